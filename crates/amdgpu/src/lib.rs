@@ -1,0 +1,1 @@
+//! Links AMDGPU code objects on the offld engine.

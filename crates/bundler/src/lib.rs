@@ -1,0 +1,1 @@
+//! Offload bundles, compressed bundles and offload containers, as bytes.

@@ -1,0 +1,88 @@
+//! One file of a link: a name, borrowed bytes, and the flags of its place on the command line.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+/// An object, archive, archive member, shared library or bitcode file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Input<'a> {
+    /// What errors call it.
+    pub name: InputName<'a>,
+    /// Its contents.
+    pub bytes: &'a [u8],
+    /// How it takes part.
+    pub flags: InputFlags,
+    /// Where on disk `bytes` came from, so that a payload can be copied by the kernel.
+    pub origin: Option<Origin<'a>>,
+}
+
+/// A path, and for an archive member its name. Displays as `path` or `path(member)`.
+#[derive(Clone, Debug)]
+pub struct InputName<'a> {
+    /// The file or archive.
+    pub path: Arc<Path>,
+    /// The member of the archive.
+    pub member: Option<Cow<'a, [u8]>>,
+}
+
+/// The options that depend on a file's place on the command line.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct InputFlags {
+    /// Loaded only to define a symbol, as archive members and files after `--start-lib` are.
+    pub lazy: bool,
+    /// `--whole-archive`.
+    pub whole_archive: bool,
+    /// `--as-needed`.
+    pub as_needed: bool,
+    /// Found by `-l`, so a library without a soname is recorded by its file name and not its path.
+    pub searched: bool,
+    /// `--just-symbols`.
+    pub just_symbols: bool,
+    /// For `--warn-backrefs`: rises along the command line, and is equal within one `--start-group`.
+    pub group: u32,
+}
+
+/// A place in a file on disk.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin<'a> {
+    /// The file.
+    pub path: &'a Path,
+    /// The offset of the first byte.
+    pub offset: u64,
+}
+
+impl<'a> Input<'a> {
+    /// A file in memory that is always loaded.
+    pub fn new(name: impl AsRef<Path>, bytes: &'a [u8]) -> Self {
+        let name = InputName { path: name.as_ref().into(), member: None };
+        Self { name, bytes, flags: InputFlags::default(), origin: None }
+    }
+
+    /// The same file under the same name and flags, with other contents.
+    /// If they are a part of the present contents, the origin follows.
+    #[must_use]
+    pub fn with_bytes<'b>(&self, bytes: &'b [u8]) -> Input<'b>
+    where
+        'a: 'b,
+    {
+        Input { name: self.name.clone(), bytes, flags: self.flags, origin: self.origin_of(bytes) }
+    }
+
+    /// Where on disk `part` is, if it is a slice of this input and the input came from disk.
+    pub fn origin_of(&self, part: &[u8]) -> Option<Origin<'a>> {
+        let start = part.as_ptr().addr().checked_sub(self.bytes.as_ptr().addr())?;
+        let origin = self.origin.filter(|_| start + part.len() <= self.bytes.len())?;
+        Some(Origin { path: origin.path, offset: origin.offset + start as u64 })
+    }
+}
+
+impl fmt::Display for InputName<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}", self.path.display())?;
+        self.member.as_ref().map_or(Ok(()), |member| write!(formatter, "({})", String::from_utf8_lossy(member)))
+    }
+}
