@@ -2,4 +2,33 @@
 #![allow(dead_code)]
 
 mod command;
+mod driver;
 mod pipeline;
+mod tools;
+
+use std::ffi::{OsStr, OsString};
+use std::path::Path;
+use std::process::ExitCode;
+
+/// Runs the program that `command_line` asks for, by the name that it was started as and by its first argument.
+///
+/// This takes over the process: it may fork, handle signals and exit without returning.
+pub fn main(command_line: &[OsString]) -> ExitCode {
+    let (program, arguments) = command_line.split_first().map_or((OsStr::new(""), &[][..]), |(a, b)| (a, b));
+    let name = Path::new(program).file_name().and_then(OsStr::to_str).unwrap_or("offld");
+    let first = arguments.first().and_then(|argument| argument.to_str()).unwrap_or_default();
+    driver::report_panics();
+    match (without_version(name), first) {
+        ("ld" | "ld.lld" | "ld.offld" | "lld", _) => driver::link(arguments),
+        (_, first) if tools::is_subcommand(first) => tools::main(arguments),
+        _ => driver::link(arguments),
+    }
+}
+
+/// Distributions install `clang-offload-bundler` as `clang-offload-bundler-22`, and so on.
+fn without_version(name: &str) -> &str {
+    match name.rsplit_once('-') {
+        Some((base, version)) if version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => base,
+        _ => name,
+    }
+}

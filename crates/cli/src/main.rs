@@ -1,0 +1,5 @@
+//! The `offld` executable.
+
+fn main() -> std::process::ExitCode {
+    offld::main(&std::env::args_os().collect::<Vec<_>>())
+}
