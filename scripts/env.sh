@@ -1,0 +1,9 @@
+# shellcheck shell=bash
+# Source this: it says where setup.sh puts things, and puts them on PATH.
+export LAB=${LAB:-$HOME/.cache/offld-lab}
+export HIP_PREFIX=$LAB/hip CLANG23=$LAB/llvm23/bin/clang-23 MOLD=$LAB/mold/bin/mold WILD=$LAB/wild/bin/wild
+export LLVM_BIN=${LLVM_BIN:-/usr/lib/llvm-22/bin}
+export WORKLOADS=${WORKLOADS:-$LAB/workloads}
+export PYTHONDONTWRITEBYTECODE=1
+# Rust is in the lab only where the machine had none that is new enough.
+export PATH=$LAB/rust/bin:$LAB/venv/bin:$PATH:$HOME/.cargo/bin:$LAB/bin

@@ -1,0 +1,36 @@
+# Sourced first by every case: a scratch folder, assertions, and `use PART...`.
+# LD names the linker under test. KEEP=1 leaves the scratch folder behind.
+set -euo pipefail
+PARTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+ROOT=${PARTS%/tests/cases/parts}
+CASE_DIR=$(dirname "$(realpath "$0")")
+. "$ROOT/scripts/env.sh"
+export LC_ALL=C
+unset OFFLD_FLAGS MAKEFLAGS CARGO_MAKEFLAGS
+NAME=$(basename "$0" .sh)
+LD=$(command -v "${LD:-}") || { echo "FAIL $NAME: set LD to the linker under test"; exit 2; }
+case $LD in /*) ;; *) LD=$PWD/$LD ;; esac
+PATH=$LLVM_BIN:$PATH
+T=$(mktemp -d); cd "$T"; export TMPDIR=$T; ulimit -c 0
+STEP="making the inputs"; HELD=
+
+conclude() {
+  local status=$?
+  cd /
+  if [ -n "${KEEP:-}" ]; then echo "kept $T"; else rm -rf "$T"; fi
+  if [ $status = 0 ]; then echo "PASS $NAME: $HELD"; else echo "FAIL $NAME: $STEP"; fi
+  exit $status
+}
+trap conclude EXIT
+
+# shellcheck source=/dev/null
+use() { local part; for part; do . "$PARTS/$part.sh"; done; }
+step() { STEP=$*; }
+# A subshell cannot change STEP, so there the reason goes to stderr.
+fail() { [ "$BASH_SUBSHELL" = 0 ] || echo "$*" >&2; STEP="$STEP ($*)"; exit 1; }
+same() { [ "$1" = "$2" ] || fail "got '${1//$'\n'/ | }', want '${2//$'\n'/ | }'"; }
+prints() { local want=$1 got; shift; got=$("$@") || fail "$1 ended with status $?"; same "$got" "$want"; }
+has() { grep -qE -- "$1" <<<"$2" || { head -n 60 <<<"$2" >&2; fail "missing: $1"; }; }
+lacks() { if grep -E -m 5 -- "$1" <<<"$2" >&2; then fail "unexpected: $1"; fi; }
+link() { clang --ld-path="$LD" "$@" || fail "link failed"; }
+linkxx() { clang++ --ld-path="$LD" "$@" || fail "link failed"; }
