@@ -1,0 +1,110 @@
+//! The ids of bundle entries: `KIND-ARCHITECTURE-VENDOR-SYSTEM-ENVIRONMENT-TARGET`, and the shorter spellings.
+
+use crate::{TargetId, plain};
+
+/// The id of the empty entry that comes first in a finished bundle.
+pub const HOST_ENTRY_ID: &str = "host-x86_64-unknown-linux-gnu-";
+
+/// The parts of an entry id. A part that the id leaves out is empty.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EntryId<'a> {
+    /// `host`, `hip`, `hipv4`, `openmp`, `cuda` and so on.
+    pub kind: &'a str,
+    /// Such as `amdgcn`, `spirv64` or `x86_64`.
+    pub architecture: &'a str,
+    /// Such as `amd`.
+    pub vendor: &'a str,
+    /// Such as `amdhsa`.
+    pub system: &'a str,
+    /// Such as `gnu`; empty also where the id says `unknown`.
+    pub environment: &'a str,
+    /// The processor with its features, as the id spells them.
+    pub target: &'a str,
+}
+
+impl<'a> EntryId<'a> {
+    /// Splits an id in any spelling that a clang has written.
+    pub fn parse(text: &'a str) -> Self {
+        let mut parts = text.splitn(5, '-');
+        let [kind, architecture, vendor, system, rest] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+        // Old clangs leave the environment out, and targets have dashes of their own.
+        let (environment, target) = if ["gfx", "sm_", "amdgcnspirv"].iter().any(|start| rest.starts_with(start)) {
+            ("", rest)
+        } else {
+            rest.split_once('-').unwrap_or((rest, ""))
+        };
+        let environment = if environment == "unknown" { "" } else { environment };
+        Self { kind, architecture, vendor, system, environment, target: target.trim_start_matches('-') }
+    }
+
+    /// The id of a finished HIP code object, in the one spelling that every runtime finds.
+    pub fn for_code_object(target: &TargetId) -> String {
+        format!("hipv4-amdgcn-amd-amdhsa--{target}")
+    }
+
+    /// Whether it stands for the host's code.
+    pub fn is_host(&self) -> bool {
+        self.kind == "host"
+    }
+
+    /// Whether it is of a kind that the HIP runtime loads.
+    pub fn is_hip(&self) -> bool {
+        matches!(self.kind, "hip" | "hipv4" | "hcc")
+    }
+
+    /// Whether it holds AMDGPU bitcode or machine code.
+    pub fn is_amdgpu(&self) -> bool {
+        self.architecture == "amdgcn"
+    }
+
+    /// Its target, if it names a well-formed one.
+    pub fn target_id(&self) -> Option<TargetId> {
+        self.target.parse().ok()
+    }
+}
+
+/// The id of the entry that a section of a `-fgpu-rdc` object holds, if it holds one.
+///
+/// A device entry's section is its payload. The host entry's has one byte, which stands for the object itself.
+pub fn entry_id_of_section(name: &[u8]) -> Option<&str> {
+    str::from_utf8(name.strip_prefix(plain::MAGIC)?).ok()
+}
+
+/// The name of the section that holds the entry with this id.
+pub fn section_name(id: &str) -> Vec<u8> {
+    [plain::MAGIC, id.as_bytes()].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_device_spelling_gives_the_same_parts() {
+        for target in ["gfx90a", "gfx90a:sramecc-:xnack-", "gfx9-4-generic", "gfx10-1-generic:xnack-"] {
+            let expected = format!("hip-amdgcn-amd-amdhsa--{target}");
+            for separator in ["-", "--", "-unknown-"] {
+                let text = format!("hip-amdgcn-amd-amdhsa{separator}{target}");
+                let id = EntryId::parse(&text);
+                assert_eq!(id, EntryId::parse(&expected));
+                assert!(id.is_hip() && id.is_amdgpu() && !id.is_host());
+                assert_eq!(id.target_id().unwrap().to_string(), target);
+            }
+        }
+    }
+
+    #[test]
+    fn a_host_entry_has_no_target() {
+        for ending in ["", "--", "-gnu", "-gnu-"] {
+            let text = format!("host-x86_64-unknown-linux{ending}");
+            let id = EntryId::parse(&text);
+            assert_eq!((id.is_host(), id.system, id.target), (true, "linux", ""));
+        }
+    }
+
+    #[test]
+    fn section_names_carry_ids() {
+        assert_eq!(entry_id_of_section(&section_name(HOST_ENTRY_ID)), Some(HOST_ENTRY_ID));
+        assert_eq!(entry_id_of_section(b".text"), None);
+    }
+}

@@ -1,0 +1,36 @@
+//! Checked reads of little-endian fields.
+
+/// The bytes that are still to be read. Each read gives `None` if there are too few.
+pub(crate) struct Fields<'a>(pub &'a [u8]);
+
+impl<'a> Fields<'a> {
+    pub fn bytes(&mut self, length: u64) -> Option<&'a [u8]> {
+        self.0.split_off(..usize::try_from(length).ok()?)
+    }
+
+    pub fn u16(&mut self) -> Option<u16> {
+        self.array().map(u16::from_le_bytes)
+    }
+
+    pub fn u32(&mut self) -> Option<u32> {
+        self.array().map(u32::from_le_bytes)
+    }
+
+    pub fn u64(&mut self) -> Option<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    fn array<const N: usize>(&mut self) -> Option<[u8; N]> {
+        self.bytes(N as u64)?.try_into().ok()
+    }
+}
+
+/// The `size` bytes at `offset`, if they are all there.
+pub(crate) fn slice(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
+    Fields(bytes.get(usize::try_from(offset).ok()?..)?).bytes(size)
+}
+
+/// The offset of the first byte from `start` on that is not padding.
+pub(crate) fn skip_padding(bytes: &[u8], start: usize) -> Option<usize> {
+    bytes.get(start..)?.iter().position(|&byte| byte != 0).map(|distance| start + distance)
+}

@@ -1,0 +1,161 @@
+//! AMDGPU target ids, and the rules by which the runtime chooses among the entries of a bundle.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+
+/// What stands for a processor in the id of SPIR-V, which the runtime compiles for any device.
+const SPIRV: &str = "amdgcnspirv";
+
+/// Each generic processor, and the processors that run its code.
+const GENERICS: &[(&str, &[&str])] = &[
+    ("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
+    ("gfx9-4-generic", &["gfx942", "gfx950"]),
+    ("gfx10-1-generic", &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
+    ("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
+    ("gfx11-generic", &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
+    ("gfx12-generic", &["gfx1200", "gfx1201"]),
+];
+
+/// A processor and its feature settings, such as `gfx90a:xnack+`. It displays in the order that the runtime needs.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TargetId {
+    /// Such as `gfx90a` or `gfx11-generic`.
+    pub processor: String,
+    /// `None` goes with either setting.
+    pub sramecc: Option<bool>,
+    /// `None` goes with either setting.
+    pub xnack: Option<bool>,
+}
+
+impl TargetId {
+    /// The indices, ascending, of the `entries` that the runtime may load on a device that this id names.
+    ///
+    /// An id that leaves a feature open names devices of both settings. On each, the runtime takes code for the
+    /// exact processor, else for its generic, else SPIR-V.
+    pub fn select(&self, entries: &[TargetId]) -> Vec<usize> {
+        let settings = |feature: Option<bool>| feature.map_or([false, true], |setting| [setting; 2]);
+        let mut chosen = Vec::new();
+        for sramecc in settings(self.sramecc) {
+            for xnack in settings(self.xnack) {
+                let device = Self { processor: self.processor.clone(), sramecc: Some(sramecc), xnack: Some(xnack) };
+                let best = entries.iter().filter_map(|entry| entry.rank_on(&device)).min();
+                chosen.extend((0..entries.len()).filter(|&at| best.is_some() && entries[at].rank_on(&device) == best));
+            }
+        }
+        chosen.sort_unstable();
+        chosen.dedup();
+        chosen
+    }
+
+    /// Whether code built for this id may join a link for `link`: the processor is the same, and `link` states
+    /// every feature that this id states.
+    pub fn joins(&self, link: &TargetId) -> bool {
+        self.processor == link.processor && self.features_allow(link)
+    }
+
+    /// Whether the two may not share a bundle, because one device would match both equally well.
+    pub fn conflicts_with(&self, other: &TargetId) -> bool {
+        let stated = |id: &Self| (id.sramecc.is_some(), id.xnack.is_some());
+        self.processor == other.processor && (self == other || stated(self) != stated(other))
+    }
+
+    /// How well code for this id suits `device`; the lowest is best.
+    fn rank_on(&self, device: &TargetId) -> Option<usize> {
+        let generic = GENERICS.iter().find(|(_, members)| members.contains(&device.processor.as_str()));
+        let preferences = [Some(device.processor.as_str()), generic.map(|(name, _)| *name), Some(SPIRV)];
+        preferences.iter().position(|&name| name == Some(&self.processor)).filter(|_| self.features_allow(device))
+    }
+
+    fn features_allow(&self, other: &TargetId) -> bool {
+        (self.sramecc.is_none() || self.sramecc == other.sramecc) && (self.xnack.is_none() || self.xnack == other.xnack)
+    }
+}
+
+impl FromStr for TargetId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let invalid = || Error::Refused(format!("invalid target id '{text}'; write it like gfx90a:sramecc+:xnack-"));
+        let mut parts = text.split(':');
+        let processor = parts.next().unwrap_or_default();
+        let is_name = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'-' || byte == b'_';
+        if processor.is_empty() || !processor.bytes().all(is_name) {
+            return Err(invalid());
+        }
+        let mut id = Self { processor: processor.to_owned(), sramecc: None, xnack: None };
+        for part in parts {
+            let feature = match part {
+                "sramecc+" | "sramecc-" => &mut id.sramecc,
+                "xnack+" | "xnack-" => &mut id.xnack,
+                _ => return Err(invalid()),
+            };
+            if feature.replace(part.ends_with('+')).is_some() {
+                return Err(invalid());
+            }
+        }
+        Ok(id)
+    }
+}
+
+impl fmt::Display for TargetId {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&self.processor)?;
+        for (name, setting) in [("sramecc", self.sramecc), ("xnack", self.xnack)] {
+            if let Some(on) = setting {
+                write!(formatter, ":{name}{}", if on { '+' } else { '-' })?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn id(text: &str) -> TargetId {
+        text.parse().unwrap()
+    }
+
+    fn selected(name: &str, entries: &str) -> String {
+        let entries: Vec<_> = entries.split(' ').map(id).collect();
+        id(name).select(&entries).iter().map(|&index| entries[index].to_string()).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn features_come_out_in_the_runtimes_order() {
+        assert_eq!(id("gfx90a:xnack-:sramecc+").to_string(), "gfx90a:sramecc+:xnack-");
+        for bad in ["", ":xnack+", "gfx90a:xnack", "gfx90a:xnack+:xnack-", "gfx90a:cumode+", "../gfx90a"] {
+            assert!(bad.parse::<TargetId>().is_err(), "{bad}");
+        }
+    }
+
+    #[test]
+    fn an_open_feature_matches_either_setting() {
+        assert_eq!(selected("gfx90a", "gfx908 gfx90a:xnack+ gfx90a:xnack-"), "gfx90a:xnack+ gfx90a:xnack-");
+        assert_eq!(selected("gfx90a:xnack-", "gfx90a:xnack+ gfx90a:xnack-"), "gfx90a:xnack-");
+        assert_eq!(selected("gfx90a:sramecc+:xnack-", "gfx90a"), "gfx90a");
+        assert_eq!(selected("gfx90a:sramecc+", "gfx90a:sramecc-"), "");
+    }
+
+    #[test]
+    fn a_generic_stays_only_where_a_device_needs_it() {
+        assert_eq!(selected("gfx1100", "gfx11-generic gfx1100 amdgcnspirv"), "gfx1100");
+        assert_eq!(selected("gfx1101", "gfx11-generic gfx1100 amdgcnspirv"), "gfx11-generic");
+        assert_eq!(selected("gfx906", "gfx9-generic gfx906:xnack-"), "gfx9-generic gfx906:xnack-");
+        assert_eq!(selected("gfx11-generic", "gfx11-generic gfx1100"), "gfx11-generic");
+        assert_eq!(selected("gfx90a", "gfx9-generic"), "");
+        assert_eq!(selected("gfx90a", "gfx9-generic amdgcnspirv"), "amdgcnspirv");
+    }
+
+    #[test]
+    fn one_bundle_states_a_feature_always_or_never() {
+        assert!(id("gfx90a").conflicts_with(&id("gfx90a:xnack+")));
+        assert!(id("gfx90a").conflicts_with(&id("gfx90a")));
+        assert!(!id("gfx90a:xnack-").conflicts_with(&id("gfx90a:xnack+")));
+        assert!(id("gfx90a").joins(&id("gfx90a:xnack+")));
+        assert!(!id("gfx90a:xnack+").joins(&id("gfx90a")));
+    }
+}
