@@ -6,4 +6,4 @@ export LLVM_BIN=${LLVM_BIN:-/usr/lib/llvm-22/bin}
 export WORKLOADS=${WORKLOADS:-$LAB/workloads}
 export PYTHONDONTWRITEBYTECODE=1
 # Rust is in the lab only where the machine had none that is new enough.
-export PATH=$LAB/rust/bin:$LAB/venv/bin:$PATH:$HOME/.cargo/bin:$LAB/bin
+export PATH=$LAB/rust/bin:$LAB/venv/bin:$PATH:$HOME/.cargo/bin

@@ -1,0 +1,67 @@
+#!/usr/bin/env bash
+# Installs what the build, the example and the tests need on Debian 12. Safe to repeat.
+# Debian's packages need root or sudo; everything else goes in $LAB (see env.sh).
+# Usage: setup.sh [lints] [peers]     lints adds the linters, peers adds mold and wild
+. "$(dirname "$0")/common.sh"
+
+packages=(
+  build-essential ca-certificates git pkgconf python3 python3-venv
+  clang-22 clang-tools-22 lld-22 llvm-22 llvm-22-linker-tools clang-19 llvm-19-linker-tools
+  hipcc libamdhip64-dev rocm-device-libs
+  cmake dwz elfutils file gdb libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
+)
+
+has_rust() {
+  local wanted found
+  wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$ROOT/Cargo.toml")
+  found=$(cargo --version 2> /dev/null | cut -d' ' -f2) && dpkg --compare-versions "$found" ge "$wanted"
+}
+
+install_rust() {
+  has_rust && return
+  need rustc-web cargo-web rustfmt-web rust-web-clippy
+  # An older toolchain may stand before /usr/bin on PATH.
+  mkdir -p "$LAB/rust/bin"
+  ln -sf /usr/bin/{cargo,cargo-clippy,cargo-fmt,clippy-driver,rustc,rustdoc,rustfmt} "$LAB/rust/bin"
+  hash -r
+}
+
+pip_install() {
+  [ -e "$LAB/venv/bin/pip" ] || python3 -m venv "$LAB/venv"
+  "$LAB/venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# conda_install FOLDER PACKAGE: Debian has no conda client, so without micromamba conda's own library does the job.
+conda_install() {
+  local prefix=$LAB/$1
+  if compgen -G "$prefix/conda-meta/${2%%=*}-[0-9]*.json" > /dev/null; then return; fi
+  say "installing $2 from conda-forge"
+  rm -rf "$prefix"
+  if command -v micromamba > /dev/null; then
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$2"
+  else
+    pip_install py-rattler
+    "$LAB/venv/bin/python3" "$ROOT/scripts/conda_install.py" "$prefix" "$2"
+  fi
+}
+
+mkdir -p "$LAB"
+need "${packages[@]}"
+install_rust
+pip_install tinygrad==0.14.0 pyelftools msgpack
+conda_install hip hip-runtime-amd=6.3.3
+conda_install llvm23 clang-23
+
+for extra; do
+  case $extra in
+    lints)
+      need shellcheck
+      pip_install 'ruff==0.17.*' 'mypy==2.5.*'
+      ;;
+    peers)
+      conda_install mold mold
+      [ -x "$WILD" ] || cargo install --quiet --locked wild-linker@0.10.0 --root "$LAB/wild"
+      ;;
+    *) die "usage: setup.sh [lints] [peers]" ;;
+  esac
+done
