@@ -1,6 +1,7 @@
 //! The offld program: options, offload orchestration, tools, and everything that is process-wide.
 #![allow(dead_code)]
 
+mod codegen;
 mod command;
 mod driver;
 mod pipeline;

@@ -1,0 +1,194 @@
+//! A store of results, found by the hash of all that made them.
+//!
+//! An entry is one file, `v1/KEY`: a checksum, then the result. It appears whole or not at all, so links may share
+//! the folder without locks. Reading an entry renews its modification time, and the oldest entries go first.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::os::fd::AsRawFd;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+use offld_linker::Diagnostics;
+use rustix::fs::{AtFlags, CWD, Mode, OFlags};
+
+use crate::command::OffloadOptions;
+
+/// The folder of entries. Change it along with their format, or with the meaning of a key.
+const FORMAT: &str = "v1";
+const DEFAULT_LIMIT: u64 = 5 << 30;
+
+/// Names a result by its kind and by everything that it depends on.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Key(blake3::Hash);
+
+impl Key {
+    pub fn new<'p>(kind: &str, parts: impl IntoIterator<Item = &'p [u8]>) -> Self {
+        let mut hasher = blake3::Hasher::new_derive_key(kind);
+        hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
+        for part in parts {
+            hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+        }
+        Self(hasher.finalize())
+    }
+
+    /// Keyed, so that an entry under another's name is damaged too.
+    fn checksum(&self, result: &[u8]) -> blake3::Hash {
+        blake3::keyed_hash(self.0.as_bytes(), result)
+    }
+}
+
+/// The folder of `--offload-cache-dir`. Trouble with it never fails a link.
+#[derive(Debug)]
+pub(crate) struct Cache {
+    directory: PathBuf,
+    limit: u64,
+    first_failure: OnceLock<io::Error>,
+}
+
+impl Cache {
+    /// The cache that `options` ask for. Nothing on disk is touched yet.
+    pub fn open(options: &OffloadOptions) -> Option<Self> {
+        let directory = options.cache_directory.as_ref()?.join(FORMAT);
+        Some(Self { directory, limit: options.cache_size.unwrap_or(DEFAULT_LIMIT), first_failure: OnceLock::new() })
+    }
+
+    /// The result stored under `key`, unless it is missing or damaged.
+    pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
+        let path = self.path(key);
+        let mut file = File::open(&path).ok()?;
+        let (mut checksum, mut result) = ([0; blake3::OUT_LEN], Vec::new());
+        let is_read = file.read_exact(&mut checksum).and_then(|()| file.read_to_end(&mut result)).is_ok();
+        if !is_read || key.checksum(&result) != checksum {
+            let _ = fs::remove_file(path);
+            return None;
+        }
+        // A read-only cache still serves.
+        let _ = file.set_modified(SystemTime::now());
+        Some(result)
+    }
+
+    pub fn put(&self, key: &Key, result: &[u8]) {
+        if (result.len() + blake3::OUT_LEN) as u64 <= self.limit
+            && let Err(error) = self.write(key, result)
+        {
+            let _ = self.first_failure.set(error);
+        }
+    }
+
+    /// Removes the least recently used entries until the rest fit, and warns if a result could not be stored.
+    pub fn close(&self) -> Diagnostics {
+        let mut entries = self.entries();
+        entries.sort();
+        let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
+        for (_, size, path) in entries {
+            if total <= self.limit {
+                break;
+            }
+            let _ = fs::remove_file(path);
+            total -= size;
+        }
+        let mut warnings = Diagnostics::default();
+        if let Some(error) = self.first_failure.get() {
+            warnings.add_warning(format!("cannot write to the cache in {}: {error}", self.directory.display()));
+        }
+        warnings
+    }
+
+    fn path(&self, key: &Key) -> PathBuf {
+        self.directory.join(key.0.to_hex().as_str())
+    }
+
+    fn write(&self, key: &Key, result: &[u8]) -> io::Result<()> {
+        fs::create_dir_all(&self.directory)?;
+        let fill =
+            |mut file: &File| file.write_all(key.checksum(result).as_bytes()).and_then(|()| file.write_all(result));
+        // A file without a name leaves nothing behind if the link is killed.
+        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
+        if let Ok(unnamed) = rustix::fs::open(&self.directory, flags, Mode::from(0o666)).map(File::from) {
+            fill(&unnamed)?;
+            let source = format!("/proc/self/fd/{}", unnamed.as_raw_fd());
+            match rustix::fs::linkat(CWD, source, CWD, self.path(key), AtFlags::SYMLINK_FOLLOW) {
+                Ok(()) | Err(rustix::io::Errno::EXIST) => return Ok(()),
+                Err(_) => {}
+            }
+        }
+        // Named like an entry, so that one that is left behind ages out.
+        let named = tempfile::Builder::new().prefix(key.0.to_hex().as_str()).tempfile_in(&self.directory)?;
+        fill(named.as_file())?;
+        named.persist(self.path(key)).map(drop).map_err(|error| error.error)
+    }
+
+    fn entries(&self) -> Vec<(SystemTime, u64, PathBuf)> {
+        let describe = |path: PathBuf| {
+            let metadata = fs::metadata(&path).ok().filter(|_| is_entry(&path))?;
+            Some((metadata.modified().ok()?, metadata.len(), path))
+        };
+        fs::read_dir(&self.directory)
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| describe(entry.path()))
+            .collect()
+    }
+}
+
+/// Only our own files are ever removed.
+fn is_entry(path: &Path) -> bool {
+    let key = path.file_name().and_then(|name| name.as_encoded_bytes().get(..2 * blake3::OUT_LEN));
+    key.is_some_and(|key| key.iter().all(u8::is_ascii_hexdigit))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    fn cache_in(directory: &Path, limit: u64) -> Cache {
+        let cache_directory = Some(directory.to_owned());
+        Cache::open(&OffloadOptions { cache_directory, cache_size: Some(limit), ..Default::default() }).unwrap()
+    }
+
+    fn key(name: &str) -> Key {
+        Key::new("test", [name.as_bytes()])
+    }
+
+    #[test]
+    fn parts_do_not_run_together() {
+        assert_ne!(Key::new("test", [&b"ab"[..], b"c"]).0, Key::new("test", [&b"a"[..], b"bc"]).0);
+    }
+
+    #[test]
+    fn a_damaged_entry_is_a_miss_and_can_be_replaced() {
+        let directory = tempfile::tempdir().unwrap();
+        let cache = cache_in(directory.path(), 1 << 20);
+        cache.put(&key("a"), b"result");
+        let whole = fs::read(cache.path(&key("a"))).unwrap();
+        for damaged in [&whole[..5], &whole[..whole.len() - 1], &[&whole[..], b"x"].concat()] {
+            fs::write(cache.path(&key("a")), damaged).unwrap();
+            assert_eq!(cache.get(&key("a")), None);
+            cache.put(&key("a"), b"result");
+            assert_eq!(cache.get(&key("a")).unwrap(), b"result");
+        }
+        fs::write(cache.path(&key("b")), whole).unwrap();
+        assert_eq!(cache.get(&key("b")), None);
+    }
+
+    #[test]
+    fn the_least_recently_used_entry_goes_and_other_files_stay() {
+        let directory = tempfile::tempdir().unwrap();
+        let cache = cache_in(directory.path(), 300);
+        for (age, name) in [(3, "a"), (2, "b"), (1, "c")] {
+            cache.put(&key(name), &[0; 100]);
+            let file = File::open(cache.path(&key(name))).unwrap();
+            file.set_modified(SystemTime::now() - Duration::from_secs(age * 60)).unwrap();
+        }
+        fs::write(cache.directory.join("notes"), [0; 1000]).unwrap();
+        cache.get(&key("a")).unwrap();
+        assert!(cache.close().0.is_empty());
+        assert_eq!(["a", "b", "c"].map(|name| cache.get(&key(name)).is_some()), [true, false, true]);
+        assert!(cache.directory.join("notes").exists());
+    }
+}
