@@ -13,10 +13,10 @@ mod plain;
 mod stored;
 mod target_id;
 
-pub use compressed::{CompressedHeader, Compression, ContentHash, MAX_UNPACKED_SIZE, Method, compress};
+pub use compressed::{CompressedHeader, Compression, ContentHash, MAX_UNPACKED_SIZE, Method, compress, recompress};
 pub use container::{CONTAINER_SECTION, Image, ImageKind, OffloadKind, is_container, read_containers};
 pub use entry_id::{EntryId, HOST_ENTRY_ID, entry_id_of_section, section_name};
 pub use error::{Error, Result};
 pub use plain::{Entry, MAX_ENTRIES, MAX_ID_LENGTH, NewEntry, PAGE_ALIGNMENT, Pieces, total_size, write_bundle, zeros};
-pub use stored::{Stored, Unpacked, is_bundle, walk};
+pub use stored::{Stored, Unpacked, is_bundle, is_known_bundle, walk};
 pub use target_id::TargetId;

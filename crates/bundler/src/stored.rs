@@ -10,6 +10,11 @@ pub fn is_bundle(bytes: &[u8]) -> bool {
     bytes.starts_with(plain::MAGIC) || bytes.starts_with(compressed::MAGIC)
 }
 
+/// Whether `bytes` start like a bundle of a form that can be read, so that a failure to read it means damage.
+pub fn is_known_bundle(bytes: &[u8]) -> bool {
+    is_bundle(bytes) && !compressed::is_of_unknown_form(bytes)
+}
+
 /// One bundle, plain or compressed, whose header was checked.
 #[derive(Clone, Copy, Debug)]
 pub struct Stored<'a> {

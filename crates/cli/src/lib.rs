@@ -5,6 +5,8 @@ mod codegen;
 mod command;
 mod driver;
 mod pipeline;
+mod progress;
+mod repack;
 mod tools;
 
 use std::ffi::{OsStr, OsString};

@@ -3,8 +3,8 @@
 mod read;
 mod write;
 
-pub(crate) use read::{decompress, read_header};
-pub use write::{Compression, ContentHash, compress};
+pub(crate) use read::{decompress, is_of_unknown_form, read_header};
+pub use write::{Compression, ContentHash, compress, recompress};
 
 pub(crate) const MAGIC: &[u8] = b"CCOB";
 

@@ -14,6 +14,12 @@ const CUT: &str = "the compressed bundle is cut short in its header";
 /// The largest window that the zstd format allows, and that the runtime accepts.
 const MAX_WINDOW_LOG: u32 = 31;
 
+/// Whether `bytes` start with a compressed header of a version or method that came after this program.
+pub(crate) fn is_of_unknown_form(bytes: &[u8]) -> bool {
+    let mut fields = Fields(bytes.strip_prefix(MAGIC).unwrap_or_default());
+    fields.u16().zip(fields.u16()).is_some_and(|form| !matches!(form, (1..=3, 0 | 1)))
+}
+
 /// The header of the compressed bundle at the start of `bytes`, and the size of that bundle.
 pub(crate) fn read_header(bytes: &[u8]) -> Checked<(CompressedHeader, usize)> {
     let mut fields = Fields(&bytes[MAGIC.len()..]);

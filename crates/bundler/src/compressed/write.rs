@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use zstd::zstd_safe::CParameter;
 
 use super::{MAGIC, MAX_UNPACKED_SIZE, Method, header_size};
-use crate::{Error, Result, total_size};
+use crate::{Error, Result, Stored, Unpacked, total_size};
 
 /// How to compress a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,10 +38,29 @@ impl Default for Compression {
 
 /// Compresses the plain bundle that `pieces` make up.
 pub fn compress(pieces: &[Cow<'_, [u8]>], settings: &Compression) -> Result<Vec<u8>> {
+    put_header_on(pieces, settings, |output| encode(pieces, settings.level, output))
+}
+
+/// Like [`compress`] for a bundle that came compressed and has not changed. A zstd payload only gets a new header.
+pub fn recompress(stored: &Stored<'_>, unpacked: &Unpacked<'_>, settings: &Compression) -> Result<Vec<u8>> {
+    let pieces = [Cow::Borrowed(&*unpacked.bytes)];
+    match stored.header.filter(|header| header.method == Method::Zstd) {
+        Some(header) => put_header_on(&pieces, settings, |output| {
+            Ok([&output, &stored.bytes[header_size(header.version)..]].concat())
+        }),
+        None => compress(&pieces, settings),
+    }
+}
+
+/// Makes a compressed bundle of `pieces` from the payload that `encode` appends to the room for a header.
+fn put_header_on(
+    pieces: &[Cow<'_, [u8]>],
+    settings: &Compression,
+    encode: impl FnOnce(Vec<u8>) -> io::Result<Vec<u8>> + Send,
+) -> Result<Vec<u8>> {
     let size = total_size(pieces);
     let version = choose_version(size, settings.version)?;
-    let room = vec![0; header_size(version)];
-    let encode = || encode(pieces, settings.level, room);
+    let encode = || encode(vec![0; header_size(version)]);
     let (bundle, hash) = match settings.hash {
         ContentHash::Md5 => rayon::join(encode, || md5(pieces)),
         ContentHash::Xxh3 => (encode(), xxh3(pieces)),
