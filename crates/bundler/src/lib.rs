@@ -12,6 +12,7 @@ mod fields;
 mod plain;
 mod stored;
 mod target_id;
+mod text;
 
 pub use compressed::{CompressedHeader, Compression, ContentHash, MAX_UNPACKED_SIZE, Method, compress, recompress};
 pub use container::{CONTAINER_SECTION, Image, ImageKind, OffloadKind, is_container, read_containers};
@@ -20,3 +21,5 @@ pub use error::{Error, Result};
 pub use plain::{Entry, MAX_ENTRIES, MAX_ID_LENGTH, NewEntry, PAGE_ALIGNMENT, Pieces, total_size, write_bundle, zeros};
 pub use stored::{Stored, Unpacked, is_bundle, is_known_bundle, walk};
 pub use target_id::TargetId;
+pub use text::{read_text_bundle, write_text_bundle};
+pub use zstd::zstd_safe::version_number as zstd_version;

@@ -4,11 +4,29 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use md5::{Digest, Md5};
-use xxhash_rust::xxh3::Xxh3Default;
-use zstd::zstd_safe::CParameter;
+use memmap2::{Advice, MmapMut};
+use xxhash_rust::xxh3::xxh3_64;
+use zstd::bulk::Compressor;
+use zstd::zstd_safe::{CParameter, compress_bound};
 
 use super::{MAGIC, MAX_UNPACKED_SIZE, Method, header_size};
 use crate::{Error, Result, Stored, Unpacked, total_size};
+
+const DEFAULT_LEVEL: i32 = 3;
+
+/// Leaves only very long matches to the long-distance matcher, and gives the ordinary one a table that reaches
+/// further. On rocSPARSE that takes a fifth less time than zstd's own choice, and is 1% smaller.
+const DEFAULT_LEVEL_TUNING: [CParameter; 4] = [
+    CParameter::LdmHashRateLog(9),
+    CParameter::LdmBucketSizeLog(1),
+    CParameter::LdmMinMatch(1024),
+    CParameter::HashLog(18),
+];
+
+/// From this size on, one bundle would hold up a link, so zstd's own threads share it.
+const SHARED_SIZE: usize = 128 << 20;
+/// Long-distance matching is serial, and cannot feed more.
+const MAX_WORKERS: usize = 8;
 
 /// How to compress a bundle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,40 +50,45 @@ pub enum ContentHash {
 
 impl Default for Compression {
     fn default() -> Self {
-        Self { level: 3, version: None, hash: ContentHash::Xxh3 }
+        Self { level: DEFAULT_LEVEL, version: None, hash: ContentHash::Xxh3 }
     }
 }
 
 /// Compresses the plain bundle that `pieces` make up.
 pub fn compress(pieces: &[Cow<'_, [u8]>], settings: &Compression) -> Result<Vec<u8>> {
-    put_header_on(pieces, settings, |output| encode(pieces, settings.level, output))
+    let version = choose_version(total_size(pieces), settings.version)?;
+    let joined;
+    let plain: &[u8] = if let [whole] = pieces {
+        whole
+    } else {
+        joined = join(pieces).map_err(cannot_compress)?;
+        &joined
+    };
+    let encode = || encode(plain, settings.level, header_size(version));
+    let (bundle, hash) = match settings.hash {
+        ContentHash::Md5 => rayon::join(encode, || settings.hash.of(plain)),
+        ContentHash::Xxh3 => (encode(), settings.hash.of(plain)),
+    };
+    fill_header(bundle.map_err(cannot_compress)?, version, plain.len() as u64, hash)
 }
 
 /// Like [`compress`] for a bundle that came compressed and has not changed. A zstd payload only gets a new header.
 pub fn recompress(stored: &Stored<'_>, unpacked: &Unpacked<'_>, settings: &Compression) -> Result<Vec<u8>> {
-    let pieces = [Cow::Borrowed(&*unpacked.bytes)];
-    match stored.header.filter(|header| header.method == Method::Zstd) {
-        Some(header) => put_header_on(&pieces, settings, |output| {
-            Ok([&output, &stored.bytes[header_size(header.version)..]].concat())
-        }),
-        None => compress(&pieces, settings),
-    }
+    let plain = &*unpacked.bytes;
+    let Some(header) = stored.header.filter(|header| header.method == Method::Zstd) else {
+        return compress(&[plain.into()], settings);
+    };
+    let version = choose_version(plain.len() as u64, settings.version)?;
+    let bundle = [&vec![0; header_size(version)], &stored.bytes[header_size(header.version)..]].concat();
+    fill_header(bundle, version, plain.len() as u64, settings.hash.of(plain))
 }
 
-/// Makes a compressed bundle of `pieces` from the payload that `encode` appends to the room for a header.
-fn put_header_on(
-    pieces: &[Cow<'_, [u8]>],
-    settings: &Compression,
-    encode: impl FnOnce(Vec<u8>) -> io::Result<Vec<u8>> + Send,
-) -> Result<Vec<u8>> {
-    let size = total_size(pieces);
-    let version = choose_version(size, settings.version)?;
-    let encode = || encode(vec![0; header_size(version)]);
-    let (bundle, hash) = match settings.hash {
-        ContentHash::Md5 => rayon::join(encode, || md5(pieces)),
-        ContentHash::Xxh3 => (encode(), xxh3(pieces)),
-    };
-    let mut bundle = bundle.map_err(|error| Error::Refused(format!("cannot compress a bundle: {error}")))?;
+fn cannot_compress(error: io::Error) -> Error {
+    Error::Refused(format!("cannot compress a bundle: {error}"))
+}
+
+/// Completes a bundle that starts with room for its header.
+fn fill_header(mut bundle: Vec<u8>, version: u16, size: u64, hash: u64) -> Result<Vec<u8>> {
     // The runtime takes the length from 32 bits of the header, whatever the version.
     if u32::try_from(bundle.len()).is_err() {
         return Err(Error::Refused("a bundle compresses to 4 GiB or more, which the runtime cannot load".into()));
@@ -103,24 +126,42 @@ fn header(version: u16, stored_size: u64, unpacked_size: u64, hash: u64) -> Vec<
     .concat()
 }
 
-/// Appends one zstd frame to `output`. The targets of a bundle resemble each other, hence the long distances.
-fn encode(pieces: &[Cow<'_, [u8]>], level: i32, output: Vec<u8>) -> io::Result<Vec<u8>> {
-    let mut encoder = zstd::Encoder::new(output, level)?;
-    encoder.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
-    encoder.set_pledged_src_size(Some(total_size(pieces)))?;
-    pieces.iter().try_for_each(|piece| encoder.write_all(piece))?;
-    encoder.finish()
+/// zstd is faster on one buffer than on a stream, and 1% tighter. Huge pages spare most faults of filling it.
+fn join(pieces: &[Cow<'_, [u8]>]) -> io::Result<MmapMut> {
+    let mut joined = MmapMut::map_anon(total_size(pieces) as usize)?;
+    // Only advice, which a kernel without huge pages refuses.
+    let _ = joined.advise(Advice::HugePage);
+    let mut rest = &mut joined[..];
+    pieces.iter().try_for_each(|piece| rest.write_all(piece))?;
+    Ok(joined)
 }
 
-fn xxh3(pieces: &[Cow<'_, [u8]>]) -> u64 {
-    let mut hasher = Xxh3Default::new();
-    pieces.iter().for_each(|piece| hasher.update(piece));
-    hasher.digest()
+/// One zstd frame after `room` bytes. The targets of a bundle resemble each other, hence the long distances.
+fn encode(plain: &[u8], level: i32, room: usize) -> io::Result<Vec<u8>> {
+    let mut compressor = Compressor::new(level)?;
+    compressor.set_parameter(CParameter::EnableLongDistanceMatching(true))?;
+    if plain.len() >= SHARED_SIZE {
+        // Any number of workers gives the same bytes, though not those of no workers.
+        compressor.set_parameter(CParameter::NbWorkers(rayon::current_num_threads().min(MAX_WORKERS) as u32))?;
+    } else if level == DEFAULT_LEVEL {
+        DEFAULT_LEVEL_TUNING.into_iter().try_for_each(|parameter| compressor.set_parameter(parameter))?;
+    }
+    let mut output = Vec::new();
+    output.try_reserve_exact(room + compress_bound(plain.len()))?;
+    output.resize(room, 0);
+    let mut cursor = io::Cursor::new(&mut output);
+    cursor.set_position(room as u64);
+    compressor.compress_to_buffer(plain, &mut cursor)?;
+    Ok(output)
 }
 
-fn md5(pieces: &[Cow<'_, [u8]>]) -> u64 {
-    let digest = pieces.iter().fold(Md5::new(), Md5::chain_update).finalize();
-    u128::from_le_bytes(digest.into()) as u64
+impl ContentHash {
+    fn of(self, plain: &[u8]) -> u64 {
+        match self {
+            Self::Xxh3 => xxh3_64(plain),
+            Self::Md5 => u128::from_le_bytes(Md5::digest(plain).into()) as u64,
+        }
+    }
 }
 
 #[cfg(test)]

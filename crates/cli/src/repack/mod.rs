@@ -20,6 +20,7 @@ use rayon::prelude::*;
 use self::debug_directory::DebugDirectory;
 use self::section::{Contents, Replacement};
 use self::selection::Selection;
+use crate::codegen::cache::{Cache, Key};
 use crate::command::OffloadOptions;
 use crate::progress::Task;
 
@@ -41,6 +42,7 @@ pub(crate) fn is_needed(options: &OffloadOptions) -> bool {
 /// The bundle work of one link. Share it among threads, and [`finish`](Self::finish) it once.
 pub(crate) struct Repacker<'o> {
     options: &'o OffloadOptions,
+    cache: Option<&'o Cache>,
     selection: Selection,
     debug_directory: Option<DebugDirectory<'o>>,
 }
@@ -49,7 +51,12 @@ impl<'o> Repacker<'o> {
     /// Checks the options. It touches no file.
     pub fn new(options: &'o OffloadOptions) -> Result<Self> {
         let debug_directory = options.debug_directory.as_deref().map(DebugDirectory::new);
-        Ok(Self { options, selection: Selection::new(&options.architectures)?, debug_directory })
+        Ok(Self { options, cache: None, selection: Selection::new(&options.architectures)?, debug_directory })
+    }
+
+    /// Reuses compressed bundles from `cache`, and stores new ones there.
+    pub fn with_cache(self, cache: Option<&'o Cache>) -> Self {
+        Self { cache, ..self }
     }
 
     /// The indices of the `targets` that `--offload-arch` keeps, for a bundle that is still to be linked.
@@ -86,7 +93,7 @@ impl<'o> Repacker<'o> {
             understood.iter().flat_map(|it| it.bundles.iter().map(move |stored| (it.section, stored))).collect();
         let task = Task::new("repacking bundles", bundles.iter().map(|(_, stored)| stored.unpacked_size()).sum());
         let budget = self.options.memory.map_or(DEFAULT_BUDGET, |memory| memory.min(DEFAULT_BUDGET));
-        // A bundle is in memory twice: as it was read, and in the compressor's window.
+        // A bundle is in memory twice: as it was read, and joined for the compressor.
         let cost = |(_, stored): &(_, &Stored<'_>)| 2 * stored.unpacked_size();
         let results = map_within_budget(&bundles, budget, cost, |(section, stored)| {
             let result = self.repack_bundle(stored).map_err(|error| locate(&section.input, section.bytes, error));
@@ -178,7 +185,12 @@ impl<'o> Repacker<'o> {
     }
 
     fn compress(&self, plain: &[Cow<'_, [u8]>]) -> std::result::Result<Vec<u8>, String> {
-        offld_bundler::compress(plain, &self.compression()).map_err(|error| error.to_string())
+        let settings = self.compression();
+        let compress = || offld_bundler::compress(plain, &settings).map_err(|error| error.to_string());
+        let Some(cache) = self.cache else { return compress() };
+        let recipe = format!("{settings:?} zstd {}", offld_bundler::zstd_version());
+        let key = Key::new("compressed bundle", plain.iter().map(|piece| &**piece).chain([recipe.as_bytes()]));
+        cache.get(&key).map_or_else(|| compress().inspect(|bytes| cache.put(&key, bytes)), Ok)
     }
 }
 
