@@ -16,6 +16,8 @@ pub(crate) struct LinkCommand {
     pub options: Options,
     pub offload: OffloadOptions,
     pub lto: LtoOptions,
+    /// `--threads`.
+    pub threads: Option<usize>,
     /// `--verbose`.
     pub verbose: bool,
 }

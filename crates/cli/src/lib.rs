@@ -1,6 +1,7 @@
 //! The offld program: options, offload orchestration, tools, and everything that is process-wide.
 #![allow(dead_code)]
 
+mod arguments;
 mod codegen;
 mod command;
 mod driver;
@@ -20,9 +21,9 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
     let (program, arguments) = command_line.split_first().map_or((OsStr::new(""), &[][..]), |(a, b)| (a, b));
     let name = Path::new(program).file_name().and_then(OsStr::to_str).unwrap_or("offld");
     let first = arguments.first().and_then(|argument| argument.to_str()).unwrap_or_default();
-    driver::report_panics();
+    driver::report_faults();
     match (without_version(name), first) {
-        ("ld" | "ld.lld" | "ld.offld" | "lld", _) => driver::link(arguments),
+        ("ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => driver::link(arguments),
         (_, first) if tools::is_subcommand(first) => tools::main(arguments),
         _ => driver::link(arguments),
     }
@@ -34,4 +35,10 @@ fn without_version(name: &str) -> &str {
         Some((base, version)) if version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => base,
         _ => name,
     }
+}
+
+/// The system's words for an error, without the number that Rust appends.
+fn describe(error: &std::io::Error) -> String {
+    let text = error.to_string();
+    text.split(" (os error ").next().unwrap_or_default().to_owned()
 }

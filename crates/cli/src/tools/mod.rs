@@ -1,15 +1,19 @@
 //! The subcommands of `offld`.
 
+mod manual;
+mod run;
+mod shims;
+
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use offld_linker::Result;
 
 use crate::driver;
 
 /// The names of [`Tool`]'s variants. A link must not pay for building clap's tables to learn that it is none of them.
-const SUBCOMMANDS: &[&str] = &["help", "inspect", "extract", "bundle", "shims", "run", "doctor"];
+const SUBCOMMANDS: &[&str] = &["help", "inspect", "extract", "bundle", "shims", "run", "doctor", "manual"];
 
 /// The linker for AMD ROCm libraries. Without a subcommand it takes lld's command line: see `offld --help`.
 #[derive(Parser)]
@@ -20,10 +24,23 @@ struct CommandLine {
 }
 
 #[derive(Subcommand)]
-enum Tool {}
+enum Tool {
+    /// Make links to offld under the names of the linkers and offload tools
+    Shims(shims::Arguments),
+    /// Run a build so that clang, hipcc and gcc use offld for every link step
+    Run(run::Arguments),
+    /// Print the man page or a shell's completions
+    Manual(manual::Arguments),
+}
 
 pub(crate) fn is_subcommand(word: &str) -> bool {
     SUBCOMMANDS.contains(&word)
+}
+
+/// One line on each tool, for the linker's `--help`.
+pub(crate) fn summary() -> String {
+    let line = |tool: &clap::Command| format!("  {:32}{}\n", tool.get_name(), tool.get_about().unwrap_or_default());
+    CommandLine::command().get_subcommands().map(line).collect()
 }
 
 /// Runs the subcommand that is the first of `arguments`. Wrong use exits with 2, and a failed tool with 1.
@@ -33,5 +50,9 @@ pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
 }
 
 fn run(tool: Tool) -> Result<()> {
-    match tool {}
+    match tool {
+        Tool::Shims(arguments) => shims::run(&arguments),
+        Tool::Run(arguments) => run::run(&arguments),
+        Tool::Manual(arguments) => driver::print(&manual::render(&arguments, CommandLine::command())),
+    }
 }

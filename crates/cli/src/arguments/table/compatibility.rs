@@ -1,0 +1,90 @@
+//! The options of lld, GNU ld and mold that offld does not implement.
+//!
+//! An option is harmless only if the output works as its user expects without it. Any other is refused.
+
+use super::{Argument, Draft, Group, Row, harmless, option, refused};
+
+pub(super) const HARMLESS: Group =
+    Group { title: "Accepted without effect", options: HARMLESS_OPTIONS, keywords: HARMLESS_KEYWORDS };
+
+pub(super) const REFUSED: Group = Group { title: "Refused", options: REFUSED_OPTIONS, keywords: REFUSED_KEYWORDS };
+
+#[rustfmt::skip]
+const HARMLESS_OPTIONS: &[Row] = &[
+    harmless("-d -g -G=SIZE -rpath-link=PATH --sort-common[=ORDER] --stats --warn-once --warn-execstack \
+        --warn-shared-textrel --no-add-needed --no-copy-dt-needed-entries --no-ctors-in-init-array --no-keep-memory",
+        "lld ignores these too"),
+    harmless("-dc -dp -Qy -flto[=N] -flto-partition=MODE -fuse-ld=NAME --hash-size=N --reduce-memory-overheads \
+        --no-warn-search-mismatch --print-map-discarded --no-print-map-discarded --detach --no-detach --perf \
+        --quick-exit --no-quick-exit",
+        "They tune the inner workings of GNU ld or mold"),
+    harmless("-EL --no-execute-only --no-xosegment --xosegment --no-debug-names --no-use-android-relr-tags \
+        --no-branch-to-branch --no-optimize-bb-jumps --no-call-graph-profile-sort \
+        --no-bp-compression-sort-startup-functions --no-lto-validate-all-vtables-have-type-infos",
+        "offld always behaves so"),
+    harmless("--call-graph-profile-sort=MODE --branch-to-branch --optimize-bb-jumps --ignore-function-address-equality \
+        --lto=MODE",
+        "They permit an optimization, and the program is the same without it"),
+    harmless("--warn-ifunc-textrel --no-warn-ifunc-textrel --warn-textrel --no-warn-execstack --warn-rwx-segments \
+        --no-warn-rwx-segments --lto-pgo-warn-mismatch --no-lto-pgo-warn-mismatch --check-dynamic-relocations \
+        --no-check-dynamic-relocations --error-handling-script=PATH --vs-diagnostics --verbose-bp-section-orderer",
+        "They change only messages"),
+    harmless("--mmap-output-file --no-mmap-output-file",
+        "They change only how the file is written"),
+    harmless("--long-plt --secure-plt --pic-veneer --mips-got-size=N --target1-abs --target1-rel --target2=TYPE \
+        --merge-exidx-entries --no-merge-exidx-entries --power10-stubs[=MODE] --no-power10-stubs --no-pcrel-optimize \
+        --no-toc-optimize --no-relax-gp --no-android-memtag-heap --no-android-memtag-stack",
+        "They are for other processors"),
+    option("--android-memtag-mode --bp-compression-sort --bp-startup-sort=none", "Any other value is refused",
+        only_none),
+];
+
+#[rustfmt::skip]
+const HARMLESS_KEYWORDS: &[Row] = &[
+    harmless("combreloc nocombreloc", "The order of dynamic relocations does not change their meaning"),
+    harmless("hazardplt", "It is for another processor"),
+    option("bti-report execute-only-report gcs-report gcs-report-dynamic pauth-report zicfilp-func-sig-report \
+        zicfilp-unlabeled-report zicfiss-report=none", "Any other value is refused",
+        only_none),
+];
+
+const OTHER_PROCESSOR: &str = "it is for another processor; offld links x86-64 and AMDGPU";
+
+#[rustfmt::skip]
+const REFUSED_OPTIONS: &[Row] = &[
+    refused("-EB --be8 --cmse-implib --in-implib=PATH --out-implib=PATH --execute-only --fix-cortex-a53-843419 \
+        --fix-cortex-a8 --pcrel-optimize --toc-optimize --relax-gp --android-memtag-heap --android-memtag-stack",
+        OTHER_PROCESSOR),
+    refused("--use-android-relr-tags", "only Android's loader reads these tags"),
+    refused("--call-graph-ordering-file=PATH --print-symbol-order=PATH --irpgo-profile=PATH \
+        --bp-compression-sort-startup-functions",
+        "offld does not order sections by profile; use --symbol-ordering-file"),
+    refused("--randomize-section-padding=SEED", "offld adds no random padding; use --shuffle-sections"),
+    refused("--debug-names", "offld does not merge name indexes; use --gdb-index"),
+    refused("--enable-non-contiguous-regions", "offld does not spill sections into later memory regions"),
+    refused("--split-stack-adjust-size=N", "offld does not rewrite split-stack prologues"),
+    refused("--copy-dt-needed-entries --add-needed", "name each library that is used on the command line"),
+    refused("--load-pass-plugin=PATH --lto-aa-pipeline=PASSES --lto-newpm-passes=PASSES --lto-known-safe-vtables=GLOB \
+        --lto-validate-all-vtables-have-type-infos --thinlto-single-module=NAME",
+        "it needs an LLVM that is built into the linker"),
+    refused("--lto-emit-asm --lto-emit-llvm", "offld writes only linked files; use --save-temps"),
+    refused("--thinlto-index-only[=PATH] --thinlto-emit-imports-files --thinlto-emit-index-files \
+        --thinlto-object-suffix-replace=RULE --thinlto-prefix-replace=RULE --thinlto-distributor=PATH \
+        --thinlto-distributor-arg=ARG --thinlto-remote-compiler=PATH --thinlto-remote-compiler-arg=ARG \
+        --thinlto-remote-compiler-prepend-arg=ARG",
+        "offld does not distribute ThinLTO"),
+];
+
+#[rustfmt::skip]
+const REFUSED_KEYWORDS: &[Row] = &[
+    refused("force-bti pac-plt gcs=MODE zicfilp=MODE zicfiss=MODE", OTHER_PROCESSOR),
+    refused("nobtcfi wxneeded", "it is for OpenBSD"),
+    refused("retpolineplt", "offld writes no retpolines; compile with -fno-plt -mretpoline"),
+    refused("ifunc-noplt", "offld always calls indirect functions through the PLT"),
+];
+
+fn only_none(_: &mut Draft, given: &Argument<'_>) {
+    if given.bytes() != b"none" {
+        given.unsupported("the only value that offld accepts is none")
+    }
+}

@@ -1,0 +1,70 @@
+//! Options for what the dynamic loader is told.
+
+use object::elf;
+use offld_linker::options::HashStyle;
+
+use super::{Argument, Group, Row, option};
+
+pub(super) const GROUP: Group = Group { title: "Dynamic linking", options: OPTIONS, keywords: KEYWORDS };
+
+#[rustfmt::skip]
+const OPTIONS: &[Row] = &[
+    option("-h -soname=NAME", "The name by which others depend on this library",
+        |link, given| link.options.dynamic.soname = Some(given.name()).filter(|name| !name.is_empty())),
+    option("-I --dynamic-linker=PATH / --no-dynamic-linker", "The program's interpreter",
+        |link, given| link.options.dynamic.interpreter = Some(given.name()).filter(|path| !path.is_empty())),
+    option("-R -rpath=PATH", "Have the loader look for libraries here",
+        |link, given| link.options.dynamic.run_paths.push(given.name())),
+    option("--enable-new-dtags / --disable-new-dtags", "Write DT_RUNPATH (default) and not DT_RPATH",
+        |link, given| link.options.dynamic.old_tags = !given.on),
+    option("-f --auxiliary=NAME", "Add DT_AUXILIARY",
+        |link, given| link.options.dynamic.auxiliary.push(given.name())),
+    option("-F --filter=NAME", "Add DT_FILTER",
+        |link, given| link.options.dynamic.filters.push(given.name())),
+    option("--hash-style=STYLE", "Write the symbol hash table sysv, gnu or both (default)",
+        |link, given| link.options.dynamic.hash_style =
+            given.choice("", &[("both", HashStyle::Both), ("gnu", HashStyle::Gnu), ("sysv", HashStyle::Sysv)])),
+    option("--pack-dyn-relocs=FORMAT", "Pack relative relocations: none or relr",
+        |link, given| link.pending.relr = is_relr(given)),
+    option("--apply-dynamic-relocs / --no-apply-dynamic-relocs", "Also store addends in the relocated words",
+        |link, given| link.options.dynamic.apply_relocations = given.on),
+];
+
+#[rustfmt::skip]
+const KEYWORDS: &[Row] = &[
+    option("now / lazy", "Bind all functions at load time",
+        |link, given| link.options.dynamic.bind_now = given.on),
+    option("origin", "Say that the output uses $ORIGIN",
+        |link, _| link.options.dynamic.origin = true),
+    option("global", "Let libraries that are loaded later see its symbols",
+        |link, _| link.options.dynamic.flags_1 |= elf::DF_1_GLOBAL.0),
+    option("initfirst", "Initialize it before the others",
+        |link, _| link.options.dynamic.flags_1 |= elf::DF_1_INITFIRST.0),
+    option("interpose", "Search it before all but the program",
+        |link, _| link.options.dynamic.flags_1 |= elf::DF_1_INTERPOSE.0),
+    option("nodefaultlib", "Do not search the default folders for its dependencies",
+        |link, _| link.options.dynamic.flags_1 |= elf::DF_1_NODEFLIB.0),
+    option("nodelete", "Never unload it",
+        |link, _| link.options.dynamic.flags_1 |= elf::DF_1_NODELETE.0),
+    option("nodlopen", "Let dlopen refuse it",
+        |link, _| link.options.dynamic.flags_1 |= elf::DF_1_NOOPEN.0),
+    option("nodump", "Let dldump refuse it",
+        |link, _| link.options.dynamic.flags_1 |= elf::DF_1_NODUMP.0),
+    option("text / notext textoff", "Refuse dynamic relocations in read-only segments (default)",
+        |link, given| link.options.dynamic.text_relocations = !given.on),
+    option("copyreloc / nocopyreloc", "Allow copy relocations (default)",
+        |link, given| link.options.dynamic.no_copy_relocations = !given.on),
+    option("rodynamic", "Make .dynamic read-only",
+        |link, _| link.options.dynamic.read_only = true),
+    option("rela / rel", "Keep the addends of dynamic relocations in their entries (default)",
+        |link, given| link.options.dynamic.implicit_addends = !given.on),
+    option("pack-relative-relocs / nopack-relative-relocs", "Pack relative relocations, and require a glibc that can",
+        |link, given| link.options.dynamic.require_relr_version = given.on),
+];
+
+fn is_relr(given: &Argument<'_>) -> bool {
+    match given.bytes() {
+        b"android" | b"android+relr" => given.unsupported("only Android's loader reads it; use relr"),
+        _ => given.choice("format", &[("none", false), ("relr", true)]),
+    }
+}

@@ -1,0 +1,94 @@
+//! Options for generating code from bitcode. Most are lld's spellings of `LLVMgold.so`'s.
+
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+
+use super::{Argument, Draft, Group, Row, option};
+
+pub(super) const GROUP: Group = Group { title: "Link-time optimization", options: OPTIONS, keywords: &[] };
+
+#[rustfmt::skip]
+const OPTIONS: &[Row] = &[
+    option("--llvm-dir=PREFIX", "Generate code with this LLVM (default: that of -plugin, else the bitcode's producer)",
+        |link, given| link.lto.llvm_directory = Some(given.path())),
+    option("-plugin=PATH", "The compiler's linker plugin",
+        |link, given| {
+            let name = given.path().file_name().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default();
+            link.options.symbols.gcc_plugin = name.contains("liblto_plugin");
+            link.lto.plugin = Some(given.path());
+        }),
+    option("-plugin-opt=OPTION", "Pass OPTION to the plugin",
+        plugin_option),
+    option("-mllvm=OPTION", "Pass OPTION to LLVM",
+        |link, given| link.lto.plugin_options.push(given.word())),
+    option("--lto-O<N>", "Optimize bitcode at level 0 to 3 (default: 2), for the host and the devices",
+        |link, given| link.lto.level = level(given, given.bytes(), "optimization")),
+    option("--lto-CGO<N>", "Generate code at level 0 to 3",
+        |link, given| link.lto.code_generation_level = level(given, given.bytes(), "codegen optimization")),
+    option("--fat-lto-objects / --no-fat-lto-objects", "Use the bitcode of objects that also hold machine code",
+        |link, given| link.options.symbols.fat_lto_objects = given.on),
+    option("--lto-obj-path=OUTPUT", "Keep the generated object here",
+        |link, given| link.lto.object_path = Some(given.path())),
+    option("--lto-partitions=N", "Generate code in N parts",
+        |link, given| link.lto.plugin_options.push(format!("lto-partitions={}", given.positive()).into())),
+    option("--thinlto-jobs=N", "Run N ThinLTO jobs at once",
+        |link, given| forward(link, given, "jobs=")),
+    option("--thinlto-cache-dir=OUTPUT", "Reuse ThinLTO's objects from this folder",
+        |link, given| forward(link, given, "cache-dir=")),
+    option("--thinlto-cache-policy=POLICY", "How that cache is pruned",
+        |link, given| forward(link, given, "cache-policy=")),
+    option("--save-temps[=STAGE]", "Keep the intermediate files of all stages",
+        |link, _| link.lto.plugin_options.push("save-temps".into())),
+    option("--disable-verify", "Do not verify the bitcode",
+        |link, given| forward(link, given, "disable-verify")),
+    option("--lto-debug-pass-manager", "Print the passes as they run",
+        |link, given| forward(link, given, "debug-pass-manager")),
+    option("--lto-sample-profile=FILE", "Optimize by this sample profile",
+        |link, given| forward(link, given, "sample-profile=")),
+    option("--lto-cs-profile-generate", "Instrument for a context-sensitive profile",
+        |link, given| forward(link, given, "cs-profile-generate")),
+    option("--lto-cs-profile-file=PATH", "Where that profile is",
+        |link, given| forward(link, given, "cs-profile-path=")),
+    option("--lto-whole-program-visibility / --no-lto-whole-program-visibility", "No other file derives from its classes",
+        |link, given| forward(link, given, "whole-program-visibility")),
+    option("--lto-basic-block-sections=MODE", "Give basic blocks sections of their own",
+        |link, given| forward(link, given, "-basic-block-sections=")),
+    option("--lto-basic-block-address-map / --no-lto-basic-block-address-map", "Record the addresses of basic blocks",
+        |link, given| forward(link, given, "-basic-block-address-map")),
+    option("--lto-unique-basic-block-section-names / --no-lto-unique-basic-block-section-names", "Name each apart",
+        |link, given| forward(link, given, "-unique-basic-block-section-names")),
+    option("--opt-remarks-filename=OUTPUT", "Write optimization remarks",
+        |link, given| forward(link, given, "opt-remarks-filename=")),
+    option("--opt-remarks-format=FORMAT", "Their format",
+        |link, given| forward(link, given, "opt-remarks-format=")),
+    option("--opt-remarks-passes=REGEX", "The passes that they are wanted from",
+        |link, given| forward(link, given, "opt-remarks-passes=")),
+    option("--opt-remarks-with-hotness", "Add profile counts to them",
+        |link, given| forward(link, given, "opt-remarks-with-hotness")),
+    option("--opt-remarks-hotness-threshold=N", "Leave out those with lower counts",
+        |link, given| forward(link, given, "opt-remarks-hotness-threshold=")),
+];
+
+/// Gives the option to the plugin under `name`, or takes it back.
+fn forward(link: &mut Draft, given: &Argument<'_>, name: &str) {
+    let option = OsString::from_iter([name.into(), given.word()]);
+    link.lto.plugin_options.retain(|earlier| *earlier != option);
+    link.lto.plugin_options.extend(given.on.then_some(option));
+}
+
+fn plugin_option(link: &mut Draft, given: &Argument<'_>) {
+    if let Some(digits) = given.bytes().strip_prefix(b"O") {
+        link.lto.level = level(given, digits, "optimization");
+    } else if let Some(path) = given.bytes().strip_prefix(b"obj-path=") {
+        link.lto.object_path = Some(OsStr::from_bytes(path).into());
+    } else {
+        link.lto.plugin_options.push(given.word());
+    }
+}
+
+fn level(given: &Argument<'_>, digits: &[u8], kind: &str) -> Option<u8> {
+    match digits {
+        [digit @ b'0'..=b'3'] => Some(digit - b'0'),
+        _ => given.reject(format!("invalid {kind} level for LTO: {}", digits.escape_ascii())),
+    }
+}

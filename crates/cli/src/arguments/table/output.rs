@@ -1,0 +1,36 @@
+//! Options that say what kind of file to write.
+
+use object::elf;
+
+use super::{Argument, Group, Row, option};
+
+pub(super) const GROUP: Group = Group { title: "Output", options: OPTIONS, keywords: &[] };
+
+#[rustfmt::skip]
+const OPTIONS: &[Row] = &[
+    option("-o --output=OUTPUT", "Write the output here (default: a.out); - is standard output",
+        |link, given| link.options.output = if given.bytes().is_empty() { given.expected("a path") } else { given.path() }),
+    option("-m=EMULATION", "Link for elf_x86_64 or elf64_amdgpu (default: the first input decides)",
+        |link, given| link.machine = machine(given)),
+    option("-shared -Bshareable", "Make a shared library",
+        |link, _| link.pending.shared = true),
+    option("-pie --pic-executable / -no-pie --no-pic-executable", "Make a position-independent program",
+        |link, given| link.pending.pie = given.on),
+    option("-r -i --relocatable", "Make an object that can be linked again",
+        |link, _| link.pending.relocatable = true),
+    option("--oformat=FORMAT", "Write elf, or binary for a memory image",
+        |link, given| link.options.layout.raw_binary = is_binary(given)),
+];
+
+fn machine(given: &Argument<'_>) -> Option<u16> {
+    match given.bytes() {
+        b"elf_x86_64" | b"elf_amd64" => Some(elf::EM_X86_64.0),
+        b"elf64_amdgpu" => Some(elf::EM_AMDGPU.0),
+        _ => given.reject(format!("unknown emulation: {}\n>>> offld links elf_x86_64 and elf64_amdgpu", given.text())),
+    }
+}
+
+/// For `--oformat` and `--format`, which also take BFD's names for ELF.
+pub(super) fn is_binary(given: &Argument<'_>) -> bool {
+    !given.bytes().starts_with(b"elf") && given.choice("value", &[("elf", false), ("default", false), ("binary", true)])
+}

@@ -1,0 +1,34 @@
+//! Options about the process itself.
+
+use super::{Draft, Group, Row, option};
+use crate::arguments::Query;
+
+pub(super) const GROUP: Group = Group { title: "The process", options: OPTIONS, keywords: &[] };
+
+#[rustfmt::skip]
+const OPTIONS: &[Row] = &[
+    option("--threads --thread-count=N / --no-threads", "Use N threads (default: up to 32, as cores and make allow)",
+        |link, given| link.threads = Some(if given.on { given.positive() } else { 1 })),
+    option("--fork / --no-fork", "Return from a large link as soon as the output is whole, before teardown (default)",
+        |link, given| link.settings.no_fork = !given.on),
+    // Response files are expanded before this row is reached.
+    option("--rsp-quoting=STYLE", "Read response files with posix (default) or windows quoting",
+        |_, given| given.choice("style", &[("posix", ()), ("windows", ())])),
+    option("-flavor=FLAVOR", "Must be gnu",
+        |_, given| given.choice("value", &[("gnu", ()), ("ld", ()), ("ld.lld", ())])),
+    // The lexer looks the keyword up, and never applies this row.
+    option("-z=KEYWORD", "One of the keywords in this list; an unknown one gets a warning",
+        |_, _| {}),
+    option("-v", "Print the version, and link if there are inputs",
+        |link, _| ask(link, Query::Banner)),
+    option("-V", "The same, with the emulations",
+        |link, _| ask(link, Query::Emulations)),
+    option("--version", "Print the version and exit",
+        |link, _| ask(link, Query::Version)),
+    option("--help", "Print this list and exit",
+        |link, _| ask(link, Query::Help)),
+];
+
+fn ask(link: &mut Draft, query: Query) {
+    link.settings.query = link.settings.query.max(Some(query));
+}

@@ -1,0 +1,169 @@
+//! Writes a file so that its path holds the old contents or all of the new, whatever happens to the process.
+//!
+//! The new file has no name until it is whole. A rename then replaces the directory entry and not the old file, so a
+//! running program, a mapped input and the target of a symbolic link are all left as they were.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, Seek, Write};
+use std::mem;
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use offld_linker::{Diagnostics, Result, Sink};
+use rustix::fs::{AtFlags, CWD, MemfdFlags, OFlags};
+use rustix::io::Errno;
+
+use crate::describe;
+
+/// A file's permissions, before the umask.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Mode {
+    Data = 0o666,
+    Program = 0o777,
+}
+
+/// A file that is being written. Dropping it leaves no trace.
+pub(crate) struct Output {
+    path: PathBuf,
+    mode: Mode,
+    sink: Sink,
+    /// A pipe or a device, which gets a copy at the end, as it cannot be written out of order.
+    stream: Option<File>,
+}
+
+/// Replaces the file at `path` in one step.
+pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace(path, bytes).map_err(|error| failure("write", path, &error))
+}
+
+pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let output = Output::open(path, Mode::Data)?;
+    output.file().write_all(bytes)?;
+    output.finish()
+}
+
+fn failure(action: &str, path: &Path, error: &io::Error) -> Diagnostics {
+    Diagnostics::error(format!("cannot {action} {}: {}", path.display(), describe(error)))
+}
+
+impl Output {
+    /// `-` is standard output.
+    pub fn create(path: &Path, mode: Mode) -> Result<Self> {
+        Self::open(path, mode).map_err(|error| failure("open output file", path, &error))
+    }
+
+    pub fn sink(&self) -> &Sink {
+        &self.sink
+    }
+
+    /// Closes the file and gives it its name.
+    pub fn commit(self) -> Result<()> {
+        let path = self.path.clone();
+        self.finish().map_err(|error| failure("write output file", &path, &error))
+    }
+
+    /// Holds on to the old file until the process ends, so that `commit` does not wait while its pages are freed.
+    pub(super) fn put_off_deletion(&self) {
+        let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+        mem::forget(rustix::fs::open(&self.path, flags, rustix::fs::Mode::empty()));
+    }
+
+    pub(super) fn open(path: &Path, mode: Mode) -> io::Result<Self> {
+        let stream = open_stream(path)?;
+        let file = match stream {
+            Some(_) => tempfile::tempfile()
+                .or_else(|_| rustix::fs::memfd_create("output", MemfdFlags::CLOEXEC).map(File::from))?,
+            None => create_unnamed(folder_of(path), mode)?,
+        };
+        Ok(Self { path: path.to_owned(), mode, sink: Sink::File(file), stream })
+    }
+
+    pub(super) fn file(&self) -> &File {
+        let Sink::File(file) = &self.sink else { unreachable!("`open` makes only files") };
+        file
+    }
+
+    pub(super) fn finish(self) -> io::Result<()> {
+        if let Some(stream) = &self.stream {
+            return copy(self.file(), stream);
+        }
+        let (folder, mut temporary) = (folder_of(&self.path), tempfile::Builder::new());
+        temporary.prefix(".offld");
+        // A link cannot replace a name, so that takes a temporary one for the instant before a rename.
+        let linked = match give_name(self.file(), &self.path) {
+            Ok(()) => return Ok(()),
+            Err(_) => temporary.make_in(folder, |name| give_name(self.file(), name)),
+        };
+        if let Ok(linked) = linked {
+            return Ok(linked.persist(&self.path)?);
+        }
+        let named = temporary.permissions(Permissions::from_mode(self.mode as u32)).tempfile_in(folder)?;
+        copy(self.file(), named.as_file())?;
+        // Network file systems report a full disk only now.
+        named.as_file().sync_data()?;
+        Ok(named.into_temp_path().persist(&self.path)?)
+    }
+}
+
+fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Opens `path` if it is something that must be written to and not replaced.
+fn open_stream(path: &Path) -> io::Result<Option<File>> {
+    if path == Path::new("-") || path == Path::new("/dev/stdout") {
+        return Ok(Some(io::stdout().as_fd().try_clone_to_owned()?.into()));
+    }
+    let is_descriptor = ["/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix));
+    match fs::metadata(path) {
+        Ok(metadata) if is_descriptor || !metadata.is_file() => File::create(path).map(Some),
+        Err(error) if error.kind() == io::ErrorKind::InvalidFilename => Err(error),
+        _ => Ok(None),
+    }
+}
+
+/// Where the file system has no `O_TMPFILE`, this is a file that is deleted at once, and `finish` copies it.
+fn create_unnamed(folder: &Path, mode: Mode) -> io::Result<File> {
+    let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
+    match rustix::fs::open(folder, flags, rustix::fs::Mode::from_raw_mode(mode as u32)) {
+        Err(Errno::OPNOTSUPP | Errno::ISDIR | Errno::INVAL) => tempfile::tempfile_in(folder),
+        result => Ok(result?.into()),
+    }
+}
+
+/// The first way needs a privilege before Linux 6.10, and the second needs `/proc`.
+fn give_name(file: &File, name: &Path) -> io::Result<()> {
+    match rustix::fs::linkat(file, "", CWD, name, AtFlags::EMPTY_PATH) {
+        Err(Errno::NOENT | Errno::PERM) => {
+            let alias = format!("/proc/self/fd/{}", file.as_raw_fd());
+            Ok(rustix::fs::linkat(CWD, alias, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
+        }
+        result => Ok(result?),
+    }
+}
+
+fn copy(mut from: &File, mut to: &File) -> io::Result<()> {
+    from.rewind()?;
+    io::copy(&mut from, &mut to).map(drop)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_cannot_be_linked_is_copied() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("out");
+        fs::write(&path, "old").unwrap();
+        let sink = Sink::File(tempfile::NamedTempFile::new_in(&folder).unwrap().into_file());
+        let output = Output { path: path.clone(), mode: Mode::Program, sink, stream: None };
+        output.file().write_all(b"new").unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"old");
+        output.commit().unwrap();
+        assert_eq!(fs::read(&path).unwrap(), b"new");
+        assert_eq!(fs::metadata(&path).unwrap().permissions().mode() & 0o700, 0o700);
+        assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+    }
+}
