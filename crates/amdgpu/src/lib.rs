@@ -1,6 +1,7 @@
 //! Links AMDGPU code objects on the offld engine.
 #![allow(dead_code)]
 
+mod bitcode;
 mod link;
 mod message_pack;
 mod metadata;
@@ -8,6 +9,7 @@ mod options;
 mod processor;
 mod target_id;
 
+pub use bitcode::bitcode_shares_lds;
 pub use link::{CodeRequest, DeviceLink, Linked, Module, Prepared, Verdict};
 pub use metadata::{KernelMetadata, read_kernels};
 pub use options::{DeviceOptions, Internalize};
