@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::error::Checked;
 use crate::fields::{Fields, slice};
+use crate::{Error, Result};
 
 pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 
@@ -45,6 +46,11 @@ impl<'a> NewEntry<'a> {
     pub fn new(id: impl Into<String>, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
         Self { id: id.into(), pieces: vec![bytes.into()] }
     }
+}
+
+/// The entries of the plain bundle at the start of `bytes`.
+pub fn read_bundle(bytes: &[u8]) -> Result<Vec<Entry<'_>>> {
+    read(bytes).map(|(entries, _)| entries).map_err(Error::at(0))
 }
 
 /// The entries of the bundle at the start of `bytes`, and the bundle's size. Payloads are not touched.

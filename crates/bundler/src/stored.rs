@@ -70,7 +70,7 @@ impl<'a> Stored<'a> {
 impl Unpacked<'_> {
     /// The entries, in the order of the table.
     pub fn entries(&self) -> Result<Vec<Entry<'_>>> {
-        plain::read(&self.bytes).map(|(entries, _)| entries).map_err(Error::at(self.stored_at))
+        plain::read_bundle(&self.bytes).map_err(|error| error.offset_by(self.stored_at as u64))
     }
 }
 

@@ -2,6 +2,7 @@
 #![allow(dead_code)]
 
 mod arguments;
+mod bundler_tool;
 mod codegen;
 mod command;
 mod driver;
@@ -24,6 +25,7 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
     driver::report_faults();
     match (without_version(name), first) {
         ("ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => driver::link(arguments),
+        ("clang-offload-bundler", _) => bundler_tool::main(arguments),
         (_, first) if tools::is_subcommand(first) => tools::main(arguments),
         _ => driver::link(arguments),
     }

@@ -25,6 +25,8 @@ use crate::command::OffloadOptions;
 use crate::progress::Task;
 
 pub(crate) use self::budget::{DEFAULT_BUDGET, map_within_budget};
+pub(crate) use self::debug_directory::{file_name_part, write_into_directory};
+pub(crate) use self::section::{Obstacle, find_bundles};
 
 /// The runtime reads the table of a plain bundle from this many bytes.
 const MAX_TABLE_SIZE: usize = 4096;
@@ -220,4 +222,9 @@ fn offset_in(whole: &[u8], part: &[u8]) -> Option<usize> {
 pub(crate) fn locate(input: &Input<'_>, part: &[u8], error: offld_bundler::Error) -> Diagnostics {
     let error = error.offset_by(offset_in(input.bytes, part).unwrap_or(0) as u64);
     Diagnostics::error(format!("{}: {error}", input.name))
+}
+
+/// The text of errors that are to become the cause in another.
+pub(crate) fn into_cause(errors: Diagnostics) -> String {
+    errors.0.into_iter().map(|error| error.message).collect::<Vec<_>>().join("; ")
 }

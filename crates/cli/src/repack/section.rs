@@ -27,7 +27,7 @@ pub(super) struct Replacement<'a> {
 
 /// Why a section cannot be repacked.
 #[derive(Debug, PartialEq)]
-enum Obstacle {
+pub(crate) enum Obstacle {
     /// It holds a bundle that no runtime could load.
     Damaged(Error),
     /// It holds something else, or is used in another way. That may well be right.
@@ -60,7 +60,12 @@ pub(super) fn read_all<'s, 'a>(
     understood
 }
 
-fn find_bundles<'a>(bytes: &'a [u8], pointers: &[u64], references: &[u64]) -> Result<Vec<Stored<'a>>, Obstacle> {
+/// The bundles of a section, given the offsets that its wrappers point to and those that anything else refers to.
+pub(crate) fn find_bundles<'a>(
+    bytes: &'a [u8],
+    pointers: &[u64],
+    references: &[u64],
+) -> Result<Vec<Stored<'a>>, Obstacle> {
     let starts_bundle = |offset: u64| bytes.get(offset as usize..).is_some_and(is_known_bundle);
     let no_bundle = |offset| Obstacle::Unknown(format!("no known form of bundle starts at its offset {offset:#x}"));
     if let Some(&offset) = pointers.iter().find(|&&offset| !starts_bundle(offset)) {

@@ -105,7 +105,7 @@ fn rebuild_names(table: &mut [Section], names: &[&[u8]], index: usize, numbering
 }
 
 /// An all-zero value of the same type: a null section header or a null symbol.
-fn blank<T: pod::Pod>(value: &T) -> T {
+pub(crate) fn blank<T: pod::Pod>(value: &T) -> T {
     let mut blank = *value;
     pod::bytes_of_mut(&mut blank).fill(0);
     blank

@@ -1,5 +1,9 @@
 //! The subcommands of `offld`.
 
+mod bundle;
+pub(crate) mod device_code;
+mod extract;
+mod inspect;
 mod manual;
 mod run;
 mod shims;
@@ -25,6 +29,12 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Tool {
+    /// Show the bundles, targets and kernels of a file, and what would make it smaller
+    Inspect(inspect::Arguments),
+    /// Write out the code objects of a file
+    Extract(extract::Arguments),
+    /// Make a bundle of code objects
+    Bundle(bundle::Arguments),
     /// Make links to offld under the names of the linkers and offload tools
     Shims(shims::Arguments),
     /// Run a build so that clang, hipcc and gcc use offld for every link step
@@ -51,6 +61,9 @@ pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
 
 fn run(tool: Tool) -> Result<()> {
     match tool {
+        Tool::Inspect(arguments) => inspect::run(&arguments),
+        Tool::Extract(arguments) => extract::run(&arguments),
+        Tool::Bundle(arguments) => bundle::run(&arguments),
         Tool::Shims(arguments) => shims::run(&arguments),
         Tool::Run(arguments) => run::run(&arguments),
         Tool::Manual(arguments) => driver::print(&manual::render(&arguments, CommandLine::command())),

@@ -1,0 +1,61 @@
+//! `offld bundle`: makes a bundle of code objects, as a link would.
+
+use std::path::PathBuf;
+
+use offld_bundler::TargetId;
+use offld_linker::{Input, Result, Store};
+
+use super::device_code::{self, damaged};
+use crate::command::OffloadOptions;
+use crate::driver;
+use crate::progress::Task;
+use crate::repack::{Repacker, strip};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Linked code objects, one for each target
+    #[arg(required = true, value_name = "CODE_OBJECT")]
+    code_objects: Vec<PathBuf>,
+    /// The bundle to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Compress the bundle with zstd
+    #[arg(long = "offload-compress", visible_alias = "compress")]
+    compress: bool,
+    /// The zstd level [default: 3]
+    #[arg(long = "offload-compression-level", value_name = "N", requires = "compress", allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(i32).range(-131_072..=22))]
+    compression_level: Option<i32>,
+    /// The version of the compressed header [default: 2 if the bundle fits it, else 3]
+    #[arg(long = "offload-bundle-version", value_name = "2|3", requires = "compress")]
+    #[arg(value_parser = clap::value_parser!(u16).range(2..=3))]
+    bundle_version: Option<u16>,
+    /// Leave out the debug sections of the code objects
+    #[arg(long = "offload-strip-debug")]
+    strip_debug: bool,
+}
+
+pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    let store = Store::default();
+    let read = |path: &PathBuf| device_code::open(&store, path).and_then(|input| Ok((target_of(&input)?, input.bytes)));
+    let code_objects = arguments.code_objects.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let options = OffloadOptions {
+        compress: Some(arguments.compress),
+        compression_level: arguments.compression_level,
+        bundle_version: arguments.bundle_version,
+        strip_debug: arguments.strip_debug,
+        ..OffloadOptions::default()
+    };
+    let _task = Task::new("bundling", 0);
+    driver::write_file(&arguments.output, &Repacker::new(&options)?.bundle(&code_objects)?.concat())
+}
+
+fn target_of(input: &Input<'_>) -> Result<TargetId> {
+    let target = offld_amdgpu::TargetId::of_elf(input.bytes);
+    let target = target.ok_or_else(|| damaged(input, "not an AMDGPU code object for a known processor"))?;
+    if !strip::is_code_object(input.bytes) {
+        return Err(damaged(input, "the runtime cannot load a relocatable object; link it with `offld -shared` first"));
+    }
+    device_code::sections(input.bytes).map_err(|error| damaged(input, error))?;
+    Ok(TargetId { processor: target.processor().to_owned(), sramecc: target.sramecc, xnack: target.xnack })
+}
