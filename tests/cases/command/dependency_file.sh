@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# make and ninja learn from --dependency-file when to link again.
+. "$(dirname "$0")/../parts/prelude.sh"
+use tiny
+mkdir 'my #1 $libs'; llvm-ar rc 'my #1 $libs/libanswer.a' answer.o
+echo 'INPUT(-lanswer)' > inputs.ld; echo '{ local: *; };' > versions
+echo "\"$LD\" start.o inputs.ld '-Lmy #1 \$libs' --version-script=versions --dependency-file=app.d -o app" > link.sh
+printf 'app:\n\tsh link.sh\n-include app.d\n' > Makefile
+printf 'rule link\n  command = sh link.sh\n  depfile = app.d\nbuild app: link\n' > build.ninja
+for file in start.o inputs.ld versions 'my #1 $libs/libanswer.a'; do
+  step "$file"
+  ninja > log; answers ./app
+  make -q; has 'no work' "$(ninja -n)"
+  touch -d tomorrow "$file"
+  has 'link.sh' "$(make -n)"; has 'link.sh' "$(ninja -n)"
+  touch -d yesterday "$file"
+done
+HELD="objects, scripts, version scripts and libraries are all dependencies"
