@@ -9,10 +9,9 @@ printf 'app:\n\tsh link.sh\n-include app.d\n' > Makefile
 printf 'rule link\n  command = sh link.sh\n  depfile = app.d\nbuild app: link\n' > build.ninja
 for file in start.o inputs.ld versions 'my #1 $libs/libanswer.a'; do
   step "$file"
-  ninja > log; answers ./app
-  make -q; has 'no work' "$(ninja -n)"
-  touch -d tomorrow "$file"
-  has 'link.sh' "$(make -n)"; has 'link.sh' "$(ninja -n)"
-  touch -d yesterday "$file"
+  rm -f app; ninja -d keepdepfile > log; answers ./app
+  make -rq; has 'no work' "$(ninja -n)"
+  touch -d "3 hours ago" start.o inputs.ld versions my*/*; touch -d "2 hours ago" app; touch -d "1 hour ago" "$file"
+  has 'link.sh' "$(make -rn)"; has 'link.sh' "$(ninja -n)"
 done
 HELD="objects, scripts, version scripts and libraries are all dependencies"

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # A bad command line gets the first line of lld's own message.
 . "$(dirname "$0")/../parts/prelude.sh"
-use tiny
+use refuses tiny
 count=0
 while read -ra words; do
   step "${words[*]}"; count=$((count + 1))

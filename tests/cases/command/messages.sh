@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # The options that shape errors and warnings, and the places that listings go to.
 . "$(dirname "$0")/../parts/prelude.sh"
-use tiny
+use refuses tiny
 printf 'call missing%d\n' {1..30} | clang -c -x assembler - -o calls.o
 step "the error limit"
 refuses "$LD" start.o answer.o calls.o
@@ -20,7 +20,7 @@ LINK=("$LD" start.o libanswer.a --gc-sections)
 prints "" "${LINK[@]}" -Map=map --cref --why-extract=why --print-gc-sections=gone --print-archive-stats=statistics
 has 'Symbol +File' "$(cat map)"; has 'start.o.libanswer.a\(answer.o\).answer' "$(cat why)"
 has 'removing unused section .*text.spare' "$(cat gone)"; has '^1.1.libanswer.a' "$(cat statistics)"
-prints "$(cat gone why map)" "${LINK[@]}" -M --cref --why-extract=- --print-gc-sections
+prints "$(cat why gone map)" "${LINK[@]}" -M --cref --why-extract=- --print-gc-sections
 step "a profile"
 "${LINK[@]}" --time-trace
 python3 -c 'import json; events = json.load(open("a.out.time-trace"))["traceEvents"]

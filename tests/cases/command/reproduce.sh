@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # A reproducer holds all that a link read, and gives the same output elsewhere.
 . "$(dirname "$0")/../parts/prelude.sh"
+use refuses
 echo 'int puts(const char *); int main(void) { puts("hello"); }' > main.c; clang -c main.c
 step "a program with the C library and its scripts"
 LLD_REPRODUCE=whole.tar link main.o -o app

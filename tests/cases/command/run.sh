@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Under `offld run`, compilers start no other linker, bundler or wrapper.
 . "$(dirname "$0")/../parts/prelude.sh"
-use hip rdc loader
+use refuses hip rdc loader
 export XDG_CACHE_HOME=$T/cache
 echo 'int probe(void) { return 42; }' > plain.c
 printf '#include <hip/hip_runtime.h>\n__global__ void k(int *p) { *p = 1; }\nextern "C" int probe() { return 42; }\n' > real.hip

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # `offld shims` makes the links that compilers look for, and replaces no other program.
 . "$(dirname "$0")/../parts/prelude.sh"
+use refuses
 echo 'int puts(const char *); int main(void) { puts("hello"); }' > main.c
 step "making them twice"
 "$LD" shims 'new/my shims'; "$LD" shims 'new/my shims'

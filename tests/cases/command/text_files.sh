@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Text files give the same link however an editor saved them.
 . "$(dirname "$0")/../parts/prelude.sh"
-use tiny
+use refuses tiny
 printf -- '-shared\n"answer.o"\n--gc-sections -soname libx.so\n' > response
 printf '# exports\nV1 {\n  global: answer;\n  local: *;\n};\n' > versions
 printf '{\n  answer;\n};\n' > list

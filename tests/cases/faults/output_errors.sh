@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # An output that cannot be written gives an error that names it, and leaves the old one and nothing else.
 . "$(dirname "$0")/../parts/prelude.sh"
-use tiny
+use refuses tiny
 bulk big 8
 LINK=("$LD" start.o answer.o big.o)
 mkdir -p is_a_dir/x limited full locked; touch is_a_file

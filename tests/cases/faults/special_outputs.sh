@@ -1,14 +1,14 @@
 #!/usr/bin/env bash
 # Outputs that are not plain new files behave as with lld.
 . "$(dirname "$0")/../parts/prelude.sh"
-use tiny
+use refuses tiny
 LINK=("$LD" start.o answer.o --build-id)
 "${LINK[@]}" -o plain
 
 step "/dev/null"; "${LINK[@]}" -o /dev/null; [ -c /dev/null ]
 step "standard output"
 "${LINK[@]}" -o - | cmp - plain; [ ! -e ./- ]
-"${LINK[@]}" -o /dev/stdout > redirected; cmp redirected plain
+"${LINK[@]}" -o /dev/fd/1 > redirected; cmp redirected plain
 step "a named pipe"
 mkfifo pipe; cat pipe > piped & "${LINK[@]}" -o pipe; wait $!; cmp piped plain; [ -p pipe ]
 step "a pipe whose reader has left"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Inputs cut short, as a full disk or a killed compiler leaves them, give an error that names the file.
 . "$(dirname "$0")/../parts/prelude.sh"
+use refuses
 echo 'const char pad[3000] = "x"; int f(void) { return pad[1]; }' | clang -fPIC -c -x c - -o whole.o
 echo 'int f(void); int g(void) { return f(); }' | clang -fPIC -c -x c - -o user.o
 llvm-ar rc whole.a whole.o; gcc -shared whole.o -o whole.so

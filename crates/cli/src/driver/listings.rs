@@ -17,8 +17,8 @@ pub(super) fn write(report: &Report, settings: &Settings) -> Result<()> {
     };
     let listings: [(Option<&Path>, &str, &[&str]); 5] = [
         (Some(standard_output), "", &[&report.messages]),
-        (settings.collected.as_deref(), "--print-gc-sections=", &[&report.collected]),
         (settings.why_extract.as_deref(), "--why-extract=", &[&report.why_extract]),
+        (settings.collected.as_deref(), "--print-gc-sections=", &[&report.collected]),
         (settings.archive_statistics.as_deref(), "--print-archive-stats=", &[&report.archive_statistics]),
         (map, "map", &[&report.map, &report.cross_references]),
     ];
