@@ -14,6 +14,7 @@ use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
 use offld_bundler::{CONTAINER_SECTION, EntryId, Stored, entry_id_of_section, is_bundle, is_container};
 use offld_linker::{Diagnostics, Input, Result, Store};
 
+use crate::describe;
 use crate::repack::{self, Obstacle, locate};
 
 const LE: LittleEndian = LittleEndian;
@@ -102,7 +103,7 @@ pub(crate) fn open<'a>(store: &'a Store, path: &Path) -> Result<Input<'a>> {
     } else {
         std::fs::read(path).map(in_memory)
     };
-    opened.map_err(|error| Diagnostics::error(format!("cannot open {}: {error}", path.display())))
+    opened.map_err(|error| Diagnostics::error(format!("cannot open {}: {}", path.display(), describe(&error))))
 }
 
 /// An error about the file as a whole.
