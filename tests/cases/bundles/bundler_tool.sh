@@ -32,7 +32,7 @@ step "the environment"; COMPRESSED_BUNDLE_FORMAT_VERSION=3 OFFLOAD_BUNDLER_COMPR
 same "$(od -An -tu2 -j4 -N2 small | xargs)" 3
 step "a file that is no bundle is the host's; response files; pipes"
 echo "-type=o -unbundle -targets=$H,$A -allow-missing-bundles" > flags
-ours @flags -input=- -output=- -output=none < host.o | cmp - host.o; cmp none /dev/null
+ours @flags -input=- -output=- -output=none < host.o > h.o; cmp h.o host.o; cmp none /dev/null
 step "mistakes"
 refuses ours -type=o -unbundle -targets=${B/1100/900} -input=fat.o -output=no; has "Can't find bundles for .*gfx900" "$ERR"
 refuses ours -type=a -unbundle -targets=${B/1100/900} -input=lib.a -output=no; has "no compatible code object" "$ERR"
