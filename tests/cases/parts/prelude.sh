@@ -1,5 +1,5 @@
 # Sourced first by every case: a scratch folder, assertions, and `use PART...`.
-# LD names the linker under test. KEEP=1 leaves the scratch folder behind.
+# LD names the linker under test. KEEP=1 leaves the scratch folder behind; KEEP_GOING=1 lists every failed check.
 set -euo pipefail
 PARTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 ROOT=${PARTS%/tests/cases/parts}
@@ -17,6 +17,7 @@ STEP="making the inputs"; HELD=
 conclude() {
   local status=$?
   cd /
+  if [ -e "$T/.failures" ]; then status=1 STEP=$'\n'$(cat "$T/.failures"); fi
   if [ -n "${KEEP:-}" ]; then echo "kept $T"; else rm -rf "$T"; fi
   if [ $status = 0 ]; then echo "PASS $NAME: $HELD"; else echo "FAIL $NAME: $STEP"; fi
   exit $status
@@ -28,6 +29,7 @@ use() { local part; for part; do . "$PARTS/$part.sh"; done; }
 step() { STEP=$*; }
 # A subshell cannot change STEP, so there the reason goes to stderr.
 fail() { [ "$BASH_SUBSHELL" = 0 ] || echo "$*" >&2; STEP="$STEP ($*)"; exit 1; }
+if [ -n "${KEEP_GOING:-}" ]; then set +e; fail() { echo "  $STEP ($*)" >> "$T/.failures"; }; fi
 same() { [ "$1" = "$2" ] || fail "got '${1//$'\n'/ | }', want '${2//$'\n'/ | }'"; }
 prints() { local want=$1 got; shift; got=$("$@") || fail "$1 ended with status $?"; same "$got" "$want"; }
 has() { grep -qE -- "$1" <<<"$2" || { head -n 60 <<<"$2" >&2; fail "missing: $1"; }; }

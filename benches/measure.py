@@ -1,0 +1,89 @@
+"""Run commands in turn, and take the medians of their times."""
+
+import ctypes
+import os
+import subprocess
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import NamedTuple
+
+PR_SET_CHILD_SUBREAPER = 36
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    command: list[str]
+    folder: Path
+    output: Path
+    check: Callable[[Path], object]
+    """Raises if the output does not work."""
+    forks: bool = False
+    """Returns to its caller before it has exited, which hides its memory from us."""
+
+
+class Result(NamedTuple):
+    name: str
+    wall: float
+    cpu: float
+    peak_mib: float | None
+    size: int
+
+
+def clear(output: Path) -> None:
+    for file in output.iterdir() if output.is_dir() else [output]:
+        file.unlink(missing_ok=True)
+
+
+def wait_for_children() -> float:
+    """Wait for every process that a command left behind, and give their CPU time."""
+    cpu = 0.0
+    try:
+        while True:
+            usage = os.wait4(-1, 0)[2]
+            cpu += usage.ru_utime + usage.ru_stime
+    except ChildProcessError:
+        return cpu
+
+
+def timed(contender: Contender) -> tuple[float, float]:
+    os.chdir(contender.folder)
+    start = time.perf_counter()
+    _, status, usage = os.wait4(os.posix_spawnp(contender.command[0], contender.command, os.environ), 0)
+    wall = time.perf_counter() - start
+    if status:
+        raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), contender.command)
+    cpu = usage.ru_utime + usage.ru_stime + wait_for_children()
+    clear(contender.output)
+    return wall, cpu
+
+
+def qualify(contender: Contender) -> tuple[float | None, int]:
+    """Run once, untimed, and check the output. Gives the peak memory in MiB and the output's size."""
+    output, peak = contender.output, contender.output.with_suffix(".peak")
+    clear(output)
+    # Through time(1), since a child of ours starts out with Python's peak as its own.
+    subprocess.run(["/usr/bin/time", "-f", "%M", "-o", peak, *contender.command], cwd=contender.folder, check=True)
+    wait_for_children()
+    contender.check(output)
+    size = sum(file.stat().st_size for file in (output.iterdir() if output.is_dir() else [output]))
+    clear(output)
+    return None if contender.forks else int(peak.read_text()) / 1024, size
+
+
+def race(contenders: list[Contender], runs: int) -> list[Result]:
+    """Runs are interleaved, in rotating order, so that a busy machine slows every contender alike."""
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    qualified = [qualify(contender) for contender in contenders]
+    times: list[list[tuple[float, float]]] = [[] for _ in contenders]
+    for lap in range(runs):
+        for turn in range(len(contenders)):
+            index = (lap + turn) % len(contenders)
+            times[index].append(timed(contenders[index]))
+    return [
+        Result(contender.name, median(wall for wall, _ in laps), median(cpu for _, cpu in laps), *facts)
+        for contender, laps, facts in zip(contenders, times, qualified)
+    ]

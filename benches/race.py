@@ -1,0 +1,119 @@
+"""Race offld against its peers on real links. Start it through run.sh, which sets the environment."""
+
+import argparse
+import filecmp
+import os
+import re
+import shlex
+import subprocess
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import checks
+import fatbin
+import report
+from measure import Contender, race
+
+HERE = Path(__file__).resolve().parent
+WORKLOADS, RESULTS = Path(os.environ["WORKLOADS"]).resolve(), Path(os.environ["RESULTS"])
+LINKERS = {
+    "offld": [os.environ["OFFLD"], "--no-fork"],
+    report.FORKING: [os.environ["OFFLD"]],
+    "lld": ["ld.lld"],
+    "mold": [os.environ["MOLD"], "--no-fork"],
+    "wild": [os.environ["WILD"], "--no-fork"],
+}
+OURS = ("offld", report.FORKING)
+
+
+def copy(folder: Path, scratch: Path) -> Contender:
+    """The floor for a link that passes its payload through: copying a file of the output's size."""
+    original, output = scratch / "original", scratch / "output"
+    subprocess.run(["ld.lld", "@response.txt", "-o", original], cwd=folder, check=True)
+    os.sync()
+
+    def check(copied: Path) -> None:
+        checks.expect("True", str(filecmp.cmp(original, copied)))
+
+    return Contender(report.FLOOR, ["cp", str(original), str(output)], folder, output, check)
+
+
+def bundlers(folder: Path, scratch: Path) -> Contender:
+    """Two clang-offload-bundler processes at a time, which only compress the same bundles."""
+    output, commands = scratch / "compressed", []
+    output.mkdir()
+    for number, unit in enumerate(sorted(folder.rglob("a[0-9][0-9][0-9].o"))):
+        (bundle,) = fatbin.bundles(fatbin.fatbin(unit))
+        targets = [re.sub(r"^host-.*", "host-x86_64-unknown-linux-gnu", target) for target in bundle.entries]
+        command = [f"-targets={','.join(targets)}", f"-output={output}/{number}"]
+        for index, code_object in enumerate(bundle.entries.values()):
+            (scratch / f"{number}.{index}").write_bytes(code_object)
+            command.append(f"-input={number}.{index}")
+        commands.append(shlex.join(command))
+    (scratch / "commands").write_text("\n".join(commands))
+    os.sync()
+    command = "xargs -a commands -L1 -P2 clang-offload-bundler -type=o -bundle-align=4096 -compress".split()
+    return Contender("clang-offload-bundler", command, scratch, output, checks.bundles_are_compressed)
+
+
+class Row(NamedTuple):
+    workload: str
+    check: Callable[[Path], object]
+    peers: tuple[str, ...] = ("lld", "mold", "wild")
+    our_options: tuple[str, ...] = ()
+    other: Callable[[Path, Path], Contender] | None = None
+    run_factor: int = 1
+    """Short links are noisy and cheap, so they run more often."""
+
+
+COMPRESS, STRIP = "--offload-compress", "--offload-strip-debug"
+ROWS = {
+    "llvm": Row("llvm", checks.llvm_prints_a_module),
+    "rust-debug": Row("rust-debug", checks.ripgrep_searches, run_factor=3),
+    "rocrand-host": Row("rocrand-host", checks.kernels_load, run_factor=5),
+    "rocrand-device": Row("rocrand-device", checks.code_object_loads, ("lld",), run_factor=9),
+    "rocsparse": Row("rocsparse", checks.kernels_load, other=copy),
+    "rocsparse-compressed": Row("rocsparse", checks.kernels_load, (), (COMPRESS,), bundlers),
+    "rocsparse-stripped": Row("rocsparse", checks.kernels_load, ("lld",), (COMPRESS, STRIP)),
+    "rocsparse-2x": Row("rocsparse-2x", checks.kernels_load, ()),
+}
+
+
+def linker(row: Row, output: Path, name: str) -> Contender:
+    options = row.our_options if name in OURS else ()
+    command = [*LINKERS[name], "@response.txt", *options, "-o", str(output)]
+    return Contender(name, command, WORKLOADS / row.workload, output, row.check, forks=name == report.FORKING)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="run.sh race", description=__doc__)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"by default all of: {', '.join(ROWS)}")
+    parser.add_argument("--runs", type=int, default=7, help="timed runs of each linker, at least")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"no such row: {', '.join(unknown)}")
+    rows = {name: ROWS[name] for name in arguments.rows or ROWS}
+    subprocess.run([HERE / "workloads" / "make.sh", *(row.workload for row in rows.values())], check=True)
+
+    results = {}
+    for name, row in rows.items():
+        print(f"racing on {name}", flush=True)
+        with tempfile.TemporaryDirectory(dir=RESULTS) as scratch:
+            contenders = list(map(partial(linker, row, Path(scratch, "output")), OURS + row.peers))
+            if row.other:
+                contenders.append(row.other(WORKLOADS / row.workload, Path(scratch)))
+            results[name] = race(contenders, arguments.runs * row.run_factor)
+            os.chdir(RESULTS)
+
+    versions = [checks.output_of(LINKERS[name][0], "--version") for name in ("offld", "lld", "mold", "wild")]
+    table = report.race_table(results) + report.method(arguments.runs, versions, RESULTS)
+    (RESULTS / "race.md").write_text(table)
+    (RESULTS / "race.svg").write_text(report.chart(results))
+    print(table)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# The benchmark: installs the peers, builds offld and the missing workloads, checks each linker's output, races them,
+# and writes a table and a chart. Usage: run.sh [race|scale|profile] [ARGUMENT...]     (all three by default)
+# OFFLD names an offld to use instead of building one. Results go to $RESULTS, by default target/benchmark.
+. "$(dirname "$0")/../scripts/common.sh"
+"$ROOT/scripts/setup.sh" peers
+build_offld
+export RESULTS=${RESULTS:-$TARGET_DIR/benchmark} PATH=$LLVM_BIN:$PATH
+mkdir -p "$RESULTS"
+RESULTS=$(realpath "$RESULTS")
+
+race() { python3 "$ROOT/benches/race.py" "$@"; }
+scale() { python3 "$ROOT/benches/scale.py" "$@"; }
+profile() {
+  local workload=${1:-llvm}
+  "$ROOT/benches/workloads/make.sh" "$workload"
+  (cd "$WORKLOADS/$workload" && "$OFFLD" @response.txt --no-fork -o "$RESULTS/profiled" \
+    --time-trace="$RESULTS/$workload.json" --time-trace-granularity=0)
+  rm "$RESULTS/profiled"
+  python3 "$ROOT/benches/serial_share.py" "$RESULTS/$workload.json" | tee "$RESULTS/profile.md"
+}
+
+case ${1:-} in
+  race | scale | profile) "$@" ;;
+  "") race; scale; profile ;;
+  *) die "usage: run.sh [race|scale|profile] [ARGUMENT...]" ;;
+esac
+say "the results are in $RESULTS"

@@ -1,0 +1,135 @@
+"""Link generated inputs at one size and at ten times that, to see whether time or memory grows faster than they do."""
+
+import argparse
+import os
+import random
+import struct
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+import checks
+import fatbin
+import report
+from measure import Contender, race
+
+RESULTS = Path(os.environ["RESULTS"])
+FACTOR, NOISE = 10, 1.2
+NUMBER = "NNNNNNNN"
+Check = Callable[[Path], object]
+
+
+def assemble(lines: Iterable[str], output: Path) -> None:
+    subprocess.run(["as", "--noexecstack", "-o", output], input="\n".join([*lines, ""]), text=True, check=True)
+
+
+def clone(folder: Path, lines: Iterable[str], count: int) -> None:
+    """Write objects that differ in the NUMBER within their names, which is quicker than assembling each."""
+    assemble(lines, folder / "template")
+    template = (folder / "template").read_bytes()
+    for number in range(count):
+        (folder / f"{number}.o").write_bytes(template.replace(NUMBER.encode(), b"%08d" % number))
+
+
+def function(name: str, value: int) -> str:
+    """An exported function with an unwind record and a pointer to it."""
+    code = f".globl {name}; .type {name}, @function; {name}: .cfi_startproc; mov ${value}, %eax; ret; .cfi_endproc"
+    return f"{code}; .pushsection .data; .quad {name}; .popsection"
+
+
+def returns(name: str, value: int) -> Check:
+    code = f"print([library.{name}()])"
+    return lambda library: checks.expect(f"[{value}]", checks.output_of(*checks.with_library(library, code)))
+
+
+def objects(folder: Path, count: int) -> Check:
+    clone(folder, (function(f"f{NUMBER}_{index}", index) for index in range(10)), count)
+    return returns(f"f{count - 1:08}_9", 9)
+
+
+def symbols(folder: Path, count: int) -> Check:
+    assemble((function(f"f{index}", index) for index in range(count)), folder / "0.o")
+    return returns(f"f{count - 1}", count - 1)
+
+
+def sections(folder: Path, count: int) -> Check:
+    section = '.section .text.f{0},"axG",@progbits,f{0},comdat; '
+    assemble((section.format(index) + function(f"f{index}", index) for index in range(count)), folder / "0.o")
+    return returns(f"f{count - 1}", count - 1)
+
+
+def kernels(folder: Path, count: int) -> Check:
+    source = "".join(
+        f"define protected amdgpu_kernel void @k{index}(ptr addrspace(1) %p) {{\n"
+        f"  store i32 {index}, ptr addrspace(1) %p\n  ret void\n}}\n"
+        for index in range(count)
+    )
+    command = "llc -mtriple=amdgcn-amd-amdhsa -mcpu=gfx90a --amdhsa-code-object-version=5 -O0 -function-sections"
+    subprocess.run([*command.split(), "-filetype=obj", "-o", folder / "0.o"], input=source, text=True, check=True)
+    return checks.code_object_loads
+
+
+def fat_objects(folder: Path, count: int, size: int) -> Check:
+    """Objects that each hold a plain bundle, with one entry of `size` bytes that compresses a little."""
+    target = b"hipv4-amdgcn-amd-amdhsa--gfx90a"
+    header = fatbin.MAGIC + struct.pack("<4Q", 1, 4096, size, len(target)) + target
+    block = random.Random(0).randbytes(1 << 15).hex().encode()
+    (folder / "bundle").write_bytes(header.ljust(4096, b"\0") + block * (size // len(block)))
+    bundle = f'.section .hip_fatbin,"a"; .p2align 12; 1: .incbin "{folder}/bundle"'
+    wrapper = f'.section .hipFatBinSegment,"aw"; .globl w{NUMBER}; w{NUMBER}: .long 0x48495046, 1; .quad 1b, 0'
+    clone(folder, [bundle, wrapper], count)
+    code = f"print(ctypes.string_at((ctypes.c_size_t * 2).in_dll(library, 'w{count - 1:08}')[1], 4))"
+    magic = "CCOB" if count > 1 else "__CL"
+    return lambda library: checks.expect(magic, checks.output_of(*checks.with_library(library, code)))
+
+
+# What grows: how to make it, its smaller size, and the options that it adds.
+SERIES: dict[str, tuple[Callable[[Path, int], Check], int, list[str]]] = {
+    "objects": (objects, 2_000, []),
+    "symbols": (symbols, 50_000, []),
+    "sections": (sections, 20_000, []),
+    "kernels": (kernels, 1_000, []),
+    "bundles": (lambda folder, count: fat_objects(folder, count, 1 << 18), 200, ["--offload-compress"]),
+    "payload MiB": (lambda folder, count: fat_objects(folder, 1, count << 20), 100, []),
+}
+
+
+def contender(name: str, count: int, scratch: Path) -> Contender:
+    generate, _, options = SERIES[name]
+    folder = scratch / str(count)
+    folder.mkdir()
+    check = generate(folder, count)
+    (folder / "inputs").write_text("\n".join(sorted(path.name for path in folder.glob("*.o"))))
+    command = [os.environ["OFFLD"], "--no-fork", "-shared", "--gc-sections", "--eh-frame-hdr", "--build-id", *options]
+    return Contender(name, [*command, "@inputs", "-o", "output"], folder, folder / "output", check)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="run.sh scale", description=__doc__)
+    parser.add_argument("series", nargs="*", help=f"by default all of: {', '.join(SERIES)}")
+    parser.add_argument("--runs", type=int, default=7)
+    arguments = parser.parse_args()
+    rows = []
+    for name, (_, count, _) in SERIES.items():
+        if arguments.series and name.split()[0] not in arguments.series:
+            continue
+        print(f"scaling {name}", flush=True)
+        with tempfile.TemporaryDirectory(dir=RESULTS) as scratch:
+            contenders = [contender(name, size, Path(scratch)) for size in (count, FACTOR * count)]
+            os.sync()
+            small, large = race(contenders, arguments.runs)
+            os.chdir(RESULTS)
+        assert small.peak_mib and large.peak_mib
+        growths = [large.wall / small.wall, large.peak_mib / small.peak_mib]
+        time, memory = (f"{growth:.1f}×" + " (bends)" * (growth > FACTOR * NOISE) for growth in growths)
+        walls = f"{report.duration(small.wall)} → {report.duration(large.wall)}"
+        peaks = f"{small.peak_mib:.0f} → {large.peak_mib:.0f}"
+        rows.append([name, f"{count:,} → {FACTOR * count:,}", walls, time, peaks, memory])
+    table = report.table(["Series", "Input", "Wall", "Growth", "Peak MiB", "Growth"], rows)
+    (RESULTS / "scale.md").write_text(table)
+    print(table)
+
+
+if __name__ == "__main__":
+    main()
