@@ -9,7 +9,7 @@ mod options;
 mod processor;
 mod target_id;
 
-pub use bitcode::bitcode_shares_lds;
+pub use bitcode::{Relinking, bitcode_shares_lds, constant_strings, relink, thin_to_full};
 pub use link::{CodeRequest, DeviceLink, Linked, Module, Prepared, Verdict};
 pub use metadata::{KernelMetadata, read_kernels};
 pub use options::{DeviceOptions, Internalize};

@@ -31,6 +31,8 @@ pub(crate) struct OffloadOptions {
     pub bundle_version: Option<u16>,
     /// Target ids; empty means all.
     pub architectures: Vec<String>,
+    /// `--offload-archive-arch`.
+    pub archive_architectures: Vec<String>,
     pub strip_debug: bool,
     pub debug_directory: Option<PathBuf>,
     pub internalize: Option<Internalize>,

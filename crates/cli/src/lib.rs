@@ -6,10 +6,12 @@ mod bundler_tool;
 mod codegen;
 mod command;
 mod driver;
+mod offload;
 mod pipeline;
 mod progress;
 mod repack;
 mod tools;
+mod wrapper_tool;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -22,10 +24,14 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
     let (program, arguments) = command_line.split_first().map_or((OsStr::new(""), &[][..]), |(a, b)| (a, b));
     let name = Path::new(program).file_name().and_then(OsStr::to_str).unwrap_or("offld");
     let first = arguments.first().and_then(|argument| argument.to_str()).unwrap_or_default();
+    if first == codegen::CHILD_FLAG {
+        return codegen::child_main(&arguments[1..]);
+    }
     driver::report_faults();
     match (without_version(name), first) {
         ("ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => driver::link(arguments),
         ("clang-offload-bundler", _) => bundler_tool::main(arguments),
+        ("clang-linker-wrapper", _) => wrapper_tool::main(arguments),
         (_, first) if tools::is_subcommand(first) => tools::main(arguments),
         _ => driver::link(arguments),
     }

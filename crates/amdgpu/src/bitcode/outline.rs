@@ -5,13 +5,10 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use super::stream::{Block, Entry, Record};
+use super::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
 use crate::TargetId;
 
-const MODULE_BLOCK: u64 = 8;
 const ATTRIBUTE_GROUP_BLOCK: u64 = 10;
-const STRING_TABLE_BLOCK: u64 = 23;
-const VARIABLE_RECORD: u64 = 7;
-const FUNCTION_RECORD: u64 = 8;
 /// The calling conventions `spir_kernel` and `amdgpu_kernel`.
 const KERNEL_CONVENTIONS: [u64; 2] = [76, 91];
 const LDS_ADDRESS_SPACE: u64 = 3;

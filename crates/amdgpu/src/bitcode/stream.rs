@@ -10,6 +10,8 @@ pub(crate) struct Block<'a> {
     /// The width of the number that starts each entry.
     id_width: u32,
     abbreviations: Vec<Vec<Encoding>>,
+    /// Where the id of a nested block is.
+    pub id: Option<Field>,
 }
 
 pub(crate) enum Entry<'a> {
@@ -23,8 +25,21 @@ pub(crate) enum Entry<'a> {
 pub(crate) struct Record<'a> {
     pub code: u64,
     pub operands: Vec<u64>,
+    /// Where the first operands are.
+    pub fields: Vec<Field>,
     pub blob: &'a [u8],
 }
+
+/// The bits of one number.
+#[derive(Clone, Copy)]
+pub(crate) struct Field {
+    start: usize,
+    end: usize,
+    encoding: Encoding,
+}
+
+/// How many operands of a record have their places noted.
+const NOTED_FIELDS: usize = 16;
 
 #[derive(Clone, Copy)]
 enum Encoding {
@@ -42,10 +57,44 @@ const CHARACTERS: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUV
 impl<'a> Block<'a> {
     /// The top level of a bitcode file.
     pub fn of_file(bytes: &'a [u8]) -> Option<Self> {
-        bytes.starts_with(b"BC\xc0\xde").then(|| Self { bytes, position: 32, id_width: 2, abbreviations: Vec::new() })
+        let file = Self { bytes, position: 32, id_width: 2, abbreviations: Vec::new(), id: None };
+        bytes.starts_with(b"BC\xc0\xde").then_some(file)
     }
 
-    /// Abbreviations that a `BLOCKINFO` block defines are not known, and no block that we read has any.
+    /// The blocks directly within this one, with their ids, up to the first thing that cannot be read.
+    pub fn nested_blocks(mut self) -> impl Iterator<Item = (u64, Self)> {
+        let entries = std::iter::from_fn(move || self.next_entry().filter(|entry| !matches!(entry, Entry::End)));
+        entries.filter_map(|entry| if let Entry::Block(id, block) = entry { Some((id, block)) } else { None })
+    }
+
+    /// The records directly within this block.
+    pub fn records(&mut self) -> Option<Vec<Record<'a>>> {
+        let mut records = Vec::new();
+        loop {
+            match self.next_entry()? {
+                Entry::Record(record) => records.push(record),
+                Entry::Block(..) => {}
+                Entry::End => return Some(records),
+            }
+        }
+    }
+
+    /// Takes the abbreviations that `information`, a `BLOCKINFO` block, defines for blocks with this `id`.
+    pub fn inherit(&mut self, id: u64, mut information: Self) -> Option<()> {
+        const CHOOSE_BLOCK: u64 = 1;
+        let mut chosen = None;
+        loop {
+            let entry = information.next_entry()?;
+            self.abbreviations.extend(information.abbreviations.drain(..).filter(|_| chosen == Some(id)));
+            match entry {
+                Entry::Record(record) if record.code == CHOOSE_BLOCK => chosen = record.operands.first().copied(),
+                Entry::End => return Some(()),
+                _ => {}
+            }
+        }
+    }
+
+    /// Abbreviations that a `BLOCKINFO` block defines are known only after [`inherit`](Self::inherit).
     pub fn next_entry(&mut self) -> Option<Entry<'a>> {
         loop {
             if self.bits_left() == 0 {
@@ -103,13 +152,13 @@ impl<'a> Block<'a> {
     }
 
     fn nested_block(&mut self) -> Option<Entry<'a>> {
-        let id = self.variable(8)?;
+        let (id, field) = self.field(Encoding::Variable(8))?;
         let id_width = u32::try_from(self.variable(4)?).ok()?;
         self.skip_aligned(0)?;
         let words = self.fixed(32)? as usize;
         let position = self.position;
         let bytes = &self.bytes[..self.skip_aligned(4 * words)?];
-        Some(Entry::Block(id, Self { bytes, position, id_width, abbreviations: Vec::new() }))
+        Some(Entry::Block(id, Self { bytes, position, id_width, abbreviations: Vec::new(), id: Some(field) }))
     }
 
     fn define_abbreviation(&mut self) -> Option<()> {
@@ -135,9 +184,11 @@ impl<'a> Block<'a> {
     }
 
     fn plain_record(&mut self) -> Option<Record<'a>> {
-        let code = self.variable(6)?;
-        let operands = (0..self.count(6)?).map(|_| self.variable(6)).collect::<Option<_>>()?;
-        Some(Record { code, operands, blob: &[] })
+        let mut record = Record { code: self.variable(6)?, ..Record::default() };
+        for _ in 0..self.count(6)? {
+            record.push(self.field(Encoding::Variable(6))?);
+        }
+        Some(record)
     }
 
     fn abbreviated_record(&mut self, abbreviation: usize) -> Option<Record<'a>> {
@@ -148,7 +199,7 @@ impl<'a> Block<'a> {
                 Encoding::Array => {
                     let element = encodings.next()?;
                     for _ in 0..self.count(6)? {
-                        record.operands.push(self.scalar(element)?);
+                        record.push(self.field(element)?);
                     }
                 }
                 Encoding::Blob => {
@@ -156,10 +207,15 @@ impl<'a> Block<'a> {
                     let end = self.skip_aligned(length)?;
                     record.blob = &self.bytes[end - length..end];
                 }
-                _ => record.operands.push(self.scalar(encoding)?),
+                _ => record.push(self.field(encoding)?),
             }
         }
         Some(record)
+    }
+
+    fn field(&mut self, encoding: Encoding) -> Option<(u64, Field)> {
+        let start = self.position;
+        self.scalar(encoding).map(|value| (value, Field { start, end: self.position, encoding }))
     }
 
     fn scalar(&mut self, encoding: Encoding) -> Option<u64> {
@@ -170,5 +226,35 @@ impl<'a> Block<'a> {
             Encoding::Character => Some(CHARACTERS[self.fixed(6)? as usize].into()),
             Encoding::Array | Encoding::Blob => None,
         }
+    }
+}
+
+impl Record<'_> {
+    /// The operands of a record that holds text.
+    pub fn bytes(&self) -> impl Iterator<Item = u8> {
+        self.operands.iter().map(|&operand| operand as u8)
+    }
+
+    fn push(&mut self, (operand, field): (u64, Field)) {
+        self.operands.push(operand);
+        self.fields.extend((self.fields.len() < NOTED_FIELDS).then_some(field));
+    }
+}
+
+impl Field {
+    /// Puts another number in the same bits of a copy of the file. `None` if it does not fit.
+    pub fn write(self, mut value: u64, bytes: &mut [u8]) -> Option<()> {
+        let chunk = match self.encoding {
+            Encoding::Literal(literal) => return (literal == value).then_some(()),
+            Encoding::Fixed(_) => usize::MAX,
+            Encoding::Variable(width) => width as usize,
+            _ => return None,
+        };
+        // The bits that say whether another chunk follows stay as they are.
+        for bit in (self.start..self.end).filter(|bit| !(bit - self.start + 1).is_multiple_of(chunk)) {
+            bytes[bit / 8] = bytes[bit / 8] & !(1 << (bit % 8)) | (value as u8 & 1) << (bit % 8);
+            value >>= 1;
+        }
+        (value == 0).then_some(())
     }
 }

@@ -8,6 +8,7 @@ use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use offld_linker::Diagnostics;
@@ -44,6 +45,7 @@ impl Key {
 pub(crate) struct Cache {
     directory: PathBuf,
     limit: u64,
+    is_used: AtomicBool,
     first_failure: OnceLock<io::Error>,
 }
 
@@ -51,11 +53,13 @@ impl Cache {
     /// The cache that `options` ask for. Nothing on disk is touched yet.
     pub fn open(options: &OffloadOptions) -> Option<Self> {
         let directory = options.cache_directory.as_ref()?.join(FORMAT);
-        Some(Self { directory, limit: options.cache_size.unwrap_or(DEFAULT_LIMIT), first_failure: OnceLock::new() })
+        let limit = options.cache_size.unwrap_or(DEFAULT_LIMIT);
+        Some(Self { directory, limit, is_used: AtomicBool::new(false), first_failure: OnceLock::new() })
     }
 
     /// The result stored under `key`, unless it is missing or damaged.
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
+        self.is_used.store(true, Ordering::Relaxed);
         let path = self.path(key);
         let mut file = File::open(&path).ok()?;
         let (mut checksum, mut result) = ([0; blake3::OUT_LEN], Vec::new());
@@ -79,7 +83,8 @@ impl Cache {
 
     /// Removes the least recently used entries until the rest fit, and warns if a result could not be stored.
     pub fn close(&self) -> Diagnostics {
-        let mut entries = self.entries();
+        // A link that had no use for the cache does not pay for listing it.
+        let mut entries = if self.is_used.load(Ordering::Relaxed) { self.entries() } else { Vec::new() };
         entries.sort();
         let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
         for (_, size, path) in entries {

@@ -1,3 +1,143 @@
 //! Turns bitcode into objects, with the installed compiler, in child processes.
+//!
+//! `plan` makes [`Job`]s of the modules and the linker's verdicts on their symbols. A [`Generator`] answers them from
+//! the `cache`, or else has `schedule` and `launch` run a `child` for each.
 
 pub(crate) mod cache;
+mod child;
+mod job;
+mod launch;
+pub(crate) mod plan;
+mod recipe;
+mod schedule;
+pub(crate) mod toolchain;
+
+use std::io::{self, Write};
+
+use offld_linker::{Diagnostics, Input, Result, Store, demangle};
+use rayon::prelude::*;
+
+use self::cache::{Cache, Key};
+pub(crate) use self::child::{CHILD_FLAG, main as child_main};
+use self::job::Route;
+pub(crate) use self::job::{Generated, Job, Module, Verdict};
+use self::launch::Launcher;
+use self::schedule::Limits;
+use crate::command::LinkCommand;
+use crate::pipeline::Jobserver;
+use crate::progress::Task;
+
+/// A generous guess at a generator's memory: this much, and so many times the size of its bitcode.
+const BASE_MEMORY: u64 = 128 << 20;
+const MEMORY_PER_BYTE: u64 = 40;
+
+/// Runs the code generators of one link.
+pub(crate) struct Generator<'a> {
+    command: &'a LinkCommand,
+    cache: Option<&'a Cache>,
+    jobserver: Option<&'a Jobserver>,
+    launcher: Launcher,
+}
+
+impl<'a> Generator<'a> {
+    pub fn new(command: &'a LinkCommand, cache: Option<&'a Cache>, jobserver: Option<&'a Jobserver>) -> Self {
+        Self { command, cache, jobserver, launcher: Launcher::default() }
+    }
+
+    /// The result of each job. This blocks the calling thread, and needs no other thread of the pool.
+    pub fn run(&self, jobs: &[&Job<'_>]) -> Vec<Result<Generated>> {
+        let _span = tracing::info_span!("generate code").entered();
+        let look_up = |job: &&Job<'_>| {
+            let (cache, key) = self.cache.zip(self.key(job)).unzip();
+            (key, cache.zip(key).and_then(|(cache, key)| Generated::from_bytes(&cache.get(&key)?)))
+        };
+        let found: Vec<_> = jobs.par_iter().map(look_up).collect();
+        let missing: Vec<_> =
+            jobs.iter().zip(&found).filter(|(_, (_, hit))| hit.is_none()).map(|(job, it)| (*job, it.0)).collect();
+        let mut fresh = if missing.is_empty() { Vec::new() } else { self.run_children(&missing) }.into_iter();
+        found.into_iter().filter_map(|(_, hit)| hit.map(Ok).or_else(|| fresh.next())).collect()
+    }
+
+    pub fn run_one(&self, job: &Job<'_>) -> Result<Generated> {
+        self.run(&[job]).swap_remove(0)
+    }
+
+    /// Stops the generators, for a link that has failed elsewhere.
+    pub fn cancel(&self) {
+        self.launcher.cancel();
+    }
+
+    fn key(&self, job: &Job<'_>) -> Option<Key> {
+        let description =
+            self.cache.filter(|_| job.recipe.side_files.is_none()).and_then(|_| job.description().ok())?;
+        Some(Key::new("generated code", job.modules.iter().map(|module| &module.bytes[..]).chain([&description[..]])))
+    }
+
+    fn run_children(&self, jobs: &[(&Job<'_>, Option<Key>)]) -> Vec<Result<Generated>> {
+        let limits = Limits::new(&self.command.offload, self.jobserver);
+        let threads = limits.threads_for_each(jobs.len()).min(self.command.threads.unwrap_or(usize::MAX));
+        let size = |job: &Job<'_>| job.modules.iter().map(|module| module.bytes.len() as u64).sum::<u64>();
+        let needs: Vec<_> = jobs.iter().map(|(job, _)| BASE_MEMORY + MEMORY_PER_BYTE * size(job)).collect();
+        let overall = (jobs.len() > 1).then(|| Task::new("generating code", jobs.len() as u64));
+        limits.run_all(&needs, |index| {
+            let (job, key) = &jobs[index];
+            let _span = tracing::info_span!("run a code generator").entered();
+            let _task = Task::new(format!("generating code for {}", job.label), 0);
+            let program = job.recipe.program.display();
+            if self.command.verbose {
+                let _ = writeln!(io::stderr(), "offld: generating code for {} with {program}", job.label);
+            }
+            let generated = self.launcher.run(job, threads, self.jobserver.map(|jobserver| &jobserver.client));
+            let generated = generated.map_err(|error| {
+                let cause = quoted(&error.to_string());
+                Diagnostics::error(format!("code generation for {} failed in {program}: {cause}", job.label))
+            })?;
+            if let Some(((cache, key), Ok(bytes))) = self.cache.zip(*key).map(|place| (place, generated.to_bytes())) {
+                cache.put(&key, &bytes);
+            }
+            overall.iter().for_each(|task| task.advance(1));
+            Ok(generated)
+        })
+    }
+}
+
+impl Job<'_> {
+    /// The objects of this job as inputs of the link. What the generator printed becomes a warning.
+    pub fn inputs<'s>(&self, generated: Generated, store: &'s Store, warnings: &mut Diagnostics) -> Vec<Input<'s>> {
+        if self.recipe.route == Route::GccPlugin && !generated.messages.is_empty() {
+            // GCC's notes never fail a link of GNU ld's, not even under --fatal-warnings.
+            let _ = writeln!(io::stderr(), "{}", generated.messages);
+        } else if !generated.messages.is_empty() {
+            warnings.add_warning(format!("code generation for {}: {}", self.label, quoted(&generated.messages)));
+        }
+        let source = match &self.modules[..] {
+            [only] => only.name.clone(),
+            _ => "ld-temp".to_owned(),
+        };
+        let objects = generated.objects.into_iter().filter(|object| !object.is_empty()).enumerate();
+        let name = |index| if index == 0 { format!("{source}.lto.o") } else { format!("{source}.lto.{index}.o") };
+        objects.map(|(index, object)| Input::new(name(index), store.keep(object))).collect()
+    }
+
+    /// Adds to each error about an undefined symbol the bitcode files that use it, which the objects do not tell.
+    pub fn explain(&self, errors: &mut Diagnostics) {
+        for error in
+            errors.0.iter_mut().filter(|error| self.modules.len() > 1 && error.message.starts_with("undefined"))
+        {
+            let headline = error.message.lines().next().unwrap_or_default();
+            let Some((_, missing)) = headline.split_once(": ") else { continue };
+            let is_missing = |(name, verdict): &(&[u8], Verdict)| {
+                *verdict == Verdict::Undefined && (*name == missing.as_bytes() || demangle(name) == missing)
+            };
+            let users = self.modules.iter().filter(|module| module.symbols.iter().any(is_missing)).take(3);
+            let lines: String =
+                users.map(|module| format!("\n>>> referenced by the bitcode of {}", module.name)).collect();
+            error.message += &lines;
+        }
+    }
+}
+
+/// Marks the lines after the first as part of one message.
+fn quoted(text: &str) -> String {
+    text.trim_end().replace('\n', "\n>>> ")
+}

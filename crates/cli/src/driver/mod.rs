@@ -52,7 +52,7 @@ pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
 }
 
 /// The command line and `OFFLD_FLAGS`, which comes last so that it wins, with response files expanded.
-fn all_words(arguments: &[OsString]) -> Result<Vec<OsString>> {
+pub(crate) fn all_words(arguments: &[OsString]) -> Result<Vec<OsString>> {
     let mut words = arguments::expand_response_files(arguments)?;
     if let Some(flags) = env::var_os("OFFLD_FLAGS") {
         let flags = arguments::split_words(flags.as_bytes());

@@ -2,6 +2,7 @@
 
 mod bundle;
 pub(crate) mod device_code;
+mod doctor;
 mod extract;
 mod inspect;
 mod manual;
@@ -39,6 +40,8 @@ enum Tool {
     Shims(shims::Arguments),
     /// Run a build so that clang, hipcc and gcc use offld for every link step
     Run(run::Arguments),
+    /// Show which LLVM, code generator and HIP runtime offld finds
+    Doctor(doctor::Arguments),
     /// Print the man page or a shell's completions
     Manual(manual::Arguments),
 }
@@ -66,6 +69,7 @@ fn run(tool: Tool) -> Result<()> {
         Tool::Bundle(arguments) => bundle::run(&arguments),
         Tool::Shims(arguments) => shims::run(&arguments),
         Tool::Run(arguments) => run::run(&arguments),
+        Tool::Doctor(arguments) => driver::print(doctor::report(&arguments).as_bytes()),
         Tool::Manual(arguments) => driver::print(&manual::render(&arguments, CommandLine::command())),
     }
 }

@@ -15,6 +15,8 @@ const OPTIONS: &[Row] = &[
         |link, given| link.offload.bundle_version = Some(given.choice("value", &[("2", 2), ("3", 3)]))),
     option("--offload-arch=LIST", "Keep only these targets, in finished bundles too",
         |link, given| link.offload.architectures.extend(targets(given))),
+    option("--offload-archive-arch=LIST", "If only archive members have kernels, link just these of their targets",
+        |link, given| link.offload.archive_architectures.extend(targets(given))),
     option("--offload-strip-debug / --no-offload-strip-debug", "Drop debug sections from code objects",
         |link, given| link.offload.strip_debug = given.on),
     option("--offload-debug-dir=OUTPUT", "Drop them, and write the unstripped code objects to this folder",

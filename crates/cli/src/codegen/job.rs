@@ -1,0 +1,163 @@
+//! One run of a code generator, and how it travels to a child process and back.
+
+use std::borrow::Cow;
+use std::ffi::OsString;
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+
+/// What symbol resolution decided about one name of one module.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Verdict {
+    /// No file defines it.
+    Undefined,
+    /// A shared library defines it.
+    InLibrary,
+    /// The definition that counts is in another module of the job.
+    InOtherModule,
+    /// The definition that counts is in machine code.
+    InMachineCode,
+    /// This definition counts, and only the job's modules need it.
+    Internal,
+    /// This definition counts, and beyond the job only the dynamic symbol table needs it.
+    Exported,
+    /// This definition counts, and must stay global.
+    Keep,
+    /// The same, but the linker may send its users elsewhere, so it must not be inlined.
+    Redefined,
+}
+
+impl Verdict {
+    /// Whether this module's definition is the one that counts.
+    pub fn prevails(self) -> bool {
+        matches!(self, Self::Internal | Self::Exported | Self::Keep | Self::Redefined)
+    }
+}
+
+/// One file of bitcode, or of GCC's bytecode.
+#[derive(Clone, Debug)]
+pub(crate) struct Module<'a> {
+    /// What errors call it.
+    pub name: String,
+    pub bytes: Cow<'a, [u8]>,
+    /// Its global symbols, defined or not. A definition that is not listed is kept.
+    pub symbols: Vec<(&'a [u8], Verdict)>,
+}
+
+/// What the generated code will be linked into, numbered as the plugin interface numbers it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Product {
+    Relocatable = 0,
+    Executable = 1,
+    Shared = 2,
+    PositionIndependent = 3,
+}
+
+/// The ways to generate code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Route {
+    LlvmPlugin,
+    GccPlugin,
+    /// `clang -cc1`.
+    Compiler,
+    /// The same before LLVM 17, which links bitcode into source files only.
+    OldCompiler,
+}
+
+/// All that decides the generated code, apart from the modules.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Recipe {
+    pub route: Route,
+    /// The plugin or the compiler.
+    pub program: OsString,
+    /// Tells the builds of that program apart, and the contents of the files that the arguments name.
+    pub fingerprint: String,
+    /// Plugin options, or arguments of `clang -cc1`.
+    pub arguments: Vec<OsString>,
+    pub triple: String,
+    pub product: Product,
+    /// The result is the link's whole output, as `--lto-emit-llvm` and `--lto-emit-asm` ask.
+    pub is_final: bool,
+    /// What files that the generator writes for the user are named after. Such a job is never cached.
+    pub side_files: Option<OsString>,
+}
+
+/// One run of a code generator.
+#[derive(Clone, Debug)]
+pub(crate) struct Job<'a> {
+    /// What errors and progress call it: its target.
+    pub label: String,
+    pub recipe: Recipe,
+    pub modules: Vec<Module<'a>>,
+}
+
+/// What a job gave.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Generated {
+    pub objects: Vec<Vec<u8>>,
+    /// All that the generator printed.
+    pub messages: String,
+}
+
+type Verdicts<'a> = Vec<Vec<(&'a [u8], Verdict)>>;
+
+impl<'a> Job<'a> {
+    /// The recipe and the verdicts as bytes. With the modules' contents, they decide the result.
+    pub fn description(&self) -> io::Result<Vec<u8>> {
+        let verdicts: Vec<_> = self.modules.iter().map(|module| &module.symbols).collect();
+        postcard::to_stdvec(&(&self.recipe, verdicts)).map_err(io::Error::other)
+    }
+
+    pub fn write(&self, output: &mut impl Write) -> io::Result<()> {
+        write_frame(output, &self.description()?)?;
+        self.modules.iter().try_for_each(|module| {
+            write_frame(output, module.name.as_bytes())?;
+            write_frame(output, &module.bytes)
+        })
+    }
+
+    pub fn read(bytes: &'a [u8]) -> Option<Self> {
+        let frames = read_frames(bytes)?;
+        let (description, files) = frames.split_first()?;
+        let (recipe, verdicts): (Recipe, Verdicts<'a>) = postcard::from_bytes(description).ok()?;
+        let modules = files.chunks_exact(2).zip(verdicts).map(|(file, symbols)| Module {
+            name: String::from_utf8_lossy(file[0]).into_owned(),
+            bytes: Cow::Borrowed(file[1]),
+            symbols,
+        });
+        Some(Self { label: String::new(), recipe, modules: modules.collect() })
+    }
+}
+
+impl Generated {
+    pub fn to_bytes(&self) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        write_frame(&mut bytes, self.messages.as_bytes())?;
+        self.objects.iter().try_for_each(|object| write_frame(&mut bytes, object))?;
+        Ok(bytes)
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let frames = read_frames(bytes)?;
+        let (messages, objects) = frames.split_first()?;
+        let objects = objects.iter().map(|object| object.to_vec()).collect();
+        Some(Self { objects, messages: String::from_utf8_lossy(messages).into_owned() })
+    }
+}
+
+/// Writes a 64-bit length, then the bytes.
+pub(super) fn write_frame(output: &mut impl Write, bytes: &[u8]) -> io::Result<()> {
+    output.write_all(&(bytes.len() as u64).to_le_bytes())?;
+    output.write_all(bytes)
+}
+
+pub(super) fn read_frames(mut bytes: &[u8]) -> Option<Vec<&[u8]>> {
+    let mut frames = Vec::new();
+    while !bytes.is_empty() {
+        let (length, rest) = bytes.split_first_chunk()?;
+        let (frame, rest) = rest.split_at_checked(usize::try_from(u64::from_le_bytes(*length)).ok()?)?;
+        frames.push(frame);
+        bytes = rest;
+    }
+    Some(frames)
+}

@@ -1,0 +1,210 @@
+//! Decides which generators to run for the bitcode of a link, and with what.
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+
+use offld_amdgpu::{CodeRequest, TargetId, bitcode_shares_lds, thin_to_full};
+use offld_linker::options::Icf;
+use offld_linker::{Diagnostics, OutputKind, Result, bitcode_identity};
+
+use super::job::{Job, Module, Product, Recipe, Route, Verdict};
+use super::recipe::{self, split};
+use super::toolchain::{self, Llvm, Need, is_gcc_plugin, major_version};
+use crate::command::LinkCommand;
+
+/// Asks LLVM to hide all device functions. The verdicts do that, without hiding what machine code needs.
+const INTERNALIZE_OPTION: &str = "-amdgpu-internalize-symbols";
+/// The first LLVM that leaves LDS for the linker to place.
+const OBJECT_LINKING_LLVM: u32 = 23;
+/// The first LLVM whose kernel for device constructors runs those of other files too.
+const SHARED_CONSTRUCTOR_LLVM: u32 = 17;
+
+pub(crate) fn asks_to_internalize(command: &LinkCommand) -> bool {
+    let last = command.lto.plugin_options.iter().map(|option| split(option)).rfind(|it| it.0 == INTERNALIZE_OPTION);
+    last.is_some_and(|(_, value)| value != "0" && value != "false")
+}
+
+/// The processor that `-plugin-opt=mcpu=` names.
+pub(crate) fn named_processor(command: &LinkCommand) -> Option<&str> {
+    command.lto.plugin_options.iter().map(|option| split(option)).rfind(|(name, _)| *name == "mcpu")?.1.to_str()
+}
+
+/// The job for a host link's LLVM bitcode.
+pub(crate) fn for_host<'a>(
+    modules: Vec<Module<'a>>,
+    command: &LinkCommand,
+    warnings: &mut Diagnostics,
+) -> Result<Job<'a>> {
+    let (llvm, triple) = find_llvm(&modules, command)?;
+    recipe::check_levels(command, warnings);
+    // gcc passes its plugin and that plugin's options to every link.
+    let is_foreign = command.lto.plugin.as_deref().is_some_and(is_gcc_plugin);
+    let mut options = if is_foreign { Vec::new() } else { command.lto.plugin_options.clone() };
+    if command.options.sections.icf == Icf::Safe {
+        options.push("-addrsig".into());
+    }
+    let side_name = command.options.output.clone().into();
+    let mut recipe = recipe::for_llvm(&llvm, command, options, triple, product(command), side_name)?;
+    // ThinLTO imports from modules in the order of their names.
+    recipe.fingerprint.extend(modules.iter().map(|module| &module.name[..]));
+    Ok(Job { label: "the host".into(), recipe, modules })
+}
+
+/// The job for a host link's GCC bytecode.
+pub(crate) fn for_gcc<'a>(modules: Vec<Module<'a>>, command: &LinkCommand) -> Result<Job<'a>> {
+    let Some(plugin) = command.lto.plugin.as_deref().filter(|plugin| is_gcc_plugin(plugin)) else {
+        return Err(Diagnostics::error(format!(
+            "{}: holds GCC's LTO bytecode, and no -plugin names GCC's liblto_plugin.so\n\
+             >>> link through gcc, or compile with -ffat-lto-objects",
+            modules[0].name
+        )));
+    };
+    let recipe = Recipe {
+        route: Route::GccPlugin,
+        program: plugin.into(),
+        fingerprint: String::new(),
+        arguments: command.lto.plugin_options.clone(),
+        triple: String::new(),
+        product: product(command),
+        is_final: false,
+        // Its options come through the environment, so its results cannot be cached.
+        side_files: Some(command.options.output.clone().into()),
+    };
+    Ok(Job { label: "the host".into(), recipe, modules })
+}
+
+/// The jobs for the bitcode of one device link: one, or with `--offload-lto=unit` one for each file.
+pub(crate) fn for_device<'a>(
+    request: &CodeRequest<'a>,
+    command: &LinkCommand,
+    warnings: &mut Diagnostics,
+) -> Result<Vec<Job<'a>>> {
+    let mut modules: Vec<_> = request.modules.iter().map(device_module).collect();
+    let (llvm, triple) = find_llvm(&modules, command)?;
+    recipe::check_levels(command, warnings);
+    let mut options = command.lto.plugin_options.clone();
+    options.retain(|option| split(option).0 != INTERNALIZE_OPTION);
+    let label = match (named_processor(command), request.target) {
+        (_, Some(target)) => target.to_string(),
+        (Some(processor), None) => processor.to_owned(),
+        (None, None) => {
+            let name = &modules[0].name;
+            return Err(Diagnostics::error(format!(
+                "{name}: the bitcode names no processor; pass -plugin-opt=mcpu=NAME"
+            )));
+        }
+    };
+    options.splice(..0, request.target.iter().flat_map(|target| target_options(target, command)));
+
+    let mut is_split = command.offload.unit_lto && modules.len() > 1;
+    if let Some(obstacle) = is_split.then(|| modules.iter().find_map(|it| obstacle_to_units(it, &llvm))).flatten() {
+        warnings.add_warning(format!("--offload-lto=unit: falling back to full LTO for {label}: {obstacle}"));
+        is_split = false;
+    }
+    let is_thin = options.iter().any(|option| option == "thinlto");
+    if is_split && llvm.version >= Some(OBJECT_LINKING_LLVM) {
+        options.push("-amdgpu-enable-object-linking".into());
+    } else if is_split || request.has_machine_code || (is_thin && llvm.is_plugin) {
+        // Calls will cross objects, and the linker will need the size of each frame.
+        options.push("-stack-size-section".into());
+    }
+    // Without the options that clang's driver adds for it, ThinLTO would leave calls and LDS across files.
+    for module in modules.iter_mut().filter(|_| !is_thin && llvm.is_plugin) {
+        if let Some(full) = thin_to_full(&module.bytes) {
+            module.bytes = full.into();
+        }
+    }
+
+    let output = command.options.output.as_os_str();
+    let side_name = OsString::from_iter([output, format!(".{label}").as_ref()]);
+    let recipe = recipe::for_llvm(&llvm, command, options, triple, Product::Shared, side_name)?;
+    if !is_split || recipe.is_final {
+        return Ok(vec![Job { label, recipe, modules }]);
+    }
+    let jobs = separate(modules).into_iter().enumerate().map(|(index, module)| {
+        let mut recipe = recipe.clone();
+        recipe.side_files.iter_mut().for_each(|name| name.push(format!(".{index}")));
+        Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] }
+    });
+    Ok(jobs.collect())
+}
+
+fn device_module<'a>(module: &offld_amdgpu::Module<'a>) -> Module<'a> {
+    let convert = |verdict: &offld_amdgpu::Verdict| match verdict {
+        offld_amdgpu::Verdict::Undefined => Verdict::Undefined,
+        offld_amdgpu::Verdict::InOtherBitcode => Verdict::InOtherModule,
+        offld_amdgpu::Verdict::InMachineCode => Verdict::InMachineCode,
+        offld_amdgpu::Verdict::Internal => Verdict::Internal,
+        offld_amdgpu::Verdict::Keep => Verdict::Keep,
+    };
+    let symbols = module.symbols.iter().map(|(name, verdict)| (*name, convert(verdict))).collect();
+    Module { name: module.input.name.to_string(), bytes: module.input.bytes.into(), symbols }
+}
+
+/// What the command line does not say about the target. Without a processor, LLVM writes objects for none.
+fn target_options(target: &TargetId, command: &LinkCommand) -> Vec<OsString> {
+    let is_stated = |feature: &str| {
+        let mut options = command.lto.plugin_options.iter().map(|option| split(option));
+        options.any(|(name, value)| name == "-mattr" && value.to_string_lossy().contains(feature))
+    };
+    let features = [("sramecc", target.sramecc), ("xnack", target.xnack)].into_iter().filter(|it| !is_stated(it.0));
+    let features =
+        features.filter_map(|(name, is_on)| Some(format!("-mattr={}{name}", if is_on? { '+' } else { '-' })));
+    let processor = named_processor(command).is_none().then(|| format!("mcpu={}", target.processor()));
+    processor.into_iter().chain(features).map(OsString::from).collect()
+}
+
+/// Why this LLVM cannot compile a module correctly by itself.
+fn obstacle_to_units(module: &Module<'_>, llvm: &Llvm) -> Option<String> {
+    let name = &module.name;
+    let mentions = |text: &[u8]| memchr::memmem::rfind(&module.bytes, text).is_some();
+    if llvm.version < Some(OBJECT_LINKING_LLVM) && bitcode_shares_lds(&module.bytes) {
+        Some(format!(
+            "{name} has functions and __shared__ variables, and LDS across files needs LLVM {OBJECT_LINKING_LLVM}"
+        ))
+    } else if llvm.version < Some(SHARED_CONSTRUCTOR_LLVM)
+        && (mentions(b"llvm.global_ctors") || mentions(b"llvm.global_dtors"))
+    {
+        Some(format!("{name} has device constructors or destructors, which need LLVM {SHARED_CONSTRUCTOR_LLVM}"))
+    } else {
+        None
+    }
+}
+
+/// Restates the verdicts for modules that are compiled one by one. A name that several of them know stays global in
+/// each that defines it, so every file can inline its own copy of a template, and the native link keeps one.
+fn separate(mut modules: Vec<Module<'_>>) -> Vec<Module<'_>> {
+    let mut mentions = HashMap::<_, usize>::new();
+    for (name, _) in modules.iter().flat_map(|module| &module.symbols) {
+        *mentions.entry(*name).or_default() += 1;
+    }
+    for (name, verdict) in modules.iter_mut().flat_map(|module| &mut module.symbols) {
+        if mentions[name] > 1 && matches!(verdict, Verdict::Internal | Verdict::InOtherModule) {
+            *verdict = Verdict::Keep;
+        }
+    }
+    modules
+}
+
+/// The LLVM for the newest of the modules, and that module's triple.
+fn find_llvm(modules: &[Module<'_>], command: &LinkCommand) -> Result<(Llvm, String)> {
+    let identify = |module: &Module<'_>| {
+        let identity = bitcode_identity(&module.bytes)?;
+        let version = major_version(&String::from_utf8_lossy(identity.producer))?;
+        Some((Need { file: module.name.clone(), version }, String::from_utf8_lossy(identity.triple).into_owned()))
+    };
+    let newest = modules.iter().rev().filter_map(identify).max_by_key(|(need, _)| need.version);
+    let (need, triple) = newest.ok_or_else(|| {
+        Diagnostics::error(format!("{}: the bitcode does not say which LLVM wrote it", modules[0].name))
+    })?;
+    Ok((toolchain::find(&command.lto, &need)?, triple))
+}
+
+fn product(command: &LinkCommand) -> Product {
+    match command.options.kind {
+        OutputKind::Executable => Product::Executable,
+        OutputKind::PositionIndependent => Product::PositionIndependent,
+        OutputKind::Shared => Product::Shared,
+        OutputKind::Relocatable => Product::Relocatable,
+    }
+}

@@ -1,0 +1,200 @@
+//! The device side of a host link.
+//!
+//! [`discover`] finds the device code that is not linked yet, and [`Offload::plan`] sorts it by target.
+//! [`Offload::join_host`] then adds what the host needs to register it. After that the host link and
+//! [`Offload::link`] do not depend on each other, and run side by side.
+
+mod calls;
+mod collect;
+mod discover;
+mod entries;
+mod glue;
+mod images;
+pub(crate) mod object;
+mod registration;
+mod seal;
+mod targets;
+
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
+
+use offld_bundler::TargetId;
+use offld_linker::options::{Name, Policy, Strip};
+use offld_linker::{
+    Diagnostics, FileId, FileKind, Input, OutputKind, Report, Resolved, Result, Sink, TailSection, load, resolve_again,
+};
+
+use self::discover::Carrier;
+pub(crate) use self::discover::{Unlinked, discover, split_bundles};
+use self::object::Object;
+use self::targets::TargetInputs;
+use crate::arguments;
+use crate::command::{Internalize, LinkCommand};
+use crate::pipeline::Session;
+use crate::pipeline::device::{self, DeviceTask};
+use crate::repack::Repacker;
+
+/// How the names start by which the old driver's objects know the bundle, and the runtime's handle for it.
+const BUNDLE_SYMBOL: &[u8] = b"__hip_fatbin";
+const HANDLE_SYMBOL: &[u8] = b"__hip_gpubin_handle";
+
+/// The device links of one host link.
+pub(crate) struct Offload<'a> {
+    unlinked: Unlinked<'a>,
+    targets: Vec<TargetInputs<'a>>,
+    /// With `--offload-gc`, the kernels and variables that the host can reach.
+    host_uses: Option<HashSet<Name>>,
+    /// The object with the placeholder for the bundle.
+    glue: &'a [u8],
+}
+
+/// The linked code for each target, and what the links had to say.
+#[derive(Default)]
+pub(crate) struct CodeObjects {
+    linked: Vec<(TargetId, Vec<u8>)>,
+    pub report: Report,
+}
+
+impl<'a> Offload<'a> {
+    pub fn plan(unlinked: Unlinked<'a>, command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
+        let targets = targets::assign(&unlinked.carriers, &command.offload.archive_architectures, repacker)?;
+        Ok(Self { unlinked, targets, host_uses: None, glue: &[] })
+    }
+
+    /// The links for files that hold nothing but containers, as in the compile step of the new driver.
+    pub fn plan_containers(inputs: &[Input<'a>], command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
+        let mut carriers = Vec::new();
+        for input in inputs {
+            let images = images::of_containers(input, input.bytes)?;
+            if let Some(image) = images.iter().find(|image| image.kind != "hip") {
+                return Err(Diagnostics::error(discover::refuse_foreign(input, image.kind)));
+            }
+            carriers.push(Carrier { input: input.clone(), registers: true, images });
+        }
+        Self::plan(Unlinked { carriers, aliases: Default::default(), has_entries: false }, command, repacker)
+    }
+
+    /// Completes the inputs of a host link, in which no bitcode is left, and resolves them again.
+    pub fn join_host(&mut self, mut resolved: Resolved<'a>, session: &Session<'a>) -> Result<Resolved<'a>> {
+        let _span = tracing::info_span!("register device code").entered();
+        let (options, store) = (&session.command.options, session.store);
+        let is_relocatable = options.kind == OutputKind::Relocatable;
+        let suffix = if is_relocatable { seal::suffix(&self.unlinked.carriers) } else { String::new() };
+        let glue = self.write_glue(&resolved, &suffix)?;
+        self.glue = store.keep(glue);
+        let mut inputs: Vec<_> = resolved.files().into_iter().map(|file| file.input).collect();
+        inputs.push(Input::new("<offload registration>", self.glue));
+        resolved = resolve_again(options, &inputs)?;
+
+        if session.command.offload.gc {
+            let collected = collect::collect(&resolved, &loaded_objects(&resolved)?, is_relocatable, store)?;
+            self.host_uses = Some(collected.used);
+            resolved = resolve_again(options, &replaced(&resolved, collected.objects))?;
+        }
+        if is_relocatable {
+            let objects = loaded_objects(&resolved)?;
+            let sealed = objects.iter().map(|(file, object)| Ok((*file, seal::seal(object, &suffix, store)?)));
+            resolved = resolve_again(options, &replaced(&resolved, sealed.collect::<Result<_>>()?))?;
+        }
+        Ok(resolved)
+    }
+
+    /// Whether `section` is the one that the new bundle replaces.
+    pub fn is_placeholder(&self, section: &TailSection<'_>) -> bool {
+        std::ptr::eq(section.input.bytes, self.glue)
+    }
+
+    /// Links the device code of all targets at once.
+    pub fn link(&self, session: &Session<'a>) -> Result<CodeObjects> {
+        let (mut command, warnings) = device_command(session.command)?;
+        let mut named = Vec::new();
+        if !command.requests.is_empty() {
+            named = load(session.store, &command.requests, &command.search, &mut command.options)?;
+        }
+        let sinks: Vec<_> = self.targets.iter().map(|_| Sink::memory()).collect();
+        let tasks = self.targets.iter().zip(&sinks).map(|(part, sink)| DeviceTask {
+            command: &command,
+            target: Some(part.target.to_string()),
+            host_uses: self.host_uses.clone(),
+            inputs: [&part.inputs[..], &named].concat(),
+            sink,
+        });
+        let results = device::link_all(&tasks.collect::<Vec<_>>(), session);
+
+        let mut all = CodeObjects::default();
+        all.report.warnings = warnings;
+        for ((part, sink), result) in self.targets.iter().zip(sinks).zip(results) {
+            match result {
+                Ok(report) => {
+                    all.report.warnings.append(part.qualify(report.warnings));
+                    all.report.messages += &report.messages;
+                    all.report.collected.extend(report.collected.lines().map(|it| format!("{it} ({})\n", part.target)));
+                    let bytes = sink.into_bytes().map_err(|error| Diagnostics::error(error.to_string()))?;
+                    all.linked.push((part.target.clone(), bytes));
+                }
+                Err(errors) => all.report.warnings.append(part.qualify(errors)),
+            }
+        }
+        all.report.warnings.check().map(|()| all)
+    }
+
+    fn write_glue(&self, resolved: &Resolved<'a>, suffix: &str) -> Result<Vec<u8>> {
+        let objects = if self.unlinked.has_entries { loaded_objects(resolved)? } else { Vec::new() };
+        let objects: Vec<_> = objects.into_iter().map(|(_, object)| object).collect();
+        glue::write(&self.unlinked.aliases, &glue::Tables::read(&objects, resolved)?, suffix)
+    }
+}
+
+impl CodeObjects {
+    pub fn bundle(&self, repacker: &Repacker<'_>) -> Result<offld_bundler::Pieces<'_>> {
+        let _span = tracing::info_span!("bundle").entered();
+        repacker.bundle(&self.linked.iter().map(|(target, bytes)| (target.clone(), &bytes[..])).collect::<Vec<_>>())
+    }
+}
+
+/// The options of the device links: `--offload-linker-arg`'s, and those of the host's that make sense for a device.
+fn device_command(host: &LinkCommand) -> Result<(LinkCommand, Diagnostics)> {
+    let words = [&[OsString::from("-shared")], &host.offload.linker_arguments[..]].concat();
+    let (mut device, warnings) = arguments::parse_link(&words)?;
+    device.verbose |= host.verbose;
+
+    let own = std::mem::replace(&mut device.offload, host.offload.clone());
+    device.offload.unit_lto |= own.unit_lto;
+    device.offload.exports.extend(own.exports);
+    let internalize = own.internalize.or(host.offload.internalize).unwrap_or(Internalize::All);
+    device.offload.internalize = Some(internalize);
+
+    let (options, lto) = (&mut device.options, &mut device.lto);
+    options.output.clone_from(&host.options.output);
+    options.checks.no_demangle |= host.options.checks.no_demangle;
+    options.listings.collected |= host.options.listings.collected;
+    if internalize != Internalize::Exports {
+        options.checks.undefined.get_or_insert(Policy::Error);
+    }
+    // The runtime needs a code object's symbol table, so -s means no more than -S.
+    if host.options.sections.strip != Strip::None && host.offload.debug_directory.is_none() {
+        options.sections.strip = Strip::Debug;
+    }
+
+    lto.llvm_directory = lto.llvm_directory.take().or(host.lto.llvm_directory.clone());
+    lto.plugin = lto.plugin.take().or(host.lto.plugin.clone());
+    lto.level = lto.level.or(host.lto.level);
+    let is_for_devices = |option: &&OsString| {
+        let name = option.to_string_lossy();
+        name == "save-temps" || ["amdgpu", "amdhsa"].iter().any(|start| name.trim_start_matches('-').starts_with(start))
+    };
+    lto.plugin_options.splice(..0, host.lto.plugin_options.iter().filter(is_for_devices).cloned());
+    Ok((device, warnings))
+}
+
+fn loaded_objects<'a>(resolved: &Resolved<'a>) -> Result<Vec<(FileId, Object<'a>)>> {
+    let is_loaded = |input: &Input<'_>| !input.flags.lazy && !input.flags.just_symbols;
+    let files = resolved.files().into_iter().filter(|file| file.kind == FileKind::Object && is_loaded(&file.input));
+    files.map(|file| Ok((file.id, Object::parse(&file.input)?))).collect()
+}
+
+/// The inputs of a link, with some files replaced.
+fn replaced<'a>(resolved: &Resolved<'a>, replacements: Vec<(FileId, Input<'a>)>) -> Vec<Input<'a>> {
+    let mut replacements: HashMap<_, _> = replacements.into_iter().collect();
+    resolved.files().into_iter().map(|file| replacements.remove(&file.id).unwrap_or(file.input)).collect()
+}

@@ -1,0 +1,80 @@
+//! An x86-64 link, with the device links and the bundles that belong to it.
+
+use offld_bundler::PAGE_ALIGNMENT;
+use offld_linker::{Diagnostics, Input, Payload, Report, Resolved, Result, Sink, X86_64, resolve};
+
+use super::lto::{self, Compiled};
+use super::{Session, with_warnings, write_generated};
+use crate::offload::{self, Offload};
+use crate::repack::{self, Repacker};
+
+pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Report> {
+    let Session { command, store, .. } = *session;
+    let repacker = Repacker::new(&command.offload)?.with_cache(session.cache);
+    let split = offload::split_bundles(&mut inputs, store)?;
+    let resolved = resolve(&command.options, &inputs)?;
+    let files = resolved.files();
+    let unlinked = offload::discover(&resolved, &files, &split, command.options.kind, store)?;
+    let mut offload = unlinked.map(|unlinked| Offload::plan(unlinked, command, &repacker)).transpose()?;
+
+    let Compiled { mut resolved, jobs, final_output, mut warnings } = lto::compile(resolved, files, session)?;
+    if let Some(generated) = final_output {
+        return write_generated(&generated, sink).map(|report| with_warnings(warnings, report));
+    }
+    if let Some(offload) = &mut offload {
+        resolved = offload.join_host(resolved, session)?;
+    } else if command.offload.gc && !resolved.tail_sections()?.is_empty() {
+        warnings.add_warning(
+            "--offload-gc has no effect on device code that is linked already; it needs -fgpu-rdc objects",
+        );
+    }
+
+    let result = if offload.is_some() || repack::is_needed(&command.offload) {
+        link_with_bundles(&resolved, offload.as_ref(), repacker, session, sink)
+    } else {
+        resolved.link(&X86_64, sink)
+    };
+    // The process is about to exit, and the kernel frees memory faster.
+    std::mem::forget(resolved);
+    result.map(|report| with_warnings(warnings, report)).map_err(|mut errors| {
+        jobs.iter().for_each(|job| job.explain(&mut errors));
+        errors
+    })
+}
+
+/// Writes the host's part while the bundles are made, then puts them at the tail.
+fn link_with_bundles<'a>(
+    resolved: &Resolved<'a>,
+    offload: Option<&Offload<'a>>,
+    repacker: Repacker<'_>,
+    session: &Session<'a>,
+    sink: &Sink,
+) -> Result<Report> {
+    let is_placeholder = |section: &_| offload.is_some_and(|offload| offload.is_placeholder(section));
+    let (placeholders, mut finished): (Vec<_>, Vec<_>) =
+        resolved.tail_sections()?.into_iter().partition(is_placeholder);
+    if !repack::is_needed(&session.command.offload) {
+        finished.clear();
+    }
+    // A failed host link need not wait for code generation, which may take hours.
+    let emit = || resolved.emit(&X86_64, sink).inspect_err(|_| session.generator.cancel());
+    let link_devices = || offload.map(|offload| offload.link(session)).transpose();
+    let repack = || repacker.repack(&finished, session.store);
+    let (emitted, (code_objects, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
+    let (emitted, code_objects, (payloads, mut warnings)): (_, _, (Vec<Payload<'_>>, Diagnostics)) =
+        (emitted?, code_objects?, repacked?);
+
+    let mut payloads = payloads;
+    if let Some((code_objects, placeholder)) = code_objects.as_ref().zip(placeholders.first()) {
+        let pieces = code_objects.bundle(&repacker)?;
+        payloads.push(Payload { id: placeholder.id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
+    }
+    repacker.finish()?;
+    let mut report = emitted.finish(&payloads)?;
+    if let Some(devices) = code_objects.as_ref().map(|code_objects| &code_objects.report) {
+        warnings.append(devices.warnings.clone());
+        report.messages += &devices.messages;
+        report.collected += &devices.collected;
+    }
+    Ok(with_warnings(warnings, report))
+}

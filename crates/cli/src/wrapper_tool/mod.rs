@@ -1,0 +1,58 @@
+//! `clang-linker-wrapper`, the link step of clang's new offload driver.
+//!
+//! LLVM's tool links the device code and then runs a host linker. Our host link does both, so all that is left here
+//! is to turn the wrapper's own options into the linker's.
+
+mod options;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use offld_linker::{Diagnostics, Result, Source, Store};
+
+use self::options::Translation;
+use crate::codegen::cache::Cache;
+use crate::offload::Offload;
+use crate::pipeline::Session;
+use crate::repack::Repacker;
+use crate::{arguments, driver};
+
+pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
+    match arguments::expand_response_files(arguments).and_then(|words| options::translate(&words)) {
+        Ok(Translation { words, is_bundle_only, warnings }) => {
+            driver::warn(&warnings);
+            if is_bundle_only { driver::conclude(write_bundle(&words)) } else { driver::link(&words) }
+        }
+        Err(errors) => driver::conclude(Err(errors)),
+    }
+}
+
+/// `--emit-fatbin-only`, a step of compiling without `-fgpu-rdc`: from containers to one finished bundle.
+fn write_bundle(words: &[OsString]) -> Result<()> {
+    let (command, mut warnings) = arguments::parse_link(&driver::all_words(words)?)?;
+    let (store, cache) = (Store::default(), Cache::open(&command.offload));
+    let mut inputs = Vec::new();
+    for request in &command.requests {
+        if let Source::File(path) = &request.source {
+            let refused =
+                |error| Diagnostics::error(format!("cannot open {}: {}", path.display(), crate::describe(&error)));
+            inputs.push(store.open(path).map_err(refused)?);
+        }
+    }
+    if inputs.is_empty() || command.options.output.as_os_str().is_empty() {
+        return Err(Diagnostics::error("--emit-fatbin-only needs an input and -o"));
+    }
+
+    // The link that takes this bundle in will drop its targets and keep its debug information, with one index.
+    let mut packing = command.offload.clone();
+    packing.architectures.clear();
+    packing.strip_debug &= packing.debug_directory.take().is_none();
+    let repacker = Repacker::new(&packing)?.with_cache(cache.as_ref());
+    let session = Session::new(&command, &store, cache.as_ref(), None);
+    let code_objects = Offload::plan_containers(&inputs, &command, &repacker)?.link(&session)?;
+    let bundle = code_objects.bundle(&repacker)?.concat();
+    warnings.append(code_objects.report.warnings);
+    warnings.append(cache.as_ref().map(Cache::close).unwrap_or_default());
+    driver::warn(&warnings);
+    driver::write_file(&command.options.output, &bundle)
+}
