@@ -20,9 +20,7 @@ def expect(wanted: str, text: str) -> None:
 
 def with_library(library: Path, code: str) -> list[str]:
     """A command that runs Python code with `library` loaded."""
-    load = "import ctypes, os, sys; library = ctypes.CDLL(None); dlopen = library.dlopen"
-    load += "; dlopen.restype = ctypes.c_void_p; handle = dlopen(sys.argv[1].encode(), os.RTLD_LAZY)"
-    load += "; library = ctypes.CDLL(sys.argv[1], handle=handle)"  # without a handle, this says what went wrong
+    load = "import ctypes, sys; library = ctypes.CDLL(sys.argv[1])"
     return [sys.executable, "-c", f"{load}\n{code}", str(library)]
 
 
@@ -40,7 +38,10 @@ def llvm_prints_a_module(library: Path) -> None:
 library.LLVMModuleCreateWithName.restype = ctypes.c_void_p
 library.LLVMPrintModuleToString.restype = ctypes.c_char_p
 print(library.LLVMPrintModuleToString(ctypes.c_void_p(library.LLVMModuleCreateWithName(b"probe"))))"""
-    expect("ModuleID = ", output_of(*with_library(library, code)))
+    with tempfile.NamedTemporaryFile() as polly:  # the one function that the workload leaves undefined
+        stub = "void _Z18getPollyPluginInfov(void) {}"
+        subprocess.run(["cc", "-shared", "-xc", "-", "-o", polly.name], input=stub, text=True, check=True)
+        expect("ModuleID = ", output_of(*with_library(library, code), LD_PRELOAD=polly.name))
 
 
 def ripgrep_searches(program: Path) -> None:

@@ -22,7 +22,7 @@ profile() {
 
 case ${1:-} in
   race | scale | profile) "$@" ;;
-  "") race; scale; profile ;;
+  "") for part in race scale profile; do "$part"; done ;;
   *) die "usage: run.sh [race|scale|profile] [ARGUMENT...]" ;;
 esac
 say "the results are in $RESULTS"

@@ -46,3 +46,5 @@ upstream_source() {
   tar -xf "$state/$2"_*.orig.tar.@(gz|xz|bz2) -C "$3" --strip-components=1
   rm -r "$state"
 }
+
+linked_by_offld() { readelf -p .comment "$1" | grep 'Linker: offld' || die "$1 was not linked by offld"; }

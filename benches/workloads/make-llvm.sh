@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # A big host-only link: one shared library from the LLVM and clang static archives.
-# It loads with RTLD_LAZY; only Polly's entry point stays undefined.
+# Only Polly's entry point stays undefined.
 # Makes OUT/llvm. Usage: make-llvm.sh OUT
 . "$(dirname "$0")/capture.sh"
 out=$(realpath -m "$1")

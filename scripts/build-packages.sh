@@ -1,0 +1,48 @@
+#!/usr/bin/env bash
+# Builds packages from Debian's sources, unmodified, with offld as their linker, and runs their own tests.
+# Usage: build-packages.sh [PACKAGE...]     OFFLD names an offld to use instead of building one
+. "$(dirname "$0")/common.sh"
+[ $# != 0 ] || set -- ninja-build dav1d xz-utils
+need build-essential cmake dpkg-dev meson nasm ninja-build
+build_offld
+out=$TARGET_DIR/packages jobs=$(nproc)
+"$OFFLD" shims "$out/shims"
+export DEB_BUILD_MAINT_OPTIONS=hardening=+all DEB_LDFLAGS_MAINT_APPEND=-B$out/shims
+
+# C++, with GCC's LTO.
+with_cmake() {
+  cmake -S source -B build -G Ninja -DCMAKE_BUILD_TYPE=Release
+  cmake --build build
+  ctest --test-dir build --output-on-failure --no-tests=error
+  linked_by_offld build/ninja
+}
+
+# C and much assembly.
+with_meson() {
+  meson setup build source
+  meson test -C build --print-errorlogs --timeout-multiplier 4
+  linked_by_offld build/src/libdav1d.so
+}
+
+# libtool, a version script and .symver.
+with_autotools() {
+  mkdir build
+  (cd build && ../source/configure --disable-nls && make -j "$jobs" && make -j "$jobs" check)
+  linked_by_offld build/src/liblzma/.libs/liblzma.so
+}
+
+for package; do
+  case $package in
+    ninja-build) system=cmake ;;
+    dav1d) system=meson ;;
+    xz-utils) system=autotools ;;
+    *) die "the packages are ninja-build, dav1d and xz-utils" ;;
+  esac
+  say "$package, with $system"
+  rm -rf "${out:?}/$package"
+  upstream_source bookworm "$package" "$out/$package/source"
+  cd "$out/$package"
+  eval "$(dpkg-buildflags --export=sh)"
+  "with_$system"
+done
+say "built and tested: $*"
