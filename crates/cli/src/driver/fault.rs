@@ -11,9 +11,8 @@ type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
 pub(crate) fn report_faults() {
     panic::set_hook(Box::new(|panic| {
-        let message = panic.payload_as_str().unwrap_or("a panic");
-        let place = panic.location().map(ToString::to_string).unwrap_or_default();
-        die(&format!("internal error at {place}: {message}\n>>> this is a bug; --reproduce=FILE packs up the link"));
+        let message = panic.to_string().replacen("panicked", "internal error", 1).replacen('\n', " ", 1);
+        die(&format!("{message}\n>>> this is a bug; --reproduce=FILE packs up the link"));
     }));
     handle(libc::SIGBUS, on_bus_error);
     handle(libc::SIGABRT, on_abort);

@@ -7,7 +7,7 @@ pub(super) const GROUP: Group = Group { title: "Device code", options: OPTIONS, 
 
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
-    option("--offload-compress / --no-offload-compress", "Compress every bundle with zstd, finished ones included",
+    option("--offload-compress / --no-offload-compress", "Compress every bundle with zstd, or unpack every one",
         |link, given| link.offload.compress = Some(given.on)),
     option("--offload-compression-level=N", "The zstd level (default: 3)",
         |link, given| link.offload.compression_level = Some(given.within(-131_072..=22))),
