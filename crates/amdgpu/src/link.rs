@@ -1,20 +1,42 @@
-//! The driver.
-#![allow(unused_variables)]
+//! The driver of a device link.
+//!
+//! It has two halves, so that the caller can generate code from bitcode in between, however and wherever it likes.
 
-use offld_linker::options::Name;
-use offld_linker::{Diagnostics, Input, Options, Report, Result, Sink};
+use std::collections::HashSet;
+use std::fmt::Write;
 
-use crate::{DeviceOptions, TargetId};
+use offld_linker::options::{Name, Text};
+use offld_linker::{
+    Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, Target, demangle, resolve,
+    resolve_again,
+};
+
+use crate::bitcode::{self, CodeRequest, Withheld};
+use crate::exports::{Change, Claims, Exports};
+use crate::liveness::Liveness;
+use crate::note::{self, Metadata};
+use crate::policy::Policy;
+use crate::program::{Program, SymbolId};
+use crate::resources::{self, Code};
+use crate::rewrite::Rewrite;
+use crate::{DeviceOptions, Internalize, lds, relocatable, target};
 
 /// The settings of a device link.
 pub struct DeviceLink {
-    options: Options,
-    device: DeviceOptions,
+    policy: Policy,
+    /// The options while there is bitcode, whose kernels have no descriptors yet for a version script to name.
+    bitcode_options: Options,
+    /// Holds the copies of inputs that had to be changed before resolution.
+    store: Store,
 }
 
 /// A link whose symbols are resolved, and which may be waiting for code to be generated from bitcode.
 pub struct Prepared<'a> {
+    link: &'a DeviceLink,
+    resolved: Resolved<'a>,
+    has_bitcode: bool,
     request: Option<CodeRequest<'a>>,
+    withheld: Withheld<'a>,
 }
 
 /// What a device link that succeeded has to say.
@@ -27,52 +49,32 @@ pub struct Linked {
     pub dropped: Vec<Name>,
 }
 
-/// The bitcode of a link, and what must become of its symbols.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct CodeRequest<'a> {
-    /// The loaded bitcode files, in link order.
-    pub modules: Vec<Module<'a>>,
-    /// [`DeviceOptions::target`], or else what the inputs were compiled for, if they say.
-    pub target: Option<TargetId>,
-    /// Whether machine code is linked with the result.
-    pub has_machine_code: bool,
-}
-
-/// One bitcode file.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Module<'a> {
-    /// The file.
-    pub input: Input<'a>,
-    /// Its global symbols, defined or not, in the order of its symbol table.
-    pub symbols: Vec<(&'a [u8], Verdict)>,
-}
-
-/// What must become of one symbol of a bitcode file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Verdict {
-    /// No file defines it.
-    Undefined,
-    /// The definition that counts is in another bitcode file.
-    InOtherBitcode,
-    /// The definition that counts is in machine code.
-    InMachineCode,
-    /// This definition counts, and only bitcode needs it.
-    Internal,
-    /// This definition counts, and must stay global.
-    Keep,
-}
-
 impl DeviceLink {
     /// Combines the engine's options with those for device code.
     pub fn new(options: Options, device: DeviceOptions) -> Self {
-        Self { options, device }
+        let policy = Policy::new(options, device);
+        let mut bitcode_options = policy.options.clone();
+        bitcode_options.checks.allow_undefined_version = true;
+        Self { policy, bitcode_options, store: Store::default() }
     }
 
     /// Chooses archive members and definitions. Archives must have been replaced by their members.
     pub fn prepare<'a>(&'a self, inputs: &[Input<'a>]) -> Result<Prepared<'a>> {
-        Err(Diagnostics::error("device links are not built yet"))
+        let has_bitcode = inputs.iter().any(|input| input.bytes.starts_with(b"BC"));
+        let options = if has_bitcode { &self.bitcode_options } else { &self.policy.options };
+        let resolved = resolve(options, &self.readable(inputs)?)?;
+        let files = resolved.files();
+        let loaded: Vec<_> = files.iter().filter(|file| !file.input.flags.lazy).collect();
+        let (request, withheld) = bitcode::request(&resolved, &loaded, &self.policy)?.unzip();
+        Ok(Prepared { link: self, resolved, has_bitcode, request, withheld: withheld.unwrap_or_default() })
+    }
+
+    /// The inputs as the engine can read them.
+    fn readable<'a>(&'a self, inputs: &[Input<'a>]) -> Result<Vec<Input<'a>>> {
+        let convert = |input: &Input<'a>| {
+            Ok(input.with_bytes(lds::disguise(input)?.map_or(input.bytes, |copy| self.store.keep(copy))))
+        };
+        inputs.iter().map(convert).collect()
     }
 }
 
@@ -84,6 +86,151 @@ impl<'a> Prepared<'a> {
 
     /// Writes the output. `generated` holds the objects made for the [`request`](Self::request).
     pub fn finish(self, generated: &[Input<'_>], sink: &Sink) -> Result<Linked> {
-        Err(Diagnostics::error("device links are not built yet"))
+        let policy = &self.link.policy;
+        if !self.has_bitcode {
+            return link_machine_code(&self.resolved, policy, &self.withheld, sink);
+        }
+        // The new objects stand where the first bitcode stood, so that their weak definitions still come first.
+        let mut generated = Some(self.link.readable(generated)?);
+        let mut inputs = Vec::new();
+        for file in self.resolved.files() {
+            match file.kind {
+                FileKind::Bitcode if !file.input.flags.lazy => inputs.extend(generated.take().unwrap_or_default()),
+                _ => inputs.push(file.input),
+            }
+        }
+        link_machine_code(&resolve_again(&policy.options, &inputs)?, policy, &self.withheld, sink)
     }
+}
+
+fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withheld<'_>, sink: &Sink) -> Result<Linked> {
+    let files = resolved.files();
+    let objects: Vec<_> = files.iter().filter(|file| is_loaded_object(file)).collect();
+    let header = target::merge_headers(&Vec::from_iter(objects.iter().map(|it| &it.input)), policy.device.target)?;
+    let target = target::describe(header);
+    let program = tracing::info_span!("read device objects").in_scope(|| Program::read(resolved, &objects, header))?;
+    if is_finished(&program, policy, withheld)? {
+        return Ok(Linked { report: resolved.link(&target, sink)?, dropped: Vec::new() });
+    }
+    if policy.is_relocatable() && policy.device.internalize == Internalize::All {
+        relocatable::refuse_imports(&program)?;
+    }
+
+    let span = tracing::info_span!("analyse device code").entered();
+    let metadata = Metadata::read(&program)?;
+    let code = Code::new(&program);
+    let claims = Claims::new(&program, &metadata, policy, withheld);
+    let roots = claims.roots(&program, policy);
+    let live = Liveness::find(&program, &code, policy, &roots);
+    let exports = claims.settle(&program, &live, policy, withheld);
+    let resources = resources::assign(&program, &code, &metadata, &live, policy)?;
+    refuse_fatal_warnings(&resources.warnings, policy)?;
+    let rewrite = Rewrite {
+        program: &program,
+        policy,
+        metadata: &metadata,
+        live: &live,
+        exports: &exports,
+        resources: &resources,
+    };
+    let copies = rewrite.run()?;
+    drop(span);
+
+    let options = final_options(&program, policy, &exports, &roots);
+    let mut copies = copies.iter();
+    let inputs = files.iter().map(|file| match is_loaded_object(file).then(|| copies.next()).flatten() {
+        Some(Some(copy)) => file.input.with_bytes(copy),
+        _ => file.input.clone(),
+    });
+    let resolved = resolve_again(&options, &inputs.collect::<Vec<_>>())?;
+    let report = match policy.is_relocatable() {
+        true => write_relocatable(&resolved, &target, &program, &exports, sink),
+        false => resolved.link(&target, sink),
+    };
+    Ok(conclude(report?, resources.warnings, exports, policy))
+}
+
+fn is_loaded_object(file: &FileView<'_>) -> bool {
+    file.kind == FileKind::Object && !file.input.flags.lazy
+}
+
+/// Whether the link has one object, which needs nothing but relocating. So it is for JIT compilers, for clang without
+/// `-fgpu-rdc` and after whole-program LTO. Then neither its metadata nor its code is read.
+fn is_finished(program: &Program<'_>, policy: &Policy, withheld: &Withheld<'_>) -> Result<bool> {
+    let mut objects = program.object_ids();
+    let (Some(object), None) = (objects.next(), objects.next()) else { return Ok(false) };
+    let notes: usize = note::notes_of(program, object)?.iter().map(|(_, _, notes)| notes.documents.len()).sum();
+    let is_overruled = |(id, symbol): (SymbolId, &crate::elf::Symbol<'_>)| {
+        lds::is_variable(symbol)
+            || symbol.is_visible() && (!program.is_exported(id) || withheld.internal.contains(symbol.name))
+    };
+    Ok(notes <= 1
+        && !policy.collects_garbage()
+        && !policy.changes_exports()
+        && !program.symbols().any(is_overruled)
+        && !resources::may_change(program, true))
+}
+
+fn refuse_fatal_warnings(warnings: &Diagnostics, policy: &Policy) -> Result<()> {
+    let mut errors = Diagnostics::default();
+    if policy.options.checks.fatal_warnings {
+        warnings.0.iter().for_each(|warning| errors.add_error(&warning.message));
+    }
+    errors.check()
+}
+
+fn changed_names<'a>(program: &Program<'a>, exports: &Exports, wanted: Change) -> Vec<&'a [u8]> {
+    exports.changes.iter().filter(|&(_, &change)| change == wanted).map(|(&symbol, _)| program[symbol].name).collect()
+}
+
+/// Tells the engine what the objects cannot.
+fn final_options(program: &Program<'_>, policy: &Policy, exports: &Exports, roots: &[SymbolId]) -> Options {
+    let mut options = policy.options.clone();
+    let exported = changed_names(program, exports, Change::Export);
+    // A name in a version script beats the patterns, such as `local: *`, of any other.
+    if !options.symbols.version_scripts.is_empty() && !exported.is_empty() {
+        let names = exported.iter().flat_map(|&name| [b" \"", name, b"\";"].concat());
+        let bytes = b"{ global:".iter().copied().chain(names).chain(*b" };").collect();
+        options.symbols.version_scripts.push(Text { name: "<device exports>".to_owned(), bytes });
+    }
+    // A kernel that is listed must stay, even where it is not exported or only its code is referred to.
+    if policy.collects_garbage() && !policy.is_shared() {
+        let kernels = program.kernels().filter(|(id, _)| exports.listed[id.0]).map(|(_, it)| it.descriptor_symbol);
+        let kept = kernels.chain(roots.iter().copied()).map(|symbol| &program[symbol]);
+        options.symbols.undefined.extend(kept.filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name.to_vec()));
+    }
+    options
+}
+
+fn write_relocatable(
+    resolved: &Resolved<'_>,
+    target: &Target,
+    program: &Program<'_>,
+    exports: &Exports,
+    sink: &Sink,
+) -> Result<Report> {
+    let failed = |error| Diagnostics::error(format!("cannot write the output: {error}"));
+    let joined = Sink::memory();
+    let report = resolved.link(target, &joined)?;
+    let internal: HashSet<_> = changed_names(program, exports, Change::Hide).into_iter().collect();
+    let bytes = relocatable::finish(&Input::new("the output", &joined.into_bytes().map_err(failed)?), &internal)?;
+    match sink {
+        Sink::File(file) => std::os::unix::fs::FileExt::write_all_at(file, &bytes, 0).map_err(failed)?,
+        Sink::Memory(memory) => *memory.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = bytes,
+    }
+    Ok(report)
+}
+
+fn conclude(mut report: Report, warnings: Diagnostics, exports: Exports, policy: &Policy) -> Linked {
+    report.warnings.append(warnings);
+    if policy.options.listings.collected {
+        for (what, names) in [("kernel", &exports.dropped_kernels), ("device variable", &exports.dropped_variables)] {
+            for name in names {
+                let no_demangle = policy.options.checks.no_demangle;
+                let name = if no_demangle { String::from_utf8_lossy(name).into_owned() } else { demangle(name) };
+                let _ = writeln!(report.collected, "removing unused {what} {name}");
+            }
+        }
+    }
+    Linked { report, dropped: [exports.dropped_kernels, exports.dropped_variables].concat() }
 }

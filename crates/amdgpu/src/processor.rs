@@ -120,4 +120,117 @@ impl Processor {
     pub fn has_sramecc(&self) -> bool {
         self.features & SRAMECC != 0
     }
+
+    /// Whether a kernel chooses between waves of 32 and of 64 work-items.
+    pub fn has_two_wave_sizes(&self) -> bool {
+        self.family >= Family::Gfx10
+    }
+
+    /// Whether accumulation registers follow the vector registers in one file.
+    pub fn has_unified_registers(&self) -> bool {
+        matches!(self.family, Family::Gfx90a | Family::Gfx94)
+    }
+
+    pub fn has_accumulation_registers(&self) -> bool {
+        self.has_unified_registers() || self.name == "gfx908"
+    }
+
+    /// Whether the stack pointer always counts the bytes of one work-item, and not those of a wave.
+    pub fn has_flat_stack(&self) -> bool {
+        self.family == Family::Gfx94 || self.family >= Family::Gfx11
+    }
+
+    /// The one number that a descriptor has for both kinds of vector register.
+    pub fn total_vgprs(&self, vgprs: u32, agprs: u32) -> u32 {
+        if self.has_unified_registers() && agprs > 0 { vgprs.next_multiple_of(4) + agprs } else { vgprs.max(agprs) }
+    }
+
+    /// The unit in which a descriptor counts vector registers.
+    pub fn vgpr_granule(&self, wave_size: u32) -> u32 {
+        match self.family {
+            Family::Gfx125 => 16,
+            Family::Gfx90a | Family::Gfx94 => 8,
+            _ => 256 / wave_size,
+        }
+    }
+
+    /// The most vector registers that leave room for all the waves of a workgroup on `simds` SIMDs.
+    pub fn vgpr_limit(&self, wave_size: u32, workgroup_size: u32, simds: u32) -> u32 {
+        let (file, granule, addressable) = match self.family {
+            Family::Gfx6 | Family::Gfx7 | Family::Gfx8 | Family::Gfx9 => (256, 4, 256),
+            Family::Gfx90a | Family::Gfx94 => (512, 8, 512),
+            Family::Gfx125 => (1024, 16, 1024),
+            _ if self.features & LARGE_FILE != 0 => (1536 * 32 / wave_size, 24 * 32 / wave_size, 256),
+            _ => (1024 * 32 / wave_size, 16 * 32 / wave_size, 256),
+        };
+        let waves = workgroup_size.div_ceil(wave_size).div_ceil(simds).max(1);
+        (file / waves / granule * granule).min(addressable)
+    }
+
+    /// The scalar registers that instructions name by number.
+    pub fn numbered_sgprs(&self) -> u32 {
+        match self.family {
+            Family::Gfx6 | Family::Gfx7 => 104,
+            family if family < Family::Gfx10 => 102,
+            _ => 106,
+        }
+    }
+
+    /// The scalar registers that a kernel's count must allow for beyond those: VCC, flat scratch, the XNACK mask.
+    pub fn special_sgprs(&self) -> u32 {
+        match self.family {
+            Family::Gfx6 | Family::Gfx7 => 4,
+            family if family < Family::Gfx10 => 6,
+            _ => 2,
+        }
+    }
+
+    /// The most bytes of stack for one work-item, from the width of the field that holds a wave's.
+    pub fn scratch_limit(&self, wave_size: u32) -> u32 {
+        let (field_bits, unit) = match self.family {
+            Family::Gfx12 | Family::Gfx125 => (18, 256),
+            Family::Gfx11 => (15, 256),
+            _ => (13, 1024),
+        };
+        ((1 << field_bits) - 1) * unit / wave_size
+    }
+
+    /// The most bytes of local data share for one workgroup.
+    pub fn lds_limit(&self) -> u32 {
+        1024 * match self.family {
+            Family::Gfx6 => 32,
+            Family::Gfx125 if self.name.starts_with("gfx12") => 320,
+            _ if self.name == "gfx950" => 160,
+            _ => 64,
+        }
+    }
+
+    /// `s_getpc_b64 s[0:1]`.
+    pub fn getpc_instruction(&self) -> u32 {
+        match self.family {
+            Family::Gfx6 | Family::Gfx7 | Family::Gfx10 => 0xbe80_1f00,
+            family if family < Family::Gfx10 => 0xbe80_1c00,
+            _ => 0xbe80_4700,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn register_limits_are_the_budgets_of_the_compiler() {
+        for (name, wave_size, for_1024, for_256) in [
+            ("gfx906", 64, 64, 256),
+            ("gfx942", 64, 128, 512),
+            ("gfx1030", 32, 128, 256),
+            ("gfx1100", 32, 192, 256),
+            ("gfx1100", 64, 192, 256),
+            ("gfx1102", 32, 128, 256),
+        ] {
+            let limit = |workgroup_size| Processor::named(name).unwrap().vgpr_limit(wave_size, workgroup_size, 4);
+            assert_eq!((limit(1024), limit(256)), (for_1024, for_256), "{name}");
+        }
+    }
 }

@@ -50,6 +50,12 @@ impl TargetId {
     pub fn processor(&self) -> &'static str {
         self.processor.name
     }
+
+    /// Whether code for the two can be linked together.
+    pub(crate) fn can_join(self, other: Self) -> bool {
+        let agree = |left: Option<bool>, right| left.zip(right).is_none_or(|(left, right)| left == right);
+        self.processor == other.processor && agree(self.xnack, other.xnack) && agree(self.sramecc, other.sramecc)
+    }
 }
 
 impl fmt::Display for TargetId {

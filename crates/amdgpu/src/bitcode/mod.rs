@@ -1,12 +1,15 @@
-//! Bitcode: what to ask of a code generator.
+//! Bitcode: what is in it, what to ask of a code generator, and small changes to it.
 
 mod constants;
 mod outline;
+mod request;
 mod rewrite;
 mod stream;
 
 pub use constants::constant_strings;
 pub use outline::bitcode_shares_lds;
+pub use request::{CodeRequest, Module, Verdict};
+pub(crate) use request::{Withheld, request};
 pub use rewrite::{Relinking, relink, thin_to_full};
 
 const MODULE_BLOCK: u64 = 8;

@@ -1,0 +1,148 @@
+//! Decides, before code generation, what becomes of each symbol in bitcode. What need not stay global is the
+//! compiler's to inline or drop, which also saves the time of compiling it.
+
+use std::collections::HashSet;
+
+use offld_linker::{Diagnostics, FileKind, FileView, Input, Resolved, Result, SymbolView, machine_of};
+use super::outline::{Kind, Outline};
+use rayon::prelude::*;
+
+use crate::policy::Policy;
+use crate::target::{wrong_machine, wrong_target};
+use crate::{MACHINE, TargetId};
+
+/// The bitcode of a link, and what must become of its symbols.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CodeRequest<'a> {
+    /// The loaded bitcode files, in link order.
+    pub modules: Vec<Module<'a>>,
+    /// [`DeviceOptions::target`](crate::DeviceOptions::target), or else what the inputs were compiled for.
+    pub target: Option<TargetId>,
+    /// Whether machine code is linked with the result.
+    pub has_machine_code: bool,
+}
+
+/// One bitcode file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Module<'a> {
+    /// The file.
+    pub input: Input<'a>,
+    /// Its global symbols, defined or not, in the order of its symbol table.
+    pub symbols: Vec<(&'a [u8], Verdict)>,
+}
+
+/// What must become of one symbol of a bitcode file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Verdict {
+    /// No file defines it.
+    Undefined,
+    /// The definition that counts is in another bitcode file.
+    InOtherBitcode,
+    /// The definition that counts is in machine code.
+    InMachineCode,
+    /// This definition counts, and only bitcode needs it.
+    Internal,
+    /// This definition counts, and must stay global.
+    Keep,
+}
+
+/// What was left to the compiler, for the passes after code generation.
+#[derive(Default)]
+pub(crate) struct Withheld<'a> {
+    /// The names whose verdict is [`Verdict::Internal`]. A generator need not have made them local.
+    pub internal: HashSet<&'a [u8]>,
+    /// The kernels among them that would have been exported, had the host used them.
+    pub kernels: Vec<&'a [u8]>,
+    /// Likewise the variables.
+    pub variables: Vec<&'a [u8]>,
+}
+
+/// `None` if no bitcode is among `loaded`.
+pub(crate) fn request<'a>(
+    resolved: &Resolved<'a>,
+    loaded: &[&FileView<'a>],
+    policy: &Policy,
+) -> Result<Option<(CodeRequest<'a>, Withheld<'a>)>> {
+    let (bitcode, others): (Vec<_>, Vec<_>) = loaded.iter().partition(|file| file.kind == FileKind::Bitcode);
+    if bitcode.is_empty() {
+        return Ok(None);
+    }
+    let outlines: Vec<_> = bitcode.par_iter().map(|file: &&FileView<'a>| read_outline(&file.input)).collect();
+    let outlines: Vec<_> = outlines.into_iter().collect::<Result<_>>()?;
+    let target = choose_target(policy.device.target, &others, &bitcode, &outlines)?;
+
+    let bitcode_files: HashSet<_> = bitcode.iter().map(|file| file.id).collect();
+    let mut withheld = Withheld::default();
+    let mut modules = Vec::new();
+    for (file, outline) in bitcode.iter().zip(&outlines) {
+        let verdict = |(_, symbol): (usize, SymbolView<'a>)| {
+            let verdict = match symbol.definition {
+                None => Verdict::Undefined,
+                Some((home, _)) if home == file.id => judge(&symbol, outline, policy, &mut withheld),
+                Some((home, _)) if bitcode_files.contains(&home) => Verdict::InOtherBitcode,
+                Some(_) => Verdict::InMachineCode,
+            };
+            (symbol.name, verdict)
+        };
+        let symbols = resolved.symbols_of(file.id).into_iter().map(verdict).collect();
+        modules.push(Module { input: file.input.clone(), symbols });
+    }
+    let has_machine_code = others.iter().any(|file| file.kind == FileKind::Object);
+    Ok(Some((CodeRequest { modules, target, has_machine_code }, withheld)))
+}
+
+fn read_outline<'a>(input: &Input<'a>) -> Result<Outline<'a>> {
+    if machine_of(input.bytes).is_some_and(|machine| machine != MACHINE) {
+        return Err(wrong_machine(input));
+    }
+    Outline::read(input.bytes).ok_or_else(|| Diagnostics::error(format!("{}: the bitcode is malformed", input.name)))
+}
+
+/// The processor is the first that is stated. Each file may add a mode to it, but none may contradict it.
+fn choose_target(
+    wanted: Option<TargetId>,
+    objects: &[&FileView<'_>],
+    bitcode: &[&FileView<'_>],
+    outlines: &[Outline<'_>],
+) -> Result<Option<TargetId>> {
+    let of_objects = objects.iter().map(|file| (file, Vec::from_iter(TargetId::of_elf(file.input.bytes))));
+    let of_bitcode = bitcode.iter().zip(outlines).map(|(file, outline)| (file, outline.targets.clone()));
+    let mut chosen = wanted;
+    for (file, targets) in of_objects.chain(of_bitcode) {
+        let Some(&first) = targets.first() else { continue };
+        let so_far = chosen.unwrap_or(first);
+        let Some(own) = targets.into_iter().find(|target| target.can_join(so_far)) else {
+            return Err(wrong_target(&file.input, &first.to_string(), so_far));
+        };
+        chosen = Some(TargetId { xnack: so_far.xnack.or(own.xnack), sramecc: so_far.sramecc.or(own.sramecc), ..own });
+    }
+    Ok(chosen)
+}
+
+/// The verdict on a definition that prevails.
+fn judge<'a>(symbol: &SymbolView<'a>, outline: &Outline<'_>, policy: &Policy, withheld: &mut Withheld<'a>) -> Verdict {
+    let name = symbol.name;
+    let kind = outline.kinds.get(name).copied();
+    let is_named = if kind == Some(Kind::Kernel) { policy.exports_kernel(name) } else { policy.exports(name) };
+    if is_named || symbol.used_outside_bitcode || symbol.redefined {
+        return Verdict::Keep;
+    }
+    if symbol.exported || policy.is_relocatable() {
+        match kind {
+            Some(Kind::Kernel) if !policy.host_launches(name) => withheld.kernels.push(name),
+            Some(Kind::Variable) if !policy.host_looks_up(name) => withheld.variables.push(name),
+            Some(Kind::Function) if policy.internalizes() => {}
+            // The sanitizers' passes add calls to their runtime after the optimizer has dropped what is unused.
+            Some(Kind::Function) if policy.device.internalize_bitcode && !is_sanitizer_runtime(name) => {}
+            _ => return Verdict::Keep,
+        }
+    }
+    withheld.internal.insert(name);
+    Verdict::Internal
+}
+
+fn is_sanitizer_runtime(name: &[u8]) -> bool {
+    name.starts_with(b"__asan_") || name.starts_with(b"__sanitizer_")
+}

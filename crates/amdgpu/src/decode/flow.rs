@@ -1,0 +1,240 @@
+//! Follows code addresses through a function, to tell what it calls from what it only takes the address of.
+//!
+//! Every call goes through a pair of scalar registers, so a direct call looks like one through a pointer: its
+//! address may have been computed long before, copied, or spilled to a lane of a vector register. This is a forward
+//! data-flow analysis of which addresses each such place may hold. Only the low half of an address is followed.
+//! Whatever it loses track of counts as both called and taken.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::instruction::{Instruction, Operand, RETURN_ADDRESS, Role};
+
+/// The address of some code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Address<T> {
+    /// What a relocation refers to.
+    Relocated(T),
+    /// A distance from the start of this function, which the assembler worked out.
+    Relative(i64),
+}
+
+#[derive(Debug)]
+pub(crate) struct Calls<T> {
+    pub called: BTreeSet<Address<T>>,
+    /// Addresses that are stored, passed on or computed with.
+    pub taken: BTreeSet<Address<T>>,
+    /// Whether it calls an address that came from elsewhere.
+    pub is_indirect: bool,
+    /// Whether it still works when it is moved away from its neighbours.
+    pub is_movable: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Place {
+    Register(u8),
+    Lane { register: u8, lane: i32 },
+}
+
+/// What a place may hold, where `None` is anything else. A place that is absent holds only that.
+type Values<T> = BTreeSet<Option<Address<T>>>;
+type State<T> = BTreeMap<Place, Values<T>>;
+
+struct Tracer<'f, T> {
+    instructions: &'f [Instruction],
+    relocations: &'f [(usize, Option<T>)],
+    size: i64,
+    calls: Calls<T>,
+}
+
+pub(super) fn trace<T: Copy + Ord>(instructions: &[Instruction], relocations: &[(usize, Option<T>)]) -> Calls<T> {
+    let is_movable = instructions.last().is_some_and(|last| !last.role.falls_through());
+    let calls = Calls { called: BTreeSet::new(), taken: BTreeSet::new(), is_indirect: false, is_movable };
+    let size = instructions.last().map_or(0, |last| last.end() as i64);
+    let mut tracer = Tracer { instructions, relocations, size, calls };
+    tracer.note_stray_relocations();
+    let leaders = tracer.find_leaders();
+    let mut states: Vec<Option<State<T>>> = vec![None; leaders.len()];
+    // Blocks that nothing seems to reach are traced too, last, in case a computed jump leads there.
+    for seed in 0..leaders.len() {
+        if states[seed].is_some() {
+            continue;
+        }
+        states[seed] = Some(State::new());
+        let mut pending = BTreeSet::from([seed]);
+        while let Some(block) = pending.pop_first() {
+            let mut state = states[block].clone().unwrap_or_default();
+            let end = leaders.get(block + 1).copied().unwrap_or(instructions.len());
+            let mut successors = Vec::new();
+            (leaders[block]..end).for_each(|index| tracer.step(index, &mut state, &mut successors));
+            if instructions[end - 1].role.falls_through() {
+                successors.push(end);
+            }
+            for next in successors.iter().filter_map(|index| leaders.binary_search(index).ok()) {
+                if join(&mut states[next], &state) {
+                    pending.insert(next);
+                }
+            }
+        }
+    }
+    tracer.calls
+}
+
+/// Widens `target` to allow for `source`, and says whether it changed.
+fn join<T: Copy + Ord>(target: &mut Option<State<T>>, source: &State<T>) -> bool {
+    let Some(target) = target else {
+        *target = Some(source.clone());
+        return true;
+    };
+    let mut changed = false;
+    for (_, values) in target.iter_mut().filter(|(place, _)| !source.contains_key(place)) {
+        changed |= values.insert(None);
+    }
+    for (&place, values) in source {
+        let known = target.entry(place).or_insert_with(|| BTreeSet::from([None]));
+        values.iter().for_each(|&value| changed |= known.insert(value));
+    }
+    changed
+}
+
+impl<T: Copy + Ord> Tracer<'_, T> {
+    /// The relocation at `offset`, if there is one.
+    fn relocation_at(&self, offset: usize) -> Option<Option<T>> {
+        let index = self.relocations.binary_search_by_key(&offset, |relocation| relocation.0).ok()?;
+        Some(self.relocations[index].1)
+    }
+
+    fn index_at(&self, offset: i64) -> Option<usize> {
+        self.instructions.binary_search_by_key(&offset, |instruction| instruction.offset as i64).ok()
+    }
+
+    /// Relocations anywhere but in the literal of a scalar move or addition are not followed.
+    fn note_stray_relocations(&mut self) {
+        for &(offset, target) in self.relocations {
+            let before = self.instructions.partition_point(|instruction| instruction.offset <= offset);
+            let is_followed = self.instructions[..before].last().is_some_and(|instruction| {
+                matches!(instruction.role, Role::Add | Role::Move) && instruction.offset + 4 == offset
+            });
+            if let Some(target) = target.filter(|_| !is_followed) {
+                self.calls.called.insert(Address::Relocated(target));
+                self.calls.taken.insert(Address::Relocated(target));
+            }
+        }
+    }
+
+    /// The indices of the instructions that start blocks, ascending.
+    fn find_leaders(&mut self) -> Vec<usize> {
+        let mut leaders = vec![0];
+        let mut unexplained_getpcs = 0;
+        for (index, instruction) in self.instructions.iter().enumerate() {
+            if !instruction.role.falls_through() || instruction.role == Role::Fork {
+                leaders.push(index + 1);
+            }
+            unexplained_getpcs += i32::from(instruction.role == Role::GetPc) - i32::from(self.pc_of(index).is_some());
+            if let Some(Address::Relative(target)) = self.branch_target(index).or_else(|| self.address_made_by(index)) {
+                leaders.extend(self.index_at(target));
+                self.calls.is_movable &= (0..self.size).contains(&target);
+            }
+        }
+        self.calls.is_movable &= unexplained_getpcs == 0;
+        leaders.sort_unstable();
+        leaders.dedup();
+        leaders.retain(|&index| index < self.instructions.len());
+        leaders
+    }
+
+    fn branch_target(&self, index: usize) -> Option<Address<T>> {
+        let instruction = &self.instructions[index];
+        let is_branch = matches!(instruction.role, Role::Branch | Role::Fork | Role::NearCall);
+        (is_branch && self.relocation_at(instruction.offset).is_none())
+            .then(|| Address::Relative(instruction.end() as i64 + 4 * i64::from(instruction.immediate)))
+    }
+
+    /// If the instruction adds a constant to what `s_getpc_b64` has just given, that address.
+    fn pc_of(&self, index: usize) -> Option<i64> {
+        /// Sign extension and hints may stand between the two.
+        const REACH: usize = 5;
+        let instruction = &self.instructions[index];
+        let [_, left, right, ..] = instruction.operands;
+        let register = left.register().filter(|_| matches!(instruction.role, Role::Add | Role::Subtract))?;
+        let source = self.instructions[..index].iter().rev().take(REACH).find(|earlier| earlier.writes(register))?;
+        let is_low_half = source.role == Role::GetPc && source.operands[0].register() == Some(register);
+        (is_low_half && right.constant().is_some()).then(|| source.end() as i64)
+    }
+
+    fn address_made_by(&self, index: usize) -> Option<Address<T>> {
+        let instruction = &self.instructions[index];
+        if !matches!(instruction.role, Role::Add | Role::Subtract | Role::Move) {
+            return None;
+        }
+        if let Some(target) = self.relocation_at(instruction.offset + 4).filter(|_| instruction.size == 8) {
+            return target.map(Address::Relocated);
+        }
+        let distance = i64::from(instruction.operands[2].constant()?);
+        Some(Address::Relative(self.pc_of(index)? + if instruction.role == Role::Add { distance } else { -distance }))
+    }
+
+    /// Applies one instruction to `state`, and adds the instructions that it may branch to.
+    fn step(&mut self, index: usize, state: &mut State<T>, successors: &mut Vec<usize>) {
+        let instruction = &self.instructions[index];
+        let [result, left, right, ..] = instruction.operands;
+        let scalar = |operand: Operand| operand.register().map(Place::Register);
+        let lane = |operand| match (operand, right.constant()) {
+            (Operand::Vector { first, .. }, Some(lane)) => Some(Place::Lane { register: first, lane }),
+            _ => None,
+        };
+        let held = |place: Option<Place>| place.and_then(|place| state.get(&place).cloned());
+
+        let made = self.address_made_by(index);
+        let mut copies = Vec::new();
+        match instruction.role {
+            _ if made.is_some() => copies.push((scalar(result), Some(Values::from([made])))),
+            Role::Jump if left.register() == Some(RETURN_ADDRESS) => {}
+            Role::Jump | Role::Call => {
+                for value in held(scalar(left)).unwrap_or_else(|| Values::from([None])) {
+                    self.transfer(instruction.role, value, successors);
+                }
+            }
+            Role::Branch | Role::Fork | Role::NearCall => {
+                if let Some(target) = self.branch_target(index) {
+                    self.transfer(instruction.role, Some(target), successors);
+                }
+            }
+            _ if state.is_empty() => return,
+            Role::Move => {
+                let sources = instruction.scalars(false).flatten().map(Place::Register);
+                let results = instruction.scalars(true).flatten().map(Place::Register);
+                copies.extend(results.zip(sources).map(|(result, source)| (Some(result), held(Some(source)))));
+            }
+            // A load from the "address" of a function is the load from its slot in the global offset table.
+            Role::Load => copies.push((scalar(result), held(scalar(left)))),
+            Role::ReadLane => copies.push((scalar(result), held(lane(left)))),
+            Role::WriteLane if lane(result).is_some() => copies.push((lane(result), held(scalar(left)))),
+            _ => {
+                let sources = instruction.scalars(false).flatten().filter_map(|it| state.get(&Place::Register(it)));
+                self.calls.taken.extend(sources.flatten().flatten());
+            }
+        }
+        for register in instruction.scalars(true).flatten() {
+            state.remove(&Place::Register(register));
+        }
+        for (place, values) in copies {
+            match (place, values) {
+                (Some(place), Some(values)) => drop(state.insert(place, values)),
+                (Some(place), None) => drop(state.remove(&place)),
+                (None, _) => {}
+            }
+        }
+    }
+
+    /// Control passes to `target`.
+    fn transfer(&mut self, role: Role, target: Option<Address<T>>, successors: &mut Vec<usize>) {
+        let is_call = matches!(role, Role::Call | Role::NearCall);
+        match target {
+            None => self.calls.is_indirect = true,
+            Some(Address::Relative(offset)) if !is_call && (0..self.size).contains(&offset) => {
+                successors.extend(self.index_at(offset));
+            }
+            Some(address) => drop(self.calls.called.insert(address)),
+        }
+    }
+}

@@ -1,0 +1,53 @@
+//! Finishes a relocatable output.
+//!
+//! A symbol can become local only after the objects are joined, since until then they refer to it by name.
+//! So this edits the engine's output, where a final link has only its inputs edited.
+
+use std::collections::HashSet;
+
+use object::elf;
+use offld_linker::options::Visibility;
+use offld_linker::{Diagnostics, Input, Result, demangle};
+
+use crate::elf::{Editor, Home, Object};
+use crate::lds;
+use crate::program::Program;
+use crate::resources::is_section_bound;
+
+/// Makes the symbols named `internal` local, and turns LDS variables back into what they were.
+pub(crate) fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> Result<Vec<u8>> {
+    let mut editor = Editor::new(&Object::parse(joined)?)?;
+    let mut private_sections = HashSet::new();
+    for symbol in &mut editor.symbols {
+        if lds::is_variable(symbol) {
+            lds::reveal(symbol);
+        } else if let Home::Section(section) = symbol.home
+            && !symbol.is_local()
+            && internal.contains(symbol.name)
+        {
+            symbol.binding = elf::STB_LOCAL;
+            symbol.set_visibility(Visibility::Default);
+            private_sections.insert(section);
+        }
+    }
+    // A later link would discard such a group for another image's, and leave this image's calls with no callee.
+    editor.dissolve_groups(|section| private_sections.contains(&section));
+    Ok(editor.write())
+}
+
+/// The engine lets any symbol stay undefined in a relocatable output, but a self-contained image has no imports.
+pub(crate) fn refuse_imports(program: &Program<'_>) -> Result<()> {
+    let mut errors = Diagnostics::default();
+    let mut seen = HashSet::new();
+    for (id, symbol) in program.symbols().filter(|(_, symbol)| symbol.binding == elf::STB_GLOBAL) {
+        if program.definition(id).is_none() && !is_section_bound(symbol.name) && seen.insert(symbol.name) {
+            errors.add_error(format!(
+                "undefined symbol: {}\n>>> referenced by {}\n\
+                 >>> use --offload-internalize=exports if another image defines it",
+                demangle(symbol.name),
+                program[id.object].input.name,
+            ));
+        }
+    }
+    errors.check()
+}

@@ -1,0 +1,139 @@
+//! Carries out what the passes decided, on copies of the objects. An object that needs no change is not copied.
+
+use std::collections::BTreeMap;
+
+use object::elf;
+use offld_linker::Result;
+use offld_linker::options::Visibility;
+use rayon::prelude::*;
+
+use crate::descriptor;
+use crate::elf::{Editor, Home, Symbol};
+use crate::exports::{Change, Exports};
+use crate::lds::{self, Shape};
+use crate::liveness::Liveness;
+use crate::note::Metadata;
+use crate::policy::Policy;
+use crate::program::{ObjectId, Program, SymbolId};
+use crate::resources::{Resources, SIGNATURE_SECTION};
+
+pub(crate) struct Rewrite<'p, 'a> {
+    pub program: &'p Program<'a>,
+    pub policy: &'p Policy,
+    pub metadata: &'p Metadata<'a>,
+    pub live: &'p Liveness,
+    pub exports: &'p Exports,
+    pub resources: &'p Resources,
+}
+
+/// An object, and its editor from the first change on.
+struct Draft<'p, 'a> {
+    program: &'p Program<'a>,
+    id: ObjectId,
+    editor: Option<Editor<'a>>,
+}
+
+impl<'a> Draft<'_, 'a> {
+    fn edit(&mut self) -> Result<&mut Editor<'a>> {
+        let editor = self.editor.take().map_or_else(|| Editor::new(&self.program[self.id]), Ok)?;
+        Ok(self.editor.insert(editor))
+    }
+}
+
+impl<'a> Rewrite<'_, 'a> {
+    /// By object: its new contents, if it has any.
+    pub fn run(&self) -> Result<Vec<Option<Vec<u8>>>> {
+        let figures = |kernel| self.resources.kernels.get(&kernel).map(|&(figures, _)| figures);
+        let contents = self.metadata.merge(self.program, |kernel| self.exports.listed[kernel.0], figures)?;
+        let mut notes = vec![Vec::new(); self.program.objects.len()];
+        for (section, contents) in self.metadata.sections.iter().zip(contents.unwrap_or_default()) {
+            notes[section.object.0].push((section.index, contents));
+        }
+        let shapes = lds::variables(self.program);
+        let objects = notes.into_par_iter().enumerate();
+        let objects: Vec<_> = objects.map(|(id, notes)| self.rewrite(ObjectId(id), notes, &shapes)).collect();
+        objects.into_iter().collect()
+    }
+
+    fn rewrite(
+        &self,
+        id: ObjectId,
+        notes: Vec<(usize, Vec<u8>)>,
+        shapes: &BTreeMap<SymbolId, Shape>,
+    ) -> Result<Option<Vec<u8>>> {
+        let mut draft = Draft { program: self.program, id, editor: None };
+        for (section, contents) in notes {
+            *draft.edit()?.contents_mut(section) = contents;
+        }
+        self.patch_descriptors(&mut draft)?;
+        self.change_symbols(&mut draft, shapes)?;
+        self.move_dead_parts(&mut draft)?;
+        // The offsets into these tables have no relocations, so joined tables would give wrong signatures.
+        if self.policy.is_relocatable() && self.program.objects.len() > 1 {
+            for (section, _) in self.program[id].sections_named(SIGNATURE_SECTION) {
+                draft.edit()?.remove_section(section);
+            }
+        }
+        Ok(draft.editor.map(Editor::write))
+    }
+
+    fn patch_descriptors(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
+        for kernel in self.program.kernels_in(draft.id) {
+            if let Some((_, new)) = self.resources.kernels.get(&kernel) {
+                let place = self.program[kernel].place;
+                let contents = draft.edit()?.contents_mut(place.section);
+                contents[place.offset as usize..][..descriptor::SIZE as usize].copy_from_slice(&new.0);
+            }
+        }
+        Ok(())
+    }
+
+    /// The strictest visibility of a name counts, so every mention of it is changed and not just its definition.
+    fn change_symbols(&self, draft: &mut Draft<'_, 'a>, shapes: &BTreeMap<SymbolId, Shape>) -> Result<()> {
+        for (id, _) in self.program.symbols_of(draft.id) {
+            let Some(definition) = self.program.definition(id) else { continue };
+            if let Some(shape) = shapes.get(&definition) {
+                self.settle_lds_symbol(&mut draft.edit()?.symbols[id.index], definition, *shape);
+            } else if let Some(change) = self.exports.changes.get(&definition) {
+                let symbol = &mut draft.edit()?.symbols[id.index];
+                match change {
+                    Change::Hide => symbol.set_visibility(Visibility::Hidden),
+                    Change::Export if symbol.is_visible() => {}
+                    Change::Export => {
+                        symbol.set_visibility(Visibility::Protected);
+                        if symbol.is_local() {
+                            symbol.binding = elf::STB_GLOBAL;
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A placed variable is a constant that each object has for itself.
+    fn settle_lds_symbol(&self, symbol: &mut Symbol<'_>, definition: SymbolId, shape: Shape) {
+        symbol.size = shape.size;
+        if self.policy.is_relocatable() {
+            symbol.value = if symbol.home == Home::Undefined { 0 } else { shape.alignment };
+        } else {
+            symbol.value = self.resources.lds_addresses.get(&definition).copied().unwrap_or(0);
+            (symbol.kind, symbol.binding, symbol.home) =
+                (elf::STT_OBJECT, elf::STB_LOCAL, Home::Reserved(elf::SHN_ABS));
+        }
+    }
+
+    fn move_dead_parts(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
+        let object = draft.id;
+        for parts in self.live.dead_parts(self.program, object) {
+            let editor = draft.edit()?;
+            let bias = |source: &[u8], relocation: &_| self.program.bias(source, relocation);
+            let moved = editor.carve(parts.section, &parts.ranges, parts.can_close_up, bias);
+            // With no garbage collection, what is dead is the descriptors that lost resolution.
+            if !self.policy.collects_garbage() {
+                editor.discard_section(moved);
+            }
+        }
+        Ok(())
+    }
+}
