@@ -17,7 +17,7 @@ done
 soname=$(objdump -p "$built/liboffld.so" | awk '$1 == "SONAME" { print $2 }')
 install -D -m 644 "$built/liboffld.so" "$libraries/$soname"
 ln -sf "$soname" "$libraries/liboffld.so"
-install -D -m 644 -t "$prefix/include" "$ROOT/crates/amdgpu/include/offld.h"
+install -D -m 644 -t "$prefix/include" "$ROOT/crates/capi/include/offld.h"
 
 generate() { "$built/offld" manual "$1" | install -D -m 644 /dev/stdin "$share/$2"; }
 generate man man/man1/offld.1

@@ -27,7 +27,9 @@ mod rewrite;
 mod target;
 mod target_id;
 
-pub use bitcode::{CodeRequest, Module, Relinking, Verdict, bitcode_shares_lds, constant_strings, relink, thin_to_full};
+pub use bitcode::{
+    CodeRequest, Module, Relinking, Verdict, bitcode_shares_lds, constant_strings, relink, thin_to_full,
+};
 pub use library::{CodeObject, link_objects};
 pub use link::{DeviceLink, Linked, Prepared};
 pub use metadata::{KernelMetadata, read_kernels};

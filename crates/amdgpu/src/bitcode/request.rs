@@ -3,8 +3,8 @@
 
 use std::collections::HashSet;
 
-use offld_linker::{Diagnostics, FileKind, FileView, Input, Resolved, Result, SymbolView, machine_of};
 use super::outline::{Kind, Outline};
+use offld_linker::{Diagnostics, FileKind, FileView, Input, Resolved, Result, SymbolView, machine_of};
 use rayon::prelude::*;
 
 use crate::policy::Policy;
