@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
 use object::read::elf::{FileHeader, Sym};
-use offld_linker::{Input, Result};
+use offld_linker::{Diagnostics, Input, Result};
 
 use crate::elf::{Editor, Home, Object, Symbol};
 use crate::program::{Program, SymbolId};
@@ -30,6 +30,13 @@ pub(crate) fn disguise(input: &Input<'_>) -> Result<Option<Vec<u8>>> {
     }
     let mut editor = Editor::new(&Object::parse(input)?)?;
     for symbol in editor.symbols.iter_mut().filter(|symbol| symbol.home == Home::Reserved(SHN_AMDGPU_LDS)) {
+        // These look like variables, but take numbers from a space of their own and a field in the descriptor.
+        if symbol.name.starts_with(b"__amdgpu_named_barrier.") {
+            let name = &input.name;
+            return Err(Diagnostics::error(format!(
+                "{name}: named barriers are not supported\n>>> link it as bitcode"
+            )));
+        }
         (symbol.home, symbol.kind) = (Home::Reserved(elf::SHN_ABS), DISGUISED_TYPE);
         if !symbol.is_local() {
             symbol.binding = elf::STB_WEAK;

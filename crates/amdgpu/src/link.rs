@@ -12,6 +12,7 @@ use offld_linker::{
 };
 
 use crate::bitcode::{self, CodeRequest, Withheld};
+use crate::elf::Symbol;
 use crate::exports::{Change, Claims, Exports};
 use crate::liveness::Liveness;
 use crate::note::{self, Metadata};
@@ -160,7 +161,7 @@ fn is_finished(program: &Program<'_>, policy: &Policy, withheld: &Withheld<'_>) 
     let mut objects = program.object_ids();
     let (Some(object), None) = (objects.next(), objects.next()) else { return Ok(false) };
     let notes: usize = note::notes_of(program, object)?.iter().map(|(_, _, notes)| notes.documents.len()).sum();
-    let is_overruled = |(id, symbol): (SymbolId, &crate::elf::Symbol<'_>)| {
+    let is_overruled = |(id, symbol): (SymbolId, &Symbol<'_>)| {
         lds::is_variable(symbol)
             || symbol.is_visible() && (!program.is_exported(id) || withheld.internal.contains(symbol.name))
     };

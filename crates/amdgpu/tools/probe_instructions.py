@@ -130,7 +130,9 @@ def buffer_formats() -> Iterator[Format]:
         fields, stack = f"{data} r32:8/+{index + 1} r56:8", f"offset=0:12 index={index}:2 unsigned"
         variants = (0, bits(index), bits(index, 16), *([bits(index, 55)] if "/a" in data else []))
         yield Format("MUBUF", families, 0xFC000000, 0xE0000000, 2, opcode, fields, stack, variants)
-        yield Format("MTBUF", families, 0xFC000000, 0xE8000000, 2, typed_opcode, fields, "", variants[:2] + variants[3:])
+        yield Format(
+            "MTBUF", families, 0xFC000000, 0xE8000000, 2, typed_opcode, fields, "", variants[:2] + variants[3:]
+        )
     variants = (0, bits(62), bits(55, 62))
     yield Format("BUFFER", "gfx12", 0xFC000000, 0xC4000000, 3, (14, 8), "w32:8/+22 r64:8/+63 r0:7", "", variants)
 
@@ -245,7 +247,9 @@ def main() -> None:
             rows = measure(llvm_mc, form, family, earlier)
             families_of["".join(f"  {row} = {ranges(opcodes)}\n" for row, opcodes in rows.items())].append(family)
         for text, families in families_of.items():
-            layout = f"mask={form.mask:x} match={form.match:x} words={form.words} opcode={form.opcode[0]}:{form.opcode[1]}"
+            layout = (
+                f"mask={form.mask:x} match={form.match:x} words={form.words} opcode={form.opcode[0]}:{form.opcode[1]}"
+            )
             print(" ".join(filter(None, [form.name, ",".join(families), layout, form.properties, form.fields])))
             print(text, end="", flush=True)
 

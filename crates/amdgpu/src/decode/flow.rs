@@ -25,7 +25,7 @@ pub(crate) struct Calls<T> {
     pub taken: BTreeSet<Address<T>>,
     /// Whether it calls an address that came from elsewhere.
     pub is_indirect: bool,
-    /// Whether it still works when it is moved away from its neighbours.
+    /// Whether every distance that it branches or computes stays within it.
     pub is_movable: bool,
 }
 
@@ -47,8 +47,7 @@ struct Tracer<'f, T> {
 }
 
 pub(super) fn trace<T: Copy + Ord>(instructions: &[Instruction], relocations: &[(usize, Option<T>)]) -> Calls<T> {
-    let is_movable = instructions.last().is_some_and(|last| !last.role.falls_through());
-    let calls = Calls { called: BTreeSet::new(), taken: BTreeSet::new(), is_indirect: false, is_movable };
+    let calls = Calls { called: BTreeSet::new(), taken: BTreeSet::new(), is_indirect: false, is_movable: true };
     let size = instructions.last().map_or(0, |last| last.end() as i64);
     let mut tracer = Tracer { instructions, relocations, size, calls };
     tracer.note_stray_relocations();
@@ -107,6 +106,11 @@ impl<T: Copy + Ord> Tracer<'_, T> {
         self.instructions.binary_search_by_key(&offset, |instruction| instruction.offset as i64).ok()
     }
 
+    fn lose(&mut self, address: Address<T>) {
+        self.calls.called.insert(address);
+        self.calls.taken.insert(address);
+    }
+
     /// Relocations anywhere but in the literal of a scalar move or addition are not followed.
     fn note_stray_relocations(&mut self) {
         for &(offset, target) in self.relocations {
@@ -115,8 +119,7 @@ impl<T: Copy + Ord> Tracer<'_, T> {
                 matches!(instruction.role, Role::Add | Role::Move) && instruction.offset + 4 == offset
             });
             if let Some(target) = target.filter(|_| !is_followed) {
-                self.calls.called.insert(Address::Relocated(target));
-                self.calls.taken.insert(Address::Relocated(target));
+                self.lose(Address::Relocated(target));
             }
         }
     }
@@ -209,10 +212,7 @@ impl<T: Copy + Ord> Tracer<'_, T> {
             Role::Load => copies.push((scalar(result), held(scalar(left)))),
             Role::ReadLane => copies.push((scalar(result), held(lane(left)))),
             Role::WriteLane if lane(result).is_some() => copies.push((lane(result), held(scalar(left)))),
-            _ => {
-                let sources = instruction.scalars(false).flatten().filter_map(|it| state.get(&Place::Register(it)));
-                self.calls.taken.extend(sources.flatten().flatten());
-            }
+            _ => self.note_other_uses(instruction, state),
         }
         for register in instruction.scalars(true).flatten() {
             state.remove(&Place::Register(register));
@@ -222,6 +222,19 @@ impl<T: Copy + Ord> Tracer<'_, T> {
                 (Some(place), Some(values)) => drop(state.insert(place, values)),
                 (Some(place), None) => drop(state.remove(&place)),
                 (None, _) => {}
+            }
+        }
+    }
+
+    /// A vector register with spilled addresses in its lanes may itself be spilled, and come back as another.
+    fn note_other_uses(&mut self, instruction: &Instruction, state: &mut State<T>) {
+        let sources = instruction.scalars(false).flatten().filter_map(|it| state.get(&Place::Register(it)));
+        self.calls.taken.extend(sources.flatten().flatten());
+        for operand in instruction.operands {
+            let Operand::Vector { first: register, .. } = operand else { continue };
+            let lanes = Place::Lane { register, lane: i32::MIN }..=Place::Lane { register, lane: i32::MAX };
+            while let Some((&lane, _)) = state.range(lanes.clone()).next() {
+                state.remove(&lane).into_iter().flatten().flatten().for_each(|address| self.lose(address));
             }
         }
     }

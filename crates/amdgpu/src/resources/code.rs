@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use object::elf;
 use rayon::prelude::*;
 
-use crate::decode::{Address, Decoded, InstructionSet};
+use crate::decode::{Address, Decoded, InstructionSet, Registers};
 use crate::elf::{Relocation, Section};
 use crate::program::{FunctionId, ObjectId, Place, Program, SymbolId};
 use crate::target::{ABS32_HI, GOTPCREL32_HI, REL32_HI};
@@ -93,8 +93,12 @@ impl<'p, 'a> Code<'p, 'a> {
         }
     }
 
-    /// Whether these functions reach each other through relocations alone.
+    /// Whether these functions reach each other through relocations alone. A bare label in hand-written code may be
+    /// reached by running into it, so each must state its size, unless it is empty.
     pub fn are_movable(&self, functions: &[FunctionId]) -> bool {
-        functions.par_iter().all(|&id| self.decoded(id).is_some_and(|decoded| decoded.calls.is_movable))
+        functions.par_iter().all(|&id| {
+            let has_size = self.program[self.program[id].symbol].size > 0;
+            self.decoded(id).is_some_and(|it| it.calls.is_movable && (has_size || it.registers == Registers::default()))
+        })
     }
 }

@@ -21,12 +21,13 @@ use offld_linker::{Diagnostics, Result};
 use rayon::prelude::*;
 
 use crate::descriptor::{Descriptor, Figures};
+use crate::elf::Symbol;
 use crate::lds;
 use crate::liveness::Liveness;
 use crate::note::Metadata;
 use crate::policy::Policy;
 use crate::processor::Processor;
-use crate::program::{FunctionId, KernelId, Program, SymbolId};
+use crate::program::{FunctionId, KernelId, ObjectId, Program, SymbolId};
 
 #[derive(Default)]
 pub(crate) struct Resources {
@@ -51,7 +52,7 @@ struct Analysis<'p, 'a> {
 pub(crate) fn may_change(program: &Program<'_>, is_one_compilation: bool) -> bool {
     let has_info = program.objects.iter().any(|object| object.sections_named(INFO_SECTION).next().is_some());
     let has_callees = program.functions.len() > program.kernels.len();
-    let is_open = |(id, symbol): (SymbolId, &crate::elf::Symbol<'_>)| {
+    let is_open = |(id, symbol): (SymbolId, &Symbol<'_>)| {
         lds::is_variable(symbol) || !symbol.is_local() && program.definition(id).is_none()
     };
     // The compiler counts no stack for a call through a pointer, and makes the stack dynamic instead.
@@ -90,8 +91,8 @@ pub(crate) fn assign<'a>(
             resources.kernels.insert(id, (figures, analysis.descriptor(id, &stated, &figures)));
         }
     }
-    let open = kernels.iter().filter(|&&(id, entry)| !analysis.is_finished(id, entry.into()));
-    analysis.warn_of_unknowns(open.map(|&(_, entry)| entry.into()), &mut resources.warnings);
+    let open = Vec::from_iter(kernels.into_iter().filter(|&(id, entry)| !analysis.is_finished(id, entry.into())));
+    analysis.warn_of_doubts(&open, &mut resources.warnings);
     resources.warnings.check()?;
     Ok(resources)
 }
@@ -105,6 +106,19 @@ impl Analysis<'_, '_> {
             && (self.graph[entry].callees.is_empty() || self.metadata.is_from_one_compilation(object))
     }
 
+    fn object_of(&self, node: NodeId) -> Option<ObjectId> {
+        let Subject::Function(function) = self.graph[node].subject else { return None };
+        Some(self.program[function].place.object)
+    }
+
+    /// Whether `node` accesses LDS at addresses that were chosen without a thought of `kernel`.
+    fn has_foreign_lds(&self, kernel: KernelId, node: NodeId) -> bool {
+        let kernel = &self.program[kernel];
+        self.graph[node].has_fixed_lds
+            && kernel.entry.map(NodeId::from) != Some(node)
+            && self.object_of(node) != Some(kernel.place.object)
+    }
+
     fn lds_user(&self, kernel: KernelId, entry: FunctionId) -> lds::User {
         let mut user = lds::User { placed: self.program[kernel].descriptor.lds().into(), variables: Vec::new() };
         let is_finished = self.is_finished(kernel, entry.into());
@@ -115,12 +129,9 @@ impl Analysis<'_, '_> {
             if !self.policy.is_relocatable() {
                 user.variables.extend(&self.graph[node].lds_variables);
             }
-            if let Subject::Function(callee) = self.graph[node].subject
-                && self.graph[node].has_fixed_lds
-                && self.program[callee].place.object != self.program[kernel].place.object
-            {
+            if let Some(object) = self.object_of(node).filter(|_| self.has_foreign_lds(kernel, node)) {
                 // The callee's addresses are below what the kernels compiled with it have.
-                let neighbours = self.program.kernels_in(self.program[callee].place.object);
+                let neighbours = self.program.kernels_in(object);
                 user.placed = neighbours.map(|it| self.program[it].descriptor.lds().into()).fold(user.placed, u64::max);
             }
         }

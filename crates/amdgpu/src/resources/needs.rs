@@ -21,6 +21,8 @@ pub(super) struct Needs {
     pub has_unknown_frame: bool,
     pub has_dynamic_frame: bool,
     pub is_recursive: bool,
+    /// Whether this very component is recursive, and not just something that it calls.
+    pub is_cycle: bool,
     /// The wave sizes, each of which is a bit of its own.
     pub wave_sizes: u32,
     pub has_lds_variables: bool,
@@ -87,7 +89,7 @@ pub(super) fn sum_up(graph: &Graph, program: &Program<'_>) -> Vec<Needs> {
             for &callee in &graph[member].callees {
                 // Only the members of this component have no needs yet.
                 let Some(theirs) = &needs[callee.0] else {
-                    sum.is_recursive = true;
+                    (sum.is_recursive, sum.is_cycle) = (true, true);
                     continue;
                 };
                 if theirs.stack > sum.stack {

@@ -8,7 +8,7 @@ use offld_linker::{Diagnostics, Result, demangle};
 use super::budget::DEFAULT_STACK_LIMIT;
 use super::graph::{Node, NodeId, Subject};
 use super::{Analysis, INFO_SECTION, Resources};
-use crate::program::Program;
+use crate::program::{FunctionId, KernelId, Program};
 
 /// A longer chain loses its middle.
 const LONGEST_CHAIN: usize = 12;
@@ -146,9 +146,7 @@ impl Analysis<'_, '_> {
         let found = self.graph.search([entry], |_| true);
         let is_cause = |node: NodeId| match self.needs[entry.0].has_dynamic_frame {
             true => self.graph[node].has_dynamic_frame,
-            false => {
-                self.needs[node.0].is_recursive && self.graph[node].callees.iter().any(|&it| self.reaches(it, node))
-            }
+            false => self.needs[node.0].is_cycle,
         };
         let path = path_to(&found, found.iter().position(|&(node, _)| is_cause(node)).unwrap_or(0));
         let cause = if self.needs[entry.0].has_dynamic_frame { "uses alloca" } else { "may be recursive" };
@@ -161,33 +159,31 @@ impl Analysis<'_, '_> {
         )
     }
 
-    fn reaches(&self, from: NodeId, to: NodeId) -> bool {
-        self.graph.search([from], |node| self.needs[node.0].is_recursive).iter().any(|&(node, _)| node == to)
-    }
-
-    /// Warns once of each kind of doubt in each file that the kernels at `entries` reach.
-    pub(super) fn warn_of_unknowns(&self, entries: impl Iterator<Item = NodeId>, warnings: &mut Diagnostics) {
-        let found = self.graph.search(entries, |_| true);
-        let object_of = |node: NodeId| match self.graph[node].subject {
-            Subject::Function(function) => Some(self.program[function].place.object),
-            _ => None,
-        };
+    /// Warns once of each kind of doubt in each file that these kernels reach.
+    pub(super) fn warn_of_doubts(&self, kernels: &[(KernelId, FunctionId)], warnings: &mut Diagnostics) {
         let mut warned = HashSet::new();
-        for (position, &(id, _)) in found.iter().enumerate() {
-            let node = &self.graph[id];
-            let path = || path_to(&found, position);
-            let is_foreign = || path().first().is_some_and(|&entry| object_of(entry) != object_of(id));
-            let doubts = [self.doubt_about_needs(node), (node.has_fixed_lds && is_foreign()).then_some(FIXED_LDS)];
-            for (problem, remedy) in doubts.into_iter().flatten() {
-                if object_of(id).is_none_or(|object| warned.insert((object, problem))) {
-                    let chain = self.chain(&path(), |_| None);
-                    warnings.add_warning(format!("{} {problem}{chain}\n>>> {remedy}", self.name(id)));
-                }
+        let mut warn = |found: &[(NodeId, Option<usize>)], position: usize, (problem, remedy): Doubt| {
+            let node = found[position].0;
+            if self.object_of(node).is_none_or(|object| warned.insert((object, problem))) {
+                let chain = self.chain(&path_to(found, position), |_| None);
+                warnings.add_warning(format!("{} {problem}{chain}\n>>> {remedy}", self.name(node)));
+            }
+        };
+        let found = self.graph.search(kernels.iter().map(|&(_, entry)| entry.into()), |_| true);
+        for (position, &(node, _)) in found.iter().enumerate() {
+            if let Some(doubt) = self.doubt_about_needs(&self.graph[node]) {
+                warn(&found, position, doubt);
+            }
+        }
+        for &(kernel, entry) in kernels {
+            let found = self.graph.search([entry.into()], |node| self.needs[node.0].has_fixed_lds);
+            for position in (0..found.len()).filter(|&position| self.has_foreign_lds(kernel, found[position].0)) {
+                warn(&found, position, FIXED_LDS);
             }
         }
     }
 
-    fn doubt_about_needs(&self, node: &Node) -> Option<(&'static str, &'static str)> {
+    fn doubt_about_needs(&self, node: &Node) -> Option<Doubt> {
         match node.subject {
             // The link that finishes a relocatable output has the definition, or says that it has not.
             Subject::Missing(_) => (!self.policy.is_relocatable()).then_some(MISSING),
@@ -198,21 +194,23 @@ impl Analysis<'_, '_> {
     }
 }
 
-// Each is a problem, which follows the name of a function, and a remedy.
-const MISSING: (&str, &str) = (
+/// A problem, which follows the name of a function, and a remedy.
+type Doubt = (&'static str, &'static str);
+
+const MISSING: Doubt = (
     "is not in this link, so the kernels that call it get all the registers and scratch that they can have",
     "link the object that defines it",
 );
-const UNDECODABLE: (&str, &str) = (
+const UNDECODABLE: Doubt = (
     "has instructions that offld cannot decode, so the kernels that call it get all the registers and scratch \
      that they can have",
     "compile it with LLVM 23 or later and -mllvm -amdgpu-enable-object-linking, or link it as bitcode",
 );
-const UNKNOWN_FRAME: (&str, &str) = (
+const UNKNOWN_FRAME: Doubt = (
     "has a stack frame of unknown size, so the kernels that call it get all the scratch that they can have",
     "compile it with -fstack-size-section, or state a bound with -z stack-size=BYTES",
 );
-const FIXED_LDS: (&str, &str) = (
+const FIXED_LDS: Doubt = (
     "accesses LDS, but was compiled apart from a kernel that calls it: its __shared__ variables may overlap the \
      kernel's",
     "compile it with LLVM 23 or later and -mllvm -amdgpu-enable-object-linking, or link it as bitcode",

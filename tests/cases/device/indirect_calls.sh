@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# A call through a pointer needs what any function whose address is taken needs, in data or in code, and no more.
+. "$(dirname "$0")/../parts/prelude.sh"
+use device
+echo 'struct Shape { __device__ virtual int area(int); };' >> gpu.h
+cat > caller.hip <<'H'
+extern __device__ int (*table[2])(int);
+extern __device__ Shape *shape;
+FUNCTION int callback(int), never_taken(int), apply(int (*)(int), int);
+KERNEL by_table(int *p) { p[TID] = table[TID & 1](p[TID]); }
+KERNEL by_vtable(int *p) { p[TID] = shape->area(p[TID]); }
+KERNEL by_argument(int *p) { p[TID] = apply(callback, p[TID]); }
+KERNEL direct(int *p) { for (int i = 0; i < p[0] + 2; i++) p[TID + 32 * p[0]] = never_taken(p[TID]); }
+H
+cat > callee.hip <<'H'
+static __device__ int twice(int x) { volatile int b[500]; b[x] = x; return b[x] * 2; }
+static __device__ int same(int x) { return x; }
+__device__ int (*table[2])(int) = {twice, same};
+__device__ int Shape::area(int x) { USE(v70); return x * x; }
+__device__ Shape square, *shape = &square;
+FUNCTION int callback(int x) { USE(v90); return x + 5; }
+FUNCTION int never_taken(int x) { USE(v120); return x; }
+FUNCTION int apply(int (*f)(int), int x) { return f(x) + 1; }
+H
+for form in sized info; do
+  device $form caller; device $form callee
+  step "$form objects"; quietly "$LD" -shared caller.o callee.o -o out.co
+  for kernel in by_table by_argument; do
+    same "$(figure out.co $kernel vgpr_count) $(figure out.co $kernel uses_dynamic_stack)" "91 false"
+    within "$(directive out.co $kernel private_segment_fixed_size)" 2000 2100
+  done
+  same "$(figure out.co direct vgpr_count) $(figure out.co direct private_segment_fixed_size)" "121 0"
+  # Only LLVM 23 records the signatures that tell a virtual function from the others.
+  same "$(figure out.co by_vtable vgpr_count)" "$([ $form = info ] && echo 71 || echo 91)"
+  runs out.co by_table 'i if i & 1 else 2 * i'; runs out.co by_vtable 'i * i'; runs out.co by_argument 'i + 6'
+done
+step "whole-program LTO counts no stack for such calls"
+device bitcode caller; device bitcode callee
+quietly "$LD" -shared caller.bc callee.bc -o lto.co
+within "$(figure lto.co by_table private_segment_fixed_size)" 0 2100
+HELD="tables, virtual calls and callbacks get the needs of the functions that they can reach, and run"
