@@ -5,8 +5,8 @@
 use device
 for n in a b; do
   echo "FUNCTION int hook(int x) { return x + '$n'; }" > hook_$n.hip
-  echo "FUNCTION int hook(int), api(int); inline FUNCTION int shared(int x) { return hook(x) + '$n'; }" |
-    sed 's/inline FUNCTION/inline __device__ __attribute__((noinline))/' > $n.hip
+  echo "FUNCTION int hook(int), api(int);
+        inline __device__ __attribute__((noinline)) int shared(int x) { return hook(x) + '$n'; }" > $n.hip
 done
 echo 'KERNEL kernel_a(int *p) { p[TID] = api(shared(p[TID])); }' >> a.hip
 echo 'KERNEL kernel_b(int *p) { p[TID] = shared(p[TID]); }

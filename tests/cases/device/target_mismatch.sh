@@ -8,12 +8,12 @@ gpucc -mcpu=gfx90a:xnack+ b.c -o on.o; gpucc -mcpu=gfx1100 b.c -o other.o
 echo 'int host;' | clang -c -x c - -o host.o
 for order in "any.o on.o" "on.o any.o"; do
   step "linking $order"
-  "$LD" -shared $order -o ok.co || fail "link failed"
+  "$LD" -shared "${order% *}" "${order#* }" -o ok.co || fail "link failed"
   has 'Flags:.*gfx90a.*xnack\+' "$(llvm-readelf -h ok.co)"
 done
 for pair in "any.o other.o" "off.o on.o" "any.o host.o"; do
   step "refusing $pair"
-  refuses "$LD" -shared $pair -o bad.co
+  refuses "$LD" -shared "${pair% *}" "${pair#* }" -o bad.co
   has "${pair#* }" "$ERR"; [ ! -e bad.co ] || fail "left an output"
 done
 HELD="xnack any plus on gives on; mixed processors, modes and machines are refused by file name"

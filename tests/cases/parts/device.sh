@@ -13,7 +13,7 @@ ARCH=gfx1100
 device() {
   local form=$1 name=$2 compiler=clang++ flags=() suffix=o TARGETS=(-nogpulib "--offload-arch=$ARCH"); shift 2
   case $form in
-    bitcode) suffix=bc ;;
+    bitcode) suffix="bc" ;;
     native) flags=(-Xclang -emit-obj) ;;
     sized) flags=(-Xclang -emit-obj -fstack-size-section) ;;
     info) compiler=$CLANG23 flags=(-fno-offload-lto -mllvm -amdgpu-enable-object-linking) ;;
