@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::options::Policy;
+
 /// Whether a diagnostic fails the link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -58,11 +60,17 @@ impl Diagnostics {
         if self.has_errors() { Err(std::mem::take(self)) } else { Ok(()) }
     }
 
-    pub(crate) fn add(&mut self, policy: crate::options::Policy, message: impl Into<String>) {
+    /// An error from the system, worded as `strerror` does.
+    pub(crate) fn io(what: fmt::Arguments<'_>, error: &std::io::Error) -> Self {
+        let cause = error.to_string();
+        Self::error(format!("{what}: {}", cause.split(" (os error").next().unwrap_or_default()))
+    }
+
+    pub(crate) fn add(&mut self, policy: Policy, message: impl Into<String>) {
         match policy {
-            crate::options::Policy::Ignore => {}
-            crate::options::Policy::Warn => self.add_warning(message),
-            crate::options::Policy::Error => self.add_error(message),
+            Policy::Ignore => {}
+            Policy::Warn => self.add_warning(message),
+            Policy::Error => self.add_error(message),
         }
     }
 }

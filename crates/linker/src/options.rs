@@ -477,3 +477,10 @@ impl Options {
         self.is_relocatable() || self.sections.emit_relocations
     }
 }
+
+impl CheckOptions {
+    /// What becomes of the errors that `--noinhibit-exec` forgives.
+    pub(crate) fn error_policy(&self) -> Policy {
+        if self.keep_going { Policy::Warn } else { Policy::Error }
+    }
+}

@@ -1,9 +1,18 @@
 //! Where the output goes: a file or memory.
+//!
+//! A file is written with `pwrite` and not mapped. Pages of a mapped output would count against the process, cost a
+//! fault and a clearing each, and turn a full disk into a signal.
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::{Mutex, PoisonError};
+
+use rustix::fs::{FallocateFlags, copy_file_range, fallocate, fstatfs};
+use rustix::io::Errno;
+
+const TMPFS_MAGIC: i64 = 0x0102_1994;
 
 /// An output that many threads write at once, each to its own bytes. Bytes that nobody writes are zero.
 #[derive(Debug)]
@@ -29,5 +38,53 @@ impl Sink {
                 file.read_exact_at(&mut bytes, 0).map(|()| bytes)
             }
         }
+    }
+
+    /// Grows the output to the end of `range`.
+    pub(crate) fn reserve(&self, range: Range<u64>) -> io::Result<()> {
+        match self {
+            _ if range.is_empty() => Ok(()),
+            Self::Memory(bytes) => {
+                let mut bytes = bytes.lock().unwrap_or_else(PoisonError::into_inner);
+                let more = (range.end as usize).saturating_sub(bytes.len());
+                bytes.try_reserve_exact(more).map_err(|_| io::ErrorKind::OutOfMemory)?;
+                bytes.resize(range.end as usize, 0);
+                Ok(())
+            }
+            // There it would clear every page, on one thread.
+            Self::File(file) if fstatfs(file).is_ok_and(|system| system.f_type == TMPFS_MAGIC) => {
+                file.set_len(range.end)
+            }
+            // Blocks that are allocated at once make each write cheaper, and a full disk is found early.
+            Self::File(file) => match fallocate(file, FallocateFlags::empty(), range.start, range.end - range.start) {
+                Err(error @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(error.into()),
+                Err(_) => file.set_len(range.end),
+                Ok(()) => Ok(()),
+            },
+        }
+    }
+
+    /// Writes within what was reserved.
+    pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
+        match self {
+            Self::File(file) => file.write_all_at(bytes, offset),
+            Self::Memory(all) => {
+                all.lock().unwrap_or_else(PoisonError::into_inner)[offset as usize..][..bytes.len()]
+                    .copy_from_slice(bytes);
+                Ok(())
+            }
+        }
+    }
+
+    /// Has the kernel fill `range` from a file, which maps nothing and can share blocks. False if it would not.
+    pub(crate) fn copy(&self, source: &File, mut source_offset: u64, range: Range<u64>) -> bool {
+        let (Self::File(file), mut offset) = (self, range.start) else { return false };
+        while offset < range.end {
+            let length = (range.end - offset) as usize;
+            if !matches!(copy_file_range(source, Some(&mut source_offset), file, Some(&mut offset), length), Ok(1..)) {
+                return false;
+            }
+        }
+        true
     }
 }

@@ -1,0 +1,146 @@
+//! The second half of a link: plan, lay out, write.
+
+use hashbrown::HashMap;
+
+use crate::diagnostics::{Diagnostics, Result, Severity};
+use crate::elf;
+use crate::ids::{FileId, OutputId, SectionId};
+use crate::image::Image;
+use crate::layout::Layout;
+use crate::listings;
+use crate::mark::{self, Marks};
+use crate::outputs::Outputs;
+use crate::plan::Plan;
+use crate::relocation::{Relaxation, Rules};
+use crate::report::Report;
+use crate::resolve::Resolved;
+use crate::sections;
+use crate::sink::Sink;
+use crate::tables::{SymbolTable, Table, gdb_index};
+use crate::tail::Payload;
+use crate::target::Target;
+use crate::write::{Contents, Progress, Writer, compress};
+use crate::x86_64::X86_64;
+
+/// How far a 32-bit offset reaches.
+const REACH: u64 = 1 << 31;
+
+/// A link that is written, apart from the tail and what depends on it.
+pub struct Emitted<'a> {
+    plan: Plan<'a>,
+    outputs: Outputs<'a>,
+    symbols: SymbolTable,
+    /// With the tail as it is in the inputs.
+    layout: Layout,
+    sink: &'a Sink,
+    progress: Progress,
+    found: Diagnostics,
+}
+
+/// Which sections the roots of a link reach.
+pub struct Reach(Marks);
+
+impl Reach {
+    /// Whether the section with this ELF index is reached.
+    pub fn contains(&self, file: FileId, section: usize) -> bool {
+        self.0.has_section(SectionId::new(file, section)) && self.0.is_live(SectionId::new(file, section))
+    }
+}
+
+impl Resolved<'_> {
+    /// Writes the whole output, with the tail as it is in the inputs.
+    pub fn link(&self, target: &Target, sink: &Sink) -> Result<Report> {
+        Emitted::new(self, target, sink)?.finish(&[])
+    }
+
+    /// Writes all that does not depend on the tail. Run it beside the work that makes the payloads.
+    pub fn emit<'r>(&'r self, target: &'r Target, sink: &'r Sink) -> Result<Emitted<'r>> {
+        let mut emitted = Emitted::new(self, target, sink)?;
+        emitted.progress = emitted.write_early()?;
+        Ok(emitted)
+    }
+
+    /// What `--gc-sections` would keep if it did not follow the relocations for which
+    /// `ignore(file, section index, offset)` holds.
+    pub fn reach(&self, ignore: &(dyn Fn(FileId, usize, u64) -> bool + Sync)) -> Result<Reach> {
+        let sections = sections::classify(self, &X86_64, true)?;
+        let rules = Rules { link: self, target: &X86_64, sections: &sections, relaxation: Relaxation::None };
+        Ok(Reach(mark::run(rules, Some(ignore))))
+    }
+}
+
+impl<'a> Emitted<'a> {
+    fn new(link: &'a Resolved<'a>, target: &'a Target, sink: &'a Sink) -> Result<Self> {
+        let attempt = |relaxation| {
+            let mut found = link.warnings.clone();
+            let plan = Plan::new(link, target, relaxation, &mut found)?;
+            let (mut outputs, symbols) = Outputs::new(&plan, &mut found)?;
+            let layout = Layout::new(&plan, &mut outputs, &[], &mut found)?;
+            Ok(Self { plan, outputs, symbols, layout, sink, progress: Progress::default(), found })
+        };
+        if link.options.sections.no_relax {
+            return attempt(Relaxation::None);
+        }
+        // Only the layout tells whether everything is in reach of a GOT load that was made direct. It nearly always is.
+        match attempt(Relaxation::All)? {
+            emitted if emitted.layout.span(&emitted.outputs) < REACH => Ok(emitted),
+            _ => attempt(Relaxation::ToCode),
+        }
+    }
+
+    fn write_early(&mut self) -> Result<Progress> {
+        let options = self.plan.link.options;
+        // A script can compute anything from the tail's size, and these options move what follows them in the file.
+        let may_all_move =
+            !options.script.assignments.is_empty() || !self.outputs.data.is_empty() || self.has_whole_sections();
+        let Some(tail) = self.outputs.tail.filter(|_| !may_all_move) else { return Ok(Progress::default()) };
+        self.layout.assign_offsets(&self.plan, &self.outputs)?;
+        let mut image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
+        image.first_late_address = self.layout.extents[tail].address;
+        Writer::new(Contents::new(&image, &[], &HashMap::new()), self.sink, &mut Diagnostics::default()).write_early()
+    }
+
+    /// Completes the output. Tail sections without a payload are copied as they are.
+    pub fn finish(mut self, payloads: &[Payload<'_>]) -> Result<Report> {
+        if !payloads.is_empty() {
+            self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, &mut self.found)?;
+        }
+        let whole = self.make_whole_sections(payloads)?;
+        self.layout.assign_offsets(&self.plan, &self.outputs)?;
+        let (image, mut found) = (Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout), self.found);
+        Writer::new(Contents::new(&image, payloads, &whole), self.sink, &mut found)
+            .write_rest(self.progress, &mut found)?;
+        if self.plan.link.options.checks.fatal_warnings {
+            found.0.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
+            found.check()?;
+        }
+        let mut report = Report { warnings: found, ..Report::default() };
+        listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
+        Ok(report)
+    }
+
+    fn has_whole_sections(&self) -> bool {
+        self.outputs.of_table(Table::GdbIndex).is_some()
+            || self.plan.link.options.sections.compress.iter().any(|rule| rule.format.is_some())
+    }
+
+    /// Makes the sections whose sizes are known only with their contents, and gives them those sizes.
+    fn make_whole_sections(&mut self, payloads: &[Payload<'_>]) -> Result<HashMap<OutputId, Vec<u8>>> {
+        let mut whole = HashMap::new();
+        if !self.has_whole_sections() {
+            return Ok(whole);
+        }
+        let image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
+        let compressed = compress::run(&Contents::new(&image, payloads, &whole), &mut self.found)?;
+        if let Some(output) = self.outputs.of_table(Table::GdbIndex) {
+            whole.insert(output, gdb_index::build(&image, &mut self.found)?);
+        }
+        for (output, bytes) in compressed {
+            self.outputs.list[output].shape.flags |= elf::SHF_COMPRESSED;
+            self.layout.extents[output].alignment = 1;
+            whole.insert(output, bytes);
+        }
+        whole.iter().for_each(|(&output, bytes)| self.layout.extents[output].size = bytes.len() as u64);
+        Ok(whole)
+    }
+}

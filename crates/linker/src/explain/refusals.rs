@@ -1,0 +1,66 @@
+//! Relocations that no output of this kind could carry out.
+
+use super::{DETAILED, Site, defined_in, describe, relocation_name};
+use crate::diagnostics::Diagnostics;
+use crate::elf::RelocationFields;
+use crate::mark::Refusal;
+use crate::relocation::{Fault, Rules};
+use crate::resolve::Facts;
+
+/// Code built without `-fPIC` has one for nearly every access, and more of them tell nothing new.
+const MOST_REPORTED: usize = 1000;
+
+pub(super) fn report(rules: Rules<'_, '_>, refusals: &[Refusal], found: &mut Diagnostics) {
+    // A symbol that is undefined has had its error.
+    let has_errors = found.has_errors();
+    let fresh = refusals.iter().filter(|refusal| !(has_errors && refusal.referent.facts.contains(Facts::MISSING)));
+    for (number, refusal) in fresh.take(MOST_REPORTED).enumerate() {
+        let site = Site::new(rules.link, refusal.section, refusal.relocation.offset());
+        let lines = defined_in(rules.link, refusal.referent.symbol) + &site.lines("referenced by", number < DETAILED);
+        found.add(rules.link.options.checks.error_policy(), heading(rules, refusal) + &lines);
+    }
+}
+
+fn heading(rules: Rules<'_, '_>, refusal: &Refusal) -> String {
+    let (link, kind) = (rules.link, relocation_name(rules.target, refusal.relocation.kind()));
+    let symbol = describe(link, refusal.referent.symbol);
+    let symbol =
+        if symbol.starts_with("section") && refusal.fault.is_some() { "local symbol".to_owned() } else { symbol };
+    match refusal.fault {
+        None => format!(
+            "relocation refers to a discarded section: {}, for {symbol}",
+            link.section_name(refusal.referent.section)
+        ),
+        Some(Fault::UnknownType) => format!("unknown relocation {kind} against {symbol}"),
+        Some(Fault::InvalidSymbol) => {
+            format!("relocation {kind} has an invalid symbol index; the file is damaged, so rebuild it")
+        }
+        Some(Fault::NotPositionIndependent) => {
+            format!("relocation {kind} cannot be used against {symbol}; recompile with -fPIC")
+        }
+        Some(Fault::ReadOnly) => format!(
+            "relocation {kind} cannot be used against {symbol}; recompile with -fPIC\n\
+             >>> it is in a read-only section; '-Wl,-z,notext' allows text relocations in the output"
+        ),
+        Some(Fault::RelativeToAbsolute) => {
+            format!("relocation {kind} cannot refer to absolute {symbol}; load it through the GOT")
+        }
+        Some(Fault::NoCopyRelocations) => {
+            format!("unresolvable relocation {kind} against {symbol}; recompile with -fPIC or remove '-z nocopyreloc'")
+        }
+        Some(Fault::LocalExecInLibrary) if link.options.is_shared() => {
+            format!("relocation {kind} against {symbol} cannot be used with -shared; recompile with -fPIC")
+        }
+        Some(Fault::LocalExecInLibrary) => {
+            format!("relocation {kind} cannot be used against {symbol}; recompile with -fPIC")
+        }
+        Some(Fault::ThreadLocalMismatch) => {
+            format!(
+                "TLS attribute mismatch: relocation {kind} against {symbol}; declare it thread-local in all files or in none"
+            )
+        }
+        Some(Fault::BadDescriptorCode) => {
+            format!("{kind} against {symbol} must be used in leaq x@tlsdesc(%rip), %REG or call *(%rax)")
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Shared libraries as inputs.
+
+use std::os::unix::ffi::OsStrExt;
+
+use object::read::elf::FileHeader;
+
+use super::table::{SectionTable, damaged};
+use super::{Class, File, Format, Global, Parsed};
+use crate::dedupe::Batch;
+use crate::elf::{self, Dyn64, HeaderFields, LE, ProgramHeader64, Sym, SymbolFields, Verdaux, Verdef, Versym};
+use crate::input::Input;
+use crate::options::Visibility;
+
+#[derive(Default)]
+pub(crate) struct Library<'a> {
+    table: SectionTable<'a>,
+    segments: &'a [ProgramHeader64<LE>],
+    /// What `DT_NEEDED` calls it.
+    pub soname: Vec<u8>,
+    pub needed: Vec<&'a [u8]>,
+    /// The dynamic symbols, from the first global one on.
+    pub symbols: &'a [Sym],
+    strings: &'a [u8],
+    /// Parallel to `symbols`, or empty.
+    versions: &'a [Versym<LE>],
+    /// By version index.
+    version_names: Vec<&'a [u8]>,
+}
+
+impl<'a> Library<'a> {
+    pub(super) fn global_text(&self, index: usize) -> &'a [u8] {
+        self.strings.get(self.symbols[index].st_name.get(LE) as usize..).unwrap_or_default()
+    }
+
+    fn raw_version(&self, index: usize) -> u16 {
+        self.versions.get(index).map_or(1, |version| version.0.get(LE).0)
+    }
+
+    /// The version that defines `symbols[index]`, unless that is the library's base version.
+    pub fn version_of(&self, index: usize) -> Option<&'a [u8]> {
+        let version = usize::from(self.raw_version(index) & 0x7fff);
+        self.version_names.get(version).copied().filter(|name| version > 1 && !name.is_empty())
+    }
+
+    /// Whether the undefined `symbols[index]` asks for a particular version.
+    pub fn wants_version(&self, index: usize) -> bool {
+        self.raw_version(index) & 0x7fff > 1
+    }
+
+    /// The alignment that a copy of a variable must have.
+    pub fn alignment_of(&self, symbol: &Sym) -> u64 {
+        let section = self.table.headers.get(usize::from(symbol.raw_section().0));
+        let limit = section.map_or(4096, |header| header.sh_addralign.get(LE));
+        1 << (symbol.value() | limit.max(1) | 1 << 32).trailing_zeros()
+    }
+
+    /// Whether a variable is read-only once the library is relocated.
+    pub fn is_read_only(&self, symbol: &Sym) -> bool {
+        self.segments.iter().any(|segment| {
+            let kind = segment.p_type.get(LE);
+            (kind == elf::PT_GNU_RELRO || kind == elf::PT_LOAD && !segment.p_flags.get(LE).contains(elf::PF_W))
+                && symbol.value().wrapping_sub(segment.p_vaddr.get(LE)) < segment.p_memsz.get(LE)
+        })
+    }
+
+    fn read_dynamic(&mut self, entries: &[Dyn64<LE>], strings: &'a [u8]) {
+        for entry in entries {
+            let value = entry.d_val.get(LE);
+            match entry.d_tag.get(LE) {
+                elf::DT_NULL => break,
+                elf::DT_SONAME => self.soname = elf::string_at(strings, value as usize).to_vec(),
+                elf::DT_NEEDED => self.needed.push(elf::string_at(strings, value as usize)),
+                _ => {}
+            }
+        }
+    }
+
+    fn read_versions(&mut self, bytes: &[u8], strings: &'a [u8]) -> Option<()> {
+        let mut offset = 0;
+        loop {
+            let version: &Verdef<LE> = elf::record_at(bytes, offset)?;
+            let name: &Verdaux<LE> = elf::record_at(bytes, offset + version.vd_aux.get(LE) as usize)?;
+            let index = usize::from(version.vd_ndx.get(LE).0 & 0x7fff);
+            self.version_names.resize(self.version_names.len().max(index + 1), &[]);
+            self.version_names[index] = elf::string_at(strings, name.vda_name.get(LE) as usize);
+            match version.vd_next.get(LE) {
+                0 => return Some(()),
+                step => offset += step as usize,
+            }
+        }
+    }
+}
+
+pub(super) fn parse<'a>(input: &Input<'a>, batch: &mut Batch) -> Parsed<File<'a>> {
+    let (header, table) = SectionTable::parse(input.bytes)?;
+    if table.headers.is_empty() {
+        return Err("a shared library without section headers cannot be linked against".to_owned());
+    }
+    let path = &input.name.path;
+    let soname = path.file_name().filter(|_| input.flags.searched).unwrap_or(path.as_os_str()).as_bytes().to_vec();
+    let segments = header.program_headers(LE, input.bytes).map_err(damaged)?;
+    let mut library = Library { table, segments, soname, ..Library::default() };
+    let mut first_global = 0;
+    for (index, section) in table.headers.iter().enumerate() {
+        let (contents, strings) = (|| table.checked_contents(index), || table.checked_contents(section.link()));
+        match section.kind() {
+            elf::SHT_DYNSYM => {
+                first_global = section.info();
+                let symbols = elf::records(contents()?).get(first_global..);
+                library.symbols = symbols.ok_or_else(|| damaged("invalid sh_info in symbol table"))?;
+                library.strings = strings()?;
+            }
+            elf::SHT_DYNAMIC => library.read_dynamic(elf::records(contents()?), strings()?),
+            elf::SHT_GNU_VERSYM => library.versions = elf::records(contents()?),
+            elf::SHT_GNU_VERDEF => {
+                library.read_versions(contents()?, strings()?).ok_or_else(|| damaged("bad versions"))?
+            }
+            _ => {}
+        }
+    }
+    library.versions = library.versions.get(first_global..).unwrap_or_default();
+    let global = |(index, symbol): (usize, &Sym)| {
+        let class = match (symbol.raw_section(), symbol.binding()) {
+            (_, elf::STB_LOCAL) => Class::Mention,
+            (elf::SHN_UNDEF, elf::STB_WEAK) => Class::WeakUndefined,
+            (elf::SHN_UNDEF, _) => Class::Undefined,
+            _ if library.raw_version(index) == 0 => Class::Mention,
+            _ if library.raw_version(index) & 0x8000 != 0 => Class::OldVersion,
+            _ => Class::Defined,
+        };
+        Global::new(library.global_text(index), class, Visibility::Default, batch)
+    };
+    let globals = library.symbols.iter().enumerate().map(global).collect();
+    Ok(File { globals, ..File::new(input.clone(), Format::Library(Box::new(library))) })
+}

@@ -1,0 +1,69 @@
+//! The section table of an ELF file.
+
+use object::read::elf::FileHeader;
+
+use super::Parsed;
+use crate::elf::{self, FileHeader64, Header, HeaderFields, LE};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SectionTable<'a> {
+    bytes: &'a [u8],
+    pub headers: &'a [Header],
+    names: &'a [u8],
+}
+
+pub(super) fn damaged(cause: impl std::fmt::Display) -> String {
+    format!("the file is cut short or damaged ({cause}); rebuild it")
+}
+
+impl<'a> SectionTable<'a> {
+    pub(super) fn parse(bytes: &'a [u8]) -> Parsed<(&'a FileHeader64<LE>, Self)> {
+        if bytes.len() > 5 && bytes[4..6] != [elf::ELFCLASS64.0, elf::ELFDATA2LSB.0] {
+            return Err("is incompatible with the output: it is not 64-bit little-endian ELF".to_owned());
+        }
+        let header = FileHeader64::<LE>::parse(bytes).map_err(damaged)?;
+        let mut table = Self { bytes, headers: header.section_headers(LE, bytes).map_err(damaged)?, names: &[] };
+        if !table.headers.is_empty() {
+            table.names = table.checked_contents(header.shstrndx(LE, bytes).map_err(damaged)? as usize)?;
+        }
+        Ok((header, table))
+    }
+
+    /// The bytes of a section as they are in the file, if they are all there.
+    #[inline]
+    pub fn try_contents(&self, header: &Header) -> Option<&'a [u8]> {
+        if header.kind() == elf::SHT_NOBITS {
+            return Some(&[]);
+        }
+        self.bytes.get(header.sh_offset.get(LE) as usize..)?.get(..header.size() as usize)
+    }
+
+    /// The same, for a section whose range was checked when the file was parsed.
+    #[inline]
+    pub fn raw_contents(&self, header: &Header) -> &'a [u8] {
+        self.try_contents(header).unwrap_or_default()
+    }
+
+    pub(super) fn checked_contents(&self, index: usize) -> Parsed<&'a [u8]> {
+        let contents = self.headers.get(index).and_then(|header| self.try_contents(header));
+        contents.ok_or_else(|| damaged(format_args!("section {index} is missing or ends outside the file")))
+    }
+
+    #[inline]
+    pub fn name(&self, header: &Header) -> &'a [u8] {
+        elf::string_at(self.names, header.sh_name.get(LE) as usize)
+    }
+
+    /// The name and all that follows it in the string table, for callers that only look at its start.
+    #[inline]
+    pub fn name_onward(&self, header: &Header) -> &'a [u8] {
+        self.names.get(header.sh_name.get(LE) as usize..).unwrap_or_default()
+    }
+
+    /// The indexes of the sections with this name.
+    pub fn named<'s>(&'s self, name: &'s [u8]) -> impl Iterator<Item = usize> + 's {
+        let is_named =
+            move |header| self.name_onward(header).strip_prefix(name).is_some_and(|rest| rest.starts_with(&[0]));
+        self.headers.iter().enumerate().filter(move |(_, header)| is_named(header)).map(|(index, _)| index)
+    }
+}

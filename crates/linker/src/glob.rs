@@ -1,0 +1,120 @@
+//! Shell-style patterns over names. Names are not paths, so `/` and a leading `.` are ordinary bytes.
+
+/// A shell-style pattern over names: `*`, `?`, `[a-z]`, `[!a-z]` and `\` escapes.
+#[derive(Clone, Debug)]
+pub struct Glob {
+    /// The leading plain bytes, which reject most names at once.
+    prefix: Vec<u8>,
+    rest: Vec<Token>,
+}
+
+#[derive(Clone, Debug)]
+enum Token {
+    Byte(u8),
+    Set(Box<[bool; 256]>),
+    Star,
+}
+
+impl Glob {
+    /// Compiles a pattern. A `[` that is never closed stands for itself.
+    pub fn new(mut pattern: &[u8]) -> Self {
+        let mut glob = Self::literal(b"");
+        while let Some((token, rest)) = next_token(pattern) {
+            match token {
+                Token::Byte(byte) if glob.rest.is_empty() => glob.prefix.push(byte),
+                token => glob.rest.push(token),
+            }
+            pattern = rest;
+        }
+        glob
+    }
+
+    pub(crate) fn literal(name: &[u8]) -> Self {
+        Self { prefix: name.to_vec(), rest: Vec::new() }
+    }
+
+    /// The one name that matches, if there is no wildcard.
+    pub(crate) fn as_literal(&self) -> Option<&[u8]> {
+        self.rest.is_empty().then_some(&self.prefix)
+    }
+
+    pub(crate) fn matches_everything(&self) -> bool {
+        self.prefix.is_empty() && matches!(self.rest[..], [Token::Star])
+    }
+
+    /// Whether all of `name` matches.
+    pub fn matches(&self, name: &[u8]) -> bool {
+        let Some(name) = name.strip_prefix(&self.prefix[..]) else { return false };
+        // Only the latest star is ever retried, so the time is at most the product of the two lengths.
+        let (mut token, mut position, mut retry) = (0, 0, None);
+        loop {
+            let matched = match (self.rest.get(token), name.get(position)) {
+                (None, None) => return true,
+                (Some(Token::Star), _) if token + 1 == self.rest.len() => return true,
+                (Some(Token::Star), _) => {
+                    token += 1;
+                    retry = Some((token, position));
+                    continue;
+                }
+                (Some(Token::Byte(wanted)), Some(byte)) => wanted == byte,
+                (Some(Token::Set(set)), Some(&byte)) => set[usize::from(byte)],
+                _ => false,
+            };
+            (token, position) = match &mut retry {
+                _ if matched => (token + 1, position + 1),
+                Some((after_star, start)) if *start < name.len() => {
+                    *start += 1;
+                    (*after_star, *start)
+                }
+                _ => return false,
+            };
+        }
+    }
+}
+
+fn next_token(pattern: &[u8]) -> Option<(Token, &[u8])> {
+    Some(match pattern {
+        [] => return None,
+        [b'*', rest @ ..] => (Token::Star, rest),
+        [b'?', rest @ ..] => (Token::Set(Box::new([true; 256])), rest),
+        [b'\\', byte, rest @ ..] => (Token::Byte(*byte), rest),
+        [b'[', rest @ ..] => parse_set(rest).unwrap_or((Token::Byte(b'['), rest)),
+        [byte, rest @ ..] => (Token::Byte(*byte), rest),
+    })
+}
+
+fn parse_set(pattern: &[u8]) -> Option<(Token, &[u8])> {
+    let negated = matches!(pattern.first()?, b'!' | b'^');
+    let pattern = &pattern[usize::from(negated)..];
+    // A `]` in first place is a member.
+    let end = 1 + memchr::memchr(b']', pattern.get(1..)?)?;
+    let (mut members, mut set) = (&pattern[..end], Box::new([negated; 256]));
+    while let [low, rest @ ..] = members {
+        let (high, rest) = if let [b'-', high, rest @ ..] = rest { (high, rest) } else { (low, rest) };
+        (*low..=*high).for_each(|byte| set[usize::from(byte)] = !negated);
+        members = rest;
+    }
+    Some((Token::Set(set), &pattern[end + 1..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Glob;
+
+    #[test]
+    fn matches_as_a_shell_does() {
+        for (pattern, yes, no) in [
+            ("foo", "foo", "food"),
+            ("f*o*r", "foo/bar", "foobaz"),
+            ("*.o", ".a.o", "a.oo"),
+            ("a?c", "abc", "ac"),
+            ("[a-c]x[!0-9]", "bxy", "bx1"),
+            ("[]-]", "-", "a"),
+            (r"a\*", "a*", "ab"),
+            ("op[", "op[", "op"),
+        ] {
+            let glob = Glob::new(pattern.as_bytes());
+            assert!(glob.matches(yes.as_bytes()) && !glob.matches(no.as_bytes()), "{pattern}");
+        }
+    }
+}

@@ -1,0 +1,341 @@
+//! One round of address assignment: the location counter walks over the outputs and the scripts' commands.
+
+use hashbrown::HashSet;
+
+use super::{Extent, Layout, Value, page_size};
+use crate::diagnostics::{Diagnostics, Result};
+use crate::elf::{self, align_up, show};
+use crate::ids::{NameId, OutputId};
+use crate::options::{OutputKind, Separation};
+use crate::outputs::{Item, Member, Output, Outputs, Source, Step};
+use crate::plan::Plan;
+use crate::resolve::Provided;
+use crate::script::{Command, Expression};
+use crate::tables::Table;
+
+const FIXED_IMAGE_BASE: u64 = 0x20_0000;
+
+pub(super) struct Assigner<'r, 'a> {
+    pub plan: &'r Plan<'a>,
+    pub outputs: &'r Outputs<'r>,
+    pub layout: &'r mut Layout,
+    pub dot: Value,
+    /// The script symbols that this round has assigned so far.
+    pub assigned: HashSet<NameId>,
+    pub problems: Diagnostics,
+    /// Where `.tbss` ends, while no other section has followed it.
+    thread_end: Option<u64>,
+    /// The load address less the address, and the region, of the section before.
+    load_shift: u64,
+    region: Option<usize>,
+}
+
+pub(super) fn image_base(plan: &Plan<'_>) -> u64 {
+    let options = plan.link.options;
+    let is_fixed = options.kind == OutputKind::Executable && !options.script.has_sections;
+    options.layout.image_base.unwrap_or(if is_fixed { FIXED_IMAGE_BASE } else { 0 })
+}
+
+/// Gives what is wrong, if this round is the last.
+pub(super) fn assign(plan: &Plan<'_>, outputs: &mut Outputs<'_>, layout: &mut Layout) -> Result<Diagnostics> {
+    // The items are taken out so that they can change while expressions look at the rest.
+    let mut items: Vec<Vec<Item<'_>>> =
+        outputs.list.iter_mut().map(|output| std::mem::take(&mut output.items)).collect();
+    let headers = if plan.link.options.script.has_sections { 0 } else { layout.headers_size() };
+    let dot = Value { number: image_base(plan).wrapping_add(headers), output: None };
+    let problems = Diagnostics::default();
+    let mut assigner = Assigner {
+        plan,
+        outputs,
+        layout,
+        dot,
+        assigned: HashSet::new(),
+        problems,
+        thread_end: None,
+        load_shift: 0,
+        region: None,
+    };
+    let result = assigner.run(&mut items).map(|()| assigner.problems);
+    outputs.list.iter_mut().zip(items).for_each(|(output, items)| output.items = items);
+    result
+}
+
+impl Assigner<'_, '_> {
+    fn run(&mut self, items: &mut [Vec<Item<'_>>]) -> Result<()> {
+        self.layout.regions.clear();
+        for region in &self.plan.link.options.script.regions {
+            let (origin, length) = (self.number(&region.origin), self.number(&region.length));
+            self.layout.regions.push([origin, length, origin]);
+        }
+        for step in &self.outputs.steps {
+            match step {
+                Step::Output(id) => self.place_output(*id, &mut items[crate::ids::Id::index(*id)])?,
+                Step::Command(command) => self.execute(command, None),
+            }
+        }
+        self.evaluate_segment_rules();
+        Ok(())
+    }
+
+    pub fn number(&mut self, expression: &Expression) -> u64 {
+        self.evaluate(expression).number
+    }
+
+    fn execute(&mut self, command: &Command, inside: Option<OutputId>) {
+        let link = self.plan.link;
+        match command {
+            Command::Assert(condition, message) => self.check_assertion(condition, message),
+            Command::Assign(index) if link.options.script.assignments[*index].is_to_dot() => {
+                let assignment = &link.options.script.assignments[*index];
+                let (start, value) =
+                    (inside.map(|id| self.layout.extents[id].address), self.evaluate(&assignment.value));
+                // A plain number in a section counts from the section's start, unless it is an address in it.
+                let is_offset = value.output.is_none() && start.is_some_and(|start| value.number < start);
+                let number = value.number.wrapping_add(start.filter(|_| is_offset).unwrap_or(0));
+                if inside.is_some() && number < self.dot.number {
+                    self.problems
+                        .add_error(format!("{}: unable to move location counter backward", assignment.location));
+                } else {
+                    self.dot.number = number;
+                }
+            }
+            Command::Assign(index) => {
+                let Some(&name) = link.resolution.assigned.get(index) else { return };
+                let (symbol, value) =
+                    (link.resolution.symbols[name], self.evaluate(&link.options.script.assignments[*index].value));
+                if symbol.kind == crate::resolve::Kind::Provided {
+                    self.layout.provided[symbol.index as usize] = value;
+                }
+                self.assigned.insert(name);
+            }
+            Command::Output(_) | Command::Inputs(_) | Command::Data(..) => {}
+        }
+    }
+
+    fn place_output(&mut self, id: OutputId, items: &mut [Item<'_>]) -> Result<()> {
+        let (output, outside) = (&self.outputs.list[id], self.dot);
+        let is_in_memory = output.is_allocated() && !self.plan.link.options.is_relocatable();
+        let is_thread_zeros = output.has(elf::SHF_TLS) && !output.occupies_file();
+        let (alignment, filler) = (self.alignment_of(id), self.filler_of(output));
+        let region = if is_in_memory && output.is_present { self.region_of(output) } else { None };
+        let address = if is_in_memory { self.start_of(id, alignment, region, is_thread_zeros) } else { 0 };
+        let size = self.layout.extents[id].size;
+        self.layout.extents[id] = Extent { address, load_address: address, offset: 0, size, alignment, filler };
+
+        self.dot = Value { number: address, output: if output.is_present { Some(id) } else { outside.output } };
+        let forced = output.rule.and_then(|rule| rule.member_alignment.as_ref()).map(|it| self.power_of_two(it));
+        for item in items {
+            match item {
+                Item::Command(command) => self.execute(command, Some(id)),
+                Item::Members(members) => self.place_members(address, members, forced).ok_or_else(|| {
+                    Diagnostics::error(format!("section {} does not fit in the address space", show(&output.name)))
+                })?,
+            }
+        }
+        self.layout.extents[id].size = self.dot.number.wrapping_sub(address);
+
+        if !is_in_memory || !output.is_present {
+            self.dot = outside;
+        } else if is_thread_zeros {
+            // Each thread has its own copy of `.tbss`, so it takes no room here.
+            let is_first = self.thread_end.replace(self.dot.number).is_none();
+            self.dot.number = if is_first { address } else { outside.number };
+        } else {
+            self.thread_end = None;
+            self.place_in_regions(id, region);
+        }
+        Ok(())
+    }
+
+    fn place_members(&mut self, start: u64, members: &mut [Member], forced_alignment: Option<u64>) -> Option<()> {
+        let mut dot = self.dot.number;
+        for member in members {
+            let is_later_part = matches!(member.source, Source::Table(_, 1..));
+            let alignment = forced_alignment.filter(|_| !is_later_part).unwrap_or(1 << member.alignment_bits);
+            dot = dot.checked_add(alignment - 1)? & !(alignment - 1);
+            member.offset = dot - start;
+            if !matches!(member.source, Source::Section(_)) {
+                self.place_own(member, dot);
+            }
+            dot = dot.checked_add(member.size)?;
+        }
+        self.dot.number = dot;
+        Some(())
+    }
+
+    /// For the members that the linker makes.
+    fn place_own(&mut self, member: &mut Member, address: u64) {
+        let options = self.plan.link.options;
+        if member.source == Source::Table(Table::RelroPadding, 0) {
+            let page = options.layout.common_page_size.unwrap_or(4096).clamp(1, page_size(options));
+            member.size = align_up(address, page).wrapping_sub(address);
+        }
+        match member.source {
+            Source::Table(table, 0) => self.layout.tables[table as usize] = (address, member.size),
+            Source::Table(table, _) => self.layout.tables[table as usize].1 += member.size,
+            Source::Pool(pool) => self.layout.pools[pool as usize] = address,
+            Source::Data(index) => {
+                self.dot.number = address;
+                self.layout.data[index as usize] = self.number(self.outputs.data[index as usize]);
+            }
+            _ => {}
+        }
+    }
+
+    fn power_of_two(&mut self, expression: &Expression) -> u64 {
+        let alignment = self.number(expression).max(1);
+        if alignment.is_power_of_two() {
+            return alignment;
+        }
+        self.problems.add_error(format!("alignment must be power of 2, and a script asks for {alignment}"));
+        1
+    }
+
+    fn alignment_of(&mut self, id: OutputId) -> u64 {
+        let (outputs, output) = (self.outputs, &self.outputs.list[id]);
+        let stated = output.rule.and_then(|rule| rule.alignment.as_ref()).map_or(1, |it| self.power_of_two(it));
+        // The block of thread-local data must start as aligned as any part of it.
+        let blocks = || outputs.allocated().filter(|&other| outputs.list[other].has(elf::SHF_TLS));
+        let is_first_block = output.has(elf::SHF_TLS) && blocks().next() == Some(id);
+        let of_block = is_first_block
+            .then(|| blocks().map(|it| outputs.list[it].shape.alignment.max(self.layout.extents[it].alignment)).max());
+        output.shape.alignment.max(stated).max(of_block.flatten().unwrap_or(1))
+    }
+
+    fn filler_of(&mut self, output: &Output<'_>) -> [u8; 4] {
+        match output.rule.and_then(|rule| rule.fill.as_ref()) {
+            Some(fill) => (self.number(fill) as u32).to_be_bytes(),
+            // The pieces of these run into each other, gaps and all.
+            None if self.plan.target.is_host() && matches!(&output.name[..], b".init" | b".fini") => [0x90; 4],
+            None if output.has(elf::SHF_EXECINSTR) => self.plan.target.code_filler,
+            None => [0; 4],
+        }
+    }
+
+    fn start_of(&mut self, id: OutputId, alignment: u64, region: Option<usize>, is_thread_zeros: bool) -> u64 {
+        let (options, output) = (self.plan.link.options, &self.outputs.list[id]);
+        if let Some(address) = super::segments::start_option(options, output) {
+            return address;
+        }
+        if let Some(address) = output.rule.and_then(|rule| rule.address.as_ref()) {
+            return self.number(address);
+        }
+        let dot = region.map_or(self.dot.number, |region| self.layout.regions[region][2]);
+        let mut loads = self.layout.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD);
+        let (page, before) =
+            (page_size(options), loads.clone().take_while(|segment| segment.outputs.first() != Some(&id)).last());
+        let dot = match (before, loads.find(|segment| segment.outputs.first() == Some(&id))) {
+            (Some(before), Some(own)) if !options.script.has_sections => {
+                let changes_code = (before.flags.0 ^ own.flags.0) & elf::PF_X.0 != 0;
+                let separation = options.layout.separation;
+                let is_apart = separation == Separation::All || (separation == Separation::Code && changes_code);
+                // A new page in memory, but the same one in the file.
+                align_up(dot, page).wrapping_add(if is_apart || Some(id) == self.outputs.tail { 0 } else { dot % page })
+            }
+            _ => self.thread_end.filter(|_| is_thread_zeros).unwrap_or(dot),
+        };
+        align_up(dot, alignment)
+    }
+
+    pub fn find_region(&mut self, name: &[u8]) -> Option<usize> {
+        let regions = &self.plan.link.options.script.regions[..self.layout.regions.len()];
+        let found = regions.iter().position(|region| region.names.iter().any(|it| it == name));
+        if found.is_none() {
+            self.problems.add_error(format!("memory region '{}' not declared", show(name)));
+        }
+        found
+    }
+
+    fn region_of(&mut self, output: &Output<'_>) -> Option<usize> {
+        let regions = &self.plan.link.options.script.regions;
+        let Some(rule) = output.rule else { return self.region };
+        let has = |letter: u8| match letter.to_ascii_lowercase() {
+            b'r' => !output.has(elf::SHF_WRITE),
+            b'w' => output.has(elf::SHF_WRITE),
+            b'x' => output.has(elf::SHF_EXECINSTR),
+            _ => true,
+        };
+        let fits = |region: &crate::script::Region| {
+            let mut sides =
+                region.attributes.splitn(2, |&byte| byte == b'!').map(|letters| letters.iter().copied().any(has));
+            sides.next() == Some(true) && sides.next() != Some(true)
+        };
+        match &rule.region {
+            Some(name) => self.find_region(name),
+            None => regions.iter().position(fits).filter(|_| rule.address.is_none()),
+        }
+    }
+
+    fn place_in_regions(&mut self, id: OutputId, region: Option<usize>) {
+        let (output, extent) = (&self.outputs.list[id], self.layout.extents[id]);
+        let load_region =
+            output.rule.and_then(|rule| self.find_region(rule.load_region.as_ref()?)).filter(|&it| Some(it) != region);
+        self.load_shift = match (output.rule.and_then(|rule| rule.load_address.as_ref()), load_region) {
+            (Some(address), _) => self.number(address).wrapping_sub(extent.address),
+            (_, Some(region)) => {
+                align_up(self.layout.regions[region][2], extent.alignment).wrapping_sub(extent.address)
+            }
+            _ if region != self.region || output.rule.is_some_and(|rule| rule.address.is_some()) => 0,
+            _ => self.load_shift,
+        };
+        self.layout.extents[id].load_address = extent.address.wrapping_add(self.load_shift);
+        self.region = region;
+        let load_end = extent.end().wrapping_add(self.load_shift);
+        for (index, end) in [(region, extent.end()), (load_region.filter(|_| output.occupies_file()), load_end)] {
+            let Some(index) = index else { continue };
+            let [origin, length, next] = &mut self.layout.regions[index];
+            *next = end;
+            if let Some(excess @ 1..) = end.wrapping_sub(*origin).checked_sub(*length) {
+                let (name, region) = (show(&output.name), show(&self.plan.link.options.script.regions[index].names[0]));
+                self.problems.add_error(format!(
+                    "section '{name}' will not fit in region '{region}': overflowed by {excess} bytes"
+                ));
+            }
+        }
+    }
+
+    fn evaluate_segment_rules(&mut self) {
+        for (index, rule) in self.plan.link.options.script.segments.iter().enumerate().take(self.layout.segments.len())
+        {
+            if let Some(flags) = &rule.flags {
+                self.layout.segments[index].flags = elf::ProgramFlags(self.number(flags) as u32);
+            }
+            self.layout.segments[index].stated_load_address = rule.load_address.as_ref().map(|it| self.number(it));
+        }
+    }
+}
+
+/// Gives values to the symbols that the linker defines without a script. `_end` and its kin leave out the tail.
+pub(super) fn place_standard_symbols(plan: &Plan<'_>, outputs: &Outputs<'_>, layout: &mut Layout) {
+    let header = Value { number: layout.base, output: outputs.allocated().next() };
+    let start =
+        |id: Option<OutputId>| id.map_or(header, |id| Value { number: layout.extents[id].address, output: Some(id) });
+    let end =
+        |id: Option<OutputId>| id.map_or(header, |id| Value { number: layout.extents[id].end(), output: Some(id) });
+    let last = |is_wanted: &dyn Fn(&Output<'_>) -> bool| {
+        let in_memory = |&id: &OutputId| {
+            Some(id) != outputs.tail && (outputs.list[id].occupies_file() || !outputs.list[id].has(elf::SHF_TLS))
+        };
+        end(outputs.allocated().filter(in_memory).rfind(|&id| is_wanted(&outputs.list[id])))
+    };
+    let in_table = |table: Table, offset: u64| {
+        outputs.of_table(table).map_or(header, |id| Value { number: layout.table(table) + offset, output: Some(id) })
+    };
+    let named = |name: &[u8]| outputs.named(name).filter(|&id| outputs.list[id].is_present);
+    let values =
+        plan.link.resolution.provided.iter().zip(&layout.provided).map(|((_, provided), &old)| match provided {
+            Provided::ElfHeader => header,
+            Provided::GotBase => in_table(Table::GotPlt, 0),
+            Provided::EndOfText => last(&|output| output.has(elf::SHF_EXECINSTR)),
+            Provided::EndOfData => last(&|output| output.occupies_file()),
+            Provided::End => last(&|_| true),
+            Provided::StartOfBss => named(b".bss").map_or_else(|| last(&|_| true), |bss| start(Some(bss))),
+            Provided::Start(name) => start(named(name)),
+            Provided::Stop(name) => end(named(name)),
+            Provided::IndirectStart => in_table(Table::PltRelocations, 0),
+            Provided::IndirectStop => in_table(Table::PltRelocations, layout.table_size(Table::PltRelocations)),
+            Provided::TlsModuleBase => start(outputs.allocated().find(|&id| outputs.list[id].has(elf::SHF_TLS))),
+            Provided::Script { .. } => old,
+        });
+    layout.provided = values.collect();
+}

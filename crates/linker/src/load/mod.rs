@@ -1,0 +1,185 @@
+//! Turns the command line's requests into inputs: finds libraries, maps files, opens archives and reads scripts.
+//!
+//! Files are opened in parallel. Scripts are then read in order on one thread, as each can change what follows.
+
+mod archive;
+mod binary;
+mod request;
+mod search;
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+pub use self::archive::archive_members;
+pub(crate) use self::archive::open_archives;
+pub use self::request::{Request, Search, Source};
+use self::search::Finder;
+use crate::diagnostics::{Diagnostics, Result};
+use crate::files;
+use crate::input::{Input, InputFlags};
+use crate::options::Options;
+use crate::script::{self, Loader as ScriptLoader};
+use crate::store::Store;
+
+/// How deep scripts may name other scripts.
+const MAXIMUM_NESTING: usize = 64;
+
+/// Finds and maps the inputs, replaces archives by their members, and reads linker scripts into `options`.
+/// A script's `OUTPUT` sets `options.output` if that is empty. Fat objects (offload bundles) come back as they are.
+pub fn load<'a>(
+    store: &'a Store,
+    requests: &[Request],
+    search: &Search,
+    options: &mut Options,
+) -> Result<Vec<Input<'a>>> {
+    let _span = tracing::info_span!("load").entered();
+    let mut loader = Loader { store, finder: Finder::new(search), inputs: Vec::new(), open_scripts: Vec::new() };
+    let opened: Vec<_> = requests.par_iter().map(|request| loader.open(request).ok()).collect();
+    let has_script = requests.iter().any(|request| matches!(request.source, Source::Script(_)));
+    let mut diagnostics = Diagnostics::default();
+    let mut script = std::mem::take(&mut options.script);
+    for (request, opened) in requests.iter().zip(opened) {
+        let result = match &request.source {
+            Source::DefaultScript(_) if has_script => Ok(()),
+            Source::Assignment(text) => script::parse_assignment(text, &mut script),
+            // What failed may succeed now, in a directory that a script has added.
+            _ => opened.map_or_else(|| loader.open(request), Ok).and_then(|it| loader.add(it, request, &mut script)),
+        };
+        diagnostics.append(result.err().unwrap_or_default());
+    }
+    if let Some(output) = script.output.as_ref().filter(|_| options.output.as_os_str().is_empty()) {
+        options.output = OsStr::from_bytes(output).into();
+    }
+    options.script = script;
+    diagnostics.check()?;
+    Ok(loader.inputs)
+}
+
+enum Opened<'a> {
+    /// Files, and the libraries that their `#pragma comment(lib)` asks for.
+    Inputs(Vec<Input<'a>>, Vec<&'a [u8]>),
+    Script(Input<'a>),
+}
+
+struct Loader<'a, 's> {
+    store: &'a Store,
+    finder: Finder<'s>,
+    inputs: Vec<Input<'a>>,
+    open_scripts: Vec<PathBuf>,
+}
+
+impl<'a> Loader<'a, '_> {
+    fn open(&self, request: &Request) -> Result<Opened<'a>> {
+        let flags = request.flags;
+        match &request.source {
+            Source::File(path) => self.open_file(&self.finder.locate(path), flags),
+            Source::Library(name) => {
+                let path = self.finder.library(name, request.static_only)?;
+                self.open_file(&path, InputFlags { searched: true, ..flags })
+            }
+            Source::Script(path) | Source::DefaultScript(path) => {
+                self.map(&self.finder.script(path)?).map(Opened::Script)
+            }
+            Source::Binary(path) => {
+                let input = self.map(&self.finder.locate(path))?;
+                let object = self.store.keep(binary::wrap(path, input.bytes)?);
+                Ok(Opened::Inputs(vec![Input { flags, ..input.with_bytes(object) }], Vec::new()))
+            }
+            Source::Assignment(_) => Ok(Opened::Inputs(Vec::new(), Vec::new())),
+        }
+    }
+
+    fn map(&self, path: &Path) -> Result<Input<'a>> {
+        map(self.store, &self.finder.remap(path))
+    }
+
+    fn open_file(&self, path: &Path, flags: InputFlags) -> Result<Opened<'a>> {
+        let input = Input { flags, ..self.map(path)? };
+        Ok(if archive::is_archive(input.bytes) {
+            Opened::Inputs(archive::members(&input, Some(self.store))?, Vec::new())
+        } else if is_binary(input.bytes) {
+            let is_asked = !flags.lazy && !self.finder.search.no_dependent_libraries;
+            let libraries = if is_asked { files::dependent_libraries(input.bytes) } else { Vec::new() };
+            Opened::Inputs(vec![input], libraries)
+        } else {
+            Opened::Script(input)
+        })
+    }
+
+    fn add(&mut self, opened: Opened<'a>, request: &Request, script: &mut script::Script) -> Result<()> {
+        let (inputs, libraries) = match opened {
+            Opened::Script(input) => return self.read_script(&input, request, script),
+            Opened::Inputs(inputs, libraries) => (inputs, libraries),
+        };
+        let Some(first) = inputs.first().map(|input| input.name.clone()) else { return Ok(()) };
+        if request.static_only && files::is_shared_library(inputs[0].bytes) {
+            return Err(Diagnostics::error(format!("attempted static link of dynamic object {first}")));
+        }
+        self.inputs.extend(inputs);
+        for name in libraries.into_iter().map(OsStr::from_bytes) {
+            let path = self.finder.dependent_library(name, request.static_only).ok_or_else(|| {
+                let name = name.display();
+                Diagnostics::error(format!("{first}: unable to find library from dependent library specifier: {name}"))
+            })?;
+            match self.open_file(&path, InputFlags { searched: true, whole_archive: false, ..request.flags })? {
+                Opened::Inputs(inputs, _) => self.inputs.extend(inputs),
+                Opened::Script(input) => self.read_script(&input, request, script)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_script(&mut self, input: &Input<'_>, request: &Request, script: &mut script::Script) -> Result<()> {
+        let path = &*input.name.path;
+        if self.open_scripts.iter().any(|open| open == path) {
+            return Err(Diagnostics::error(format!("{}: there is a cycle in linker script inputs", input.name)));
+        }
+        if self.open_scripts.len() == MAXIMUM_NESTING {
+            return Err(Diagnostics::error(format!("{}: scripts are nested over {MAXIMUM_NESTING} deep", input.name)));
+        }
+        self.open_scripts.push(path.to_owned());
+        let result =
+            script::parse(&input.name.to_string(), input.bytes, script, &mut Reading { loader: self, request, path });
+        self.open_scripts.pop();
+        result
+    }
+}
+
+/// The loader while it reads one script.
+struct Reading<'r, 'a, 's> {
+    loader: &'r mut Loader<'a, 's>,
+    request: &'r Request,
+    path: &'r Path,
+}
+
+impl ScriptLoader for Reading<'_, '_, '_> {
+    fn add_input(&mut self, name: &[u8], as_needed: bool, script: &mut script::Script) -> Result<()> {
+        let Request { flags, static_only, .. } = *self.request;
+        let (path, searched) = self.loader.finder.script_input(name, self.path, static_only)?;
+        let opened =
+            self.loader.open_file(&path, InputFlags { as_needed: as_needed || flags.as_needed, searched, ..flags })?;
+        self.loader.add(opened, self.request, script)
+    }
+
+    fn add_directory(&mut self, name: &[u8]) {
+        self.loader.finder.add_directory(Path::new(OsStr::from_bytes(name)));
+    }
+
+    fn include(&mut self, name: &[u8]) -> Result<Vec<u8>> {
+        let path = self.loader.finder.script(Path::new(OsStr::from_bytes(name)))?;
+        Ok(self.loader.map(&path)?.bytes.to_vec())
+    }
+}
+
+fn map<'a>(store: &'a Store, path: &Path) -> Result<Input<'a>> {
+    store.open(path).map_err(|error| Diagnostics::io(format_args!("cannot open {}", path.display()), &error))
+}
+
+/// Whether a file is no script. Empty files count, as clang passes them for objects without device code.
+fn is_binary(bytes: &[u8]) -> bool {
+    let magics: [&[u8]; 5] = [b"\x7fELF", b"BC\xc0\xde", b"\xde\xc0\x17\x0b", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"];
+    bytes.first().is_none_or(|&first| first == 0x7f) || magics.iter().any(|magic| bytes.starts_with(magic))
+}

@@ -1,0 +1,73 @@
+//! The output sections that only `-r` and `--emit-relocs` have: relocation sections, and groups.
+
+use hashbrown::HashMap;
+
+use super::{Item, Member, Output, Outputs, Relation, Shape, Source, Step};
+use crate::elf::{self, Rela, SectionFlags};
+use crate::ids::{OutputId, SectionId};
+use crate::plan::Plan;
+
+pub(super) fn add(plan: &Plan<'_>, outputs: &mut Outputs<'_>) {
+    let options = plan.link.options;
+    if !options.keeps_relocations() {
+        return;
+    }
+    let mut relocations_of = HashMap::new();
+    for step in std::mem::take(&mut outputs.steps) {
+        let added = if let Step::Output(id) = step {
+            relocation_section(plan, id, &outputs.list[id]).map(|it| (id, it))
+        } else {
+            None
+        };
+        outputs.steps.push(step);
+        if let Some((relocated, output)) = added {
+            let id = outputs.list.add(output);
+            relocations_of.insert(relocated, id);
+            outputs.steps.push(Step::Output(id));
+        }
+    }
+    if options.is_relocatable() && !options.sections.force_group_allocation {
+        // A group's header must come before those of its members.
+        let groups = groups(plan, outputs, &relocations_of);
+        outputs.steps.splice(0..0, groups.into_iter().map(|group| Step::Output(outputs.list.add(group))));
+    }
+}
+
+fn relocation_section<'a>(plan: &Plan<'_>, id: OutputId, relocated: &Output<'_>) -> Option<Output<'a>> {
+    let member = |member: &Member| {
+        let Source::Section(section) = member.source else { return None };
+        let size = size_of_val(plan.rules().in_file(section.file).relocations(section.index));
+        (size > 0).then(|| Member::new(Source::RelocationsOf(section), size as u64, 1))
+    };
+    let members =
+        Some(relocated.members().filter_map(member).collect::<Vec<_>>()).filter(|members| !members.is_empty())?;
+    let flags = elf::SHF_INFO_LINK | (relocated.shape.flags & elf::SHF_GROUP);
+    let shape = Shape { kind: elf::SHT_RELA, flags, alignment: 8, entry_size: size_of::<Rela>() as u64 };
+    let blank = Output::new([b".rela", &relocated.name[..]].concat(), shape);
+    Some(Output {
+        items: vec![Item::Members(members)],
+        relation: Relation::RelocationsOf(id),
+        is_present: true,
+        ..blank
+    })
+}
+
+fn groups<'a>(plan: &Plan<'_>, outputs: &Outputs<'_>, relocations_of: &HashMap<OutputId, OutputId>) -> Vec<Output<'a>> {
+    let mut groups = Vec::new();
+    for &file in plan.link.resolution.objects.iter().filter(|&&file| !plan.sections.of_file[file].sections.is_empty()) {
+        for group in &plan.link.files[file].object.groups {
+            let live =
+                group.members().map(|index| SectionId::new(file, index)).filter(|&section| plan.marks.is_live(section));
+            let placed = live.filter_map(|section| outputs.of_bin[plan.sections[section].bin]);
+            let members: Vec<OutputId> =
+                placed.flat_map(|output| [Some(output), relocations_of.get(&output).copied()]).flatten().collect();
+            if !members.is_empty() {
+                let items = vec![Item::Members(vec![Member::new(Source::Group, 4 + 4 * members.len() as u64, 1)])];
+                let relation = Relation::Group(SectionId { file, index: group.section }, members);
+                let shape = Shape { kind: elf::SHT_GROUP, flags: SectionFlags(0), alignment: 4, entry_size: 4 };
+                groups.push(Output { items, relation, is_present: true, ..Output::new(&b".group"[..], shape) });
+            }
+        }
+    }
+    groups
+}

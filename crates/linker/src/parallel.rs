@@ -1,0 +1,57 @@
+//! Small tools for cutting work into tasks whose results do not depend on timing.
+
+use std::ops::Range;
+
+use rayon::prelude::*;
+
+/// Cuts `0..count` into consecutive runs that each weigh about `limit`, to make tasks of even size.
+pub(crate) fn runs_by_weight(count: usize, limit: usize, weight: impl Fn(usize) -> usize) -> Vec<Range<usize>> {
+    let (mut runs, mut start, mut total) = (Vec::new(), 0, 0);
+    for index in 0..count {
+        total += weight(index);
+        if total >= limit || index + 1 == count {
+            runs.push(start..index + 1);
+            (start, total) = (index + 1, 0);
+        }
+    }
+    runs
+}
+
+/// Where each item starts if they are laid end to end, and last where they all end.
+pub(crate) fn prefix_sums(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut total = 0;
+    let ends = sizes.map(|size| {
+        total += size;
+        total
+    });
+    std::iter::once(0).chain(ends).collect()
+}
+
+/// A vector whose pages are first touched by all threads, as that is most of the cost of a large one.
+pub(crate) fn filled<T: Send>(length: usize, value: impl Fn() -> T + Sync) -> Vec<T> {
+    (0..length).into_par_iter().with_min_len(1 << 15).map(|_| value()).collect()
+}
+
+/// Cuts a slice into consecutive parts, one for each task.
+pub(crate) fn split<'s, T>(mut items: &'s mut [T], lengths: &[usize]) -> Vec<&'s mut [T]> {
+    lengths.iter().filter_map(|&length| items.split_off_mut(..length)).collect()
+}
+
+/// Maps tasks in parallel, each thread taking the next one that is free. Tasks then start in order, which keeps
+/// reads and writes sequential, and a thread keeps one `state`, such as a buffer, for all that it does.
+pub(crate) fn in_turn<T: Send, S, R: Send>(
+    tasks: Vec<T>,
+    state: impl Fn() -> S + Sync,
+    perform: impl Fn(&mut S, T) -> R + Sync,
+) -> Vec<R> {
+    let workers = tasks.len().min(rayon::current_num_threads());
+    let queue = crossbeam::queue::SegQueue::new();
+    tasks.into_iter().enumerate().for_each(|task| queue.push(task));
+    let work = |_| {
+        let mut state = state();
+        std::iter::from_fn(|| queue.pop()).map(|(index, task)| (index, perform(&mut state, task))).collect::<Vec<_>>()
+    };
+    let mut results: Vec<(usize, R)> = (0..workers).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
+    results.sort_by_key(|&(index, _)| index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,57 @@
+//! The middle of a link: what the output holds, before anything has an address. Each pass borrows the results of
+//! those before it and returns its own.
+
+use crate::diagnostics::{Diagnostics, Result};
+use crate::explain;
+use crate::fold::{self, Folded};
+use crate::ids::SectionId;
+use crate::mark::{self, Marks};
+use crate::merge::{self, Merged};
+use crate::relocation::{Relaxation, Rules};
+use crate::resolve::Resolved;
+use crate::sections::{self, Sections};
+use crate::tables::Tables;
+use crate::target::Target;
+
+pub(crate) struct Plan<'a> {
+    pub link: &'a Resolved<'a>,
+    pub target: &'a Target,
+    pub relaxation: Relaxation,
+    pub sections: Sections<'a>,
+    pub marks: Marks,
+    pub merged: Merged<'a>,
+    pub folded: Folded,
+    pub tables: Tables,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        link: &'a Resolved<'a>,
+        target: &'a Target,
+        relaxation: Relaxation,
+        found: &mut Diagnostics,
+    ) -> Result<Self> {
+        link.check_linkable(target, found);
+        found.check()?;
+        let sections = sections::classify(link, target, link.options.sections.gc)?;
+        let rules = Rules { link, target, sections: &sections, relaxation };
+        let mut marks = mark::run(rules, None);
+        explain::report_findings(rules, &marks.findings, found);
+        found.check()?;
+        let merged = merge::run(link, &sections, &marks)?;
+        let folded = fold::run(rules, &merged, &mut marks, found);
+        let tables = Tables::new(rules, &marks, found)?;
+        Ok(Self { link, target, relaxation, sections, marks, merged, folded, tables })
+    }
+
+    #[inline]
+    pub fn rules(&self) -> Rules<'_, 'a> {
+        Rules { link: self.link, target: self.target, sections: &self.sections, relaxation: self.relaxation }
+    }
+
+    /// Whether a section has an address: its own, or that of its twin.
+    #[inline]
+    pub fn is_kept(&self, section: SectionId) -> bool {
+        self.marks.is_live(section) || self.folded.contains_key(&section)
+    }
+}

@@ -1,0 +1,150 @@
+//! What can be wrong with a resolution: duplicates, references that run backward, and what libraries lack.
+
+use std::os::unix::ffi::OsStrExt;
+
+use hashbrown::HashSet;
+
+use super::replay::Event;
+use super::{Facts, Kind, Resolution, Resolved, Uses, spell};
+use crate::diagnostics::Diagnostics;
+use crate::elf::{self, SymbolFields, show};
+use crate::explain::Site;
+use crate::files::{Class, File, machine_of};
+use crate::glob::Glob;
+use crate::ids::{FileId, IdVec, NameId};
+use crate::names::Names;
+use crate::options::{Options, Policy};
+use crate::target::Target;
+
+/// Later duplicates are named without source lines, which are slow to find.
+const DUPLICATES_WITH_LINES: usize = 20;
+
+pub(super) fn report_conflicts(
+    options: &Options,
+    files: &IdVec<FileId, File<'_>>,
+    names: &Names<'_>,
+    resolution: &Resolution,
+    found: &mut Diagnostics,
+) {
+    let is_common = |&(file, index): &(FileId, u32)| files[file].globals[index as usize].class == Class::Common;
+    for event in &resolution.events {
+        match *event {
+            Event::Conflict { name, first, second } if is_common(&first) || is_common(&second) => {
+                let name = spell(options, names.text[name]);
+                let both = is_common(&first) && is_common(&second);
+                let message =
+                    if both { format!("multiple common of {name}") } else { format!("common {name} is overridden") };
+                found.add(if options.checks.warn_common { Policy::Warn } else { Policy::Ignore }, message);
+            }
+            Event::Conflict { name, first, second } if !options.symbols.allow_multiple_definition => {
+                let with_lines = found.0.len() < DUPLICATES_WITH_LINES;
+                if let Some(message) = duplicate(options, files, names.text[name], [first, second], with_lines) {
+                    found.add(options.checks.error_policy(), message);
+                }
+            }
+            Event::Extracted { member, name, by, is_backward: true } if options.checks.warn_back_references => {
+                if !is_excused(options, files, names, member, name, by) {
+                    let (name, by, member) = (show(names.text[name]), &files[by].input.name, &files[member].input.name);
+                    found.add_warning(format!("backward reference detected: {name} in {by} refers to {member}"));
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+fn duplicate(
+    options: &Options,
+    files: &IdVec<FileId, File<'_>>,
+    name: &[u8],
+    definitions: [(FileId, u32); 2],
+    with_lines: bool,
+) -> Option<String> {
+    let [first, second] = definitions.map(|(file, index)| files[file].global_symbol(index as usize));
+    let absolute =
+        |symbol: Option<&elf::Sym>| symbol.filter(|it| it.raw_section() == elf::SHN_ABS).map(|it| it.value());
+    // An assembler's `.symver foo, foo@@V` can leave two names for one definition in one file.
+    let is_alias = definitions[0].0 == definitions[1].0 && first.map(|it| it.value()) == second.map(|it| it.value());
+    if is_alias || (absolute(first).is_some() && absolute(first) == absolute(second)) {
+        return None;
+    }
+    let mut message = format!("duplicate symbol: {}", spell(options, name));
+    for (file, index) in definitions {
+        message += &Site::of_global(options, &files[file], index as usize).lines("defined at", with_lines);
+    }
+    if name.starts_with(b"__hip_cuid_") {
+        message += "\n>>> both objects have one HIP compilation unit id. A compiler cache does that when it reuses an \
+            object for another source file: rebuild them without the cache, or give each its own -cuid=";
+    }
+    Some(message)
+}
+
+/// A backward reference is harmless if it is excluded, or if a later archive has the symbol again.
+fn is_excused(
+    options: &Options,
+    files: &IdVec<FileId, File<'_>>,
+    names: &Names<'_>,
+    member: FileId,
+    name: NameId,
+    by: FileId,
+) -> bool {
+    let path = files[member].input.name.path.as_os_str().as_bytes();
+    let offers = |(id, file): (FileId, &File<'_>)| {
+        let mut globals = file.globals.iter().zip(&names.of_file[id]);
+        id > by
+            && file.input.flags.lazy
+            && globals.any(|(global, &other)| other == name && global.class.is_definition())
+    };
+    options.checks.back_reference_exclusions.iter().any(|glob| Glob::new(glob).matches(path))
+        || files.entries().any(offers)
+}
+
+impl Resolved<'_> {
+    /// Checks that the loaded files are machine code for `target`, and that what must be defined is.
+    pub(crate) fn check_linkable(&self, target: &Target, found: &mut Diagnostics) {
+        for &id in self.resolution.order.iter().filter(|&&id| self.resolution.is_loaded[id]) {
+            let (file, name) = (&self.files[id], &self.files[id].input.name);
+            if file.is_bytecode() {
+                found.add_error(format!(
+                    "{name}: is bitcode, and no code generator is at hand; compile it without -flto"
+                ));
+            } else if machine_of(file.input.bytes) != Some(target.machine) {
+                found.add_error(format!("{name} is incompatible with {}", target.name));
+            }
+        }
+        for name in self.options.symbols.required.iter().filter(|name| self.find_defined(name).is_none()) {
+            found.add_error(format!("required symbol '{}' is not defined", self.spell(name)));
+        }
+        let default = if self.options.is_shared() { Policy::Ignore } else { self.options.checks.error_policy() };
+        let policy = self.options.checks.undefined_in_libraries.unwrap_or(default);
+        if policy != Policy::Ignore {
+            self.check_libraries(policy, found);
+        }
+    }
+
+    /// A library is checked only if all that it needs is in the link, since nothing is searched for on its behalf.
+    fn check_libraries(&self, policy: Policy, found: &mut Diagnostics) {
+        let libraries =
+            self.resolution.libraries.iter().filter_map(|&(file, _)| Some((file, self.files[file].library()?)));
+        let present: HashSet<&[u8]> = libraries.clone().map(|(_, library)| &library.soname[..]).collect();
+        for (id, _) in libraries.filter(|(_, library)| library.needed.iter().all(|name| present.contains(name))) {
+            let user = &self.files[id].input.name;
+            for (global, &name) in self.files[id].globals.iter().zip(&self.names.of_file[id]) {
+                let symbol = &self.resolution.symbols[name];
+                if global.class != Class::Undefined || symbol.uses.contains(Uses::DEFINED_IN_LIBRARY) {
+                    continue;
+                }
+                if symbol.kind == Kind::Undefined {
+                    let (name, why) = (self.spell_global(name), "disallowed by --no-allow-shlib-undefined");
+                    found.add(policy, format!("undefined reference: {name}\n>>> referenced by {user} ({why})"));
+                } else if self.bindings.of_name[name].facts.contains(Facts::LOCALIZED) {
+                    let (name, owner) = (self.spell_global(name), &self.files[symbol.file].input.name);
+                    found.add(
+                        policy,
+                        format!("non-exported symbol '{name}' in '{owner}' is referenced by DSO '{user}'"),
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,203 @@
+//! Version scripts and export lists, arranged for look-up. Exact names are found by hash, only globs need a scan,
+//! and names are demangled only if a pattern is in an `extern "C++"` block.
+
+use std::cell::LazyCell;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use hashbrown::HashMap;
+
+use super::{Kind, Resolution};
+use crate::diagnostics::{Diagnostics, Result, demangle};
+use crate::elf::show;
+use crate::glob::Glob;
+use crate::ids::NameId;
+use crate::names::Names;
+use crate::options::{Name, Options};
+use crate::script::versions::{self, Node, Pattern};
+
+/// The version index of a symbol that is not exported.
+pub(super) const LOCAL: u16 = 0;
+/// The version index of an exported symbol without a version. Named versions follow.
+pub(super) const GLOBAL: u16 = 1;
+
+pub(super) struct Patterns {
+    nodes: Vec<Node>,
+    /// The named versions, from index 2 on.
+    pub version_names: Vec<Name>,
+    versions: Matcher,
+    exports: Matcher,
+}
+
+/// Maps names to numbers.
+#[derive(Default)]
+struct Matcher {
+    exact: HashMap<NameId, u16>,
+    /// Each with whether it was ever matched.
+    exact_demangled: HashMap<Name, (u16, AtomicBool)>,
+    /// The first match wins.
+    globs: Vec<(Pattern, u16)>,
+}
+
+impl Matcher {
+    /// The number that an exact pattern had been given before, if there is one.
+    fn add_exact(&mut self, pattern: &Pattern, number: u16, names: &Names<'_>) -> Option<u16> {
+        let name = pattern.glob.as_literal()?;
+        Some(if pattern.is_demangled {
+            self.exact_demangled.entry(name.to_vec()).or_insert((number, AtomicBool::new(false))).0
+        } else {
+            *self.exact.entry(names.find(name)?).or_insert(number)
+        })
+    }
+
+    #[inline]
+    fn find(&self, id: NameId, name: &[u8]) -> Option<u16> {
+        if self.exact.is_empty() && self.exact_demangled.is_empty() && self.globs.is_empty() {
+            return None;
+        }
+        let demangled = LazyCell::new(|| demangle(name));
+        let exact_demangled = Some(&self.exact_demangled).filter(|map| !map.is_empty());
+        let exact_demangled = exact_demangled.and_then(|map| map.get(demangled.as_bytes())).map(|(number, is_used)| {
+            is_used.store(true, Relaxed);
+            *number
+        });
+        let matches =
+            |pattern: &Pattern| pattern.glob.matches(if pattern.is_demangled { demangled.as_bytes() } else { name });
+        let by_glob = || self.globs.iter().find(|(pattern, _)| matches(pattern)).map(|&(_, number)| number);
+        self.exact.get(&id).copied().or(exact_demangled).or_else(by_glob)
+    }
+}
+
+impl Patterns {
+    pub fn new(options: &Options, names: &Names<'_>, found: &mut Diagnostics) -> Result<Self> {
+        let mut nodes = options.script.versions.clone();
+        for text in &options.symbols.version_scripts {
+            versions::parse_version_script(text, &mut nodes)?;
+        }
+        let mut version_names: Vec<Name> = Vec::new();
+        for node in nodes.iter().filter(|node| !node.name.is_empty()) {
+            if !version_names.contains(&node.name) {
+                version_names.push(node.name.clone());
+            }
+        }
+        if version_names.len() >= 0x7f00 {
+            return Err(Diagnostics::error("the version scripts define more versions than 15 bits can number"));
+        }
+        let mut patterns =
+            Self { nodes, version_names, versions: Matcher::default(), exports: exports(options, names)? };
+        patterns.versions = patterns.version_matcher(names, found);
+        Ok(patterns)
+    }
+
+    /// Exact names come first. Among globs the last version wins, and a lone `*` yields to all others.
+    fn version_matcher(&self, names: &Names<'_>, found: &mut Diagnostics) -> Matcher {
+        let mut matcher = Matcher::default();
+        for (pattern, version) in self.nodes.iter().flat_map(|node| self.assignments(node)) {
+            if let Some(earlier) = matcher.add_exact(pattern, version, names).filter(|&earlier| earlier != version) {
+                let name = show(pattern.glob.as_literal().unwrap_or_default());
+                let (earlier, later) = (self.describe(earlier), self.describe(version));
+                found.add_warning(format!("attempt to reassign symbol '{name}' of {earlier} to {later}"));
+            }
+        }
+        let all = self.nodes.iter().rev().flat_map(|node| self.assignments(node));
+        let globs = all.filter(|(pattern, _)| pattern.glob.as_literal().is_none());
+        matcher.globs = globs.map(|(pattern, version)| (pattern.clone(), version)).collect();
+        matcher.globs.sort_by_key(|(pattern, _)| pattern.glob.matches_everything());
+        matcher
+    }
+
+    fn assignments<'s>(&self, node: &'s Node) -> impl Iterator<Item = (&'s Pattern, u16)> + use<'s> {
+        let version = self.version_index(&node.name).unwrap_or(GLOBAL);
+        node.globals
+            .iter()
+            .map(move |pattern| (pattern, version))
+            .chain(node.locals.iter().map(|pattern| (pattern, LOCAL)))
+    }
+
+    fn describe(&self, version: u16) -> String {
+        match version {
+            LOCAL => "VER_NDX_LOCAL".to_owned(),
+            GLOBAL => "VER_NDX_GLOBAL".to_owned(),
+            _ => format!("version '{}'", show(&self.version_names[usize::from(version) - 2])),
+        }
+    }
+
+    pub fn version_index(&self, version: &[u8]) -> Option<u16> {
+        self.version_names.iter().position(|name| name == version).map(|index| index as u16 + 2)
+    }
+
+    /// The version that the scripts give a name that does not state its own.
+    #[inline]
+    pub fn version_of(&self, id: NameId, name: &[u8]) -> u16 {
+        self.versions.find(id, name).unwrap_or(GLOBAL)
+    }
+
+    /// The named version that lists this very name.
+    pub fn exact_version_name(&self, id: NameId) -> Option<&[u8]> {
+        Some(&self.version_names[usize::from(self.versions.exact.get(&id)?.checked_sub(2)?)])
+    }
+
+    /// Whether the scripts hide `base@version` or, if `is_default`, `base@@version`.
+    pub fn hides_versioned(&self, id: NameId, base: &[u8], version: &[u8], is_default: bool) -> bool {
+        self.versions.find(id, base);
+        if is_default {
+            return self.versions.exact.get(&id) == Some(&LOCAL);
+        }
+        let demangled = demangle(base);
+        let matches =
+            |pattern: &Pattern| pattern.glob.matches(if pattern.is_demangled { demangled.as_bytes() } else { base });
+        let own = self.nodes.iter().filter(|node| node.name == version).flat_map(|node| self.assignments(node));
+        let best = own
+            .filter(|(pattern, _)| matches(pattern))
+            .min_by_key(|(it, _)| (it.glob.as_literal().is_none(), it.glob.matches_everything()));
+        best.is_some_and(|(_, version)| version == LOCAL)
+    }
+
+    /// Whether a dynamic list or `--export-dynamic-symbol` names it.
+    #[inline]
+    pub fn is_listed(&self, id: NameId, name: &[u8]) -> bool {
+        self.exports.find(id, name).is_some()
+    }
+
+    /// Reports exact names that nothing defines. Call it after all look-ups.
+    pub fn check_all_defined(&self, names: &Names<'_>, resolution: &Resolution, found: &mut Diagnostics) {
+        let exists = |name: &[u8]| {
+            let kind = names.find(name).map_or(Kind::Absent, |name| resolution.symbols[name].kind);
+            kind.is_defined() || kind == Kind::Lazy
+        };
+        for node in &self.nodes {
+            for (pattern, version) in self.assignments(node) {
+                let Some(name) = pattern.glob.as_literal() else { continue };
+                let is_defined = match self.versions.exact_demangled.get(name).filter(|_| pattern.is_demangled) {
+                    Some((_, is_used)) => is_used.load(Relaxed),
+                    None => exists(name) || exists(&[name, b"@", &node.name].concat()),
+                };
+                if !is_defined {
+                    let version = [&b"local"[..], b"global"].get(usize::from(version)).copied().unwrap_or(&node.name);
+                    found.add_error(format!(
+                        "version script assignment of '{}' to symbol '{}' failed: symbol not defined\n\
+                         >>> remove the name from the script, or pass --undefined-version",
+                        show(version),
+                        show(name)
+                    ));
+                }
+            }
+        }
+    }
+}
+
+fn exports(options: &Options, names: &Names<'_>) -> Result<Matcher> {
+    let symbols = &options.symbols;
+    let mut patterns: Vec<Pattern> =
+        symbols.export_globs.iter().map(|glob| Pattern { glob: Glob::new(glob), is_demangled: false }).collect();
+    for text in symbols.dynamic_lists.iter().chain(&symbols.export_lists) {
+        patterns.extend(versions::parse_dynamic_list(text)?);
+    }
+    let mut matcher = Matcher::default();
+    for pattern in patterns {
+        matcher.add_exact(&pattern, GLOBAL, names);
+        if pattern.glob.as_literal().is_none() {
+            matcher.globs.push((pattern, GLOBAL));
+        }
+    }
+    Ok(matcher)
+}

@@ -1,0 +1,123 @@
+//! What callers may see of a resolved link, to do LTO and device links around it.
+
+use super::{Facts, Kind, Resolved, Uses};
+use crate::files::{Class, Format};
+use crate::ids::{FileId, NameId};
+use crate::input::Input;
+use crate::options::Visibility;
+
+/// What a file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// A relocatable ELF object.
+    Object,
+    /// A shared library.
+    Shared,
+    /// LLVM bitcode. For a fat LTO object that is used as such, `input` is its bitcode.
+    Bitcode,
+    /// An ELF object with GCC's LTO bytecode.
+    GccBytecode,
+}
+
+/// One file of a resolved link.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FileView<'a> {
+    /// Its id.
+    pub id: FileId,
+    /// The input. `flags.lazy` is still set only if the file was not loaded.
+    pub input: Input<'a>,
+    /// What it holds.
+    pub kind: FileKind,
+    /// Whether it is an object with `SHF_EXCLUDE` sections of a type that unlinked device code has.
+    pub has_excluded_payload: bool,
+}
+
+/// How a global name was resolved.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct SymbolView<'a> {
+    /// The name.
+    pub name: &'a [u8],
+    /// The file that defines it, and the symbol's index in that file's symbol table.
+    pub definition: Option<(FileId, usize)>,
+    /// Whether it goes in the dynamic symbol table.
+    pub exported: bool,
+    /// Whether anything but bitcode needs it: machine code, a script, an option.
+    pub used_outside_bitcode: bool,
+    /// Whether the linker changes what it means, by `--wrap` or an assignment, so that it must not be inlined.
+    pub redefined: bool,
+    /// The strictest visibility seen.
+    pub visibility: Visibility,
+}
+
+impl<'a> Resolved<'a> {
+    /// All files in link order: a loaded member stands where it was extracted.
+    pub fn files(&self) -> Vec<FileView<'a>> {
+        let view = |&id: &FileId| {
+            let file = &self.files[id];
+            let kind = match file.format {
+                Format::Object => FileKind::Object,
+                Format::Library(_) => FileKind::Shared,
+                Format::Bitcode(_) => FileKind::Bitcode,
+                Format::GccBytecode(_) => FileKind::GccBytecode,
+                Format::Internal(_) | Format::Ignored => return None,
+            };
+            let mut input = file.input.clone();
+            input.flags.lazy = !self.resolution.is_loaded[id] && kind != FileKind::Shared;
+            Some(FileView { id, input, kind, has_excluded_payload: file.object.has_excluded_payload })
+        };
+        self.resolution.order.iter().filter_map(view).collect()
+    }
+
+    /// Looks up a global name.
+    pub fn symbol(&self, name: &[u8]) -> Option<SymbolView<'a>> {
+        let name = self.names.find(name).filter(|&name| self.resolution.symbols[name].kind != Kind::Absent)?;
+        Some(self.view(name))
+    }
+
+    /// The global symbols of a file, defined or not, each with its index in the file's symbol table.
+    pub fn symbols_of(&self, file: FileId) -> Vec<(usize, SymbolView<'a>)> {
+        let first = self.files[file].object.first_global;
+        let all = (first..).zip(self.files[file].globals.iter().zip(&self.names.of_file[file]));
+        all.filter(|(_, (global, _))| global.class != Class::Mention)
+            .map(|(index, (_, &name))| (index, self.view(name)))
+            .collect()
+    }
+
+    /// The names that loaded files refer to and nothing defines, in order of first use.
+    pub fn undefined(&self) -> Vec<&'a [u8]> {
+        let all = self.resolution.symbols.entries();
+        let undefined = all.filter(|(_, symbol)| symbol.kind < Kind::Shared && symbol.uses.contains(Uses::REFERENCED));
+        undefined.map(|(name, _)| self.names.text[name]).collect()
+    }
+
+    /// Whether a section, by its ELF index, is in a COMDAT group that another file won.
+    pub fn is_discarded(&self, file: FileId, section: usize) -> bool {
+        self.lost_groups(file).any(|group| group.members().any(|member| member == section))
+    }
+
+    pub(crate) fn lost_groups(&self, file: FileId) -> impl Iterator<Item = &crate::files::Group<'a>> {
+        let kept = &self.resolution.kept_groups[file];
+        let groups = self.files[file].object.groups.iter();
+        groups.filter(|group| group.comdat.is_some_and(|comdat| kept.get(comdat as usize) == Some(&false)))
+    }
+
+    fn view(&self, name: NameId) -> SymbolView<'a> {
+        let symbol = &self.resolution.symbols[name];
+        let is_from_file = (Kind::Shared..=Kind::Strong).contains(&symbol.kind);
+        let index = self.files[symbol.file].object.first_global + symbol.index as usize;
+        let is_used = symbol.uses.intersects(Uses::IN_OBJECT | Uses::FORCED | Uses::REDEFINED);
+        SymbolView {
+            name: self.names.text[name],
+            definition: is_from_file.then_some((symbol.file, index)),
+            exported: self.bindings.of_name[name].facts.contains(Facts::EXPORTED),
+            used_outside_bitcode: is_used
+                || self.options.is_relocatable()
+                || self.resolution.versioned.binary_search(&name).is_ok(),
+            redefined: symbol.uses.contains(Uses::REDEFINED),
+            visibility: symbol.visibility,
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! Expressions of linker scripts. [`crate::layout`] evaluates them.
+
+use super::lexer::{Lexer, Mode};
+use crate::diagnostics::Result;
+use crate::elf::show;
+use crate::options::Name;
+
+#[derive(Clone, Debug)]
+pub(crate) enum Expression {
+    Number(u64),
+    Dot,
+    Symbol(Name),
+    Unary(Unary, Box<Self>),
+    Binary(Binary, Box<[Self; 2]>),
+    Conditional(Box<[Self; 3]>),
+    Query(Query, Name),
+    /// `ASSERT` used as a value.
+    Assert(Box<Self>, String),
+    SizeOfHeaders,
+    MaximumPageSize,
+    CommonPageSize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unary {
+    Negate,
+    Not,
+    Complement,
+    Absolute,
+    Log2Ceiling,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Binary {
+    Multiply,
+    Divide,
+    Remainder,
+    Add,
+    Subtract,
+    ShiftLeft,
+    ShiftRight,
+    Less,
+    LessOrEqual,
+    Greater,
+    GreaterOrEqual,
+    Equal,
+    NotEqual,
+    BitAnd,
+    BitXor,
+    BitOr,
+    And,
+    Or,
+    Align,
+    Minimum,
+    Maximum,
+}
+
+/// A function of a name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Query {
+    Address,
+    LoadAddress,
+    Size,
+    Alignment,
+    Defined,
+    Origin,
+    Length,
+}
+
+/// Infix operators, from the tightest to the loosest.
+const LEVELS: [&[(&str, Binary)]; 10] = [
+    &[("*", Binary::Multiply), ("/", Binary::Divide), ("%", Binary::Remainder)],
+    &[("+", Binary::Add), ("-", Binary::Subtract)],
+    &[("<<", Binary::ShiftLeft), (">>", Binary::ShiftRight)],
+    &[("<", Binary::Less), ("<=", Binary::LessOrEqual), (">", Binary::Greater), (">=", Binary::GreaterOrEqual)],
+    &[("==", Binary::Equal), ("!=", Binary::NotEqual)],
+    &[("&", Binary::BitAnd)],
+    &[("^", Binary::BitXor)],
+    &[("|", Binary::BitOr)],
+    &[("&&", Binary::And)],
+    &[("||", Binary::Or)],
+];
+
+impl Binary {
+    /// An infix operator and its index in [`LEVELS`].
+    pub(super) fn from_token(token: &[u8]) -> Option<(Self, usize)> {
+        LEVELS.iter().enumerate().find_map(|(level, operators)| {
+            operators.iter().find(|(text, _)| text.as_bytes() == token).map(|&(_, operator)| (operator, level))
+        })
+    }
+}
+
+impl Expression {
+    pub(super) fn parse(lexer: &mut Lexer) -> Result<Self> {
+        lexer.nested(|lexer| {
+            let condition = infix(lexer, LEVELS.len())?;
+            if !lexer.eat("?") {
+                return Ok(condition);
+            }
+            let chosen = Self::parse(lexer)?;
+            lexer.expect(":")?;
+            Ok(Self::Conditional(Box::new([condition, chosen, Self::parse(lexer)?])))
+        })
+    }
+
+    pub(super) fn parse_in_brackets(lexer: &mut Lexer) -> Result<Self> {
+        lexer.expect("(")?;
+        let inner = Self::parse(lexer)?;
+        lexer.expect(")")?;
+        Ok(inner)
+    }
+
+    pub(super) fn binary(operator: Binary, left: Self, right: Self) -> Self {
+        Self::Binary(operator, Box::new([left, right]))
+    }
+
+    /// Calls `visit` with each symbol whose value is used.
+    pub fn for_each_symbol<'s>(&'s self, visit: &mut impl FnMut(&'s [u8])) {
+        match self {
+            Self::Symbol(name) => visit(name),
+            Self::Unary(_, inner) | Self::Assert(inner, _) => inner.for_each_symbol(visit),
+            Self::Binary(_, operands) => operands.iter().for_each(|operand| operand.for_each_symbol(visit)),
+            Self::Conditional(operands) => operands.iter().for_each(|operand| operand.for_each_symbol(visit)),
+            _ => {}
+        }
+    }
+
+    /// Whether the value is an address that moves with the load address, given which symbols are.
+    pub fn is_address(&self, is_address: &impl Fn(&[u8]) -> bool) -> bool {
+        match self {
+            Self::Dot | Self::Assert(..) | Self::Query(Query::Address, _) => true,
+            Self::Symbol(name) => is_address(name),
+            Self::Conditional(operands) => operands[1..].iter().any(|operand| operand.is_address(is_address)),
+            Self::Binary(operator, operands) => {
+                let [left, right] = [0, 1].map(|side| operands[side].is_address(is_address));
+                match operator {
+                    Binary::Subtract => left && !right,
+                    Binary::Align => left,
+                    Binary::Add | Binary::BitAnd | Binary::BitOr | Binary::Minimum | Binary::Maximum => left || right,
+                    _ => false,
+                }
+            }
+            _ => false,
+        }
+    }
+}
+
+/// Operators tighter than `limit`.
+fn infix(lexer: &mut Lexer, limit: usize) -> Result<Expression> {
+    let mut left = lexer.nested(primary)?;
+    while let Some((operator, level)) = Binary::from_token(lexer.peek(Mode::Expression)).filter(|found| found.1 < limit)
+    {
+        lexer.token(Mode::Expression)?;
+        lexer.deepen()?;
+        left = Expression::binary(operator, left, infix(lexer, level)?);
+    }
+    Ok(left)
+}
+
+fn primary(lexer: &mut Lexer) -> Result<Expression> {
+    if lexer.peek(Mode::Expression) == b"(" {
+        return Expression::parse_in_brackets(lexer);
+    }
+    if lexer.peek(Mode::Expression).starts_with(b"\"") {
+        return lexer.name(Mode::Expression).map(Expression::Symbol);
+    }
+    let token = lexer.token(Mode::Expression)?;
+    let mut prefix = |operator| Ok(Expression::Unary(operator, Box::new(lexer.nested(primary)?)));
+    match &token[..] {
+        b"-" => prefix(Unary::Negate),
+        b"!" => prefix(Unary::Not),
+        b"~" => prefix(Unary::Complement),
+        b"+" => lexer.nested(primary),
+        b"." => Ok(Expression::Dot),
+        b"SIZEOF_HEADERS" => Ok(Expression::SizeOfHeaders),
+        [b'0'..=b'9', ..] => number(&token)
+            .map(Expression::Number)
+            .ok_or_else(|| lexer.error(&format!("malformed number: {}", show(&token)))),
+        [first, ..] if first.is_ascii_punctuation() && !b"_.$".contains(first) => {
+            Err(lexer.error(&format!("an expression expected, but got {}", show(&token))))
+        }
+        _ if lexer.peek(Mode::Expression) == b"(" && token.iter().all(|byte| !byte.is_ascii_lowercase()) => {
+            call(lexer, &token)
+        }
+        _ => Ok(Expression::Symbol(token)),
+    }
+}
+
+fn call(lexer: &mut Lexer, function: &[u8]) -> Result<Expression> {
+    let mut query = |query| lexer.name_in_brackets().map(|name| Expression::Query(query, name));
+    match function {
+        b"ADDR" => query(Query::Address),
+        b"LOADADDR" => query(Query::LoadAddress),
+        b"SIZEOF" => query(Query::Size),
+        b"ALIGNOF" => query(Query::Alignment),
+        b"DEFINED" => query(Query::Defined),
+        b"ORIGIN" => query(Query::Origin),
+        b"LENGTH" => query(Query::Length),
+        b"ASSERT" => assertion(lexer).map(|(condition, message)| Expression::Assert(Box::new(condition), message)),
+        b"CONSTANT" => match &lexer.name_in_brackets()?[..] {
+            b"MAXPAGESIZE" => Ok(Expression::MaximumPageSize),
+            b"COMMONPAGESIZE" => Ok(Expression::CommonPageSize),
+            other => Err(lexer.error(&format!("unknown constant: {}", show(other)))),
+        },
+        _ => call_with_values(lexer, function),
+    }
+}
+
+fn call_with_values(lexer: &mut Lexer, function: &[u8]) -> Result<Expression> {
+    lexer.expect("(")?;
+    let first = Expression::parse(lexer)?;
+    let second = if lexer.eat(",") { Some(Expression::parse(lexer)?) } else { None };
+    lexer.expect(")")?;
+    let align_dot = |alignment| Expression::binary(Binary::Align, Expression::Dot, alignment);
+    Ok(match (function, second) {
+        (b"ABSOLUTE", None) => Expression::Unary(Unary::Absolute, Box::new(first)),
+        (b"LOG2CEIL", None) => Expression::Unary(Unary::Log2Ceiling, Box::new(first)),
+        (b"ALIGN" | b"NEXT" | b"BLOCK", None) | (b"DATA_SEGMENT_ALIGN", Some(_)) => align_dot(first),
+        (b"ALIGN", Some(alignment)) => Expression::binary(Binary::Align, first, alignment),
+        (b"MIN", Some(second)) => Expression::binary(Binary::Minimum, first, second),
+        (b"MAX", Some(second)) => Expression::binary(Binary::Maximum, first, second),
+        (b"SEGMENT_START", Some(default)) => default,
+        (b"DATA_SEGMENT_END", None) => Expression::Dot,
+        (b"DATA_SEGMENT_RELRO_END", Some(_)) => align_dot(Expression::MaximumPageSize),
+        _ => return Err(lexer.error(&format!("unknown function, or wrong number of arguments: {}", show(function)))),
+    })
+}
+
+/// What follows `ASSERT`.
+pub(super) fn assertion(lexer: &mut Lexer) -> Result<(Expression, String)> {
+    lexer.expect("(")?;
+    let condition = Expression::parse(lexer)?;
+    lexer.expect(",")?;
+    let message = show(&lexer.name(Mode::Pattern)?).into_owned();
+    lexer.expect(")")?;
+    Ok((condition, message))
+}
+
+fn number(token: &[u8]) -> Option<u64> {
+    let text = std::str::from_utf8(token).ok()?.to_ascii_lowercase();
+    let (text, scale) = [('k', 1 << 10), ('m', 1 << 20)]
+        .into_iter()
+        .find_map(|(suffix, scale)| Some((text.strip_suffix(suffix)?, scale)))
+        .unwrap_or((&text, 1));
+    let hexadecimal = text.strip_prefix("0x").or_else(|| text.strip_suffix('h'));
+    hexadecimal.map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).ok()?.checked_mul(scale)
+}

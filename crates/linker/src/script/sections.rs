@@ -1,0 +1,250 @@
+//! The `SECTIONS` command.
+
+use super::lexer::{Lexer, Mode};
+use super::parser::Parser;
+use super::{Command, Expression, FilePattern, InputRule, Insertion, OutputRule};
+use crate::diagnostics::Result;
+use crate::elf::{self, SectionFlags, SectionType, show};
+use crate::glob::Glob;
+use crate::options::SortKey;
+
+impl Parser<'_> {
+    pub(super) fn sections(&mut self) -> Result<()> {
+        let commands = self.section_list()?;
+        if self.lexer.eat("INSERT") {
+            let after = self.lexer.eat("AFTER");
+            if !after {
+                self.lexer.expect("BEFORE")?;
+            }
+            self.script.insertions.push(Insertion { commands, anchor: self.lexer.name(Mode::Section)?, after });
+        } else {
+            self.script.has_sections = true;
+            self.script.commands.extend(commands);
+        }
+        Ok(())
+    }
+
+    /// No command places these output sections, so they go where orphans would.
+    pub(super) fn overwrite_sections(&mut self) -> Result<()> {
+        self.section_list().map(drop)
+    }
+
+    fn section_list(&mut self) -> Result<Vec<Command>> {
+        self.lexer.expect("{")?;
+        let mut commands = Vec::new();
+        while !self.lexer.eat("}") {
+            if self.lexer.eat("OVERLAY") {
+                return Err(self.lexer.error("OVERLAY is not supported; give each section an address and AT()"));
+            }
+            if !self.common_command(&mut commands)? {
+                let rule = self.output_rule()?;
+                commands.push(Command::Output(self.script.outputs.len()));
+                self.script.outputs.push(rule);
+            }
+        }
+        Ok(commands)
+    }
+
+    fn output_rule(&mut self) -> Result<OutputRule> {
+        let mut rule = output_heading(&mut self.lexer)?;
+        self.lexer.expect("{")?;
+        while !self.lexer.eat("}") {
+            let widths = [("BYTE", 1), ("SHORT", 2), ("LONG", 4), ("QUAD", 8), ("SQUAD", 8)];
+            if self.common_command(&mut rule.commands)? || self.lexer.eat("CONSTRUCTORS") {
+            } else if let Some((_, width)) = widths.into_iter().find(|(keyword, _)| self.lexer.eat(keyword)) {
+                rule.commands.push(Command::Data(width, Expression::parse_in_brackets(&mut self.lexer)?));
+            } else if self.lexer.eat("FILL") {
+                rule.fill = Some(Expression::parse_in_brackets(&mut self.lexer)?);
+            } else {
+                for part in input_rules(&mut self.lexer, self.script.outputs.len())? {
+                    rule.commands.push(Command::Inputs(self.script.inputs.len()));
+                    self.script.inputs.push(part);
+                }
+            }
+        }
+        output_ending(&mut self.lexer, &mut rule)?;
+        Ok(rule)
+    }
+}
+
+/// From the name to the opening brace.
+fn output_heading(lexer: &mut Lexer) -> Result<OutputRule> {
+    let mut rule = OutputRule { name: lexer.name(Mode::Section)?, location: lexer.location(), ..OutputRule::default() };
+    if !output_type(lexer, &mut rule)? && lexer.peek(Mode::Expression) != b":" {
+        rule.address = Some(Expression::parse(lexer)?);
+        output_type(lexer, &mut rule)?;
+    }
+    lexer.expect(":")?;
+    loop {
+        let field = if lexer.eat("AT") {
+            &mut rule.load_address
+        } else if lexer.eat("ALIGN") {
+            &mut rule.alignment
+        } else if lexer.eat("SUBALIGN") {
+            &mut rule.member_alignment
+        } else {
+            break;
+        };
+        *field = Some(Expression::parse_in_brackets(lexer)?);
+    }
+    rule.only_if_writable = if lexer.eat("ONLY_IF_RW") { Some(true) } else { lexer.eat("ONLY_IF_RO").then_some(false) };
+    Ok(rule)
+}
+
+/// `(NOLOAD)` and its kin, if one is next.
+fn output_type(lexer: &mut Lexer, rule: &mut OutputRule) -> Result<bool> {
+    if lexer.peek(Mode::Expression) != b"(" {
+        return Ok(false);
+    }
+    let keyword = lexer.peek_second(Mode::Expression);
+    match &keyword[..] {
+        b"NOLOAD" => rule.kind = Some(elf::SHT_NOBITS),
+        b"COPY" | b"INFO" | b"OVERLAY" => rule.is_unallocated = true,
+        b"TYPE" => {}
+        _ => return Ok(false),
+    }
+    lexer.expect("(")?;
+    lexer.token(Mode::Expression)?;
+    if keyword == b"TYPE" {
+        lexer.expect("=")?;
+        rule.kind = Some(match Expression::parse(lexer)? {
+            Expression::Number(number) => SectionType(number as u32),
+            Expression::Symbol(name) if name == b"SHT_PROGBITS" => elf::SHT_PROGBITS,
+            Expression::Symbol(name) if name == b"SHT_NOTE" => elf::SHT_NOTE,
+            Expression::Symbol(name) if name == b"SHT_NOBITS" => elf::SHT_NOBITS,
+            Expression::Symbol(name) if name == b"SHT_INIT_ARRAY" => elf::SHT_INIT_ARRAY,
+            Expression::Symbol(name) if name == b"SHT_FINI_ARRAY" => elf::SHT_FINI_ARRAY,
+            Expression::Symbol(name) if name == b"SHT_PREINIT_ARRAY" => elf::SHT_PREINIT_ARRAY,
+            _ => return Err(lexer.error("unknown section type")),
+        });
+    }
+    lexer.expect(")").map(|()| true)
+}
+
+/// What follows the closing brace.
+fn output_ending(lexer: &mut Lexer, rule: &mut OutputRule) -> Result<()> {
+    if lexer.eat(">") {
+        rule.region = Some(lexer.name(Mode::Section)?);
+    }
+    if lexer.eat("AT") {
+        lexer.expect(">")?;
+        rule.load_region = Some(lexer.name(Mode::Section)?);
+    }
+    while lexer.eat(":") {
+        rule.segments.push(lexer.name(Mode::Section)?);
+    }
+    if lexer.eat("=") {
+        // A whole expression would take the `/` of a following `/DISCARD/` for a division.
+        let mut alone = Lexer::new(&lexer.location(), lexer.peek(Mode::Expression).to_vec().as_slice());
+        let is_bracketed = lexer.peek(Mode::Expression) == b"(";
+        rule.fill =
+            Some(if is_bracketed { Expression::parse_in_brackets(lexer)? } else { Expression::parse(&mut alone)? });
+        if !is_bracketed {
+            lexer.token(Mode::Expression)?;
+        }
+    }
+    lexer.eat(",");
+    Ok(())
+}
+
+/// One input section description. Patterns that are sorted differently become rules of their own.
+fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputRule>> {
+    let keep = lexer.eat("KEEP");
+    if keep {
+        lexer.expect("(")?;
+    }
+    let (with_flags, without_flags) =
+        if lexer.eat("INPUT_SECTION_FLAGS") { flag_filter(lexer)? } else { Default::default() };
+    let excluded_everywhere = excluded_files(lexer)?;
+    let is_sorted = lexer.eat("SORT") || lexer.eat("SORT_BY_NAME");
+    let file =
+        FilePattern(if is_sorted { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(Mode::Pattern)? });
+    let blank = InputRule {
+        output,
+        file,
+        patterns: Vec::new(),
+        sort: Vec::new(),
+        reverse: false,
+        keep,
+        with_flags,
+        without_flags,
+    };
+    let mut rules = Vec::new();
+    if lexer.eat("(") {
+        section_patterns(lexer, &blank, &mut rules)?;
+    } else if blank.file.0.as_literal() != Some(b"CONSTRUCTORS") {
+        rules.push(InputRule { patterns: vec![(Glob::new(b"*"), Vec::new())], ..blank });
+    }
+    for (_, excluded) in rules.iter_mut().flat_map(|rule| &mut rule.patterns) {
+        excluded.extend(excluded_everywhere.iter().cloned());
+    }
+    if keep {
+        lexer.expect(")")?;
+    }
+    Ok(rules)
+}
+
+/// Patterns up to the closing bracket.
+fn section_patterns(lexer: &mut Lexer, blank: &InputRule, rules: &mut Vec<InputRule>) -> Result<()> {
+    let sorts = [
+        ("SORT", Some(SortKey::Name)),
+        ("SORT_BY_NAME", Some(SortKey::Name)),
+        ("SORT_BY_ALIGNMENT", Some(SortKey::Alignment)),
+        ("SORT_BY_INIT_PRIORITY", Some(SortKey::InitPriority)),
+        ("SORT_NONE", None),
+        ("REVERSE", None),
+    ];
+    let mut excluded = Vec::new();
+    while !lexer.eat(")") {
+        if let Some((keyword, key)) = sorts.into_iter().find(|(keyword, _)| lexer.eat(keyword)) {
+            let mut sorted = blank.clone();
+            sorted.sort.extend(key);
+            sorted.reverse |= keyword == "REVERSE";
+            lexer.expect("(")?;
+            lexer.nested(|lexer| section_patterns(lexer, &sorted, rules))?;
+        } else if lexer.peek(Mode::Section) == b"EXCLUDE_FILE" {
+            excluded = excluded_files(lexer)?;
+        } else if !lexer.eat(",") {
+            if rules.last().is_none_or(|last| (&last.sort, last.reverse) != (&blank.sort, blank.reverse)) {
+                rules.push(blank.clone());
+            }
+            let pattern = (lexer.glob(Mode::Pattern)?, excluded.clone());
+            rules.last_mut().into_iter().for_each(|rule| rule.patterns.push(pattern.clone()));
+        }
+    }
+    Ok(())
+}
+
+fn excluded_files(lexer: &mut Lexer) -> Result<Vec<FilePattern>> {
+    let mut files = Vec::new();
+    if lexer.eat("EXCLUDE_FILE") {
+        lexer.expect("(")?;
+        while !lexer.eat(")") {
+            files.push(FilePattern(lexer.glob(Mode::Pattern)?));
+        }
+    }
+    Ok(files)
+}
+
+/// The flags that a section must have, and those that it must not.
+fn flag_filter(lexer: &mut Lexer) -> Result<(SectionFlags, SectionFlags)> {
+    let (mut with, mut without) = Default::default();
+    lexer.expect("(")?;
+    while !lexer.eat(")") {
+        let side: &mut SectionFlags = if lexer.eat("!") { &mut without } else { &mut with };
+        *side |= match &lexer.token(Mode::Expression)?[..] {
+            b"SHF_WRITE" => elf::SHF_WRITE,
+            b"SHF_ALLOC" => elf::SHF_ALLOC,
+            b"SHF_EXECINSTR" => elf::SHF_EXECINSTR,
+            b"SHF_MERGE" => elf::SHF_MERGE,
+            b"SHF_STRINGS" => elf::SHF_STRINGS,
+            b"SHF_LINK_ORDER" => elf::SHF_LINK_ORDER,
+            b"SHF_GROUP" => elf::SHF_GROUP,
+            b"SHF_TLS" => elf::SHF_TLS,
+            b"SHF_X86_64_LARGE" => elf::SHF_LARGE,
+            other => return Err(lexer.error(&format!("unrecognised flag: {}", show(other)))),
+        };
+        lexer.eat("&");
+    }
+    Ok((with, without))
+}

@@ -1,0 +1,100 @@
+//! Version scripts and dynamic lists.
+
+use super::lexer::{Lexer, Mode};
+use crate::diagnostics::Result;
+use crate::glob::Glob;
+use crate::options::{Name, Text};
+
+/// `NAME { global: ...; local: ...; } PARENTS;`
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Node {
+    /// Empty for the anonymous node.
+    pub name: Name,
+    pub globals: Vec<Pattern>,
+    pub locals: Vec<Pattern>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern {
+    pub glob: Glob,
+    /// Whether it is matched against demangled names.
+    pub is_demangled: bool,
+}
+
+pub(crate) fn parse_version_script(text: &Text, nodes: &mut Vec<Node>) -> Result<()> {
+    let mut lexer = Lexer::new(&text.name, &text.bytes);
+    parse_nodes(&mut lexer, nodes)?;
+    if lexer.is_at_end() { Ok(()) } else { Err(lexer.unexpected("EOF")) }
+}
+
+pub(crate) fn parse_dynamic_list(text: &Text) -> Result<Vec<Pattern>> {
+    let (mut lexer, mut patterns) = (Lexer::new(&text.name, &text.bytes), Vec::new());
+    while !lexer.is_at_end() {
+        let node = body(&mut lexer, Name::new())?;
+        if !node.locals.is_empty() {
+            return Err(lexer.error("\"local:\" scope not supported in --dynamic-list"));
+        }
+        lexer.expect(";")?;
+        patterns.extend(node.globals);
+    }
+    Ok(patterns)
+}
+
+/// Nodes up to the end or a closing brace.
+pub(super) fn parse_nodes(lexer: &mut Lexer, nodes: &mut Vec<Node>) -> Result<()> {
+    let already = nodes.len();
+    while !matches!(lexer.peek(Mode::Version), b"" | b"}") {
+        let name = if lexer.peek(Mode::Version) == b"{" { Name::new() } else { lexer.name(Mode::Version)? };
+        if nodes.get(already).is_some_and(|first| first.name.is_empty() || name.is_empty()) {
+            return Err(
+                lexer.error("anonymous version definition is used in combination with other version definitions")
+            );
+        }
+        nodes.push(body(lexer, name)?);
+        // The loader makes no use of a version's parents, and like lld we do not record them.
+        while !lexer.eat(";") {
+            lexer.name(Mode::Version)?;
+        }
+    }
+    Ok(())
+}
+
+fn body(lexer: &mut Lexer, name: Name) -> Result<Node> {
+    let (mut node, mut is_local) = (Node { name, ..Node::default() }, false);
+    lexer.expect("{")?;
+    while !lexer.eat("}") {
+        if matches!(lexer.peek(Mode::Version), b"global" | b"local") && lexer.peek_second(Mode::Version) == b":" {
+            is_local = lexer.token(Mode::Version)? == b"local";
+            lexer.expect(":")?;
+            continue;
+        }
+        let patterns = if is_local { &mut node.locals } else { &mut node.globals };
+        if lexer.peek(Mode::Version) == b"extern" && lexer.peek_second(Mode::Version).starts_with(b"\"") {
+            language_block(lexer, patterns)?;
+            lexer.eat(";");
+        } else {
+            patterns.push(Pattern { glob: lexer.glob(Mode::Version)?, is_demangled: false });
+            end_of_pattern(lexer)?;
+        }
+    }
+    Ok(node)
+}
+
+fn language_block(lexer: &mut Lexer, patterns: &mut Vec<Pattern>) -> Result<()> {
+    lexer.expect("extern")?;
+    let is_demangled = match &lexer.name(Mode::Version)?[..] {
+        b"C++" => true,
+        b"C" => false,
+        _ => return Err(lexer.error("Unknown language")),
+    };
+    lexer.expect("{")?;
+    while !lexer.eat("}") {
+        patterns.push(Pattern { glob: lexer.glob(Mode::Version)?, is_demangled });
+        end_of_pattern(lexer)?;
+    }
+    Ok(())
+}
+
+fn end_of_pattern(lexer: &mut Lexer) -> Result<()> {
+    if lexer.peek(Mode::Version) == b"}" { Ok(()) } else { lexer.expect(";") }
+}

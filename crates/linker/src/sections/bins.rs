@@ -1,0 +1,200 @@
+//! Chooses where an input section goes: to a rule of a script, or to an output section by its name.
+
+use std::os::unix::ffi::OsStrExt;
+use std::sync::{Mutex, PoisonError};
+
+use hashbrown::HashMap;
+
+use crate::elf::{self, Header, HeaderFields, SectionFlags};
+use crate::files::File;
+use crate::ids::{BinId, Id, SectionId};
+use crate::options::Options;
+use crate::script::{InputRule, Script};
+
+/// `NAME` and `NAME.*` fold into `NAME`. The first match counts, and the most common come first.
+const FOLDED: [&str; 17] = [
+    ".text",
+    ".rodata",
+    ".data.rel.ro",
+    ".data",
+    ".bss.rel.ro",
+    ".bss",
+    ".gcc_except_table",
+    ".init_array",
+    ".fini_array",
+    ".tdata",
+    ".tbss",
+    ".ctors",
+    ".dtors",
+    ".ltext",
+    ".lrodata",
+    ".ldata",
+    ".lbss",
+];
+
+/// What `-z keep-text-section-prefix` keeps apart.
+const TEXT_PREFIXES: [&str; 6] =
+    [".text.hot", ".text.unknown", ".text.unlikely", ".text.startup", ".text.exit", ".text.split"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Bin<'a> {
+    /// An index in the script's input rules.
+    Rule(usize),
+    /// An output section that no script describes. `-r` and `--unique` make several of one name.
+    Named(&'a [u8], Distinction),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Distinction {
+    None,
+    Alone(SectionId),
+    /// Flags and an entry size.
+    Mergeable(u64, u64),
+}
+
+/// All bins: first the script's rules, then [`FOLDED`], then others as they turn up.
+pub(crate) struct Bins<'a> {
+    options: &'a Options,
+    others: Mutex<(HashMap<Bin<'a>, BinId>, Vec<Bin<'a>>)>,
+}
+
+pub(super) struct Choice {
+    pub bin: BinId,
+    pub keep: bool,
+}
+
+impl<'a> Bins<'a> {
+    pub(super) fn new(options: &'a Options) -> Self {
+        Self { options, others: Mutex::default() }
+    }
+
+    /// All bins so far, by id.
+    pub fn list(&self) -> Vec<Bin<'a>> {
+        let rules = (0..self.options.script.inputs.len()).map(Bin::Rule);
+        let folded = FOLDED.iter().map(|name| Bin::Named(name.as_bytes(), Distinction::None));
+        rules
+            .chain(folded)
+            .chain(self.others.lock().unwrap_or_else(PoisonError::into_inner).1.iter().copied())
+            .collect()
+    }
+
+    /// The bin of a section that the linker makes, which a script knows as `name`. `None` if a script discards it.
+    pub fn for_table(&self, name: &[u8], output: &'a [u8], flags: SectionFlags) -> Option<BinId> {
+        match first_rule(&self.options.script, b"<internal>", name, flags) {
+            Some(rule) => self.rule_choice(rule).map(|choice| choice.bin),
+            None => Some(self.named(output, Distinction::None)),
+        }
+    }
+
+    pub(super) fn chooser<'r>(&'r self, file: &File<'_>) -> Chooser<'r, 'a> {
+        let name = &file.input.name;
+        let mut file_name = Vec::new();
+        if !self.options.script.inputs.is_empty() {
+            file_name.extend(name.path.as_os_str().as_bytes());
+            name.member.iter().for_each(|member| file_name.extend([b":", &member[..]].concat()));
+        }
+        let options = self.options;
+        let folds = !options.is_relocatable() && !options.script.has_sections;
+        Chooser { bins: self, file_name, folds, last: None }
+    }
+
+    fn rule_choice(&self, index: usize) -> Option<Choice> {
+        let rule = &self.options.script.inputs[index];
+        (!self.options.script.outputs[rule.output].is_discard())
+            .then_some(Choice { bin: BinId::new(index), keep: rule.keep })
+    }
+
+    fn folded(&self, index: usize) -> BinId {
+        BinId::new(self.options.script.inputs.len() + index)
+    }
+
+    fn named(&self, name: &'a [u8], distinction: Distinction) -> BinId {
+        let folded = FOLDED.iter().position(|folded| folded.as_bytes() == name);
+        if let Some(index) = folded.filter(|_| distinction == Distinction::None) {
+            return self.folded(index);
+        }
+        let (ids, bins) = &mut *self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        *ids.entry(Bin::Named(name, distinction)).or_insert_with_key(|&bin| {
+            bins.push(bin);
+            self.folded(FOLDED.len() + bins.len() - 1)
+        })
+    }
+}
+
+/// Chooses bins for the sections of one file.
+pub(super) struct Chooser<'r, 'a> {
+    bins: &'r Bins<'a>,
+    /// As scripts see it: `path` or `archive:member`.
+    file_name: Vec<u8>,
+    folds: bool,
+    /// Saves taking the lock for runs of one name.
+    last: Option<(&'a [u8], BinId)>,
+}
+
+impl<'a> Chooser<'_, 'a> {
+    /// `onward` is the name and what follows it in the string table. `None` if a script discards the section.
+    #[inline]
+    pub fn choose(&mut self, id: SectionId, header: &Header, onward: &'a [u8]) -> Option<Choice> {
+        let options = self.bins.options;
+        let stands_alone = options.is_relocatable()
+            && (header.has(elf::SHF_LINK_ORDER)
+                || header.has(elf::SHF_GROUP) && !options.sections.force_group_allocation);
+        if !options.script.inputs.is_empty()
+            && let Some(rule) = first_rule(&options.script, &self.file_name, elf::string_at(onward, 0), header.flags())
+        {
+            let choice = self.bins.rule_choice(rule);
+            if choice.is_none() || !(stands_alone && header.has(elf::SHF_GROUP)) {
+                return choice;
+            }
+        }
+        let distinction = if stands_alone || options.sections.unique {
+            Distinction::Alone(id)
+        } else if options.is_relocatable() && header.has(elf::SHF_MERGE) {
+            Distinction::Mergeable(header.flags().0, header.entry_size())
+        } else {
+            Distinction::None
+        };
+        Some(Choice { bin: self.by_name(onward, distinction), keep: false })
+    }
+
+    #[inline]
+    fn by_name(&mut self, onward: &'a [u8], distinction: Distinction) -> BinId {
+        let is_prefix =
+            |prefix: &&str| onward.starts_with(prefix.as_bytes()) && matches!(onward.get(prefix.len()), Some(0 | b'.'));
+        let keeps_prefix = self.bins.options.sections.keep_text_prefix;
+        let name = match FOLDED.iter().position(is_prefix).filter(|_| self.folds) {
+            Some(0) if keeps_prefix => TEXT_PREFIXES.into_iter().find(is_prefix).unwrap_or(".text").as_bytes(),
+            Some(index) if distinction == Distinction::None => return self.bins.folded(index),
+            Some(index) => FOLDED[index].as_bytes(),
+            None => elf::string_at(onward, 0),
+        };
+        match self.last {
+            _ if distinction != Distinction::None => self.bins.named(name, distinction),
+            Some((last, bin)) if last == name => bin,
+            _ => self.last.insert((name, self.bins.named(name, distinction))).1,
+        }
+    }
+
+    /// Where the pointers of a `.ctors` or `.dtors` section go instead of `bin`, if they are to run from `array`.
+    /// A script that names the section decides that itself.
+    pub fn array_bin(&self, bin: BinId, array: &'static [u8], should_move: bool) -> Option<BinId> {
+        let options = self.bins.options;
+        match options.script.inputs.get(bin.index()) {
+            _ if options.is_relocatable() || !should_move => None,
+            Some(rule) => (options.script.outputs[rule.output].name == array).then_some(bin),
+            None => self.bins.for_table(array, array, elf::SHF_ALLOC | elf::SHF_WRITE),
+        }
+    }
+}
+
+fn first_rule(script: &Script, file: &[u8], name: &[u8], flags: SectionFlags) -> Option<usize> {
+    let matches = |rule: &InputRule| {
+        let is_writable = flags.contains(elf::SHF_WRITE);
+        rule.patterns.iter().any(|(glob, excluded)| glob.matches(name) && !excluded.iter().any(|it| it.matches(file)))
+            && rule.file.matches(file)
+            && flags.contains(rule.with_flags)
+            && !flags.intersects(rule.without_flags)
+            && script.outputs[rule.output].only_if_writable.is_none_or(|wanted| wanted == is_writable)
+    };
+    script.inputs.iter().position(matches)
+}

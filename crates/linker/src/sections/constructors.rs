@@ -1,0 +1,87 @@
+//! Old `.ctors` and `.dtors` sections.
+//!
+//! Old start files bracket these lists with -1 and 0, and walk them. If the link has such a walker, the lists stay as
+//! they are. If not, nothing would run them, so their pointers move to `.init_array` and `.fini_array`, reversed
+//! because those are walked the other way. Only relocated words move, so a marker never does.
+
+use std::sync::OnceLock;
+
+use crate::elf::{self, Header, HeaderFields, Rela, RelocationFields};
+use crate::files::{Object, decode_relocations};
+use crate::ids::{FileId, SectionId};
+use crate::resolve::Resolved;
+use crate::target::Target;
+
+const LISTS: [(&[u8], &[u8]); 2] = [(b".ctors", b".init_array"), (b".dtors", b".fini_array")];
+
+/// The array that does the job of a `.ctors` or `.dtors` section, given its name and what follows that.
+#[inline]
+pub(super) fn array_for(onward: &[u8]) -> Option<&'static [u8]> {
+    let is_list = |list: &[u8]| matches!(onward.strip_prefix(list), Some([] | [0 | b'.', ..]));
+    LISTS.iter().find(|(list, _)| is_list(list)).map(|&(_, array)| array)
+}
+
+/// The priority in a name such as `.init_array.00200`. Lower ones run first, and old lists count down from 65535.
+pub(crate) fn priority_of(name: &[u8]) -> u32 {
+    let digits = name.rsplit(|&byte| byte == b'.').next().unwrap_or_default();
+    match elf::show(digits).parse::<u32>() {
+        Ok(number) if array_for(name).is_some() => 65535_u32.saturating_sub(number),
+        Ok(number) => number,
+        Err(_) => 65536,
+    }
+}
+
+/// The marker, -1 or 0, in a list section that has more words than relocations.
+pub(crate) fn marker_of(object: &Object<'_>, header: &Header, relocations: usize) -> Option<i64> {
+    let first = elf::u64_at(object.raw_contents(header), 0)?;
+    (header.size() / 8 > relocations as u64).then_some(if first == u64::MAX { -1 } else { 0 })
+}
+
+pub(super) fn reverse(relocations: &[Rela]) -> Vec<Rela> {
+    let mut sorted = relocations.to_vec();
+    sorted.sort_by_key(|relocation| std::cmp::Reverse(relocation.offset()));
+    (0..).zip(sorted).map(|(word, old)| elf::rela(8 * word, old.kind(), old.symbol() as u32, old.addend())).collect()
+}
+
+/// Finds out whether code walks each list, the first time that a file with such a list asks.
+pub(super) struct Walkers<'r, 'a> {
+    link: &'r Resolved<'a>,
+    target: &'r Target,
+    found: [OnceLock<bool>; 2],
+}
+
+impl<'r, 'a> Walkers<'r, 'a> {
+    pub fn new(link: &'r Resolved<'a>, target: &'r Target) -> Self {
+        Self { link, target, found: Default::default() }
+    }
+
+    pub fn walks(&self, array: &[u8]) -> bool {
+        let search = || self.link.resolution.objects.iter().any(|&file| self.file_walks(file, array));
+        *self.found[usize::from(array == LISTS[1].1)].get_or_init(search)
+    }
+
+    /// A walker is code that refers to a list. It is in a file that has a part of the list itself.
+    fn file_walks(&self, file: FileId, array: &[u8]) -> bool {
+        let object = &self.link.files[file].object;
+        let is_list = |id: SectionId| {
+            let object = &self.link.files[id.file].object;
+            id.is_some() && array_for(object.name_onward(&object.headers[id.index as usize])) == Some(array)
+        };
+        let section_of = |relocation: &Rela| match relocation.symbol().checked_sub(object.first_global) {
+            Some(global) => Some(self.link.bindings.of_name[*self.link.names.of_file[file].get(global)?].section),
+            None => {
+                Some(SectionId::new(file, object.section_of(relocation.symbol(), &object.symbols[relocation.symbol()])))
+            }
+        };
+        let relocates_code = |header: &&Header| {
+            matches!(header.kind(), elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL)
+                && object.headers.get(header.info()).is_some_and(|relocated| relocated.has(elf::SHF_EXECINSTR))
+        };
+        let refers_to_list = |header| {
+            let relocations = decode_relocations(object, header, self.target).unwrap_or_default();
+            relocations.iter().filter_map(section_of).any(is_list)
+        };
+        (0..object.headers.len()).any(|index| is_list(SectionId::new(file, index)))
+            && object.headers.iter().filter(relocates_code).any(refers_to_list)
+    }
+}

@@ -1,0 +1,68 @@
+//! Owns the memory of input files.
+#![allow(unsafe_code)]
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use elsa::sync::FrozenVec;
+use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
+
+use crate::input::{Input, Origin};
+
+/// Below this, one `read` costs less than a mapping, its page fault and its removal.
+const SMALLEST_MAPPED: u64 = 16 << 10;
+
+/// Owns the maps and buffers that [`Input`]s borrow. It can be shared among threads.
+#[derive(Default)]
+pub struct Store {
+    maps: FrozenVec<Box<Mmap>>,
+    buffers: FrozenVec<Vec<u8>>,
+    paths: FrozenVec<Box<Path>>,
+}
+
+impl Store {
+    /// Maps a file, and records its path.
+    pub fn open(&self, path: &Path) -> io::Result<Input<'_>> {
+        let mut file = File::open(path)?;
+        let metadata = file.metadata()?;
+        let is_mapped = metadata.is_file() && metadata.len() >= SMALLEST_MAPPED;
+        let bytes = if is_mapped {
+            // SAFETY: the map is only read. Like every linker, we rely on inputs not changing during the link.
+            let map = unsafe { MmapOptions::new().len(metadata.len() as usize).map(&file)? };
+            &self.maps.push_get(Box::new(map))[..]
+        } else if metadata.is_file() && metadata.len() > 0 {
+            let mut bytes = vec![0; metadata.len() as usize];
+            file.read_exact(&mut bytes)?;
+            self.keep(bytes)
+        } else {
+            let mut bytes = Vec::new();
+            file.read_to_end(&mut bytes)?;
+            self.keep(bytes)
+        };
+        let path = self.paths.push_get(path.into());
+        Ok(Input { origin: is_mapped.then_some(Origin { path, offset: 0 }), ..Input::new(path, bytes) })
+    }
+
+    /// Keeps bytes alive for as long as the store.
+    pub fn keep(&self, bytes: Vec<u8>) -> &[u8] {
+        self.buffers.push_get(bytes)
+    }
+
+    /// The paths of all files opened so far, sorted.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<PathBuf> = self.paths.iter().map(Path::to_path_buf).collect();
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    /// Drops the pages of `bytes` from this process, if they are part of a mapped file. They stay readable.
+    pub fn release(&self, bytes: &[u8]) {
+        let Some(map) = self.maps.iter().find(|map| map.as_ptr_range().contains(&bytes.as_ptr())) else { return };
+        let offset = bytes.as_ptr().addr() - map.as_ptr().addr();
+        // SAFETY: the map is of a file and never written, so dropped pages come back with the same contents.
+        // A refusal only leaves them in memory.
+        let _ = unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, bytes.len()) };
+    }
+}

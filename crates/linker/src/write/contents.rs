@@ -1,0 +1,150 @@
+//! Produces any part of an output section, provided that it starts and ends where the section may be cut.
+
+use std::fs::File;
+use std::ops::Range;
+
+use hashbrown::HashMap;
+
+use super::{Outcome, payload, relocate};
+use crate::elf::{self, HeaderFields};
+use crate::explain::Problem;
+use crate::ids::{OutputId, SectionId};
+use crate::image::Image;
+use crate::outputs::{Member, Relation, Source};
+use crate::sections::Role;
+use crate::tables::{self, relocatable};
+use crate::tail::Payload;
+
+pub(crate) struct Contents<'w, 'i, 'a> {
+    pub image: &'w Image<'i, 'a>,
+    payloads: HashMap<SectionId, &'w Payload<'w>>,
+    /// The sections that were made whole after layout, and whose members no longer count.
+    finished: &'w HashMap<OutputId, Vec<u8>>,
+}
+
+impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
+    pub fn new(
+        image: &'w Image<'i, 'a>,
+        payloads: &'w [Payload<'w>],
+        finished: &'w HashMap<OutputId, Vec<u8>>,
+    ) -> Self {
+        Self { image, payloads: payloads.iter().map(|payload| (payload.id.0, payload)).collect(), finished }
+    }
+
+    /// The members that overlap a range of a section.
+    pub(super) fn members_in(&self, id: OutputId, range: Range<u64>) -> impl Iterator<Item = &Member> {
+        let runs = self.image.outputs.list[id].runs().filter(move |_| !self.finished.contains_key(&id));
+        let runs = runs.filter(move |run| run.last().is_some_and(|last| last.end() > range.start));
+        let from_start = runs.flat_map(move |run| &run[run.partition_point(|member| member.end() <= range.start)..]);
+        from_start.take_while(move |member| member.offset < range.end).filter(|member| member.size > 0)
+    }
+
+    /// The first offset, from `offset` on, at which a section may be cut.
+    pub(super) fn next_cut(&self, id: OutputId, offset: u64) -> u64 {
+        let inside = self.members_in(id, offset..offset + 1).next();
+        inside.filter(|member| member.offset < offset && !self.is_divisible(member)).map_or(offset, Member::end)
+    }
+
+    fn is_divisible(&self, member: &Member) -> bool {
+        match member.source {
+            Source::Pool(_) | Source::Payload(_) => true,
+            Source::Section(section) => self.is_verbatim(section),
+            _ => false,
+        }
+    }
+
+    #[inline]
+    fn is_verbatim(&self, section: SectionId) -> bool {
+        let (plan, object) = (self.image.plan, &self.image.plan.link.files[section.file].object);
+        !plan.link.header(section).has(elf::SHF_COMPRESSED)
+            && (plan.link.options.is_relocatable()
+                || plan.sections.of_file[section.file].relocations(object, section.index as usize).is_empty())
+    }
+
+    /// Fills `buffer`, whatever it held, with the section's bytes from `start` on.
+    pub fn fill(&self, id: OutputId, start: u64, buffer: &mut [u8], outcome: &mut Outcome) {
+        if let Some(bytes) = self.finished.get(&id) {
+            return copy_overlap(buffer, start, bytes, 0);
+        }
+        let (filler, end, mut filled) = (self.image.layout.extents[id].filler, start + buffer.len() as u64, 0);
+        for member in self.members_in(id, start..end) {
+            let from = member.offset.saturating_sub(start) as usize;
+            pad(&mut buffer[filled..from], filler, start + filled as u64);
+            filled = (member.end().min(end) - start) as usize;
+            self.fill_member(id, member, start.saturating_sub(member.offset), &mut buffer[from..filled], outcome);
+        }
+        pad(&mut buffer[filled..], filler, start + filled as u64);
+    }
+
+    #[inline]
+    fn fill_member(&self, id: OutputId, member: &Member, skipped: u64, buffer: &mut [u8], outcome: &mut Outcome) {
+        let (image, plan) = (self.image, self.image.plan);
+        if !matches!(member.source, Source::Section(_) | Source::Payload(_)) {
+            buffer.fill(0);
+        }
+        match member.source {
+            Source::Section(section) => self.fill_section(section, skipped, buffer, outcome),
+            Source::Payload(section) => {
+                payload::fill(plan.link, section, self.payloads.get(&section).copied(), skipped, buffer, outcome)
+            }
+            Source::Pool(pool) => plan.merged.write(pool as usize, skipped as usize, buffer),
+            Source::Table(table, part) => tables::write(image, table, part as usize, buffer, outcome),
+            Source::Data(index) => {
+                buffer.copy_from_slice(&image.layout.data[index as usize].to_le_bytes()[..buffer.len()])
+            }
+            Source::RelocationsOf(section) => relocatable::write_relocations(image, section, buffer),
+            Source::Group => {
+                if let Relation::Group(group, members) = &image.outputs.list[id].relation {
+                    relocatable::write_group(image, *group, members, buffer);
+                }
+            }
+        }
+    }
+
+    #[inline]
+    fn fill_section(&self, section: SectionId, skipped: u64, buffer: &mut [u8], outcome: &mut Outcome) {
+        let (plan, role) = (self.image.plan, self.image.plan.sections[section].role);
+        let (rules, header) = (plan.rules().in_file(section.file), plan.link.header(section));
+        if role.contains(Role::REVERSED) || header.kind() == elf::SHT_NOBITS {
+            buffer.fill(0);
+        } else if !header.has(elf::SHF_COMPRESSED) {
+            buffer.copy_from_slice(&rules.object.raw_contents(header)[skipped as usize..][..buffer.len()]);
+        } else if let Err(cause) = rules.object.copy_contents(header, buffer) {
+            return outcome.fail(Problem::Other(format!("{}: {cause}", plan.link.files[section.file].input.name)));
+        }
+        if plan.link.options.is_relocatable() {
+        } else if role.contains(Role::ALLOCATED) {
+            relocate::allocated(self.image, &rules, section.index, buffer, outcome);
+        } else {
+            relocate::unallocated(self.image, &rules, section.index, buffer, outcome);
+        }
+    }
+
+    /// The file and the offset of a range of a section, if that is one piece of a payload on disk.
+    pub(super) fn payload_on_disk(&self, id: OutputId, range: Range<u64>) -> Option<(File, u64)> {
+        let member =
+            self.members_in(id, range.clone()).next().filter(|it| it.offset <= range.start && range.end <= it.end())?;
+        let Source::Payload(section) = member.source else { return None };
+        let inside = range.start - member.offset..range.end - member.offset;
+        payload::on_disk(self.image.plan.link, section, self.payloads.get(&section).copied(), inside)
+    }
+}
+
+#[inline]
+fn pad(gap: &mut [u8], filler: [u8; 4], offset: u64) {
+    if filler == [filler[0]; 4] {
+        gap.fill(filler[0]);
+    } else {
+        gap.iter_mut().zip(offset..).for_each(|(byte, offset)| *byte = filler[offset as usize % 4]);
+    }
+}
+
+/// Copies what `buffer` and `bytes` have in common, given where each starts.
+pub(super) fn copy_overlap(buffer: &mut [u8], buffer_start: u64, bytes: &[u8], bytes_start: u64) {
+    let from = buffer_start.max(bytes_start);
+    let to = (buffer_start + buffer.len() as u64).min(bytes_start + bytes.len() as u64);
+    if from < to {
+        buffer[(from - buffer_start) as usize..(to - buffer_start) as usize]
+            .copy_from_slice(&bytes[(from - bytes_start) as usize..(to - bytes_start) as usize]);
+    }
+}

@@ -1,0 +1,134 @@
+//! The ELF header, the program headers and the section headers.
+
+use object::{U16, U32, U64};
+
+use crate::diagnostics::Diagnostics;
+use crate::elf::{self, FileHeader64, Header, LE, ProgramHeader64, SymbolSection, show};
+use crate::ids::{OutputId, SymbolId};
+use crate::image::Image;
+use crate::layout::Segment;
+use crate::options::OutputKind;
+use crate::outputs::Relation;
+use crate::resolve::entry_name;
+use crate::tables::{Table, relocatable};
+
+/// Blocks of bytes, each with its offset in the file.
+pub(super) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Vec<(u64, Vec<u8>)> {
+    let options = image.plan.link.options;
+    if options.layout.raw_binary || options.script.raw_binary {
+        return Vec::new();
+    }
+    let names = image.outputs.of_table(Table::SectionNames).map_or(0, |id| image.outputs.list[id].index);
+    let mut sections = Vec::new();
+    if !options.layout.no_section_headers {
+        sections.push(*elf::records::<Header>(&[0; size_of::<Header>()]).first().expect("one header's worth of bytes"));
+        sections.extend(image.outputs.in_order().map(|id| section_header(image, id)));
+        // What does not fit in the ELF header goes in the null section's.
+        let (count, limit) = (sections.len() as u64, u32::from(elf::SHN_LORESERVE));
+        sections[0].sh_size.set(LE, if count >= limit.into() { count } else { 0 });
+        sections[0].sh_link.set(LE, if names >= limit { names } else { 0 });
+    }
+    let mut start = object::bytes_of(&file_header(image, sections.len(), names, found)).to_vec();
+    image.layout.segments.iter().for_each(|segment| start.extend(object::bytes_of(&program_header(segment))));
+    vec![(0, start), (image.layout.section_headers_offset, object::bytes_of_slice(&sections).to_vec())]
+}
+
+fn file_header(image: &Image<'_, '_>, sections: usize, names: u32, found: &mut Diagnostics) -> FileHeader64<LE> {
+    let (link, target, segments) = (image.plan.link, image.plan.target, image.layout.segments.len());
+    let stated =
+        || link.resolution.objects.iter().map(|&file| link.files[file].input.bytes[7]).find(|&os_abi| os_abi != 0);
+    let os_abi = Some(target.os_abi).filter(|&os_abi| os_abi != 0).or_else(stated).unwrap_or(0);
+    let kind = match link.options.kind {
+        OutputKind::Executable => elf::ET_EXEC,
+        OutputKind::PositionIndependent | OutputKind::Shared => elf::ET_DYN,
+        OutputKind::Relocatable => elf::ET_REL,
+    };
+    let if_any = |size: usize| if segments == 0 { 0 } else { size };
+    FileHeader64 {
+        e_ident: elf::Ident {
+            magic: elf::ELFMAG,
+            class: elf::ELFCLASS64,
+            data: elf::ELFDATA2LSB,
+            version: elf::EV_CURRENT,
+            os_abi: elf::OsAbi(os_abi),
+            abi_version: target.abi_version,
+            padding: [0; 7],
+        },
+        e_type: U16::new(LE, kind),
+        e_machine: U16::new(LE, elf::Machine(target.machine)),
+        e_version: U32::new(LE, elf::EV_CURRENT.0.into()),
+        e_entry: U64::new(LE, entry_address(image, found)),
+        e_phoff: U64::new(LE, if_any(size_of::<FileHeader64<LE>>()) as u64),
+        e_shoff: U64::new(LE, image.layout.section_headers_offset),
+        e_flags: U32::new(LE, elf::FileFlags(target.flags)),
+        e_ehsize: U16::new(LE, size_of::<FileHeader64<LE>>() as u16),
+        e_phentsize: U16::new(LE, if_any(size_of::<ProgramHeader64<LE>>()) as u16),
+        e_phnum: U16::new(LE, segments as u16),
+        e_shentsize: U16::new(LE, size_of::<Header>() as u16),
+        e_shnum: U16::new(LE, if sections < usize::from(elf::SHN_LORESERVE) { sections as u16 } else { 0 }),
+        e_shstrndx: U16::new(LE, SymbolSection::new(names)),
+    }
+}
+
+fn entry_address(image: &Image<'_, '_>, found: &mut Diagnostics) -> u64 {
+    let (link, options) = (image.plan.link, image.plan.link.options);
+    let Some(name) = entry_name(options).filter(|_| !options.is_relocatable()) else { return 0 };
+    if let Some(name) = link.find_defined(name) {
+        return image.address_of(SymbolId::Global(name));
+    }
+    let text = show(name);
+    let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
+    if number.is_err() && (!options.is_shared() || options.symbols.entry.is_some()) {
+        found.add_warning(format!("cannot find entry symbol {text}; not setting start address"));
+    }
+    number.unwrap_or(0)
+}
+
+fn program_header(segment: &Segment) -> ProgramHeader64<LE> {
+    ProgramHeader64 {
+        p_type: U32::new(LE, segment.kind),
+        p_flags: U32::new(LE, segment.flags),
+        p_offset: U64::new(LE, segment.offset),
+        p_vaddr: U64::new(LE, segment.address),
+        p_paddr: U64::new(LE, segment.load_address),
+        p_filesz: U64::new(LE, segment.file_size),
+        p_memsz: U64::new(LE, segment.memory_size),
+        p_align: U64::new(LE, segment.alignment),
+    }
+}
+
+fn section_header(image: &Image<'_, '_>, id: OutputId) -> Header {
+    let (outputs, extent) = (image.outputs, &image.layout.extents[id]);
+    let (output, versions) = (&outputs.list[id], &image.plan.tables.dynamic_symbols.versions);
+    let index = |id: Option<OutputId>| id.map_or(0, |id| outputs.list[id].index);
+    let of_table = |table: Table| index(outputs.of_table(table));
+    let (link, info) = match &output.relation {
+        Relation::None => (0, 0),
+        Relation::Follows(section) => (index(image.output_of(*section)), 0),
+        Relation::RelocationsOf(relocated) => (of_table(Table::Symbols), index(Some(*relocated))),
+        Relation::Group(group, _) => (of_table(Table::Symbols), relocatable::signature_of(image, *group)),
+        Relation::Table(table) => (
+            table.link().map_or(0, of_table),
+            match table {
+                Table::Symbols => image.symbols.local_count as u32,
+                Table::DynamicSymbols => 1,
+                Table::VersionDefinitions => versions.definition_count,
+                Table::VersionNeeds => versions.need_count,
+                Table::PltRelocations => of_table(Table::GotPlt),
+                _ => 0,
+            },
+        ),
+    };
+    Header {
+        sh_name: U32::new(LE, output.name_offset),
+        sh_type: U32::new(LE, output.shape.kind),
+        sh_flags: U64::new(LE, output.shape.flags),
+        sh_addr: U64::new(LE, extent.address),
+        sh_offset: U64::new(LE, extent.offset),
+        sh_size: U64::new(LE, extent.size),
+        sh_link: U32::new(LE, link),
+        sh_info: U32::new(LE, info),
+        sh_addralign: U64::new(LE, extent.alignment),
+        sh_entsize: U64::new(LE, output.shape.entry_size),
+    }
+}

@@ -1,0 +1,189 @@
+//! The write pass. The file is cut into ranges, and a task fills a buffer with one, hashes it while it is in the
+//! cache, and writes it. The cuts depend on the layout alone, so every byte has one owner and the build id is the
+//! same at any number of threads.
+
+mod build_id;
+pub(crate) mod compress;
+mod contents;
+mod headers;
+mod payload;
+pub(crate) mod relocate;
+
+use std::io;
+use std::ops::Range;
+
+use self::build_id::Digest;
+pub(crate) use self::contents::Contents;
+use crate::diagnostics::{Diagnostics, Result};
+use crate::explain::{self, Problem};
+use crate::ids::OutputId;
+use crate::outputs::Source;
+use crate::sink::Sink;
+
+/// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
+const TASK_SIZE: u64 = 512 << 10;
+
+/// How many problems one task keeps. Only the first few of a link are reported.
+const MOST_PROBLEMS: usize = 20;
+
+/// What came of filling a buffer.
+#[derive(Default)]
+pub(crate) struct Outcome {
+    problems: Vec<Problem>,
+    /// Whether it used an address that is not final, and must be filled again.
+    is_late: bool,
+}
+
+impl Outcome {
+    #[cold]
+    pub fn fail(&mut self, problem: Problem) {
+        if self.problems.len() < MOST_PROBLEMS {
+            self.problems.push(problem);
+        }
+    }
+
+    pub fn fail_to_reach(&mut self, what: &str, from: u64, to: u64) {
+        self.fail(Problem::OutOfReach { what: what.to_owned(), from, to });
+    }
+}
+
+/// The ranges of the file that are written, each with its digest.
+#[derive(Default)]
+pub(crate) struct Progress {
+    done: Vec<(Range<u64>, Digest)>,
+    reserved: u64,
+}
+
+pub(crate) struct Writer<'w, 'i, 'a> {
+    contents: Contents<'w, 'i, 'a>,
+    sink: &'w Sink,
+    /// The sections with bytes in the file, by offset.
+    stored: Vec<OutputId>,
+    headers: Vec<(u64, Vec<u8>)>,
+}
+
+impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
+    pub fn new(contents: Contents<'w, 'i, 'a>, sink: &'w Sink, found: &mut Diagnostics) -> Self {
+        let (outputs, extents) = (contents.image.outputs, &contents.image.layout.extents);
+        let mut stored: Vec<OutputId> =
+            outputs.in_order().filter(|&id| outputs.list[id].occupies_file() && extents[id].size > 0).collect();
+        stored.sort_by_key(|&id| extents[id].offset);
+        Self { headers: headers::build(contents.image, found), contents, sink, stored }
+    }
+
+    /// Writes what is before the tail and does not depend on it.
+    pub fn write_early(&self) -> Result<Progress> {
+        let end = self.tail_offset();
+        self.sink.reserve(0..end).map_err(|error| self.failure(&error))?;
+        let tasks = self.cut(0..end).into_iter().filter(|task| !self.may_point_into_tail(task)).collect();
+        // Problems are left for the second attempt to report.
+        let is_final = |(_, _, outcome): &(_, _, Outcome)| !outcome.is_late && outcome.problems.is_empty();
+        let done = self.run(tasks)?.into_iter().filter(is_final).map(|(task, digest, _)| (task, digest)).collect();
+        Ok(Progress { done, reserved: end })
+    }
+
+    /// Writes all that is not written yet, and then the build id.
+    pub fn write_rest(&self, progress: Progress, found: &mut Diagnostics) -> Result<()> {
+        let (image, Progress { mut done, reserved }) = (self.contents.image, progress);
+        self.sink.reserve(reserved..image.layout.file_size).map_err(|error| self.failure(&error))?;
+        let mut tasks =
+            [self.cut(0..self.tail_offset()), self.cut(self.tail_offset()..image.layout.file_size)].concat();
+        tasks.retain(|task| done.binary_search_by_key(&task.start, |(range, _)| range.start).is_err());
+        let mut problems = Vec::new();
+        for (task, digest, outcome) in self.run(tasks)? {
+            done.push((task, digest));
+            problems.extend(outcome.problems);
+        }
+        explain::report_problems(image, problems.into_iter().take(MOST_PROBLEMS), found);
+        found.check()?;
+        done.sort_unstable_by_key(|(range, _)| range.start);
+        let id = build_id::finish(image, done.iter().map(|(_, digest)| digest));
+        id.map_or(Ok(()), |(offset, id)| self.sink.write(offset, &id)).map_err(|error| self.failure(&error))
+    }
+
+    fn failure(&self, error: &io::Error) -> Diagnostics {
+        Diagnostics::io(format_args!("cannot write {}", self.contents.image.plan.link.options.output.display()), error)
+    }
+
+    fn tail_offset(&self) -> u64 {
+        let image = self.contents.image;
+        image
+            .outputs
+            .tail
+            .map_or(image.layout.file_size, |tail| image.layout.extents[tail].offset.min(image.layout.file_size))
+    }
+
+    /// Each section that overlaps a range of the file, with the part of it that does.
+    fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (OutputId, Range<u64>)> {
+        let extents = &self.contents.image.layout.extents;
+        let first = self.stored.partition_point(|&id| extents[id].offset + extents[id].size <= range.start);
+        let found = self.stored[first..].iter().take_while(move |&&id| extents[id].offset < range.end);
+        found.map(move |&id| {
+            (id, range.start.saturating_sub(extents[id].offset)..(range.end - extents[id].offset).min(extents[id].size))
+        })
+    }
+
+    fn cut(&self, range: Range<u64>) -> Vec<Range<u64>> {
+        let (mut tasks, mut start) = (Vec::new(), range.start);
+        while start < range.end {
+            let wanted = ((start / TASK_SIZE + 1) * TASK_SIZE).min(range.end);
+            let inside = self.overlapping(wanted..wanted + 1).next();
+            let end = inside.map_or(wanted, |(id, part)| wanted - part.start + self.contents.next_cut(id, part.start));
+            tasks.push(start..end);
+            start = end;
+        }
+        tasks
+    }
+
+    fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
+        let is_suspect = |source: Source| match source {
+            Source::Table(table, _) => table.may_point_anywhere(),
+            other => matches!(other, Source::RelocationsOf(_)),
+        };
+        self.headers.iter().any(|(offset, bytes)| *offset < task.end && task.start < offset + bytes.len() as u64)
+            || self
+                .overlapping(task.clone())
+                .any(|(id, part)| self.contents.members_in(id, part).any(|it| is_suspect(it.source)))
+    }
+
+    fn run(&self, tasks: Vec<Range<u64>>) -> Result<Vec<(Range<u64>, Digest, Outcome)>> {
+        let _span = tracing::info_span!("write").entered();
+        let perform = |buffer: &mut Vec<u8>, task: Range<u64>| {
+            let _span = tracing::info_span!("task").entered();
+            let mut outcome = Outcome::default();
+            self.perform(task.clone(), buffer, &mut outcome).map(|digest| (task, digest, outcome))
+        };
+        crate::parallel::in_turn(tasks, Vec::new, perform).into_iter().collect()
+    }
+
+    fn perform(&self, task: Range<u64>, buffer: &mut Vec<u8>, outcome: &mut Outcome) -> Result<Digest> {
+        let options = self.contents.image.plan.link.options;
+        if !build_id::is_computed(options) && self.copy_in_kernel(&task) {
+            return Ok(Digest::default());
+        }
+        let size = (task.end - task.start) as usize;
+        if buffer.len() < size {
+            buffer.try_reserve(size - buffer.len()).map_err(|_| self.failure(&io::ErrorKind::OutOfMemory.into()))?;
+            buffer.resize(size, 0);
+        }
+        let (buffer, mut filled) = (&mut buffer[..size], 0);
+        for (id, part) in self.overlapping(task.clone()) {
+            let start = (self.contents.image.layout.extents[id].offset + part.start - task.start) as usize;
+            buffer[filled..start].fill(0);
+            filled = start + (part.end - part.start) as usize;
+            self.contents.fill(id, part.start, &mut buffer[start..filled], outcome);
+        }
+        buffer[filled..].fill(0);
+        self.headers.iter().for_each(|(offset, bytes)| contents::copy_overlap(buffer, task.start, bytes, *offset));
+        let digest = build_id::digest(options, buffer);
+        self.sink.write(task.start, buffer).map(|()| digest).map_err(|error| self.failure(&error))
+    }
+
+    /// For a task that is all within one piece of one payload.
+    fn copy_in_kernel(&self, task: &Range<u64>) -> bool {
+        let whole =
+            self.overlapping(task.clone()).next().filter(|(_, part)| part.end - part.start == task.end - task.start);
+        let source = whole.and_then(|(id, part)| self.contents.payload_on_disk(id, part));
+        source.is_some_and(|(file, offset)| self.sink.copy(&file, offset, task.clone()))
+    }
+}

@@ -1,0 +1,263 @@
+//! Applies relocations to a section that has just been copied. Every field is checked against its range.
+
+use super::Outcome;
+use crate::elf::{HeaderFields, Rela, RelocationFields, SymbolFields, rela};
+use crate::explain::{Cause, Problem};
+use crate::glob::Glob;
+use crate::ids::SectionId;
+use crate::image::Image;
+use crate::mark::Needs;
+use crate::relocation::{Action, FileRules, Referent, is_packable};
+use crate::resolve::Facts;
+use crate::sections::Record;
+use crate::tables::Table;
+use crate::target::{Field, Formula, RelocationType};
+use crate::x86_64::relax::{Operand, Rewrite};
+
+/// Applies the relocations of one section, or of one record of it.
+struct Applier<'r, 'i, 'a> {
+    image: &'r Image<'i, 'a>,
+    section: SectionId,
+    buffer: &'r mut [u8],
+    /// The offset in the input section of the buffer's first byte, and the address of that byte.
+    start: u64,
+    address: u64,
+    outcome: &'r mut Outcome,
+}
+
+#[inline]
+pub(super) fn allocated(
+    image: &Image<'_, '_>,
+    rules: &FileRules<'_, '_>,
+    index: u32,
+    buffer: &mut [u8],
+    outcome: &mut Outcome,
+) {
+    let (section, relocations) = (SectionId { file: rules.file, index }, rules.relocations(index));
+    if !relocations.is_empty() {
+        Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome }
+            .apply_all(rules, relocations);
+    }
+}
+
+pub(crate) fn unwind_record(
+    image: &Image<'_, '_>,
+    rules: &FileRules<'_, '_>,
+    record: &Record,
+    is_fde: bool,
+    address: u64,
+    buffer: &mut [u8],
+    outcome: &mut Outcome,
+) {
+    let section = SectionId { file: rules.file, index: record.section };
+    let mut applier = Applier { image, section, buffer, start: record.offset.into(), address, outcome };
+    let relocations = &rules.relocations(record.section)[record.relocations()];
+    let (function, others) = relocations.split_at(usize::from(is_fde));
+    for relocation in function {
+        let (kind, start) = (image.plan.target.relocation(relocation.kind()), function_of(image, rules, record));
+        match kind.formula {
+            Formula::PcRelative => applier.store(relocation, kind.field, start, applier.place(relocation)),
+            Formula::Absolute if !image.plan.link.options.is_position_independent() => {
+                applier.store(relocation, kind.field, start, 0)
+            }
+            _ => applier.fail(relocation, Cause::NotRelative),
+        }
+    }
+    if !others.is_empty() {
+        applier.apply_all(rules, others);
+    }
+}
+
+/// The address of the code that an FDE describes: this file's own copy, whichever file's definition won.
+#[inline]
+pub(crate) fn function_of(image: &Image<'_, '_>, rules: &FileRules<'_, '_>, fde: &Record) -> u64 {
+    let relocation = &rules.relocations(fde.section)[fde.relocations().start];
+    let symbol = &rules.object.symbols[relocation.symbol()];
+    let section = SectionId::new(rules.file, rules.object.section_of(relocation.symbol(), symbol));
+    image.layout.section(section).wrapping_add(symbol.value()).wrapping_add_signed(relocation.addend())
+}
+
+impl Applier<'_, '_, '_> {
+    #[inline(never)]
+    fn apply_all(&mut self, rules: &FileRules<'_, '_>, relocations: &[Rela]) {
+        rules.walk(self.section.index, relocations, |relocation, kind, referent, action| {
+            self.apply(rules, relocation, kind, referent, action)
+        });
+    }
+
+    #[inline(always)]
+    fn place(&self, relocation: &Rela) -> u64 {
+        self.address.wrapping_add(relocation.offset().wrapping_sub(self.start))
+    }
+
+    #[inline(always)]
+    fn apply(
+        &mut self,
+        rules: &FileRules<'_, '_>,
+        relocation: &Rela,
+        kind: &RelocationType,
+        referent: Referent,
+        action: Action,
+    ) {
+        let (image, addend) = (self.image, relocation.addend());
+        let slot =
+            |need| image.plan.tables.slots.slot_address(image, referent.symbol, need).wrapping_add_signed(addend);
+        let dynamic = &image.plan.link.options.dynamic;
+        let is_stored = dynamic.apply_relocations || dynamic.implicit_addends;
+        let target = match action {
+            Action::Direct | Action::Copy | Action::CanonicalPlt => {
+                return self.apply_direct(relocation, kind, referent);
+            }
+            Action::Relative
+                if is_stored
+                    || (dynamic.pack_relative
+                        && is_packable(rules.object, self.section.index, relocation.offset())) =>
+            {
+                return self.apply_direct(relocation, kind, referent);
+            }
+            Action::Relative if image.target_of(referent, addend, 0).is_none() => {
+                return self.fail(relocation, Cause::OutsideTarget);
+            }
+            Action::Symbolic if is_stored => addend as u64,
+            Action::Relative | Action::Symbolic => 0,
+            Action::Plt => image.call_address(referent.symbol).wrapping_add_signed(addend),
+            Action::Got => slot(Needs::GOT),
+            Action::TlsPair => slot(Needs::TLS_PAIR),
+            Action::TlsSlot => slot(Needs::TLS_SLOT),
+            Action::TlsDescriptor => slot(Needs::TLS_DESCRIPTOR),
+            Action::TlsModule => image.plan.tables.slots.tls_module_address(image).wrapping_add_signed(addend),
+            Action::Rewrite(rewrite) => return self.rewrite(relocation, referent, rewrite),
+            // Only `--noinhibit-exec` gets this far.
+            Action::Refuse(_) => return,
+        };
+        self.store(relocation, kind.field, target, self.base_of(kind.formula, relocation));
+    }
+
+    /// What a formula counts from.
+    #[inline(always)]
+    fn base_of(&self, formula: Formula, relocation: &Rela) -> u64 {
+        let layout = self.image.layout;
+        match formula {
+            Formula::Absolute | Formula::Size => 0,
+            Formula::GotSlotOffset | Formula::GotRelative | Formula::PltGotRelative => layout.table(Table::GotPlt),
+            Formula::TlsModuleOffset => layout.tls_start,
+            Formula::TlsLocalExec => layout.thread_pointer,
+            _ => self.place(relocation),
+        }
+    }
+
+    #[inline(always)]
+    fn apply_direct(&mut self, relocation: &Rela, kind: &RelocationType, referent: Referent) {
+        let (image, addend) = (self.image, relocation.addend());
+        let target = match kind.formula {
+            Formula::Absolute => image.target_of(referent, addend, 0),
+            Formula::PcRelative | Formula::PltPcRelative => image.target_of(referent, addend, 4),
+            Formula::None | Formula::TlsDescriptorCall => return,
+            Formula::GotBasePcRelative => Some(image.layout.table(Table::GotPlt).wrapping_add_signed(addend)),
+            Formula::Size => Some(image.size_of(referent.symbol).wrapping_add_signed(addend)),
+            _ => image.target_of(referent, addend, 0),
+        };
+        match target {
+            Some(target) => self.store(relocation, kind.field, target, self.base_of(kind.formula, relocation)),
+            None => self.fail(relocation, Cause::OutsideTarget),
+        }
+    }
+
+    fn rewrite(&mut self, relocation: &Rela, referent: Referent, rewrite: Rewrite) {
+        let (image, layout) = (self.image, self.image.layout);
+        // The test looked at the whole section, and a record of it may not hold the instruction.
+        if self.buffer.len() as u64 != image.plan.link.header(self.section).size() {
+            return self.fail(relocation, Cause::OutsideSection);
+        }
+        let (field, operand) = rewrite.apply(self.buffer, relocation.offset() as usize);
+        let after_field = self.address.wrapping_add(field as u64 + 4);
+        // The addend of the old field was 4 short, since that was relative to the end of its instruction.
+        let symbol = || image.target_of(referent, relocation.addend().wrapping_add(4), 0);
+        let (target, base) = match operand {
+            Operand::None => return,
+            Operand::Address => (symbol(), after_field),
+            Operand::Slot => {
+                (Some(image.plan.tables.slots.slot_address(image, referent.symbol, Needs::TLS_SLOT)), after_field)
+            }
+            Operand::ThreadOffset => (symbol(), layout.thread_pointer),
+            Operand::BlockOffset => (Some(layout.tls_start), layout.thread_pointer),
+        };
+        let moved = rela(field as u64, relocation.kind(), relocation.symbol() as u32, relocation.addend());
+        match target {
+            Some(target) => self.store(&moved, Field::Signed32, target, base),
+            None => self.fail(relocation, Cause::OutsideTarget),
+        }
+    }
+
+    #[inline(always)]
+    fn store(&mut self, relocation: &Rela, field: Field, target: u64, base: u64) {
+        // A PC-relative target falls a few bytes short of what it means.
+        self.outcome.is_late |= target.saturating_add(8) >= self.image.first_late_address;
+        if let Err(cause) =
+            field.store(self.buffer, relocation.offset().wrapping_sub(self.start), target.wrapping_sub(base))
+        {
+            self.fail(relocation, Cause::from_store(cause, base, target));
+        }
+    }
+
+    #[cold]
+    fn fail(&mut self, relocation: &Rela, cause: Cause) {
+        self.outcome.fail(Problem::Relocation { section: self.section, relocation: *relocation, cause });
+    }
+}
+
+/// For debug information and the like, which needs no slots and may refer to what was dropped.
+pub(super) fn unallocated(
+    image: &Image<'_, '_>,
+    rules: &FileRules<'_, '_>,
+    index: u32,
+    buffer: &mut [u8],
+    outcome: &mut Outcome,
+) {
+    let (plan, section, relocations) = (image.plan, SectionId { file: rules.file, index }, rules.relocations(index));
+    if relocations.is_empty() {
+        return;
+    }
+    let name = rules.object.name(plan.link.header(section));
+    let (tombstone, keeps_folded) = (tombstone(image, name), name == b".debug_line" || !name.starts_with(b".debug"));
+    let mut applier = Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
+    for relocation in relocations {
+        let kind = plan.target.relocation(relocation.kind());
+        let Some(referent) = rules.referent(relocation.symbol()) else {
+            applier.fail(relocation, Cause::Unsupported);
+            continue;
+        };
+        let is_gone = match referent.section {
+            target if target.is_some() => !plan.marks.is_live(target) && !(keeps_folded && plan.is_kept(target)),
+            _ => referent.facts.contains(Facts::UNDEFINED) && kind.formula == Formula::Absolute,
+        };
+        match kind.formula {
+            Formula::None => {}
+            _ if is_gone => {
+                applier.store(relocation, if kind.field.width() == 4 { Field::Low32 } else { kind.field }, tombstone, 0)
+            }
+            Formula::Absolute
+            | Formula::TlsModuleOffset
+            | Formula::Size
+            | Formula::PcRelative
+            | Formula::PltPcRelative => {
+                applier.apply_direct(relocation, kind, referent);
+            }
+            Formula::GotRelative | Formula::GotBasePcRelative | Formula::TlsLocalExec => {
+                applier.apply_direct(relocation, kind, referent)
+            }
+            _ => applier.fail(relocation, Cause::Unsupported),
+        }
+    }
+}
+
+/// What stands for the address of something that was dropped. In the two old lists, 0 would end the list.
+fn tombstone(image: &Image<'_, '_>, section: &[u8]) -> u64 {
+    let stated = image.plan.link.options.sections.tombstones.iter().rfind(|(glob, _)| Glob::new(glob).matches(section));
+    match (stated, section) {
+        (Some(&(_, value)), _) => value,
+        (_, b".debug_loc" | b".debug_ranges") => 1,
+        (_, b".debug_names") => u64::MAX,
+        _ => 0,
+    }
+}

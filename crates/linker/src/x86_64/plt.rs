@@ -1,0 +1,66 @@
+//! The code of the procedure linkage table, as the psABI gives it.
+//!
+//! With indirect branch tracking an entry is split in two: calls go to `.plt.sec`, and the half in `.plt` is reached
+//! only before the symbol is bound.
+
+pub(crate) const ENTRY_SIZE: u64 = 16;
+
+const END_BRANCH: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
+
+/// One entry being assembled at an address. `None` if a target is out of reach.
+struct Assembler {
+    address: u64,
+    code: Vec<u8>,
+}
+
+impl Assembler {
+    fn at(address: u64, is_branch_target: bool) -> Self {
+        Self { address, code: if is_branch_target { END_BRANCH.to_vec() } else { Vec::new() } }
+    }
+
+    fn relative(mut self, opcode: &[u8], target: u64) -> Option<Self> {
+        let next = self.address + (self.code.len() + opcode.len() + 4) as u64;
+        self.code.extend(opcode);
+        self.code.extend(i32::try_from(target.wrapping_sub(next) as i64).ok()?.to_le_bytes());
+        Some(self)
+    }
+
+    fn jump_through(self, slot: u64) -> Option<Self> {
+        self.relative(&[0xff, 0x25], slot)
+    }
+
+    fn bind(mut self, index: u32, header: u64) -> Option<Self> {
+        self.code.push(0x68);
+        self.code.extend(index.to_le_bytes());
+        self.relative(&[0xe9], header)
+    }
+
+    fn finish(mut self) -> Vec<u8> {
+        self.code.resize(ENTRY_SIZE as usize, 0xcc);
+        self.code
+    }
+}
+
+/// Pushes the second word of `.got.plt` and jumps through the third, to the loader.
+pub(crate) fn header(address: u64, got: u64) -> Option<Vec<u8>> {
+    Some(Assembler::at(address, false).relative(&[0xff, 0x35], got + 8)?.jump_through(got + 16)?.finish())
+}
+
+/// An entry of `.plt`. Without a `slot` it is only the half that binds.
+pub(crate) fn lazy_entry(address: u64, slot: Option<u64>, index: u32, header: u64) -> Option<Vec<u8>> {
+    let start = match slot {
+        Some(slot) => Assembler::at(address, false).jump_through(slot)?,
+        None => Assembler::at(address, true),
+    };
+    Some(start.bind(index, header)?.finish())
+}
+
+/// An entry of `.plt.sec`.
+pub(crate) fn tracked_entry(address: u64, slot: u64) -> Option<Vec<u8>> {
+    Some(Assembler::at(address, true).jump_through(slot)?.finish())
+}
+
+/// Where in a `.plt` entry an unbound slot points.
+pub(crate) fn binding_offset(is_tracked: bool) -> u64 {
+    if is_tracked { 0 } else { 6 }
+}
