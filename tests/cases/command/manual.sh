@@ -7,6 +7,6 @@ has '^\\fB\\-\\-offload\\-compress' "$(cat offld.1)"; has '^\\fBoffld shims' "$(
 step "bash's completions"
 "$LD" manual bash > completions
 completes() { bash -c '. completions; COMP_WORDS=(offld "$1") COMP_CWORD=1; _offld offld "$1" offld; echo "${COMPREPLY[@]}"' - "$1"; }
-prints --offload-arch completes --offload-ar; prints shims completes shi
+prints --offload-export completes --offload-ex; prints shims completes shi
 for shell in zsh fish; do step "$shell's completions"; has offload-compress "$("$LD" manual $shell)"; done
 HELD="the man page and three shells' completions come from the option table"

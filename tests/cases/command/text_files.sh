@@ -15,15 +15,15 @@ crlf = text.replace("\n", "\r\n")
 sys.stdout.buffer.write({
     "plain": text.encode(), "crlf": crlf.encode(), "mark": crlf.encode("utf-8-sig"), "unended": text.rstrip().encode(),
     "blank": ("\n" + text.replace("\n", "\n\n")).encode(), "utf16": crlf.encode("utf-16"),
-    "utf16be": ("\ufeff" + text).encode("utf-16-be"),
+    "utf16be": ("\ufeff" + text).encode("utf-16-be"), "unmarked": text.encode("utf-16-le"),
 }[sys.argv[2]])
 P
 while read -r file use; do
   read -ra words <<< "$use"
-  for form in plain crlf mark unended blank utf16 utf16be; do
+  for form in plain crlf mark unended blank utf16 utf16be unmarked; do
     step "$file as $form in $use"
     python3 -S resave.py "$file" $form > saved
-    "$LD" --fatal-warnings "${words[@]}" -o $form.so; cmp $form.so plain.so
+    "$LD" --fatal-warnings "${words[@]}" -o out; mv out $form.so; cmp $form.so plain.so
   done
 done <<'L'
 response @saved
@@ -36,6 +36,6 @@ script -shared answer.o saved
 script -shared answer.o -T saved
 remap -shared answer.o missing.o --remap-inputs-file=saved
 L
-step "UTF-16 without a mark"
-iconv -t UTF-16LE response > saved; refuses "$LD" @saved; has 'saved.*UTF-16' "$ERR"
+step "a file that is no text"
+refuses "$LD" @answer.o; has 'answer\.o: it holds NUL bytes' "$ERR"
 HELD="CRLF, byte order marks, blank lines, no final newline and UTF-16 change nothing"

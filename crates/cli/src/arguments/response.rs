@@ -95,7 +95,7 @@ type Cursor<'a> = iter::Peekable<iter::Copied<slice::Iter<'a, u8>>>;
 
 fn split(text: &[u8], windows_quoting: bool, room: usize) -> std::result::Result<Vec<OsString>, String> {
     if text.contains(&0) {
-        return Err("it holds NUL bytes: it is binary, or UTF-16 without a byte order mark; save it as UTF-8".into());
+        return Err("it holds NUL bytes, so it is not text in UTF-8 or UTF-16".into());
     }
     let mut cursor = text.iter().copied().peekable();
     let mut words = Vec::new();
