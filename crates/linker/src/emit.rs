@@ -90,9 +90,8 @@ impl<'a> Emitted<'a> {
 
     fn write_early(&mut self) -> Result<Progress> {
         let options = self.plan.link.options;
-        // A script can compute anything from the tail's size, and these options move what follows them in the file.
-        let may_all_move =
-            !options.script.assignments.is_empty() || !self.outputs.data.is_empty() || self.has_whole_sections();
+        // A script can compute anything from the tail's size.
+        let may_all_move = !options.script.assignments.is_empty() || !self.outputs.data.is_empty();
         let Some(tail) = self.outputs.tail.filter(|_| !may_all_move) else { return Ok(Progress::default()) };
         self.layout.assign_offsets(&self.plan, &self.outputs)?;
         let mut image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
@@ -119,15 +118,10 @@ impl<'a> Emitted<'a> {
         Ok(report)
     }
 
-    fn has_whole_sections(&self) -> bool {
-        self.outputs.of_table(Table::GdbIndex).is_some()
-            || self.plan.link.options.sections.compress.iter().any(|rule| rule.format.is_some())
-    }
-
     /// Makes the sections whose sizes are known only with their contents, and gives them those sizes.
     fn make_whole_sections(&mut self, payloads: &[Payload<'_>]) -> Result<HashMap<OutputId, Vec<u8>>> {
         let mut whole = HashMap::new();
-        if !self.has_whole_sections() {
+        if self.outputs.of_table(Table::GdbIndex).is_none() && self.plan.link.options.sections.compress.is_empty() {
             return Ok(whole);
         }
         let image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);

@@ -1,8 +1,8 @@
 //! Identical code folding.
 //!
 //! Each candidate gets a 128-bit digest of its bytes and relocations. Each round then mixes in the digests of the
-//! candidates that it refers to, which can only split classes, until none splits. The first section of a class in
-//! link order is kept.
+//! candidates that it refers to, which can only split classes, until none splits. Of a class's most aligned
+//! sections, the first in link order is kept.
 
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
@@ -39,10 +39,14 @@ pub(crate) fn run(rules: Rules<'_, '_>, merged: &Merged<'_>, marks: &mut Marks, 
         digests = digests.par_iter().zip(&edges).map(refine).collect();
     }
     let mut leaders = HashMap::new();
-    let with_leaders = candidates
-        .into_iter()
-        .zip(digests)
-        .map(|(section, digest)| (section, *leaders.entry(digest).or_insert(section)));
+    let alignment = |section: SectionId| rules.link.header(section).sh_addralign.get(elf::LE);
+    for (&section, digest) in candidates.iter().zip(&digests) {
+        let leader = leaders.entry(digest).or_insert(section);
+        if alignment(section) > alignment(*leader) {
+            *leader = section;
+        }
+    }
+    let with_leaders = candidates.into_iter().zip(&digests).map(|(section, digest)| (section, leaders[digest]));
     let folded: Folded = with_leaders.filter(|(section, leader)| section != leader).collect();
     marks.remove(folded.keys().copied());
     folded
@@ -97,13 +101,14 @@ fn significant(rules: Rules<'_, '_>, file: FileId) -> Vec<SectionId> {
 fn is_foldable(rules: Rules<'_, '_>, section: SectionId) -> bool {
     let (role, header) = (rules.sections[section].role, rules.link.header(section));
     let name = rules.link.files[section.file].object.name(header);
-    let special = Role::MERGED | Role::TAIL | Role::UNWIND | Role::HAS_DEPENDENTS | Role::THREAD_LOCAL | Role::REVERSED;
+    let special = Role::MERGED | Role::TAIL | Role::UNWIND | Role::THREAD_LOCAL | Role::REVERSED;
     role & (Role::ALLOCATED | special) == Role::ALLOCATED
         && header.kind() == elf::SHT_PROGBITS
         && !header.has(elf::SHF_LINK_ORDER)
         && (!role.contains(Role::WRITABLE) || name.starts_with(b".data.rel.ro"))
         && !matches!(name, b".init" | b".fini" | b".ctors" | b".dtors")
         && !elf::is_c_identifier(name)
+        && !rules.sections.of_file[section.file].dependents(section.index).any(|index| rules.link.header(SectionId { index, ..section }).has(elf::SHF_LINK_ORDER))
         // The same code can have different exception tables.
         && rules.sections.of_file[section.file].fdes_of(section.index).all(|fde| fde.record.relocations().len() == 1)
 }
@@ -117,7 +122,7 @@ fn describe(
 ) -> (u128, Vec<usize>) {
     let (file, header) = (rules.in_file(id.file), rules.link.header(id));
     let flags = header.flags().0 & !elf::SHF_GROUP.0;
-    let mut words = vec![rules.sections[id].bin.index() as u64, flags, file.object.extent(header).1, header.size()];
+    let mut words = vec![rules.sections[id].bin.index() as u64, flags, header.size()];
     let mut edges = Vec::new();
     for relocation in file.relocations(id.index) {
         words.extend([relocation.offset(), relocation.kind().into()]);

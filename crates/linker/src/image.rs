@@ -99,11 +99,12 @@ impl<'i, 'a> Image<'i, 'a> {
 
     /// The size that `R_X86_64_SIZE64` gives.
     pub fn size_of(&self, symbol: SymbolId) -> u64 {
-        let definition = match symbol {
-            SymbolId::Global(name) => self.plan.link.definition(name),
-            SymbolId::Local(file, index) => self.plan.link.files[file].object.symbols.get(index as usize),
-        };
-        definition.map_or(0, Sym::size)
+        match symbol {
+            SymbolId::Global(name) => self.plan.link.size_of(name),
+            SymbolId::Local(file, index) => {
+                self.plan.link.files[file].object.symbols.get(index as usize).map_or(0, Sym::size)
+            }
+        }
     }
 
     /// A symbol's entry in a symbol table, but for its name, and the full index of its section.
@@ -171,7 +172,7 @@ impl<'i, 'a> Image<'i, 'a> {
             .st_value
             .set(LE, if is_still_common { link.resolution.common_alignments[&name] } else { self.addresses[name] });
         if resolved.kind.is_defined() || output.is_some() {
-            symbol.st_size.set(LE, definition.map_or(0, Sym::size));
+            symbol.st_size.set(LE, link.size_of(name));
         }
         (symbol, output)
     }

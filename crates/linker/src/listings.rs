@@ -49,6 +49,22 @@ fn placed<'p>(plan: &'p Plan<'_>) -> impl Iterator<Item = SectionId> + 'p {
         .filter(|&section| plan.sections[section].role.contains(Role::PLACED))
 }
 
+/// The symbols in sections that are kept, in link order, each with its section, size and name.
+fn defined_symbols<'p>(plan: &'p Plan<'_>) -> impl Iterator<Item = (SectionId, SymbolId, u64, &'p [u8])> {
+    plan.link.resolution.objects.iter().filter(|&&file| !plan.sections.of_file[file].sections.is_empty()).flat_map(
+        move |&file| {
+            let rules = plan.rules().in_file(file);
+            rules.object.symbols.iter().enumerate().filter_map(move |(index, symbol)| {
+                let (section, referent) =
+                    (SectionId::new(file, rules.object.section_of(index, symbol)), rules.referent(index)?);
+                let is_own = section.is_some() && referent.section == section && symbol.kind() != elf::STT_SECTION;
+                (is_own && plan.is_kept(section))
+                    .then(|| (section, referent.symbol, symbol.size(), rules.object.symbol_name(symbol)))
+            })
+        },
+    )
+}
+
 fn collected(plan: &Plan<'_>, out: &mut String) -> Result {
     let mut gone = placed(plan).filter(|&section| plan.link.options.sections.gc && !plan.is_kept(section));
     gone.try_for_each(|section| writeln!(out, "removing unused section {}", plan.link.describe(section)))
@@ -102,15 +118,10 @@ fn why_live(plan: &Plan<'_>, out: &mut String) -> Result {
         }
     }
     let globs: Vec<Glob> = link.options.listings.why_live.iter().map(|glob| Glob::new(glob)).collect();
-    for (name, binding) in link.bindings.of_name.entries() {
-        if !binding.section.is_some()
-            || !plan.is_kept(binding.section)
-            || !globs.iter().any(|glob| glob.matches(link.names.text[name]))
-        {
-            continue;
-        }
-        write!(out, "live symbol: {}:({})", link.files[binding.section.file].input.name, link.spell_global(name))?;
-        let mut section = binding.section;
+    for (mut section, _, _, name) in
+        defined_symbols(plan).filter(|(.., name)| globs.iter().any(|glob| glob.matches(name)))
+    {
+        write!(out, "live symbol: {}:({})", link.files[section.file].input.name, link.spell(name))?;
         while let Some(&Ok(user)) = reasons.get(&section) {
             write!(out, "\n>>> referenced by: {}", link.describe(user))?;
             section = user;
@@ -128,7 +139,14 @@ fn memory_usage(image: &Image<'_, '_>, out: &mut String) -> Result {
     writeln!(out, "Memory region         Used Size  Region Size  %age Used")?;
     for (region, &[origin, length, next]) in image.plan.link.options.script.regions.iter().zip(&image.layout.regions) {
         let (name, used) = (show(&region.names[0]), next.wrapping_sub(origin));
-        writeln!(out, "{name:>16}: {used:>11} B {length:>10} B {:>9.2}%", 100.0 * used as f64 / length.max(1) as f64)?;
+        let amount = |bytes: u64| {
+            let unit = [(30, "GB"), (20, "MB"), (10, "KB")]
+                .into_iter()
+                .find(|&(bits, _)| bytes != 0 && bytes.trailing_zeros() >= bits);
+            unit.map_or_else(|| format!("{bytes} B"), |(bits, unit)| format!("{} {unit}", bytes >> bits))
+        };
+        let share = 100.0 * used as f64 / length.max(1) as f64;
+        writeln!(out, "{name:>16}: {:>13} {:>12} {share:>9.2}%", amount(used), amount(length))?;
     }
     Ok(())
 }
@@ -137,28 +155,14 @@ fn memory_usage(image: &Image<'_, '_>, out: &mut String) -> Result {
 type MapSymbol = (u64, u64, String);
 
 fn symbols_by_section(image: &Image<'_, '_>) -> HashMap<SectionId, Vec<MapSymbol>> {
-    let (plan, link, mut all) = (image.plan, image.plan.link, HashMap::<_, Vec<MapSymbol>>::new());
-    for &file in &link.resolution.objects {
-        let (rules, object) = (plan.rules().in_file(file), &link.files[file].object);
-        for (index, symbol) in object.symbols.iter().enumerate().filter(|(_, symbol)| symbol.kind() != elf::STT_SECTION)
-        {
-            let section = SectionId::new(file, object.section_of(index, symbol));
-            let is_own = |referent: &crate::relocation::Referent| {
-                section.is_some() && referent.section == section && plan.is_kept(section)
-            };
-            if let Some(id) = rules.referent(index).filter(is_own).map(|it| it.symbol) {
-                let place = if plan.sections[section].role.contains(Role::MERGED) {
-                    plan.merged.pools[plan.merged.pieces(file, plan.sections[section].detail).pool as usize].first
-                } else {
-                    plan.folded.get(&section).copied().unwrap_or(section)
-                };
-                all.entry(place).or_default().push((
-                    image.defined_address(id),
-                    symbol.size(),
-                    link.spell(object.symbol_name(symbol)),
-                ));
-            }
-        }
+    let (plan, mut all) = (image.plan, HashMap::<_, Vec<MapSymbol>>::new());
+    for (section, id, size, name) in defined_symbols(plan) {
+        let place = if plan.sections[section].role.contains(Role::MERGED) {
+            plan.merged.pools[plan.merged.pieces(section.file, plan.sections[section].detail).pool as usize].first
+        } else {
+            plan.folded.get(&section).copied().unwrap_or(section)
+        };
+        all.entry(place).or_default().push((image.defined_address(id), size, plan.link.spell(name)));
     }
     all.values_mut().for_each(|symbols| symbols.sort_by_key(|symbol| symbol.0));
     all
@@ -213,16 +217,14 @@ impl MapWriter<'_, '_, '_> {
     fn member(&mut self, member: &Member, start: u64, shift: u64) -> Result {
         let (plan, link) = (self.image.plan, self.image.plan.link);
         let (text, size) = match member.source {
-            Source::Section(section) | Source::Payload(section) | Source::RelocationsOf(section) => {
-                (link.describe(section), member.size)
-            }
+            Source::Section(section) | Source::Payload(section) => (link.describe(section), member.size),
             Source::Pool(pool) => {
                 (format!("<internal>:({})", link.section_name(plan.merged.pools[pool as usize].first)), member.size)
             }
             Source::Table(table, 0) => {
                 (format!("<internal>:({})", show(table.describe(link.options).0)), self.image.layout.table_size(table))
             }
-            Source::Table(..) | Source::Data(_) | Source::Group => return Ok(()),
+            Source::Table(..) | Source::Data(_) | Source::RelocationsOf(_) | Source::Group => return Ok(()),
         };
         self.line([start.wrapping_add(member.offset), shift, size, 1 << member.alignment_bits], 1, &text)?;
         let mut symbols =

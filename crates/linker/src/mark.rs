@@ -3,14 +3,15 @@
 //! A reachable set and bits that are ORed together have no order, and the lists are sorted at the end, so the result
 //! does not depend on which thread got where first. Without `--gc-sections` every section is a root.
 
-use std::sync::atomic::{AtomicBool, AtomicU8, Ordering::Relaxed};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use bitflags::bitflags;
 use rayon::Scope;
 use rayon::prelude::*;
 
-use crate::elf::{self, Rela, RelocationFields};
+use crate::elf::{self, HeaderFields, Rela, RelocationFields, Sym, SymbolFields};
 use crate::ids::{FileId, IdVec, NameId, PerSection, SectionId, SymbolId};
 use crate::parallel::{filled, runs_by_weight};
 use crate::relocation::{Action, Fault, FileRules, Referent, Rules, is_packable};
@@ -40,8 +41,13 @@ bitflags! {
 pub(crate) struct Marks {
     live: PerSection<AtomicBool>,
     needs: IdVec<NameId, AtomicU8>,
+    used_bytes: UsedBytes,
     pub findings: Findings,
 }
+
+/// For each file and each of its mergeable sections, a bit for each byte that something refers to.
+/// Empty for a section whose pieces are all kept.
+type UsedBytes = IdVec<FileId, Vec<Vec<AtomicU64>>>;
 
 /// What the walk found, apart from bits. All lists are sorted.
 #[derive(Default)]
@@ -105,6 +111,13 @@ impl Marks {
         Needs::from_bits_retain(self.needs[name].load(Relaxed))
     }
 
+    /// Whether anything refers to a range of a mergeable section, which is number `detail` in its file.
+    #[inline]
+    pub fn is_piece_used(&self, file: FileId, detail: u32, range: Range<usize>) -> bool {
+        let words = &self.used_bytes[file][detail as usize];
+        words.is_empty() || range.into_iter().any(|byte| words[byte / 64].load(Relaxed) >> (byte % 64) & 1 != 0)
+    }
+
     /// The names that need any of these, in order.
     pub fn names_that_need(&self, needs: Needs) -> Vec<NameId> {
         self.needs.par_ids().with_min_len(1 << 16).filter(|&name| self.needs(name).intersects(needs)).collect()
@@ -140,6 +153,18 @@ pub(crate) fn run(rules: Rules<'_, '_>, ignore: Option<Ignore<'_>>) -> Marks {
         visited: PerSection(sections.of_file.par_map(|_, file| flags(file.sections.len()))),
         visited_cies: sections.of_file.iter().map(|file| flags(file.unwind.cies.len())).collect(),
         needs: filled(link.names.text.len(), AtomicU8::default).into(),
+        used_bytes: sections.of_file.par_map(|id, file| {
+            let bits = |&index: &u32| {
+                let is_collected = file.sections[index as usize].role
+                    & (Role::ALLOCATED | Role::ROOT | Role::HAS_DEPENDENTS)
+                    == Role::ALLOCATED;
+                let size = link.header(SectionId { file: id, index }).size() as usize;
+                std::iter::repeat_with(AtomicU64::default)
+                    .take(if is_collected { size.div_ceil(64) } else { 0 })
+                    .collect()
+            };
+            file.mergeable.iter().map(bits).collect()
+        }),
         findings: Mutex::default(),
     };
     marker.mark_roots();
@@ -149,8 +174,13 @@ pub(crate) fn run(rules: Rules<'_, '_>, ignore: Option<Ignore<'_>>) -> Marks {
             marker.sweep();
         }
     }
-    let Marker { live, needs, findings, .. } = marker;
-    Marks { live, needs, findings: Findings::join(findings.into_inner().unwrap_or_else(PoisonError::into_inner)) }
+    let Marker { live, needs, used_bytes, findings, .. } = marker;
+    Marks {
+        live,
+        needs,
+        used_bytes,
+        findings: Findings::join(findings.into_inner().unwrap_or_else(PoisonError::into_inner)),
+    }
 }
 
 struct Marker<'r, 'a> {
@@ -160,6 +190,7 @@ struct Marker<'r, 'a> {
     visited: PerSection<AtomicBool>,
     visited_cies: IdVec<FileId, Vec<AtomicBool>>,
     needs: IdVec<NameId, AtomicU8>,
+    used_bytes: UsedBytes,
     findings: Mutex<Vec<Findings>>,
 }
 
@@ -182,6 +213,7 @@ impl<'r, 'a> Marker<'r, 'a> {
                 let is_placed = binding.section.is_some() && sections[binding.section].role.contains(Role::PLACED);
                 if is_placed {
                     self.live[binding.section].store(true, Relaxed);
+                    self.use_piece(binding.section, || link.definition(name).map_or(0, Sym::value));
                 }
                 // A reference to a section that was discarded must still be noticed.
                 if is_placed || !binding.section.is_some() {
@@ -189,6 +221,18 @@ impl<'r, 'a> Marker<'r, 'a> {
                 }
             }
         });
+    }
+
+    #[inline]
+    fn use_piece(&self, id: SectionId, offset: impl FnOnce() -> u64) {
+        let section = &self.rules.sections[id];
+        if section.role.contains(Role::MERGED) {
+            // The end of a section counts as its last byte.
+            let byte = offset().min(self.rules.link.header(id).size() - 1);
+            if let Some(word) = self.used_bytes[id.file][section.detail as usize].get(byte as usize / 64) {
+                word.fetch_or(1 << (byte % 64), Relaxed);
+            }
+        }
     }
 
     /// Visits the live sections in file order, which reads the inputs from front to back, and all that they reach.
@@ -376,9 +420,19 @@ impl<'s> Worker<'s, '_, '_, '_> {
             needs |= if needs.is_empty() { Needs::PLT | Needs::CANONICAL } else { Needs::PLT };
         }
         let is_present = match referent.symbol {
-            SymbolId::Local(..) => {
+            SymbolId::Local(file, index) => {
                 if !needs.is_empty() {
                     self.findings.local_needs.push((referent.symbol, needs));
+                }
+                if referent.section.is_some() {
+                    self.marker.use_piece(referent.section, || {
+                        let symbol = &self.marker.rules.link.files[file].object.symbols[index as usize];
+                        symbol.value().wrapping_add_signed(if symbol.kind() == elf::STT_SECTION {
+                            relocation.addend()
+                        } else {
+                            0
+                        })
+                    });
                 }
                 !referent.section.is_some() || self.reach(referent.section)
             }
@@ -389,6 +443,10 @@ impl<'s> Worker<'s, '_, '_, '_> {
                 let (known, needs) = (&self.marker.needs[name], (needs | Needs::REACHED).bits());
                 if known.load(Relaxed) & needs == needs {
                     return;
+                }
+                if referent.section.is_some() {
+                    self.marker
+                        .use_piece(referent.section, || self.marker.rules.link.definition(name).map_or(0, Sym::value));
                 }
                 let is_present = !referent.section.is_some() || self.reach(referent.section);
                 if is_present {

@@ -12,6 +12,7 @@ use rayon::prelude::*;
 use crate::dedupe::{self, Batch};
 use crate::diagnostics::{Diagnostics, Result};
 use crate::elf::{self, HeaderFields, align_up};
+use crate::files::blame;
 use crate::ids::{FileId, IdVec, SectionId};
 use crate::mark::Marks;
 use crate::parallel::{filled, prefix_sums, runs_by_weight};
@@ -46,6 +47,8 @@ pub(crate) struct Pieces<'a> {
     blocks: Vec<(u64, u32)>,
     /// For each piece, what to add to an offset in it to get an offset in the pool.
     shifts: Vec<u32>,
+    /// The pieces that garbage collection drops; ascending.
+    unused: Vec<u32>,
     /// The part of the pool that its first occurrences fill.
     own: Range<u32>,
 }
@@ -54,16 +57,30 @@ impl<'a> Pieces<'a> {
     /// The offset in the pool of a byte of the section. The section's end counts as part of its last piece.
     #[inline]
     pub fn locate(&self, offset: u64) -> Option<u32> {
-        if offset > self.bytes.len() as u64 {
-            return None;
-        }
-        let (starts, before) = self.blocks[offset as usize / 64];
-        let piece = before + (starts << (63 - offset % 64)).count_ones() - 1;
-        Some(self.shifts[piece as usize].wrapping_add(offset as u32))
+        Some(self.shifts[self.piece_at(offset)? as usize].wrapping_add(offset as u32))
     }
 
     #[inline]
+    fn piece_at(&self, offset: u64) -> Option<u32> {
+        let (starts, before) = self.blocks.get(offset as usize / 64).filter(|_| offset <= self.bytes.len() as u64)?;
+        Some(before + (starts << (63 - offset % 64)).count_ones() - 1)
+    }
+
+    /// Whether the byte at an offset is in the output.
+    #[inline]
+    pub fn keeps(&self, offset: u64) -> bool {
+        self.unused.is_empty() || self.piece_at(offset).is_some_and(|piece| self.unused.binary_search(&piece).is_err())
+    }
+
+    /// Visits the pieces that are used.
+    #[inline]
     fn for_each(&self, mut visit: impl FnMut(usize, Range<usize>)) {
+        let mut unused = self.unused.iter().peekable();
+        let mut visit = |piece: usize, range| {
+            if unused.next_if(|&&unused| unused as usize == piece).is_none() {
+                visit(piece, range);
+            }
+        };
         let (mut piece, mut start) = (0, 0);
         for (block, &(starts, _)) in self.blocks.iter().enumerate() {
             let mut starts = if block == 0 { starts & !1 } else { starts };
@@ -76,17 +93,23 @@ impl<'a> Pieces<'a> {
         visit(piece, start..self.bytes.len());
     }
 
-    fn cut(link: &Resolved<'a>, section: SectionId, pool: u32, batch: &mut Batch) -> Result<Self> {
+    fn cut(
+        link: &Resolved<'a>,
+        section: SectionId,
+        pool: u32,
+        is_used: impl Fn(Range<usize>) -> bool,
+        batch: &mut Batch,
+    ) -> Result<Self> {
         let file = &link.files[section.file];
         let header = &file.object.headers[section.index as usize];
-        let bytes = file
-            .object
-            .contents(header)
-            .map_err(|cause| Diagnostics::error(format!("{}: {cause}", file.input.name)))?;
+        let bytes = file.object.contents(header).map_err(|cause| Diagnostics::error(blame(&file.input, &cause)))?;
         let (mut blocks, mut start, before) = (vec![(0_u64, 0); bytes.len() / 64 + 1], 0, batch.len());
+        let mut unused = Vec::new();
         let mut end_piece = |end: usize| {
             blocks[start / 64].0 |= 1 << (start % 64);
-            batch.add(&bytes[start..end], pool);
+            let is_used = is_used(start..end);
+            unused.extend((!is_used).then_some((batch.len() - before) as u32));
+            batch.add(&bytes[start..end], if is_used { pool } else { u32::MAX });
             start = end;
         };
         let (width, has_strings) = (header.entry_size() as usize, header.has(elf::SHF_STRINGS));
@@ -106,7 +129,7 @@ impl<'a> Pieces<'a> {
             *pieces_before = count;
             count += starts.count_ones();
         }
-        Ok(Self { section, pool, bytes, blocks, shifts: vec![0; batch.len() - before], own: 0..0 })
+        Ok(Self { section, pool, bytes, blocks, shifts: vec![0; batch.len() - before], unused, own: 0..0 })
     }
 }
 
@@ -148,8 +171,13 @@ pub(crate) fn run<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Mark
     }
     let cut_run = |batch: &mut Batch, run: Range<usize>| {
         let _span = tracing::info_span!("task").entered();
-        let cut: Result<Vec<_>> =
-            members[run].iter().map(|&(section, pool, _)| Pieces::cut(link, section, pool, batch)).collect();
+        let cut: Result<Vec<_>> = members[run]
+            .iter()
+            .map(|&(section, pool, _)| {
+                let is_used = |range| marks.is_piece_used(section.file, sections[section].detail, range);
+                Pieces::cut(link, section, pool, is_used, batch)
+            })
+            .collect();
         (cut, batch.finish())
     };
     let runs = runs_by_weight(members.len(), 256 << 10, |index| members[index].2);

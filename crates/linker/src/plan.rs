@@ -9,7 +9,7 @@ use crate::mark::{self, Marks};
 use crate::merge::{self, Merged};
 use crate::relocation::{Relaxation, Rules};
 use crate::resolve::Resolved;
-use crate::sections::{self, Sections};
+use crate::sections::{self, Role, Sections};
 use crate::tables::Tables;
 use crate::target::Target;
 
@@ -47,6 +47,14 @@ impl<'a> Plan<'a> {
     #[inline]
     pub fn rules(&self) -> Rules<'_, 'a> {
         Rules { link: self.link, target: self.target, sections: &self.sections, relaxation: self.relaxation }
+    }
+
+    /// Whether the output has a byte of a section, which may be in a piece that is dropped.
+    #[inline]
+    pub fn keeps_byte(&self, id: SectionId, offset: impl FnOnce() -> u64) -> bool {
+        let section = &self.sections[id];
+        self.is_kept(id)
+            && (!section.role.contains(Role::MERGED) || self.merged.pieces(id.file, section.detail).keeps(offset()))
     }
 
     /// Whether a section has an address: its own, or that of its twin.

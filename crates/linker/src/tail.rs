@@ -1,6 +1,6 @@
 //! The tail: `.hip_fatbin` sections, which callers may look at and replace.
 //!
-//! They go last in memory and in the file, so no other address depends on their size.
+//! They go last in memory, so no other address depends on their size.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::diagnostics::{Diagnostics, Result};
 use crate::elf::{self, HeaderFields, Rela, RelocationFields, SymbolFields};
-use crate::files::decode_relocations;
+use crate::files::{blame, decode_relocations};
 use crate::ids::{FileId, SectionId};
 use crate::input::Input;
 use crate::outputs::{Outputs, Source};
@@ -119,7 +119,7 @@ impl<'a> Resolved<'a> {
                 object.headers.get(header.info()).is_some_and(|relocated| object.name(relocated) == WRAPPERS_NAME);
             if is_wrappers || has_tail {
                 let relocations = decode_relocations(object, header, &X86_64)
-                    .map_err(|cause| Diagnostics::error(format!("{}: {cause}", file.input.name)))?;
+                    .map_err(|cause| Diagnostics::error(blame(&file.input, &cause)))?;
                 let reference = |relocation: &Rela| {
                     let (section, value) = place(relocation.symbol())?;
                     let bias = if X86_64.relocation(relocation.kind()).formula == Formula::Absolute { 0 } else { 4 };

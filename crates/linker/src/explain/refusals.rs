@@ -26,11 +26,12 @@ fn heading(rules: Rules<'_, '_>, refusal: &Refusal) -> String {
     let symbol = describe(link, refusal.referent.symbol);
     let symbol =
         if symbol.starts_with("section") && refusal.fault.is_some() { "local symbol".to_owned() } else { symbol };
+    let bare = symbol.strip_prefix("symbol '").and_then(|rest| rest.strip_suffix('\'')).unwrap_or(&symbol);
     match refusal.fault {
-        None => format!(
-            "relocation refers to a discarded section: {}, for {symbol}",
-            link.section_name(refusal.referent.section)
-        ),
+        None if symbol.starts_with("section") => {
+            format!("relocation refers to a discarded section: {}", link.section_name(refusal.referent.section))
+        }
+        None => format!("relocation refers to a symbol in a discarded section: {bare}"),
         Some(Fault::UnknownType) => format!("unknown relocation {kind} against {symbol}"),
         Some(Fault::InvalidSymbol) => {
             format!("relocation {kind} has an invalid symbol index; the file is damaged, so rebuild it")
@@ -43,20 +44,20 @@ fn heading(rules: Rules<'_, '_>, refusal: &Refusal) -> String {
              >>> it is in a read-only section; '-Wl,-z,notext' allows text relocations in the output"
         ),
         Some(Fault::RelativeToAbsolute) => {
-            format!("relocation {kind} cannot refer to absolute {symbol}; load it through the GOT")
+            format!("relocation {kind} cannot refer to absolute symbol: {bare}\n>>> load it through the GOT")
         }
         Some(Fault::NoCopyRelocations) => {
             format!("unresolvable relocation {kind} against {symbol}; recompile with -fPIC or remove '-z nocopyreloc'")
         }
         Some(Fault::LocalExecInLibrary) if link.options.is_shared() => {
-            format!("relocation {kind} against {symbol} cannot be used with -shared; recompile with -fPIC")
+            format!("relocation {kind} against {bare} cannot be used with -shared; recompile with -fPIC")
         }
         Some(Fault::LocalExecInLibrary) => {
             format!("relocation {kind} cannot be used against {symbol}; recompile with -fPIC")
         }
         Some(Fault::ThreadLocalMismatch) => {
             format!(
-                "TLS attribute mismatch: relocation {kind} against {symbol}; declare it thread-local in all files or in none"
+                "TLS attribute mismatch: {bare}\n>>> {kind} does not fit its definition: declare it thread-local in all files or in none"
             )
         }
         Some(Fault::BadDescriptorCode) => {

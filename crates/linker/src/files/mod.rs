@@ -27,6 +27,11 @@ use crate::parallel::runs_by_weight;
 /// What is wrong with a file. The caller adds its name.
 pub(crate) type Parsed<T> = std::result::Result<T, String>;
 
+/// Joins a file's name and what is wrong with it. A cause about one section starts with `(NAME)`.
+pub(crate) fn blame(input: &Input<'_>, cause: &str) -> String {
+    format!("{}:{}{cause}", input.name, if cause.starts_with('(') { "" } else { " " })
+}
+
 pub(crate) struct File<'a> {
     pub input: Input<'a>,
     pub format: Format<'a>,
@@ -225,7 +230,7 @@ fn parse_or_report<'a>(options: &Options, input: &Input<'a>, batch: &mut Batch, 
         Err("unknown file type: not an object, library or bitcode file".to_owned())
     };
     let file = parsed.unwrap_or_else(|cause| {
-        found.add_error(format!("{}: {cause}", input.name));
+        found.add_error(blame(input, &cause));
         None
     });
     file.unwrap_or_else(|| File::new(input.clone(), Format::Ignored))

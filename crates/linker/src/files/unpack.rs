@@ -66,7 +66,7 @@ impl<'a> Object<'a> {
             None => buffer.copy_from_slice(raw),
             Some(packed) => {
                 if decompress(packed, &raw[size_of_val(packed)..], buffer) != Some(buffer.len()) {
-                    return Err(damaged(format_args!("{} does not decompress", elf::show(self.name(header)))));
+                    return Err(format!("({}): {}", elf::show(self.name(header)), damaged("decompress failed")));
                 }
             }
         }

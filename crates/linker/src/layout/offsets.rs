@@ -1,4 +1,5 @@
-//! File offsets. The file holds the headers, the loaded sections, the others, the section headers, and last the tail.
+//! File offsets. The file holds the headers, the loaded sections with the tail last, the others, and the section
+//! headers. `dwz` refuses a file in which anything that is loaded follows the debug sections.
 
 use hashbrown::HashMap;
 
@@ -26,8 +27,10 @@ impl Layout {
     pub(super) fn place_headers(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) -> bool {
         let (options, page) = (plan.link.options, page_size(plan.link.options));
         let lowest = outputs.allocated().map(|id| self.extents[id].address).min();
-        if (!options.script.has_sections && options.layout.section_starts.is_empty()) || lowest.is_none() {
-            self.base = image_base(plan);
+        self.base = image_base(plan);
+        if lowest.is_none_or(|lowest| {
+            !options.script.has_sections && lowest >= self.base.saturating_add(self.headers_size())
+        }) {
             return true;
         }
         let (lowest, is_asked) = (lowest.unwrap_or(0), options.script.segments.iter().any(|rule| rule.has_headers));
@@ -59,7 +62,12 @@ impl Layout {
                     .allocated()
                     .filter(|&id| outputs.list[id].occupies_file() || !outputs.list[id].has(elf::SHF_TLS))
             };
-            self.check_overlap(outputs, "virtual address", |extent| extent.address, in_memory())?;
+            self.check_overlap(
+                outputs,
+                "virtual address",
+                |extent| extent.address,
+                in_memory().filter(|&id| outputs.list[id].rule.is_none_or(|rule| !rule.is_overlaid)),
+            )?;
             self.check_overlap(
                 outputs,
                 "load address",
@@ -93,7 +101,7 @@ impl Layout {
         let load_of: HashMap<OutputId, usize> =
             loads.flat_map(|(index, load)| load.outputs.iter().map(move |&id| (id, index))).collect();
         self.file_size = self.headers_size();
-        for id in outputs.allocated().filter(|&id| Some(id) != outputs.tail) {
+        for id in outputs.allocated() {
             self.assign_offset(plan, outputs, id, load_of.get(&id).copied())?;
             let ends_code = load_of
                 .get(&id)
@@ -111,9 +119,6 @@ impl Layout {
             self.file_size = self
                 .section_headers_offset
                 .saturating_add(((1 + outputs.in_order().count()) * size_of::<Header>()) as u64);
-        }
-        if let Some(tail) = outputs.tail {
-            self.assign_offset(plan, outputs, tail, load_of.get(&tail).copied())?;
         }
         let mut segments = std::mem::take(&mut self.segments);
         let headers_size = FILE_HEADER_SIZE + (segments.len() * size_of::<ProgramHeader64<LE>>()) as u64;

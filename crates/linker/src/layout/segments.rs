@@ -106,7 +106,9 @@ fn loads(options: &Options, outputs: &Outputs<'_>, loads_headers: bool) -> Vec<S
     let mut before: Option<&Output<'_>> = None;
     for id in outputs.allocated() {
         let (output, flags) = (&outputs.list[id], rights(options, &outputs.list[id], true));
-        let is_apart = Some(id) == outputs.tail || before.is_some_and(|before| must_part(options, before, output));
+        let is_apart = Some(id) == outputs.tail
+            || start_option(options, output).is_some()
+            || before.is_some_and(|before| must_part(options, before, output));
         match loads.last_mut() {
             Some(load) if load.flags == flags && !is_apart => load.outputs.push(id),
             _ => loads.push(Segment::new(elf::PT_LOAD, flags, vec![id])),
@@ -126,10 +128,7 @@ fn must_part(options: &Options, before: &Output<'_>, output: &Output<'_>) -> boo
             || before.rule.is_some_and(|before| regions(before) != regions(rule))
     });
     let follows_zeros = !before.occupies_file() && !before.has(elf::SHF_TLS) && output.occupies_file();
-    is_moved
-        || follows_zeros
-        || start_option(options, output).is_some()
-        || (is_relro(before, options) && !is_relro(output, options))
+    is_moved || follows_zeros || (is_relro(before, options) && !is_relro(output, options))
 }
 
 fn is_empty(output: &Output<'_>) -> bool {

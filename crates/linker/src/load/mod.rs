@@ -156,9 +156,9 @@ struct Reading<'r, 'a, 's> {
 }
 
 impl ScriptLoader for Reading<'_, '_, '_> {
-    fn add_input(&mut self, name: &[u8], as_needed: bool, script: &mut script::Script) -> Result<()> {
+    fn add_input(&mut self, name: &[u8], location: &str, as_needed: bool, script: &mut script::Script) -> Result<()> {
         let Request { flags, static_only, .. } = *self.request;
-        let (path, searched) = self.loader.finder.script_input(name, self.path, static_only)?;
+        let (path, searched) = self.loader.finder.script_input(name, self.path, location, static_only)?;
         let opened =
             self.loader.open_file(&path, InputFlags { as_needed: as_needed || flags.as_needed, searched, ..flags })?;
         self.loader.add(opened, self.request, script)

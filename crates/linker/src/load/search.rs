@@ -71,7 +71,13 @@ impl<'s> Finder<'s> {
     }
 
     /// A file that `INPUT` or `GROUP` names in `script`, and whether it was found by searching.
-    pub fn script_input(&self, name: &[u8], script: &Path, static_only: bool) -> Result<(PathBuf, bool)> {
+    pub fn script_input(
+        &self,
+        name: &[u8],
+        script: &Path,
+        location: &str,
+        static_only: bool,
+    ) -> Result<(PathBuf, bool)> {
         let path = Path::new(OsStr::from_bytes(name));
         if let Some(library) = name.strip_prefix(b"-l") {
             return Ok((self.library(OsStr::from_bytes(library), static_only)?, true));
@@ -84,7 +90,7 @@ impl<'s> Finder<'s> {
         }
         let nearby = existing(script.with_file_name(path)).or_else(|| existing(path.to_owned()));
         let found = nearby.map(|path| (path, false)).or_else(|| Some((self.in_directories(&[path.into()])?, true)));
-        found.ok_or_else(|| Diagnostics::error(format!("{}: unable to find {}", script.display(), path.display())))
+        found.ok_or_else(|| Diagnostics::error(format!("{location}: unable to find {}", path.display())))
     }
 
     fn in_directories(&self, names: &[OsString]) -> Option<PathBuf> {

@@ -31,7 +31,7 @@ pub(crate) struct Outputs<'a> {
     pub data: Vec<&'a Expression>,
     /// The contents of `.shstrtab`.
     pub names: Vec<u8>,
-    /// The section that is last in memory and in the file.
+    /// `.hip_fatbin`, if it is the last section in memory.
     pub tail: Option<OutputId>,
 }
 
@@ -99,8 +99,16 @@ pub(crate) enum Source {
     Table(Table, u32),
     /// An index in [`Outputs::data`].
     Data(u32),
-    RelocationsOf(SectionId),
+    RelocationsOf(Relocated),
     Group,
+}
+
+/// A member that has relocations.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Relocated {
+    Section(SectionId),
+    /// A part of `.eh_frame`.
+    Unwind(u32),
 }
 
 impl Member {

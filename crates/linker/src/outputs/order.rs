@@ -109,10 +109,16 @@ pub(super) fn run<'a>(plan: &Plan<'a>, outputs: &mut Outputs<'a>, found: &mut Di
         let place = anchor.map(|anchor| anchor + usize::from(insertion.after));
         match place.or_else(|| place_of_absent(plan, outputs, &steps, &insertion.anchor)) {
             Some(place) => drop(steps.splice(place..place, inserted)),
-            None => found.add_error(format!(
-                "unable to insert sections: there is no {} to insert them at",
-                show(&insertion.anchor)
-            )),
+            None => {
+                let first = inserted
+                    .iter()
+                    .find_map(|step| if let Step::Output(id) = step { Some(&outputs.list[*id].name) } else { None });
+                let (side, anchor) = (if insertion.after { "after" } else { "before" }, show(&insertion.anchor));
+                found.add_error(format!(
+                    "unable to insert {} {side} {anchor}",
+                    show(first.map_or(b"commands", |name| name))
+                ));
+            }
         }
     }
     outputs.steps = steps;

@@ -2,10 +2,11 @@
 
 use hashbrown::HashMap;
 
-use super::{Item, Member, Output, Outputs, Relation, Shape, Source, Step};
+use super::{Item, Member, Output, Outputs, Relation, Relocated, Shape, Source, Step};
 use crate::elf::{self, Rela, SectionFlags};
 use crate::ids::{OutputId, SectionId};
 use crate::plan::Plan;
+use crate::tables::{Table, relocatable};
 
 pub(super) fn add(plan: &Plan<'_>, outputs: &mut Outputs<'_>) {
     let options = plan.link.options;
@@ -35,9 +36,13 @@ pub(super) fn add(plan: &Plan<'_>, outputs: &mut Outputs<'_>) {
 
 fn relocation_section<'a>(plan: &Plan<'_>, id: OutputId, relocated: &Output<'_>) -> Option<Output<'a>> {
     let member = |member: &Member| {
-        let Source::Section(section) = member.source else { return None };
-        let size = size_of_val(plan.rules().in_file(section.file).relocations(section.index));
-        (size > 0).then(|| Member::new(Source::RelocationsOf(section), size as u64, 1))
+        let source = match member.source {
+            Source::Section(section) => Relocated::Section(section),
+            Source::Table(Table::Unwind, part) => Relocated::Unwind(part),
+            _ => return None,
+        };
+        let size = relocatable::relocations_of(plan, source).len() * size_of::<Rela>();
+        (size > 0).then(|| Member::new(Source::RelocationsOf(source), size as u64, 1))
     };
     let members =
         Some(relocated.members().filter_map(member).collect::<Vec<_>>()).filter(|members| !members.is_empty())?;

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::Member;
 use super::gather::Contents;
 use crate::diagnostics::Diagnostics;
-use crate::elf::{SymbolFields, show};
+use crate::elf::{HeaderFields, SHF_LINK_ORDER, show};
 use crate::glob::Glob;
 use crate::ids::{BinId, FileId, Id, IdVec, SectionId};
 use crate::options::{Policy, SortKey};
@@ -28,8 +28,9 @@ pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, Contents>, found: &mu
                 (&options.script.outputs[rule.output].name[..], Some(rule))
             }
         };
-        let mut keys =
-            rule.map_or_else(Vec::new, |rule| rule.sort.iter().copied().chain(options.sections.sort).collect());
+        let mut keys = rule.map_or_else(Vec::new, |rule| {
+            rule.sort.iter().copied().chain(options.sections.sort.filter(|_| !rule.is_unsorted)).collect()
+        });
         if rule.is_none() && matches!(name, b".init_array" | b".fini_array") {
             keys.push(SortKey::InitPriority);
         }
@@ -54,6 +55,32 @@ pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, Contents>, found: &mu
         // The parts of a table must stay together and in order.
         members.sort_by_key(|member| {
             if let super::Source::Table(table, part) = member.source { Some((table, part)) } else { None }
+        });
+        contents.runs = vec![members];
+    }
+    sort_followers(plan, bins);
+}
+
+/// Sections with `SHF_LINK_ORDER` stand in the order of those that they follow.
+fn sort_followers(plan: &Plan<'_>, bins: &mut IdVec<BinId, Contents>) {
+    let follows = |contents: &Contents| contents.shape.is_some_and(|shape| shape.flags.contains(SHF_LINK_ORDER));
+    if plan.link.options.is_relocatable() || !bins.iter().any(follows) {
+        return;
+    }
+    let mut places = HashMap::new();
+    for contents in bins.iter() {
+        let sections = contents.runs.iter().flatten().filter_map(|member| member.source.section(plan));
+        places.extend(sections.zip(0_usize..).map(|(section, index)| (section, (contents.position, index))));
+    }
+    for contents in bins.iter_mut().filter(|contents| follows(contents)) {
+        let mut members = contents.runs.concat();
+        members.sort_by_cached_key(|member| {
+            let followed = member
+                .source
+                .section(plan)
+                .map(|section| SectionId::new(section.file, plan.link.header(section).link()));
+            let place = followed.and_then(|section| places.get(&section));
+            (place.is_none(), place)
         });
         contents.runs = vec![members];
     }
@@ -129,10 +156,7 @@ fn symbol_priorities(plan: &Plan<'_>, found: &mut Diagnostics) -> HashMap<Sectio
     }
     let locals_of = |&file: &FileId| {
         let (object, lines) = (&link.files[file].object, &lines);
-        let locals = object.symbols[..object.first_global]
-            .iter()
-            .enumerate()
-            .filter(|(_, symbol)| symbol.binding() == crate::elf::STB_LOCAL);
+        let locals = object.symbols[..object.first_global].iter().enumerate().skip(1);
         locals.filter_map(move |(index, symbol)| {
             Some((*lines.get(object.symbol_name(symbol))?, SectionId::new(file, object.section_of(index, symbol))))
         })

@@ -17,7 +17,7 @@ pub(crate) use self::redirect::split_version;
 pub(crate) use self::replay::{Kind, Resolution, Symbol, Uses};
 pub use self::views::{FileKind, FileView, SymbolView};
 use crate::diagnostics::{Diagnostics, Result, demangle};
-use crate::elf::{self, Header, Sym};
+use crate::elf::{self, Header, Sym, SymbolFields};
 use crate::files::{self, File};
 use crate::ids::{FileId, IdVec, NameId, SectionId};
 use crate::input::Input;
@@ -73,6 +73,19 @@ impl<'a> Resolved<'a> {
 
     pub(crate) fn spell_global(&self, name: NameId) -> String {
         self.spell(self.names.text[name])
+    }
+
+    /// A common symbol grows to the size that a library gives it, since the library will use it.
+    #[inline]
+    pub(crate) fn size_of(&self, name: NameId) -> u64 {
+        let (symbol, own) = (&self.resolution.symbols[name], self.definition(name).map_or(0, Sym::size));
+        if symbol.kind != Kind::Common || !symbol.uses.contains(Uses::DEFINED_IN_LIBRARY) {
+            return own;
+        }
+        let in_library = |&(file, _): &(FileId, bool)| {
+            self.files[file].global_symbol(self.names.of_file[file].iter().position(|&other| other == name)?)
+        };
+        self.resolution.libraries.iter().filter_map(in_library).map(Sym::size).fold(own, u64::max)
     }
 
     #[inline]

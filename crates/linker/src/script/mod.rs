@@ -76,6 +76,8 @@ pub(crate) struct OutputRule {
     pub kind: Option<SectionType>,
     /// `COPY`, `INFO` or `OVERLAY`.
     pub is_unallocated: bool,
+    /// In an `OVERLAY`, so it may share its addresses.
+    pub is_overlaid: bool,
     /// `ONLY_IF_RW` or `ONLY_IF_RO`.
     pub only_if_writable: Option<bool>,
     pub region: Option<Name>,
@@ -92,6 +94,8 @@ pub(crate) struct InputRule {
     /// Section names, each with the files that it excludes.
     pub patterns: Vec<(Glob, Vec<FilePattern>)>,
     pub sort: Vec<SortKey>,
+    /// `SORT_NONE`, which `--sort-section` leaves alone.
+    pub is_unsorted: bool,
     pub reverse: bool,
     pub keep: bool,
     pub with_flags: SectionFlags,

@@ -9,7 +9,7 @@ use crate::elf::{self, ProgramType, show};
 /// What a script may ask of the loader.
 pub(crate) trait Loader {
     /// `INPUT` and `GROUP`. The file may be a script itself.
-    fn add_input(&mut self, name: &[u8], as_needed: bool, script: &mut Script) -> Result<()>;
+    fn add_input(&mut self, name: &[u8], location: &str, as_needed: bool, script: &mut Script) -> Result<()>;
     /// `SEARCH_DIR`.
     fn add_directory(&mut self, name: &[u8]);
     /// `INCLUDE`.
@@ -96,7 +96,12 @@ impl Parser<'_> {
             if !as_needed && self.lexer.eat("AS_NEEDED") {
                 self.input_list(true)?;
             } else if !self.lexer.eat(",") {
-                self.loader.add_input(&self.lexer.name(Mode::Pattern)?, as_needed, self.script)?;
+                self.loader.add_input(
+                    &self.lexer.name(Mode::Pattern)?,
+                    &self.lexer.location(),
+                    as_needed,
+                    self.script,
+                )?;
             }
         }
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::lexer::{Lexer, Mode};
 use super::parser::Parser;
-use super::{Command, Expression, FilePattern, InputRule, Insertion, OutputRule};
+use super::{Assignment, Binary, Command, Expression, FilePattern, InputRule, Insertion, OutputRule, Query};
 use crate::diagnostics::Result;
 use crate::elf::{self, SectionFlags, SectionType, show};
 use crate::glob::Glob;
@@ -34,9 +34,8 @@ impl Parser<'_> {
         let mut commands = Vec::new();
         while !self.lexer.eat("}") {
             if self.lexer.eat("OVERLAY") {
-                return Err(self.lexer.error("OVERLAY is not supported; give each section an address and AT()"));
-            }
-            if !self.common_command(&mut commands)? {
+                self.overlay(&mut commands)?;
+            } else if !self.common_command(&mut commands)? {
                 let rule = self.output_rule()?;
                 commands.push(Command::Output(self.script.outputs.len()));
                 self.script.outputs.push(rule);
@@ -46,7 +45,55 @@ impl Parser<'_> {
     }
 
     fn output_rule(&mut self) -> Result<OutputRule> {
-        let mut rule = output_heading(&mut self.lexer)?;
+        let heading = output_heading(&mut self.lexer)?;
+        self.output_body(heading)
+    }
+
+    /// Sections that share an address and are stored one after another. The location counter ends after the largest.
+    fn overlay(&mut self, commands: &mut Vec<Command>) -> Result<()> {
+        let lexer = &mut self.lexer;
+        let mut address =
+            if lexer.peek(Mode::Expression) == b":" { Expression::Dot } else { Expression::parse(lexer)? };
+        lexer.expect(":")?;
+        let mut load_address = lexer.eat("AT").then(|| Expression::parse_in_brackets(lexer)).transpose()?;
+        lexer.expect("{")?;
+        let (first, mut end) = (self.script.outputs.len(), Expression::Dot);
+        while !self.lexer.eat("}") {
+            let (name, location) = (self.lexer.name(Mode::Section)?, self.lexer.location());
+            let query = |query| Expression::Query(query, name.clone());
+            let after = |start| Expression::binary(Binary::Add, query(start), query(Query::Size));
+            let heading = OutputRule {
+                address: Some(std::mem::replace(&mut address, query(Query::Address))),
+                load_address: load_address.replace(after(Query::LoadAddress)),
+                is_overlaid: true,
+                name: name.clone(),
+                location,
+                ..OutputRule::default()
+            };
+            end = Expression::binary(Binary::Maximum, after(Query::Address), end);
+            self.lexer.deepen()?;
+            let rule = self.output_body(heading)?;
+            commands.push(Command::Output(self.script.outputs.len()));
+            self.script.outputs.push(rule);
+        }
+        let mut ending = OutputRule::default();
+        output_ending(&mut self.lexer, &mut ending)?;
+        for rule in &mut self.script.outputs[first..] {
+            (rule.region, rule.load_region) = (ending.region.clone(), ending.load_region.clone());
+        }
+        commands.push(Command::Assign(self.script.assignments.len()));
+        let location = self.lexer.location();
+        self.script.assignments.push(Assignment {
+            name: b".".to_vec(),
+            value: end,
+            provide: false,
+            hidden: false,
+            location,
+        });
+        Ok(())
+    }
+
+    fn output_body(&mut self, mut rule: OutputRule) -> Result<OutputRule> {
         self.lexer.expect("{")?;
         while !self.lexer.eat("}") {
             let widths = [("BYTE", 1), ("SHORT", 2), ("LONG", 4), ("QUAD", 8), ("SQUAD", 8)];
@@ -164,6 +211,7 @@ fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputRule>> {
         file,
         patterns: Vec::new(),
         sort: Vec::new(),
+        is_unsorted: false,
         reverse: false,
         keep,
         with_flags,
@@ -200,12 +248,15 @@ fn section_patterns(lexer: &mut Lexer, blank: &InputRule, rules: &mut Vec<InputR
             let mut sorted = blank.clone();
             sorted.sort.extend(key);
             sorted.reverse |= keyword == "REVERSE";
+            sorted.is_unsorted |= keyword == "SORT_NONE";
             lexer.expect("(")?;
             lexer.nested(|lexer| section_patterns(lexer, &sorted, rules))?;
         } else if lexer.peek(Mode::Section) == b"EXCLUDE_FILE" {
             excluded = excluded_files(lexer)?;
         } else if !lexer.eat(",") {
-            if rules.last().is_none_or(|last| (&last.sort, last.reverse) != (&blank.sort, blank.reverse)) {
+            if rules.last().is_none_or(|last| {
+                (&last.sort, last.is_unsorted, last.reverse) != (&blank.sort, blank.is_unsorted, blank.reverse)
+            }) {
                 rules.push(blank.clone());
             }
             let pattern = (lexer.glob(Mode::Pattern)?, excluded.clone());

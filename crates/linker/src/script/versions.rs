@@ -74,7 +74,7 @@ fn body(lexer: &mut Lexer, name: Name) -> Result<Node> {
             lexer.eat(";");
         } else {
             patterns.push(Pattern { glob: lexer.glob(Mode::Version)?, is_demangled: false });
-            end_of_pattern(lexer)?;
+            lexer.expect(";")?;
         }
     }
     Ok(node)
@@ -90,11 +90,9 @@ fn language_block(lexer: &mut Lexer, patterns: &mut Vec<Pattern>) -> Result<()> 
     lexer.expect("{")?;
     while !lexer.eat("}") {
         patterns.push(Pattern { glob: lexer.glob(Mode::Version)?, is_demangled });
-        end_of_pattern(lexer)?;
+        if lexer.peek(Mode::Version) != b"}" {
+            lexer.expect(";")?;
+        }
     }
     Ok(())
-}
-
-fn end_of_pattern(lexer: &mut Lexer) -> Result<()> {
-    if lexer.peek(Mode::Version) == b"}" { Ok(()) } else { lexer.expect(";") }
 }

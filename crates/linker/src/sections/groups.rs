@@ -1,10 +1,10 @@
-//! Sections that live or die with others: those with `SHF_LINK_ORDER`, and some members of groups.
+//! Sections that live or die with others: those with `SHF_LINK_ORDER`, and the members of a group.
 
 use super::{FileSections, Role};
 use crate::elf::{self, HeaderFields};
 use crate::files::Object;
 
-pub(super) fn tie_dependents(object: &Object<'_>, result: &mut FileSections) {
+pub(super) fn tie_dependents(object: &Object<'_>, collects: bool, result: &mut FileSections) {
     let FileSections { sections, dependents, .. } = result;
     for (index, header) in object.headers.iter().enumerate() {
         if header.has(elf::SHF_LINK_ORDER) && (1..sections.len()).contains(&header.link()) {
@@ -14,30 +14,20 @@ pub(super) fn tie_dependents(object: &Object<'_>, result: &mut FileSections) {
             }
         }
     }
-    for group in &object.groups {
+    for group in object.groups.iter().filter(|_| collects) {
         let placed = group.members().filter(|&member| sections[member].role.contains(Role::PLACED));
-        // Code and data are found by their relocations. Nothing refers to notes, debug information, or the
-        // tables that `__start_` symbols bound, so a group with any of those is kept whole.
-        let is_unreferenced = |&member: &usize| {
-            let header = &object.headers[member];
-            !header.has(elf::SHF_ALLOC)
-                || header.kind() == elf::SHT_NOTE
-                || !object.name_onward(header).starts_with(b".")
-        };
-        let is_plain_code = |member: &usize| sections[*member].role.contains(Role::CODE);
-        if !placed.clone().any(|member| !is_plain_code(&member) && is_unreferenced(&member))
+        if placed.clone().nth(1).is_none()
             || !placed.clone().any(|member| sections[member].role.contains(Role::ALLOCATED))
         {
             continue;
         }
         let ring: Vec<usize> = placed.collect();
         dependents.extend(ring.iter().zip(ring.iter().cycle().skip(1)).map(|(&one, &next)| (one as u32, next as u32)));
-        let is_kept_anyway =
-            ring.iter().any(|member| sections[*member].role.contains(Role::ROOT) && !is_unreferenced(member));
-        let has_others = ring.iter().any(|member| !is_unreferenced(member));
-        if has_others && !is_kept_anyway {
-            let collectable = ring.iter().filter(|&&member| !object.headers[member].has(elf::SHF_GNU_RETAIN));
-            collectable.for_each(|&member| sections[member].role -= Role::ROOT);
+        // Notes and debug information are roots only outside a group.
+        for (member, header) in ring.into_iter().map(|member| (member, &object.headers[member])) {
+            if (!header.has(elf::SHF_ALLOC) || header.kind() == elf::SHT_NOTE) && !header.has(elf::SHF_GNU_RETAIN) {
+                sections[member].role -= Role::ROOT;
+            }
         }
     }
     dependents.sort_unstable();

@@ -13,7 +13,7 @@ pub(crate) use self::constructors::{marker_of, priority_of};
 pub(crate) use self::unwind_records::{Fde, Record, UnwindRecords};
 use crate::diagnostics::{Diagnostics, Result};
 use crate::elf::{self, Header, HeaderFields, Rela, RelocationFields, show};
-use crate::files::{File, Object, Parsed, decode_relocations};
+use crate::files::{File, Object, Parsed, blame, decode_relocations};
 use crate::ids::{BinId, FileId, IdVec, SectionId};
 use crate::options::{BuildId, Strip};
 use crate::resolve::Resolved;
@@ -126,7 +126,7 @@ pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, collects: bool)
     });
     let mut found = Diagnostics::default();
     let or_report = |(result, file): (Parsed<FileSections>, &File<'_>)| {
-        result.map_err(|cause| found.add_error(format!("{}: {cause}", file.input.name))).unwrap_or_default()
+        result.map_err(|cause| found.add_error(blame(&file.input, &cause))).unwrap_or_default()
     };
     let of_file = classified.into_iter().zip(link.files.iter()).map(or_report).collect();
     found.check().map(|()| Sections { of_file, bins })
@@ -163,7 +163,7 @@ impl<'a> Classifier<'_, 'a> {
                 }
             }
         }
-        groups::tie_dependents(object, &mut self.result);
+        groups::tie_dependents(object, self.collects, &mut self.result);
         for index in unwind_sections {
             self.sort_relocations(index);
             unwind_records::split(object, index, &mut self.result)?;
@@ -279,11 +279,15 @@ impl<'a> Classifier<'_, 'a> {
         if size % entry_size != 0 {
             let name = show(object.name(header));
             return Err(format!(
-                "SHF_MERGE section size ({size}) of {name} must be a multiple of sh_entsize ({entry_size})"
+                "({name}): SHF_MERGE section size ({size}) must be a multiple of sh_entsize ({entry_size})"
             ));
         }
         let is_plain = header.kind() == elf::SHT_PROGBITS && !header.has(elf::SHF_WRITE | elf::SHF_TLS);
-        Ok(is_plain && size <= u64::from(u32::MAX) && self.result.relocations(object, index).is_empty())
+        // A section that `__start_` and `__stop_` can bound is a table, whose entries all count.
+        Ok(is_plain
+            && !elf::is_c_identifier(object.name(header))
+            && size <= u64::from(u32::MAX)
+            && self.result.relocations(object, index).is_empty())
     }
 }
 

@@ -52,7 +52,7 @@ pub(super) fn split(object: &Object<'_>, section: usize, result: &mut FileSectio
     let mut records = std::mem::take(&mut result.unwind);
     let outcome = read(object, section, result.relocations(object, section), &mut records);
     result.unwind = records;
-    outcome.map_err(|cause| format!("corrupted .eh_frame: {cause}"))
+    outcome.map_err(|cause| format!("(.eh_frame): corrupted .eh_frame: {cause}"))
 }
 
 fn read(

@@ -113,6 +113,6 @@ impl Table {
 
     /// Whether it can hold the address of something in the tail.
     pub fn may_point_anywhere(self) -> bool {
-        matches!(self, Self::DynamicSymbols | Self::DynamicRelocations | Self::Got | Self::Symbols)
+        matches!(self, Self::DynamicSymbols | Self::DynamicRelocations | Self::Got)
     }
 }

@@ -1,19 +1,34 @@
 //! What `-r` and `--emit-relocs` pass on: relocations, and groups.
 
+use super::Table;
 use crate::elf::{self, Cursor, HeaderFields, Rela, RelocationFields, SymbolFields};
-use crate::ids::{OutputId, SectionId, SymbolId};
+use crate::ids::{FileId, OutputId, SectionId, SymbolId};
 use crate::image::Image;
+use crate::outputs::Relocated;
+use crate::plan::Plan;
 use crate::relocation::Referent;
 
-/// Writes the relocations of one input section. One whose symbol is gone becomes `R_*_NONE`.
-pub(crate) fn write_relocations(image: &Image<'_, '_>, section: SectionId, buffer: &mut [u8]) {
-    let (rules, mut cursor) = (image.plan.rules().in_file(section.file), Cursor(buffer));
-    for relocation in rules.relocations(section.index) {
-        let place = image.layout.section(section).wrapping_add(relocation.offset());
-        cursor.record(&match rules
-            .referent(relocation.symbol())
-            .and_then(|referent| translate(image, referent, relocation))
-        {
+/// The relocations that a member passes on: each with its file, and its offset from the member or its table.
+pub(crate) fn relocations_of<'p>(plan: &'p Plan<'_>, source: Relocated) -> Vec<(FileId, u64, &'p Rela)> {
+    match source {
+        Relocated::Section(section) => {
+            let relocations = plan.rules().in_file(section.file).relocations(section.index).iter();
+            relocations.map(|relocation| (section.file, relocation.offset(), relocation)).collect()
+        }
+        Relocated::Unwind(part) => plan.tables.unwind.relocations(plan, part as usize).collect(),
+    }
+}
+
+/// A relocation whose symbol is gone becomes `R_*_NONE`.
+pub(crate) fn write_relocations(image: &Image<'_, '_>, source: Relocated, buffer: &mut [u8]) {
+    let (start, mut cursor) = match source {
+        Relocated::Section(section) => (image.layout.section(section), Cursor(buffer)),
+        Relocated::Unwind(_) => (image.layout.table(Table::Unwind), Cursor(buffer)),
+    };
+    for (file, offset, relocation) in relocations_of(image.plan, source) {
+        let (place, referent) =
+            (start.wrapping_add(offset), image.plan.rules().in_file(file).referent(relocation.symbol()));
+        cursor.record(&match referent.and_then(|referent| translate(image, referent, relocation)) {
             Some((symbol, addend)) => elf::rela(place, relocation.kind(), symbol, addend),
             None => elf::rela(place, 0, 0, 0),
         });

@@ -60,7 +60,7 @@ impl Reserved {
                 (_, elf::SHN_LARGE_COMMON) => Table::LargeCommons,
                 _ => Table::Commons,
             };
-            let place = self.allocate(table, symbol.size(), alignment);
+            let place = self.allocate(table, link.size_of(name), alignment);
             self.places.insert(name, place);
         }
     }

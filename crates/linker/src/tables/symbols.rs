@@ -170,7 +170,7 @@ impl Chooser<'_, '_> {
                     if section == 0 {
                         symbol.raw_section() == elf::SHN_ABS
                     } else {
-                        self.plan.is_kept(SectionId::new(file, section))
+                        self.plan.keeps_byte(SectionId::new(file, section), || symbol.value())
                     }
                 };
                 if symbol.kind() == elf::STT_SECTION || !is_kept() {
@@ -216,7 +216,10 @@ impl Chooser<'_, '_> {
             let is_reserved = || plan.tables.reserved.places.contains_key(&name);
             let is_kept = match symbol.kind {
                 Kind::Common => link.options.is_relocatable() || is_reserved(),
-                kind if kind.is_defined() => !binding.section.is_some() || plan.is_kept(binding.section),
+                kind if kind.is_defined() => {
+                    !binding.section.is_some()
+                        || plan.keeps_byte(binding.section, || link.definition(name).map_or(0, Sym::value))
+                }
                 Kind::Undefined if link.options.is_relocatable() && symbol.uses.contains(Uses::FORCED) => true,
                 _ => plan.marks.is_used(link, name) || (symbol.kind == Kind::Shared && is_reserved()),
             };

@@ -5,10 +5,11 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use super::Table;
-use crate::elf::{Cursor, RelocationFields};
+use crate::elf::{Cursor, Rela, RelocationFields};
 use crate::ids::{FileId, SectionId};
 use crate::image::Image;
 use crate::mark::Marks;
+use crate::plan::Plan;
 use crate::relocation::{FileRules, Rules};
 use crate::sections::{Fde, Record};
 use crate::write::{Outcome, relocate};
@@ -41,6 +42,23 @@ struct Part {
 fn live_fdes<'r>(rules: &FileRules<'r, '_>, marks: &'r Marks) -> impl Iterator<Item = &'r Fde> + use<'r> {
     let file = rules.file;
     rules.sections.unwind.fdes.iter().filter(move |fde| marks.is_live(SectionId { file, index: fde.function }))
+}
+
+impl Part {
+    /// Each record with its offset in the table and, for an FDE, that of its CIE.
+    fn records<'r>(
+        &'r self,
+        rules: &FileRules<'r, '_>,
+        marks: &'r Marks,
+    ) -> impl Iterator<Item = (u64, &'r Record, Option<u64>)> + use<'r> {
+        let (sections, mut end) = (rules.sections, self.offset);
+        let cies = self.own_cies.iter().map(move |&index| (&sections.unwind.cies[index], None));
+        let fdes = live_fdes(rules, marks).map(|fde| (&fde.record, self.cie_offsets[fde.cie as usize]));
+        cies.chain(fdes).map(move |(record, cie)| {
+            end += u64::from(record.size);
+            (end - u64::from(record.size), record, cie)
+        })
+    }
 }
 
 impl Unwind {
@@ -110,10 +128,8 @@ impl Unwind {
     pub(super) fn write(&self, image: &Image<'_, '_>, part: usize, buffer: &mut [u8], outcome: &mut Outcome) {
         let Some(part) = self.parts.get(part) else { return };
         let (rules, start) = (image.plan.rules().in_file(part.file), image.layout.table(Table::Unwind));
-        let cies = part.own_cies.iter().map(|&index| (&rules.sections.unwind.cies[index], None));
-        let fdes = live_fdes(&rules, &image.plan.marks).map(|fde| (&fde.record, part.cie_offsets[fde.cie as usize]));
-        let (mut offset, mut rest) = (part.offset, buffer);
-        for (record, cie) in cies.chain(fdes) {
+        let mut rest = buffer;
+        for (offset, record, cie) in part.records(&rules, &image.plan.marks) {
             let Some(bytes) = rest.split_off_mut(..record.size as usize) else { return };
             bytes.copy_from_slice(record.bytes(rules.object));
             if let Some(cie) = cie {
@@ -123,8 +139,20 @@ impl Unwind {
                 bytes[4..8].copy_from_slice(&distance.to_le_bytes());
             }
             relocate::unwind_record(image, &rules, record, cie.is_some(), start + offset, bytes, outcome);
-            offset += u64::from(record.size);
         }
+    }
+
+    /// The relocations of a part, each with its file and its offset in the table.
+    pub fn relocations<'p>(&'p self, plan: &'p Plan<'_>, part: usize) -> impl Iterator<Item = (FileId, u64, &'p Rela)> {
+        self.parts.get(part).into_iter().flat_map(|part| {
+            let rules = plan.rules().in_file(part.file);
+            part.records(&rules, &plan.marks).flat_map(move |(offset, record, _)| {
+                let relocations = rules.relocations(record.section)[record.relocations()].iter();
+                relocations.map(move |relocation| {
+                    (part.file, offset + relocation.offset() - u64::from(record.offset), relocation)
+                })
+            })
+        })
     }
 
     pub(super) fn write_header(&self, image: &Image<'_, '_>, buffer: &mut [u8], outcome: &mut Outcome) {

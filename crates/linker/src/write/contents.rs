@@ -8,6 +8,7 @@ use hashbrown::HashMap;
 use super::{Outcome, payload, relocate};
 use crate::elf::{self, HeaderFields};
 use crate::explain::Problem;
+use crate::files::blame;
 use crate::ids::{OutputId, SectionId};
 use crate::image::Image;
 use crate::outputs::{Member, Relation, Source};
@@ -110,7 +111,7 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
         } else if !header.has(elf::SHF_COMPRESSED) {
             buffer.copy_from_slice(&rules.object.raw_contents(header)[skipped as usize..][..buffer.len()]);
         } else if let Err(cause) = rules.object.copy_contents(header, buffer) {
-            return outcome.fail(Problem::Other(format!("{}: {cause}", plan.link.files[section.file].input.name)));
+            return outcome.fail(Problem::Other(blame(&plan.link.files[section.file].input, &cause)));
         }
         if plan.link.options.is_relocatable() {
         } else if role.contains(Role::ALLOCATED) {

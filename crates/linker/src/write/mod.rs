@@ -136,11 +136,8 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
     }
 
     fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
-        let is_suspect = |source: Source| match source {
-            Source::Table(table, _) => table.may_point_anywhere(),
-            other => matches!(other, Source::RelocationsOf(_)),
-        };
-        self.headers.iter().any(|(offset, bytes)| *offset < task.end && task.start < offset + bytes.len() as u64)
+        let is_suspect = |source: Source| matches!(source, Source::Table(table, _) if table.may_point_anywhere());
+        task.start < self.contents.image.layout.headers_size()
             || self
                 .overlapping(task.clone())
                 .any(|(id, part)| self.contents.members_in(id, part).any(|it| is_suspect(it.source)))
