@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The benchmark: installs the peers, builds offld and the missing workloads, checks each linker's output, races them,
-# and writes a table and a chart. Usage: run.sh [race|scale|profile] [ARGUMENT...]     (all three by default)
+# and writes a table and a chart. Usage: run.sh [race|offload|scale|profile] [ARGUMENT...]     (all three by default)
 # OFFLD names an offld to use instead of building one. Results go to $RESULTS, by default target/benchmark.
 . "$(dirname "$0")/../scripts/common.sh"
 "$ROOT/scripts/setup.sh" peers
@@ -10,6 +10,7 @@ mkdir -p "$RESULTS"
 RESULTS=$(realpath "$RESULTS")
 
 race() { python3 "$ROOT/benches/race.py" "$@"; }
+offload() { python3 "$ROOT/benches/offload.py" "$@"; }
 scale() { python3 "$ROOT/benches/scale.py" "$@"; }
 profile() {
   local workload=${1:-llvm}
@@ -21,8 +22,8 @@ profile() {
 }
 
 case ${1:-} in
-  race | scale | profile) "$@" ;;
+  race | offload | scale | profile) "$@" ;;
   "") for part in race scale profile; do "$part"; done ;;
-  *) die "usage: run.sh [race|scale|profile] [ARGUMENT...]" ;;
+  *) die "usage: run.sh [race|offload|scale|profile] [ARGUMENT...]" ;;
 esac
 say "the results are in $RESULTS"

@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Raw -fgpu-rdc objects of clang 15, 19, 22 and 23, from both drivers, link with no GPU flags. A kernel calls into an
+# archive member that the host has no use for.
+. "$(dirname "$0")/../parts/prelude.sh"
+use hip offload
+echo '__device__ int offset(int v) { return v + 5; }' > only_device.hip
+echo '__device__ int offset(int v) { return v; } __device__ int never_needed() { return 1; }' > unused.hip
+cat > main.hip <<'E'
+__device__ int offset(int);
+extern "C" __global__ void kmain(int *p) { *p = offset(*p); }
+int main() { kmain<<<1, 1>>>(0); }
+E
+for compiler in clang-15 clang-19 clang-22 clang23; do
+  for driver in --no-offload-new-driver --offload-new-driver; do
+    step "$compiler $driver"
+    "$compiler" -x hip -nogpuinc -include hip.h "${GPU[@]}" -O1 -fPIC -fgpu-rdc "$driver" -c main.hip only_device.hip unused.hip
+    rm -f libdev.a; llvm-ar rc libdev.a only_device.o unused.o
+    PATH=$PATH:${CLANG23%/*} linkxx main.o -L. -ldev "${RT[@]}" -Wl,--gc-sections,--fatal-warnings -o app
+    prints kmain ./app; bundled kmain
+    lacks 'OFFLOAD_BUNDLE|llvm\.offloading' "$(llvm-readelf -SW app)"
+    same "$(device_exports app gfx90a)" kmain
+  done
+done
+HELD="four compilers and two drivers; the device-only member was found and its unused rival was not loaded"
