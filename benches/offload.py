@@ -122,7 +122,7 @@ def main() -> None:
     if unknown := set(arguments.rows) - set(ROWS):
         parser.error(f"no such row: {', '.join(unknown)}")
 
-    results = {}
+    results: dict[str, list[Result]] = {}
     for name in arguments.rows or ROWS:
         print(f"racing on {name}", flush=True)
         with tempfile.TemporaryDirectory(dir=RESULTS) as scratch:

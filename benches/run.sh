@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The benchmark: installs the peers, builds offld and the missing workloads, checks each linker's output, races them,
-# and writes a table and a chart. Usage: run.sh [race|offload|scale|profile] [ARGUMENT...]     (all three by default)
+# and writes a table and a chart. Usage: run.sh [race|offload|scale|profile] [ARGUMENT...]     (all by default)
 # OFFLD names an offld to use instead of building one. Results go to $RESULTS, by default target/benchmark.
 . "$(dirname "$0")/../scripts/common.sh"
 "$ROOT/scripts/setup.sh" peers

@@ -5,16 +5,17 @@ use hip rdc offload
 echo '__device__ int extra() { return 1; }' > extra.hip
 sed -i 's/^__device__ int scale(int);/& __device__ int extra();/; s/scale(\*p)/& + extra()/' main.hip
 compiler_only amd clang
-while read -r compile link; do
-  step "compiled with $compile, linked with $link"
-  hipc -fgpu-rdc ${compile//,/ } dev.hip main.hip extra.hip; rm -f libdev.a; llvm-ar rc libdev.a dev.o extra.o
+while read -ra flags; do
+  link=${flags[0]} compile=("${flags[@]:1}")
+  step "compiled with ${compile[*]}, linked with $link"
+  hipc -fgpu-rdc "${compile[@]}" dev.hip main.hip extra.hip; rm -f libdev.a; llvm-ar rc libdev.a dev.o extra.o
   linkxx main.o libdev.a "${RT[@]}" -Wl,--gc-sections "$link" -o app
   prints $'kmain\nklib' ./app; bundled kmain; bundled klib
   lacks 'llvm\.offloading' "$(llvm-readelf -SW app)"
 done <<'E'
---no-offload-new-driver,-flto -flto
---no-offload-new-driver,-flto=thin,--offload-compress -flto=thin
---offload-new-driver,-flto -Wl,--offload-gc
---offload-new-driver,-flto -Wl,--llvm-dir=amd
+-flto --no-offload-new-driver -flto
+-flto=thin --no-offload-new-driver -flto=thin --offload-compress
+-Wl,--offload-gc --offload-new-driver -flto
+-Wl,--llvm-dir=amd --offload-new-driver -flto
 E
 HELD="both drivers, plain and compressed, with a member that holds only device code"

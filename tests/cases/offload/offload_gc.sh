@@ -20,9 +20,10 @@ E
 echo '{ global: api; exported; exported_variable; local: *; };' > api.map
 echo 'void *api(void); int main(void) { return !api(); }' > main.c
 compiler_only amd clang; GPU=(-nogpulib --offload-arch=gfx90a)
-while read -r compile link; do
-  step "compiled with $compile, linked with $link"
-  hipc -fgpu-rdc -ffunction-sections -fdata-sections ${compile//,/ } k.hip
+while read -ra flags; do
+  link=${flags[0]} compile=("${flags[@]:1}")
+  step "compiled with ${compile[*]}, linked with $link"
+  hipc -fgpu-rdc -ffunction-sections -fdata-sections "${compile[@]}" k.hip
   listing=$("$LD" -shared k.o "${TRACE[0]}" --version-script=api.map --offload-gc --print-gc-sections "$link" -o libk.so)
   has 'kernel dead' "$listing"; has 'variable dead_table' "$listing"
   same "$(device_exports libk.so gfx90a)" \
@@ -31,11 +32,11 @@ while read -r compile link; do
   link main.c ./libk.so "${TRACE[@]}" -o app
   same "$(./app | awk 'NF > 1 { print $2 }' | sort | xargs)" "exported exported_variable launched managed refers set_by_host"
 done <<'E'
---no-offload-new-driver --gc-sections
---no-offload-new-driver,-O0,-fno-plt --no-gc-sections
---no-offload-new-driver,-Xarch_device,-fno-lto,-Xclang,-emit-obj --gc-sections
---offload-new-driver --gc-sections
---offload-new-driver --llvm-dir=amd
+--gc-sections --no-offload-new-driver
+--no-gc-sections --no-offload-new-driver -O0 -fno-plt
+--gc-sections --no-offload-new-driver -Xclang -emit-obj
+--gc-sections --offload-new-driver
+--llvm-dir=amd --offload-new-driver
 E
 step "registration that cannot be read stays whole"
 hipc "${OLD[@]}" -mcmodel=large -Xarch_host -ffunction-sections -Xarch_host -fdata-sections k.hip 2> /dev/null
