@@ -23,7 +23,7 @@ profile() {
 
 case ${1:-} in
   race | offload | scale | profile) "$@" ;;
-  "") for part in race scale profile; do "$part"; done ;;
+  "") for part in race offload scale profile; do "$part"; done ;;
   *) die "usage: run.sh [race|offload|scale|profile] [ARGUMENT...]" ;;
 esac
 say "the results are in $RESULTS"

@@ -102,9 +102,10 @@ pub(crate) fn for_device<'a>(
         is_split = false;
     }
     let is_thin = options.iter().any(|option| option == "thinlto");
+    let is_parted = is_thin || options.iter().any(|option| split(option).0 == "lto-partitions");
     if is_split && llvm.version >= Some(OBJECT_LINKING_LLVM) {
         options.push("-amdgpu-enable-object-linking".into());
-    } else if is_split || request.has_machine_code || (is_thin && llvm.is_plugin) {
+    } else if is_split || request.has_machine_code || (is_parted && llvm.is_plugin) {
         // Calls will cross objects, and the linker will need the size of each frame.
         options.push("-stack-size-section".into());
     }

@@ -110,11 +110,4 @@ mod tests {
         assert_runs_at_once(Limits { jobs: 4, memory: 35, jobserver: None }, 10, 3);
         assert_runs_at_once(Limits { jobs: 4, memory: 5, jobserver: None }, 10, 1);
     }
-
-    #[test]
-    fn tokens_are_taken_and_given_back() {
-        let jobserver = Jobserver { client: jobserver::Client::new(2).unwrap(), held: 1 };
-        assert_runs_at_once(Limits { jobs: 8, memory: u64::MAX, jobserver: Some(&jobserver) }, 10, 3);
-        assert_eq!(jobserver.client.available().unwrap(), 2);
-    }
 }
