@@ -1,12 +1,13 @@
 //! Carries out what the passes decided, on copies of the objects. An object that needs no change is not copied.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use object::elf;
 use offld_linker::Result;
 use offld_linker::options::Visibility;
 use rayon::prelude::*;
 
+use crate::Internalize;
 use crate::descriptor;
 use crate::elf::{Editor, Home, Symbol};
 use crate::exports::{Change, Exports};
@@ -15,7 +16,7 @@ use crate::liveness::Liveness;
 use crate::note::Metadata;
 use crate::policy::Policy;
 use crate::program::{ObjectId, Program, SymbolId};
-use crate::resources::{Resources, SIGNATURE_SECTION};
+use crate::resources::{Resources, SIGNATURE_SECTION, is_section_bound};
 
 pub(crate) struct Rewrite<'p, 'a> {
     pub program: &'p Program<'a>,
@@ -67,6 +68,7 @@ impl<'a> Rewrite<'_, 'a> {
         }
         self.patch_descriptors(&mut draft)?;
         self.change_symbols(&mut draft, shapes)?;
+        self.drop_dead_counts(&mut draft)?;
         self.move_dead_parts(&mut draft)?;
         // The offsets into these tables have no relocations, so joined tables would give wrong signatures.
         if self.policy.is_relocatable() && self.program.objects.len() > 1 {
@@ -90,8 +92,15 @@ impl<'a> Rewrite<'_, 'a> {
 
     /// The strictest visibility of a name counts, so every mention of it is changed and not just its definition.
     fn change_symbols(&self, draft: &mut Draft<'_, 'a>, shapes: &BTreeMap<SymbolId, Shape>) -> Result<()> {
-        for (id, _) in self.program.symbols_of(draft.id) {
-            let Some(definition) = self.program.definition(id) else { continue };
+        let has_imports = self.policy.is_relocatable() && self.policy.device.internalize == Internalize::Exports;
+        for (id, symbol) in self.program.symbols_of(draft.id) {
+            let Some(definition) = self.program.definition(id) else {
+                // HIP hides every declaration, which would hide the other image's export once the two are linked.
+                if has_imports && !symbol.is_local() && !symbol.is_visible() && !is_section_bound(symbol.name) {
+                    draft.edit()?.symbols[id.index].set_visibility(Visibility::Protected);
+                }
+                continue;
+            };
             if let Some(shape) = shapes.get(&definition) {
                 self.settle_lds_symbol(&mut draft.edit()?.symbols[id.index], definition, *shape);
             } else if let Some(change) = self.exports.changes.get(&definition) {
@@ -121,6 +130,25 @@ impl<'a> Rewrite<'_, 'a> {
             (symbol.kind, symbol.binding, symbol.home) =
                 (elf::STT_OBJECT, elf::STB_LOCAL, Home::Reserved(elf::SHN_ABS));
         }
+    }
+
+    /// LLVM leaves the counts of a function `F` as absolute symbols such as `F.num_vgpr`, which no section takes along.
+    fn drop_dead_counts(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
+        let object = draft.id;
+        let symbols = || self.program.symbols_of(object);
+        let functions = symbols().filter(|(_, symbol)| symbol.kind == elf::STT_FUNC && symbol.home != Home::Undefined);
+        let dead = functions.filter(|&(id, _)| !self.live.holds_symbol(self.program, id));
+        let dead: HashSet<_> = dead.map(|(_, symbol)| symbol.name).collect();
+        let is_dead_count = |symbol: &Symbol<'_>| {
+            let function = memchr::memrchr(b'.', symbol.name).map(|dot| &symbol.name[..dot]);
+            symbol.is_local()
+                && symbol.home == Home::Reserved(elf::SHN_ABS)
+                && function.is_some_and(|it| dead.contains(it))
+        };
+        for (id, _) in symbols().filter(|(_, symbol)| is_dead_count(symbol)) {
+            draft.edit()?.unwanted_symbols.insert(id.index);
+        }
+        Ok(())
     }
 
     fn move_dead_parts(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {

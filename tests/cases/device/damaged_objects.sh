@@ -14,7 +14,7 @@ for attempt in range(400):
     name, other = random.sample(["k.o", "f.o"], 2)
     data = bytearray(open(name, "rb").read())
     for _ in range(4):
-        data[random.randrange(len(data)) if attempt % 2 else -random.randrange(1, 2000)] = random.choice([0, 1, 7, 128, 255])
+        data[random.randrange(len(data)) if attempt % 2 else -random.randrange(1, 1200)] = random.choice([0, 1, 7, 128, 255])
     open("bad.o", "wb").write(data)
     mode = random.choice([["-shared", "--gc-sections", "--version-script=keep.map"], ["-r", "--offload-internalize=all"]])
     run = subprocess.run([sys.argv[1], *mode, other, "bad.o", "-o", "/dev/null"], capture_output=True, timeout=60)

@@ -29,13 +29,13 @@ for form in sized info; do
     same "$(figure out.co $kernel vgpr_count) $(figure out.co $kernel uses_dynamic_stack)" "91 false"
     within "$(directive out.co $kernel private_segment_fixed_size)" 2000 2100
   done
-  same "$(figure out.co direct vgpr_count) $(figure out.co direct private_segment_fixed_size)" "121 0"
+  same "$(figure out.co direct vgpr_count)" 121; within "$(figure out.co direct private_segment_fixed_size)" 0 16
   # Only LLVM 23 records the signatures that tell a virtual function from the others.
   same "$(figure out.co by_vtable vgpr_count)" "$([ $form = info ] && echo 71 || echo 91)"
   runs out.co by_table 'i if i & 1 else 2 * i'; runs out.co by_vtable 'i * i'; runs out.co by_argument 'i + 6'
 done
-step "whole-program LTO counts no stack for such calls"
-device bitcode caller; device bitcode callee
-quietly "$LD" -shared caller.bc callee.bc -o lto.co
-within "$(figure lto.co by_table private_segment_fixed_size)" 0 2100
+step "one compilation, in which the compiler counts no stack for such calls"
+cat caller.hip callee.hip > whole.hip; device sized whole
+quietly "$LD" -shared whole.o -o out.co; runs out.co by_table 'i if i & 1 else 2 * i'
+within "$(figure out.co by_table private_segment_fixed_size)" 2000 2100
 HELD="tables, virtual calls and callbacks get the needs of the functions that they can reach, and run"

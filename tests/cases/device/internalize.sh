@@ -4,7 +4,7 @@
 use amdgpu refuses
 cat > k.c <<'E2'
 #define VISIBLE __attribute__((noinline, visibility("default")))
-VISIBLE int variable;
+__attribute__((visibility("default"))) int variable;
 VISIBLE void used(volatile int *p) { *p = variable; }
 VISIBLE int unused(int v) { return v; }
 VISIBLE int api_visible(int v) { return v + 1; }

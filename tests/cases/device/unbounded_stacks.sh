@@ -20,6 +20,9 @@ for form in native info; do
   device $form callee -DSIZE=400
   warns "$LD" -shared caller.o callee.o -o out.co; has 'calls triangle in callee.o, which may be recursive' "$ERR"
 done
+step "more than the runtime gives a dynamic stack"
+device info callee -DSIZE=5000; warns "$LD" -shared caller.o callee.o -o out.co; has 'too large to be dynamic' "$ERR"
+runs out.co recursive '(i & 3) * ((i & 3) + 1) // 2'
 step "code object version 4, whose runtime adds nothing"
 device native caller -mcode-object-version=4; device native callee -DSIZE=8 -mcode-object-version=4
 quietly "$LD" -shared caller.o callee.o -o out.co; within "$(figure out.co recursive private_segment_fixed_size)" 16384 17000

@@ -46,6 +46,8 @@ pub(super) enum Operand {
         first: u8,
         count: u8,
     },
+    /// Where LDS appears among flat addresses.
+    LdsAperture,
     /// A small integer in the field itself.
     Inline(i8),
     /// The last word of the instruction.
@@ -133,6 +135,7 @@ impl Operand {
             0..128 => Self::Scalar { first: value, count, is_written },
             128..=192 => Self::Inline((value - 128) as i8),
             193..=208 => Self::Inline(-((value - 192) as i8)),
+            235 => Self::LdsAperture,
             _ => Self::None,
         }
     }

@@ -43,7 +43,9 @@ pub(crate) struct Decoded<T> {
     pub unnamed_vgprs: u32,
     /// Known only if it changes the execution mask.
     pub wave_size: Option<u32>,
-    pub accesses_lds: bool,
+    pub has_lds_instructions: bool,
+    /// Whether it makes a flat pointer to LDS, or tests for one.
+    pub uses_lds_aperture: bool,
     pub stack: StackUse,
     pub calls: Calls<T>,
 }
@@ -58,7 +60,8 @@ impl InstructionSet {
             registers,
             unnamed_vgprs: unnamed_vgprs(&instructions, registers.vgprs),
             wave_size: instructions.iter().find_map(wave_size),
-            accesses_lds: instructions.iter().any(|instruction| instruction.role == Role::Lds),
+            uses_lds_aperture: instructions.iter().any(|it| it.operands.contains(&Operand::LdsAperture)),
+            has_lds_instructions: instructions.iter().any(|instruction| instruction.role == Role::Lds),
             stack: frame::examine(&instructions),
             calls: flow::trace(&instructions, relocations),
         })

@@ -4,6 +4,7 @@
 //! Symbols are renumbered on writing, because the local ones must come first. No name is ever added.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use object::elf::{self, FileHeader64, Rela64, SectionHeader64, Sym64};
 use object::pod::{bytes_of, bytes_of_slice};
@@ -21,6 +22,8 @@ pub(crate) struct Editor<'a> {
     section_names: u32,
     pub(super) sections: Vec<EditedSection<'a>>,
     pub symbols: Vec<Symbol<'a>>,
+    /// Symbols to leave out, unless a relocation refers to them.
+    pub unwanted_symbols: BTreeSet<usize>,
 }
 
 #[derive(Clone)]
@@ -48,6 +51,7 @@ impl<'a> Editor<'a> {
             section_names: object.section_names,
             sections,
             symbols: object.symbols.clone(),
+            unwanted_symbols: BTreeSet::new(),
         })
     }
 
@@ -118,11 +122,17 @@ impl<'a> Editor<'a> {
 
     /// Rewrites every section that holds symbols or their numbers.
     fn write_tables(&mut self) {
-        let mut order: Vec<_> = (0..self.symbols.len()).collect();
+        if !self.unwanted_symbols.is_empty() {
+            for relocation in self.sections.iter().flat_map(|section| &section.relocations) {
+                self.unwanted_symbols.remove(&relocation.symbol);
+            }
+        }
+        let mut order: Vec<_> =
+            (0..self.symbols.len()).filter(|index| !self.unwanted_symbols.contains(index)).collect();
         order.sort_by_key(|&index| !self.symbols[index].is_local());
-        let mut numbers = vec![0; order.len()];
+        let mut numbers = vec![0; self.symbols.len()];
         order.iter().enumerate().for_each(|(new, &old)| numbers[old] = new as u32);
-        let is_renumbered = !order.is_sorted();
+        let is_renumbered = !order.is_sorted() || order.len() < self.symbols.len();
 
         for index in 0..self.sections.len() {
             if let Some(table) = self.sections[index].relocated_by {
@@ -146,7 +156,7 @@ impl<'a> Editor<'a> {
         let find = |sections: &[EditedSection<'_>], kind| sections.iter().position(|it| it.header.sh_type(LE) == kind);
         let Some(table) = find(&self.sections, elf::SHT_SYMTAB) else { return };
         let (symbols, extended): (Vec<_>, Vec<_>) = order.iter().map(|&index| encode(&self.symbols[index])).unzip();
-        let locals = self.symbols.iter().filter(|symbol| symbol.is_local()).count();
+        let locals = order.iter().filter(|&&index| self.symbols[index].is_local()).count();
         self.sections[table].bytes = Cow::Owned(bytes_of_slice(&symbols).to_vec());
         self.sections[table].header.sh_info.set(LE, locals as u32);
 

@@ -20,7 +20,9 @@ const LEAST_VGPRS: u32 = 3;
 /// The largest frame that LLVM accepts for every processor.
 const LARGEST_STACK: u64 = 131_056;
 /// The runtime gives a dynamic stack this much, or the fixed size if that is more.
-pub(super) const DEFAULT_STACK_LIMIT: u32 = 1024;
+const DEFAULT_STACK_LIMIT: u32 = 1024;
+/// HIP 6.3 cuts a dynamic stack down to this, whatever the fixed size. A larger stack must therefore be a fixed one.
+const LARGEST_DYNAMIC_STACK: u64 = 16_384;
 /// Before code object version 5 the runtime adds nothing, so LLVM allows this for recursion and for `alloca`.
 const OLD_RECURSION_ALLOWANCE: u64 = 16_384;
 const OLD_ALLOCA_ALLOWANCE: u64 = 4096;
@@ -61,8 +63,7 @@ impl Analysis<'_, '_> {
         }
         if self.is_finished(kernel, entry) {
             if stated.dynamic_stack && !self.graph[entry].callees.is_empty() {
-                let known = needs.stack.min(self.processor.scratch_limit(wave_size).into());
-                figures.scratch = figures.scratch.max(known as u32);
+                self.raise_stack(entry, wave_size, &mut figures);
             }
         } else if needs.wave_sizes != wave_size && self.processor.has_two_wave_sizes() {
             diagnostics.add_error(self.mixed_waves(entry, wave_size));
@@ -131,11 +132,26 @@ impl Analysis<'_, '_> {
             };
         }
         // An older runtime ignores the bit, but it is kept where the compiler set it.
-        figures.dynamic_stack =
-            (is_unbounded || needs.has_unknown_frame) && (has_dynamic_stacks || figures.dynamic_stack);
+        figures.dynamic_stack = is_unbounded && (has_dynamic_stacks || figures.dynamic_stack);
+        if is_unbounded && has_dynamic_stacks && wanted > LARGEST_DYNAMIC_STACK {
+            (wanted, figures.dynamic_stack) = (wanted.max(LARGEST_STACK), false);
+        }
         figures.scratch = wanted.min(limit) as u32;
-        if is_unbounded && has_dynamic_stacks && !needs.has_unknown_frame && figures.scratch > DEFAULT_STACK_LIMIT {
-            diagnostics.add_warning(self.unbounded_stack(entry, figures.scratch));
+        if is_unbounded && has_dynamic_stacks && figures.scratch > DEFAULT_STACK_LIMIT {
+            diagnostics.add_warning(self.unbounded_stack(entry, figures));
+        }
+    }
+
+    /// The compiler counts no stack for a call through a pointer, even to a function that it has compiled.
+    fn raise_stack(&self, entry: NodeId, wave_size: u32, figures: &mut Figures) {
+        let needs = &self.needs[entry.0];
+        let known = needs.stack.min(self.processor.scratch_limit(wave_size).into());
+        if known > figures.scratch.into() {
+            figures.scratch = known as u32;
+            figures.dynamic_stack = known <= LARGEST_DYNAMIC_STACK
+                || needs.is_recursive
+                || needs.has_dynamic_frame
+                || needs.has_unknown_frame;
         }
     }
 

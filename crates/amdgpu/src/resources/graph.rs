@@ -74,6 +74,8 @@ struct Mode {
     wave_size: Option<u32>,
     /// What the stack pointer advances by for each byte of a frame.
     stack_scale: u32,
+    /// Whether one of its kernels has LDS.
+    has_lds: bool,
 }
 
 pub(super) struct Builder<'p, 'a> {
@@ -136,8 +138,9 @@ impl<'a> Builder<'_, 'a> {
         let is_flat = self.processor.has_flat_stack()
             || decoded.iter().any(|decoded| decoded.stack.is_flat)
             || kernels().any(|it| !it.descriptor.has_scratch_buffer() && it.entry.is_some_and(sets_stack));
+        let has_lds = kernels().any(|kernel| kernel.descriptor.lds() > 0);
         // In doubt, the smaller wave gives the larger frame.
-        Mode { wave_size, stack_scale: if is_flat { 1 } else { wave_size.unwrap_or(32) } }
+        Mode { wave_size, has_lds, stack_scale: if is_flat { 1 } else { wave_size.unwrap_or(32) } }
     }
 
     fn draft(&self, id: FunctionId, mode: Mode) -> Draft<'a> {
@@ -185,7 +188,9 @@ impl<'a> Builder<'_, 'a> {
         draft.indirect_calls.extend(calls.is_indirect.then_some(None));
         let node = &mut draft.node;
         (node.registers, node.unnamed_vgprs) = (decoded.registers, decoded.unnamed_vgprs);
-        (node.wave_size, node.has_fixed_lds) = (decoded.wave_size, decoded.accesses_lds);
+        node.wave_size = decoded.wave_size;
+        // An atomic operation tests whether its pointer is into LDS, so the aperture alone proves no variable.
+        node.has_fixed_lds = if decoded.uses_lds_aperture { mode.has_lds } else { decoded.has_lds_instructions };
         node.has_dynamic_frame = stack.is_dynamic;
         let is_stated = self.records.stack_sizes.contains_key(&id);
         match stack.advance {

@@ -5,9 +5,9 @@ use std::fmt::Write;
 
 use offld_linker::{Diagnostics, Result, demangle};
 
-use super::budget::DEFAULT_STACK_LIMIT;
 use super::graph::{Node, NodeId, Subject};
 use super::{Analysis, INFO_SECTION, Resources};
+use crate::descriptor::Figures;
 use crate::program::{FunctionId, KernelId, Program};
 
 /// A longer chain loses its middle.
@@ -142,7 +142,7 @@ impl Analysis<'_, '_> {
         text + "\n>>> use smaller __shared__ variables"
     }
 
-    pub(super) fn unbounded_stack(&self, entry: NodeId, scratch: u32) -> String {
+    pub(super) fn unbounded_stack(&self, entry: NodeId, figures: &Figures) -> String {
         let found = self.graph.search([entry], |_| true);
         let is_cause = |node: NodeId| match self.needs[entry.0].has_dynamic_frame {
             true => self.graph[node].has_dynamic_frame,
@@ -150,11 +150,14 @@ impl Analysis<'_, '_> {
         };
         let path = path_to(&found, found.iter().position(|&(node, _)| is_cause(node)).unwrap_or(0));
         let cause = if self.needs[entry.0].has_dynamic_frame { "uses alloca" } else { "may be recursive" };
+        let remedy = match figures.dynamic_stack {
+            true => "that leaves it no room to grow, unless the program sets a larger hipLimitStackSize",
+            false => "it is too large to be dynamic, so this is the most that it can safely have",
+        };
         format!(
-            "the stack of kernel {} has no bound, and the {scratch} bytes that are known to be needed exceed the \
-             runtime's default of {DEFAULT_STACK_LIMIT}{}, which {cause}\n\
-             >>> set hipLimitStackSize to leave room for it to grow",
+            "the stack of kernel {} has no bound, and gets {} bytes{}, which {cause}\n>>> {remedy}",
             self.name(entry),
+            figures.scratch,
             self.chain(&path, |_| None),
         )
     }
