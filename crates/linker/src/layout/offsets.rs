@@ -166,8 +166,11 @@ impl Layout {
                 show(&output.name)
             ))
         })?;
-        if output.occupies_file() {
-            self.file_size = self.file_size.max(self.extents[id].offset.saturating_add(extent.size));
+        // Even an empty section must not start past the section headers: ROCm takes an image to end with whichever
+        // starts last.
+        if output.occupies_file() || !output.has(elf::SHF_TLS) {
+            let size = if output.occupies_file() { extent.size } else { 0 };
+            self.file_size = self.file_size.max(self.extents[id].offset.saturating_add(size));
         }
         Ok(())
     }
