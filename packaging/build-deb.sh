@@ -11,7 +11,7 @@ export SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-$(git log -1 --format=%ct)}
 MAINTAINER=${MAINTAINER:-$(git log -1 --format='%an <%ae>')}
 
 say "building"
-cargo build --release --locked --workspace
+cargo build --release --locked --bins --examples
 umask 022
 stage=$(mktemp -d); trap 'rm -rf "$stage"' EXIT
 tree=$stage/debian/offld

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Installs what `cargo build --release --workspace` made: the program, its shims, the C library and the manual.
+# Installs what `cargo build --release --bins --examples` made: the program, its shims, the C library and the manual.
 # Usage: install.sh [PREFIX]     DESTDIR goes before every path; LIBDIR is the library's folder in PREFIX (default: lib)
 . "$(dirname "$0")/../scripts/common.sh"
 prefix=${DESTDIR:-}${1:-/usr/local} built=$TARGET_DIR/release
 libraries=$prefix/${LIBDIR:-lib} share=$prefix/share
-[ -x "$built/offld" ] || die "run cargo build --release --workspace first"
+[ -x "$built/offld" ] || die "run cargo build --release --bins --examples first"
 
 install -D "$built/offld" "$prefix/bin/offld"
 ln -sf offld "$prefix/bin/ld.offld"
@@ -14,10 +14,10 @@ for name in ld ld.lld ld.offld lld clang-offload-bundler clang-linker-wrapper; d
   ln -sf ../../bin/offld "$prefix/libexec/offld/$name"
 done
 
-soname=$(objdump -p "$built/liboffld.so" | awk '$1 == "SONAME" { print $2 }')
-install -D -m 644 "$built/liboffld.so" "$libraries/$soname"
+soname=$(objdump -p "$built/examples/liboffld.so" | awk '$1 == "SONAME" { print $2 }')
+install -D -m 644 "$built/examples/liboffld.so" "$libraries/$soname"
 ln -sf "$soname" "$libraries/liboffld.so"
-install -D -m 644 -t "$prefix/include" "$ROOT/crates/capi/include/offld.h"
+install -D -m 644 -t "$prefix/include" "$ROOT/crates/amdgpu/include/offld.h"
 
 generate() { "$built/offld" manual "$1" | install -D -m 644 /dev/stdin "$share/$2"; }
 generate man man/man1/offld.1

@@ -3,5 +3,4 @@
 . "$(dirname "$0")/common.sh"
 "$ROOT/scripts/setup.sh"
 cd "$ROOT"
-cargo build --workspace --locked # cargo test does not build the C library
 cargo test --workspace --locked --no-fail-fast "$@"

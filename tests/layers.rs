@@ -4,13 +4,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each crate's folder, and the folders of the crates that it may use.
-const LAYERS: [(&str, &[&str]); 5] = [
-    ("linker", &[]),
-    ("bundler", &[]),
-    ("amdgpu", &["linker"]),
-    ("capi", &["amdgpu"]),
-    ("cli", &["linker", "bundler", "amdgpu"]),
-];
+const LAYERS: [(&str, &[&str]); 4] =
+    [("linker", &[]), ("bundler", &[]), ("amdgpu", &["linker"]), ("cli", &["linker", "bundler", "amdgpu"])];
 
 /// What a library must leave to its caller.
 const PROCESS_WIDE: [&str; 9] = [

@@ -7,6 +7,7 @@ tvm.compile(module, target="rocm")
 
 import ctypes
 import warnings
+from collections.abc import Callable
 
 
 class Input(ctypes.Structure):
@@ -35,9 +36,14 @@ def link(*objects: bytes) -> bytearray:
         library.offld_result_free(result)
 
 
-def register() -> None:
-    """Replace the callback by which TVM runs ld.lld."""
+def register(on_linked: Callable[[bytearray], object] = lambda code: None) -> None:
+    """Replace the callback by which TVM runs ld.lld. `on_linked` sees each code object, which TVM keeps to itself."""
     import tvm.support.rocm  # noqa: F401 - it registers the default, which must come first
     import tvm_ffi
 
-    tvm_ffi.register_global_func("tvm_callback_rocm_link", link, override=True)
+    def callback(object_code: bytes) -> bytearray:
+        code = link(object_code)
+        on_linked(code)
+        return code
+
+    tvm_ffi.register_global_func("tvm_callback_rocm_link", callback, override=True)

@@ -3,8 +3,8 @@
 . "$(dirname "$0")/../parts/prelude.sh"
 use device
 LIBRARY=$(dirname "$LD")
-[ -e "$LIBRARY/liboffld.so" ] || fail "no liboffld.so beside the linker: run cargo build --workspace"
-ln -s "$LIBRARY/liboffld.so" liboffld.so.0
+[ -e "$LIBRARY/examples/liboffld.so" ] || fail "no liboffld.so beside the linker: run cargo build --bins --examples"
+ln -s "$LIBRARY/examples/liboffld.so" liboffld.so.0
 echo 'FUNCTION int triple(int); KERNEL k(int *p) { p[TID] = triple(p[TID]); }' > k.hip
 echo 'FUNCTION int triple(int x) { return 3 * x; }' > triple.hip
 device native k; device native triple; llvm-ar rc triple.a triple.o
@@ -49,7 +49,7 @@ int main(void) {
   return fwrite(code, first_size, 1, stdout) != 1;
 }
 C
-clang -std=gnu23 -Wall -Werror -I"$ROOT/crates/capi/include" client.c liboffld.so.0 -pthread -Wl,-rpath,"$T" -o client
+clang -std=gnu23 -Wall -Werror -I"$ROOT/crates/amdgpu/include" client.c liboffld.so.0 -pthread -Wl,-rpath,"$T" -o client
 step "the client"; TMPDIR=/nonexistent timeout 60 ./client > k.co || fail "status $?"
 has ' T triple' "$(llvm-nm -D k.co)"; runs k.co k '3 * i'
 step "the TVM example's binding"
