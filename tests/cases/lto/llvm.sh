@@ -23,7 +23,7 @@ clang++ -O2 -c native.cpp; compiler_only amd clang; compiler_only old clang-15; 
 while read -r compiler mode link; do
   step "$compiler $mode $link"
   "$compiler" -O2 -fPIE "$mode" -c main.cpp b.cpp member.cpp spare.cpp; rm -f libm1.a; llvm-ar rc libm1.a member.o spare.o
-  clang++ -B shims -O2 "$mode" "$link" main.o native.o b.o libm1.a -Wl,--fatal-warnings -o app || fail "link failed"
+  clang++ -B shims -O2 "$mode" "$link" main.o native.o b.o libm1.a -Wl,--gc-sections,--fatal-warnings -o app || fail "link failed"
   has offld "$(llvm-readelf -p .comment app)"; prints 'caught 42 22 7 9' ./app; lacks 'inlined|unused' "$(llvm-nm app)"
 done <<E
 clang++ -flto --ld-path=$LD

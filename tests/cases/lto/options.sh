@@ -17,6 +17,8 @@ for route in --no-fork --llvm-dir=amd; do
   step "$route: --save-temps"
   rm -f saved.so.*; "$LD" "$route" -shared a.o b.o --save-temps -o saved.so; compgen -G 'saved.so.*.bc' > /dev/null
 done
+step "--why-extract knows about members that were bitcode"
+llvm-ar rc libb.a b.o; has $'^a.o\tlibb.a\\(b.o\\)\tg$' "$("$LD" -shared a.o libb.a --why-extract=- -o lib.so)"
 step "an LLVM that is missing or too old"
 refuses "$LD" -shared a.o -plugin /nowhere/lib/LLVMgold.so -o lib.so; has 'a\.o: .*LLVM 22.*nowhere' "$ERR"
 compiler_only old clang-15; refuses "$LD" -shared a.o --llvm-dir=old -o lib.so; has 'holds LLVM 15' "$ERR"

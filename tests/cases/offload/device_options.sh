@@ -23,5 +23,6 @@ hipc "${OLD[@]}" --cuda-device-only --no-gpu-bundle-output --no-offload-arch=gfx
 "$LD" -shared main.o --offload-arch=gfx90a --offload-linker-arg={dev.bc,--build-id} -o lib.so
 same "$(device_exports lib.so gfx90a)" "bias klib kmain"; has 'Build ID' "$(llvm-readelf -n lib.so.co)"
 step "with exports, an import may stay undefined"
+hipc "${OLD[@]}" -fvisibility=default main.hip
 "$LD" -shared main.o --offload-internalize=exports -o lib.so; code_object lib.so gfx90a; has 'U _Z5scalei' "$(llvm-nm -D lib.so.co)"
 HELD="exports, optimization level, stripping and extra arguments took effect on both routes"

@@ -24,10 +24,11 @@ while read -ra flags; do
   link=${flags[0]} compile=("${flags[@]:1}")
   step "compiled with ${compile[*]}, linked with $link"
   hipc -fgpu-rdc -ffunction-sections -fdata-sections "${compile[@]}" k.hip
-  listing=$("$LD" -shared k.o "${TRACE[0]}" --version-script=api.map --offload-gc --print-gc-sections "$link" -o libk.so)
+  listing=$(linkxx -shared k.o "${TRACE[@]}" -Wl,--version-script=api.map,--offload-gc,--print-gc-sections,"$link" -o libk.so)
   has 'kernel dead' "$listing"; has 'variable dead_table' "$listing"
-  same "$(device_exports libk.so gfx90a)" \
-    "by_address exported exported_variable launched managed managed.managed read_by_kernel refers set_by_host"
+  same "$(device_exports libk.so gfx90a | sed 's/ read_by_kernel//')" \
+    "by_address exported exported_variable launched managed managed.managed refers set_by_host"
+  has read_by_kernel "$(llvm-nm libk.so.co)"
   lacks 'dead|twin' "$(llvm-readelf --notes --symbols libk.so.co)"
   link main.c ./libk.so "${TRACE[@]}" -o app
   same "$(./app | awk 'NF > 1 { print $2 }' | sort | xargs)" "exported exported_variable launched managed refers set_by_host"

@@ -96,7 +96,7 @@ impl Launcher {
 
 /// How a process that failed ended. A status over 128 stands for a signal, as in a shell.
 fn describe_end(status: ExitStatus) -> String {
-    match status.signal().or(status.code().filter(|code| *code > 128).map(|code| code - 128)) {
+    match status.signal().or(status.code().filter(|code| (129..=192).contains(code)).map(|code| code - 128)) {
         Some(libc::SIGKILL) => {
             "it was killed by signal 9; if memory ran out, lower --offload-jobs or --offload-memory".into()
         }

@@ -108,7 +108,10 @@ fn fingerprint(llvm: &Llvm, options: &[OsString]) -> String {
 
 fn compiler_arguments(llvm: &Llvm, options: &[OsString], product: Product) -> Result<Vec<OsString>> {
     let model = if product == Product::Executable { "static" } else { "pic" };
-    let fixed = ["-mrelocation-model", model, "-ffunction-sections", "-fdata-sections", "-emit-obj"];
+    let asks_for = |name: &str| options.iter().any(|option| option == name);
+    let actions = [("emit-llvm", "-emit-llvm-bc"), ("emit-asm", "-S")];
+    let action = actions.into_iter().find(|(name, _)| asks_for(name)).map_or("-emit-obj", |(_, action)| action);
+    let fixed = ["-mrelocation-model", model, "-ffunction-sections", "-fdata-sections", action];
     let mut arguments = Vec::from(fixed.map(OsString::from));
     for option in options {
         let (name, value) = split(option);
@@ -123,8 +126,7 @@ fn compiler_arguments(llvm: &Llvm, options: &[OsString], product: Product) -> Re
                 let features = value.as_bytes().split(|byte| *byte == b',');
                 features.flat_map(|feature| ["-target-feature".into(), OsStr::from_bytes(feature).into()]).collect()
             }
-            "emit-llvm" => flag("-emit-llvm-bc"),
-            "emit-asm" => flag("-S"),
+            "emit-llvm" | "emit-asm" => Vec::new(),
             "-addrsig" => flag("-faddrsig"),
             "-stack-size-section" => flag("-fstack-size-section"),
             "-emulated-tls" => flag("-femulated-tls"),

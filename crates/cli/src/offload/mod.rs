@@ -37,6 +37,8 @@ use crate::repack::Repacker;
 /// How the names start by which the old driver's objects know the bundle, and the runtime's handle for it.
 const BUNDLE_SYMBOL: &[u8] = b"__hip_fatbin";
 const HANDLE_SYMBOL: &[u8] = b"__hip_gpubin_handle";
+/// What messages call the object that we add to the host link.
+const GLUE_NAME: &str = "<offload registration>";
 
 /// The device links of one host link.
 pub(crate) struct Offload<'a> {
@@ -44,8 +46,6 @@ pub(crate) struct Offload<'a> {
     targets: Vec<TargetInputs<'a>>,
     /// With `--offload-gc`, the kernels and variables that the host can reach.
     host_uses: Option<HashSet<Name>>,
-    /// The object with the placeholder for the bundle.
-    glue: &'a [u8],
 }
 
 /// The linked code for each target, and what the links had to say.
@@ -58,7 +58,7 @@ pub(crate) struct CodeObjects {
 impl<'a> Offload<'a> {
     pub fn plan(unlinked: Unlinked<'a>, command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
         let targets = targets::assign(&unlinked.carriers, &command.offload.archive_architectures, repacker)?;
-        Ok(Self { unlinked, targets, host_uses: None, glue: &[] })
+        Ok(Self { unlinked, targets, host_uses: None })
     }
 
     /// The links for files that hold nothing but containers, as in the compile step of the new driver.
@@ -80,10 +80,9 @@ impl<'a> Offload<'a> {
         let (options, store) = (&session.command.options, session.store);
         let is_relocatable = options.kind == OutputKind::Relocatable;
         let suffix = if is_relocatable { seal::suffix(&self.unlinked.carriers) } else { String::new() };
-        let glue = self.write_glue(&resolved, &suffix)?;
-        self.glue = store.keep(glue);
+        let glue = store.keep(self.write_glue(&resolved, &suffix)?);
         let mut inputs: Vec<_> = resolved.files().into_iter().map(|file| file.input).collect();
-        inputs.push(Input::new("<offload registration>", self.glue));
+        inputs.push(Input::new(GLUE_NAME, glue));
         resolved = resolve_again(options, &inputs)?;
 
         if session.command.offload.gc {
@@ -97,11 +96,6 @@ impl<'a> Offload<'a> {
             resolved = resolve_again(options, &replaced(&resolved, sealed.collect::<Result<_>>()?))?;
         }
         Ok(resolved)
-    }
-
-    /// Whether `section` is the one that the new bundle replaces.
-    pub fn is_placeholder(&self, section: &TailSection<'_>) -> bool {
-        std::ptr::eq(section.input.bytes, self.glue)
     }
 
     /// Links the device code of all targets at once.
@@ -150,6 +144,11 @@ impl CodeObjects {
         let _span = tracing::info_span!("bundle").entered();
         repacker.bundle(&self.linked.iter().map(|(target, bytes)| (target.clone(), &bytes[..])).collect::<Vec<_>>())
     }
+}
+
+/// Whether `section` is the one that the new bundle replaces.
+pub(crate) fn is_placeholder(section: &TailSection<'_>) -> bool {
+    section.input.name.path.as_os_str() == GLUE_NAME
 }
 
 /// The options of the device links: `--offload-linker-arg`'s, and those of the host's that make sense for a device.

@@ -17,6 +17,9 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     let unlinked = offload::discover(&resolved, &files, &split, command.options.kind, store)?;
     let mut offload = unlinked.map(|unlinked| Offload::plan(unlinked, command, &repacker)).transpose()?;
 
+    let will_resolve_again = offload.is_some() || files.iter().any(lto::is_loaded_source);
+    let extractions = will_resolve_again.then(|| resolved.extractions());
+
     let Compiled { mut resolved, jobs, final_output, mut warnings } = lto::compile(resolved, files, session)?;
     if let Some(generated) = final_output {
         return write_generated(&generated, sink).map(|report| with_warnings(warnings, report));
@@ -36,10 +39,22 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     };
     // The process is about to exit, and the kernel frees memory faster.
     std::mem::forget(resolved);
-    result.map(|report| with_warnings(warnings, report)).map_err(|mut errors| {
+    let mut report = result.map_err(|mut errors| {
         jobs.iter().for_each(|job| job.explain(&mut errors));
         errors
-    })
+    })?;
+    if let Some(first) = extractions {
+        restore_extractions(first, &mut report);
+    }
+    Ok(with_warnings(warnings, report))
+}
+
+/// To a later resolution, the archive members that the first one loaded are plain objects.
+fn restore_extractions(mut first: Report, report: &mut Report) {
+    first.why_extract.extend(report.why_extract.split_inclusive('\n').skip(1));
+    report.why_extract = first.why_extract;
+    first.warnings.0.retain(|warning| !report.warnings.0.contains(warning));
+    report.warnings.0.splice(..0, first.warnings.0);
 }
 
 /// Writes the host's part while the bundles are made, then puts them at the tail.
@@ -50,9 +65,8 @@ fn link_with_bundles<'a>(
     session: &Session<'a>,
     sink: &Sink,
 ) -> Result<Report> {
-    let is_placeholder = |section: &_| offload.is_some_and(|offload| offload.is_placeholder(section));
     let (placeholders, mut finished): (Vec<_>, Vec<_>) =
-        resolved.tail_sections()?.into_iter().partition(is_placeholder);
+        resolved.tail_sections()?.into_iter().partition(offload::is_placeholder);
     if !repack::is_needed(&session.command.offload) {
         finished.clear();
     }
@@ -61,11 +75,10 @@ fn link_with_bundles<'a>(
     let link_devices = || offload.map(|offload| offload.link(session)).transpose();
     let repack = || repacker.repack(&finished, session.store);
     let (emitted, (code_objects, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
-    let (emitted, code_objects, (payloads, mut warnings)): (_, _, (Vec<Payload<'_>>, Diagnostics)) =
-        (emitted?, code_objects?, repacked?);
+    let (emitted, code_objects, (mut payloads, mut warnings)) = (emitted?, code_objects?, repacked?);
 
-    let mut payloads = payloads;
-    if let Some((code_objects, placeholder)) = code_objects.as_ref().zip(placeholders.first()) {
+    if let Some(code_objects) = &code_objects {
+        let placeholder = placeholders.first().ok_or_else(|| Diagnostics::error("the new bundle has no place"))?;
         let pieces = code_objects.bundle(&repacker)?;
         payloads.push(Payload { id: placeholder.id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
     }

@@ -62,7 +62,7 @@ pub(super) fn compile<'a>(
     Ok(done)
 }
 
-fn is_loaded_source(file: &FileView<'_>) -> bool {
+pub(super) fn is_loaded_source(file: &FileView<'_>) -> bool {
     !file.input.flags.lazy && matches!(file.kind, FileKind::Bitcode | FileKind::GccBytecode)
 }
 

@@ -249,9 +249,6 @@ impl Binder<'_, '_> {
     }
 
     fn check_versions(&self, bindings: &IdVec<NameId, Binding>, found: &mut Diagnostics) {
-        if !self.options.checks.allow_undefined_version {
-            self.patterns.check_all_defined(self.names, self.resolution, found);
-        }
         for &name in self.resolution.versioned.iter().filter(|_| self.options.is_shared()) {
             let symbol = &self.resolution.symbols[name];
             if symbol.kind.is_defined()

@@ -11,6 +11,17 @@ use crate::ids::{FileId, NameId};
 use crate::report::Report;
 
 impl Resolved<'_> {
+    /// `--why-extract` and the warnings so far. After [`resolve_again`](crate::resolve_again), a link can no longer
+    /// tell why these members were loaded.
+    pub fn extractions(&self) -> Report {
+        let mut report = Report { warnings: self.warnings.clone(), ..Report::default() };
+        if self.options.listings.why_extract {
+            // Writing to a string cannot fail.
+            let _ = self.why_extract(&mut report.why_extract);
+        }
+        report
+    }
+
     pub(crate) fn list(&self, report: &mut Report) -> std::fmt::Result {
         let listings = &self.options.listings;
         if listings.trace_files {

@@ -56,6 +56,11 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     let patterns = patterns::Patterns::new(options, &names, &mut found)?;
     redirect::run(options, &files, &mut names, &mut resolution, &patterns);
     let bindings = bind::run(options, &files, &names, &resolution, &patterns, &mut found);
+    // LTO drops definitions that a version script makes local, so only the first resolution can miss one.
+    if extraction == replay::Extraction::InOrder && !options.is_relocatable() && !options.checks.allow_undefined_version
+    {
+        patterns.check_all_defined(&names, &resolution, &mut found);
+    }
     found.check()?;
     Ok(Resolved { options, files, names, resolution, bindings, warnings: found })
 }

@@ -58,7 +58,7 @@ fn complain(error: io::Error) -> u8 {
 
 /// A status as a shell gives it, so that a signal is still known after passing through our processes.
 fn exit_code(status: ExitStatus) -> u8 {
-    status.signal().map_or_else(|| status.code().unwrap_or(1).min(128), |signal| 128 + signal) as u8
+    status.signal().map_or_else(|| status.code().unwrap_or(1), |signal| 128 + signal) as u8
 }
 
 impl Workplace {
