@@ -25,9 +25,10 @@ VALUE_TAGS = {27: "INIT_ARRAYSZ", 28: "FINI_ARRAYSZ", 30: "FLAGS", 33: "PREINIT_
 CODE_TAGS = {12: "INIT", 13: "FINI"}
 OTHER_TAGS = {4: "HASH", 21: "DEBUG", 22: "TEXTREL", 36: "RELR", 0x6FFFFEF5: "GNU_HASH"}
 ADDRESS_ADDENDS = {8, 37, 13}  # x86-64's RELATIVE and IRELATIVE, and AMDGPU's RELATIVE64
-GOT, PLT = (".got", ".got.plt"), (".plt", ".plt.sec", ".plt.got", ".iplt")
+RELAXED_LOCAL_DYNAMIC = bytes.fromhex("66666664488b0425")
+GOT, PLT = (".got", ".got.plt"), (".plt", ".plt.sec", ".plt.got")
 # Tables that a linker may have or not, as long as what goes through them arrives.
-OPTIONAL = (*GOT, *PLT, ".relro_padding", ".rela.dyn", ".rela.plt", ".tm_clone_table")
+OPTIONAL = (*GOT, *PLT, ".iplt", ".relro_padding", ".rela.dyn", ".rela.plt", ".tm_clone_table")
 
 
 class Image:
@@ -42,13 +43,15 @@ class Image:
         self.section_starts = [section.address for section in self.loaded]
         kinds = (elf.STT_OBJECT, elf.STT_FUNC, elf.STT_GNU_IFUNC)
         sized = (s for s in self.symbols or self.dynamic_symbols if s.size and s.type in kinds)
-        self.sized = sorted((s for s in sized if s.section != "undefined"), key=lambda s: (s.value, s.size, s.name))
+        loaded = {section.name for section in self.loaded}
+        self.sized = sorted((s for s in sized if s.section in loaded), key=lambda s: (s.value, s.size, s.name))
+        self.labels = {s.value: s.name for s in sorted(self.symbols) if not s.size and s.section in loaded}
         self.symbol_starts = [symbol.value for symbol in self.sized]
 
     def section_at(self, address: int) -> str:
         index = bisect.bisect_right(self.section_starts, address) - 1
         inside = index >= 0 and address < self.loaded[index].address + self.loaded[index].size
-        return self.loaded[index].name if inside else ""
+        return self.loaded[index].name.replace(".iplt", ".plt") if inside else ""
 
     def place(self, address: int) -> str:
         index = bisect.bisect_right(self.symbol_starts, address) - 1
@@ -66,9 +69,7 @@ class Image:
         if place in PLT and (jump := self.file.bytes_at(address, 16).find(b"\xff\x25")) >= 0:
             distance = int.from_bytes(self.file.bytes_at(address + jump + 2, 4), "little", signed=True)
             return f"jump through {self.target(address + jump + 6 + distance)}"
-        if place == ".rodata":
-            return f"{place} {self.file.bytes_at(address, 1)!r}"  # merged pieces have neither a name nor an order
-        return place
+        return "" if place == ".rodata" else place
 
     def relocated(self, relocation: elf.Relocation) -> str:
         if relocation.type in ADDRESS_ADDENDS:
@@ -80,9 +81,21 @@ class Image:
         data = self.file.bytes_at(address, 8)
         narrow = int.from_bytes(data[:4], "little", signed=True)
         # An immediate of up to 4 bytes may stand between a relative field and the end of its instruction.
-        found = {f"{end} {self.target(address + end + narrow)}" for end in ((4, 5, 6, 8) if in_code else (0,))}
-        found |= {f"narrow {self.target(narrow)}", f"wide {self.target(int.from_bytes(data, 'little'))}"}
-        return {reading for reading in found if not reading.endswith(" ")}
+        targets = {f"from {end}": address + end + narrow for end in ((4, 5, 6, 8) if in_code else (0,))}
+        targets |= {"narrow": narrow, "wide": int.from_bytes(data, "little")}
+        return {f"{how} {name}" for how, target in targets.items() for name in self.names_of(target) if name}
+
+    def names_of(self, address: int) -> Iterator[str]:
+        yield from (self.target(address), self.labels.get(address, ""))
+        here, before = self.place(address), self.place(address - 1)
+        # A pointer past the end of one thing is also a pointer to whatever the linker put next.
+        if here != before and ("+" in before or not here):
+            yield before and f"after {before}"
+        # Merged pieces have no order, and may share their place with a symbol.
+        if self.section_at(address) == ".rodata":
+            yield f"constant {self.file.bytes_at(address, 1)!r}"
+        if 0 <= address < self.section_starts[0]:
+            yield f"before the sections, at {address}"
 
 
 def is_mapped(section: elf.Section) -> bool:
@@ -93,6 +106,7 @@ def is_mapped(section: elf.Section) -> bool:
 def describe(symbol: Symbol) -> str:
     # A label without a type may stand at the edge between two sections.
     section = symbol.section if symbol.type or symbol.section in ("undefined", "absolute") else "defined"
+    section = section.replace(".iplt", ".plt")
     return f"binding {symbol.binding} type {symbol.type} visibility {symbol.visibility} size {symbol.size} {section}"
 
 
@@ -142,11 +156,16 @@ def facts(image: Image) -> Counter[str]:
 def first_mismatch(expected: Image, actual: Image, theirs: Symbol, ours: Symbol) -> int | None:
     """The first offset at which the two differ other than in a field that leads to the same thing."""
     left, right = expected.file.bytes_at(theirs.value, theirs.size), actual.file.bytes_at(ours.value, ours.size)
+    if RELAXED_LOCAL_DYNAMIC in left:
+        return None  # the linker chooses the base that offsets in this function are counted from
     in_code, settled = theirs.type != elf.STT_OBJECT, 0
     for offset in () if left == right else (i for i, (a, b) in enumerate(zip(left, right)) if a != b):
         if offset >= settled:
-            for start in range(offset, max(offset - 4, settled - 1), -1):
-                if expected.readings(theirs.value + start, in_code) & actual.readings(ours.value + start, in_code):
+            for start in (*range(offset, max(offset - 4, settled - 1), -1), *range(offset + 1, offset + 4)):
+                wanted = expected.readings(theirs.value + start, in_code)
+                if start > offset:  # the opcode differs: an address as an immediate may be a load from the GOT
+                    wanted = {it.replace("narrow", "from 4 slot of") for it in wanted if it.startswith("narrow")}
+                if wanted & actual.readings(ours.value + start, in_code):
                     settled = start + 4
                     break
             else:

@@ -30,7 +30,8 @@ kept() { ld parts.o -e root --gc-sections "$@" -o out; nm out | awk '$3 !~ /^(_|
 BASE="by_follower by_none follower group_mate grouped in_bounded in_init in_jcr in_note reached retained root unallocated"
 step "roots"; same "$(kept -z nostart-stop-gc)" "$BASE"
 step "a reference from an unallocated section keeps nothing"; lacks ' dead' "$(symbols out)"
-step "-z start-stop-gc is the default"; rejects 'undefined symbol: __start_bounded' "$LD" parts.o -e root --gc-sections
+step "by default, bounds keep nothing"; llvm-objcopy --weaken-symbol=__start_bounded parts.o weak.o
+ld weak.o -e root --gc-sections -o out; lacks in_bounded "$(symbols out)"
 step "-u"; has 'dead dead_cycle dead_follower' "$(kept -z nostart-stop-gc -u dead)"
 step "exports"; has 'dead dead_cycle' "$(kept -z nostart-stop-gc -shared)"
 echo '{ global: root; local: *; };' > map; lacks dead "$(kept -z nostart-stop-gc -shared --version-script=map)"

@@ -11,6 +11,7 @@ step ".eh_frame"; rejects 'eh_frame' "$LD" start.o function.o -Ttext=0x300000 --
 step ".eh_frame_hdr, where .eh_frame has 8-byte pointers"; c large -mcmodel=large -fno-pic -fno-dwarf2-cfi-asm <<<'__attribute__((section(".far_code"))) void f(void) {}'
 ld start.o large.o -Ttext=0x300000 --section-start=.far_code=0x100000000 --section-start=.eh_frame=0x280000 -o good
 rejects 'eh_frame|too large' "$LD" start.o large.o --eh-frame-hdr -Ttext=0x300000 --section-start=.far_code=0x100000000 --section-start=.eh_frame=0x280000 -o bad
-step "the PLT"; asm calls <<<'call outside@PLT'; rejects 'out of range|too large' "$LD" -shared calls.o --section-start=.got.plt=0x100000000 -o bad
+step "the PLT"; asm calls <<<'call outside@PLT'; echo 'SECTIONS { .plt : { *(.plt) } . += 3 << 30; .got.plt : { *(.got.plt) } }' > apart.ld
+rejects 'out of range|too large|cannot reach' "$LD" -shared calls.o -T apart.ld -o bad
 [ ! -e bad ] || fail "left an output"
 HELD="no narrow field wraps around"

@@ -42,6 +42,6 @@ has 'DW_OP_const[48]u: 4;' "$(readelf --debug-dump=info app)"
 
 step "local-exec in a library"; c le -fPIC -ftls-model=local-exec <<<'__thread int v; int get(void) { return v; }'
 rejects 'R_X86_64_TPOFF32 against v cannot be used with -shared' "$LD" -shared le.o -o bad
-step "thread-local in one file only"; c plain <<<'__attribute__((weak)) int v;'
+step "thread-local in one file only"; c plain -fPIC <<<'__attribute__((weak)) int v; int f(void) { return v; }'
 rejects 'TLS attribute mismatch: v' "$LD" -shared v.o plain.o -o bad
 HELD="relaxations leave no dynamic work behind, layout keeps alignment, and misuse is refused"
