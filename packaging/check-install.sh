@@ -5,7 +5,7 @@
 work=$(mktemp -d); trap 'rm -rf "$work"' EXIT
 cd "$work"
 works() { OFFLD=$1 "$ROOT/scripts/demo.sh" "$(mktemp -d -p "$work")" > log 2>&1 || { cat log >&2; die "$1 failed"; }; }
-install=(cargo install --quiet --target-dir "$work/target" "$@")
+install=(cargo install --quiet --target-dir "$TARGET_DIR" "$@")
 
 say "cargo install from the last commit"
 "${install[@]}" --locked --git "file://$ROOT" --rev "$(git -C "$ROOT" rev-parse HEAD)" --root git offld
