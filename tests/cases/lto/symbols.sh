@@ -19,7 +19,7 @@ echo '{ local: hidden_by_script; other; __start_*; __stop_*; };' > exports.map
 clang -O2 -fPIC -c native.c; compiler_only amd clang
 for route in -flto "-flto=thin" "-flto -Wl,--llvm-dir=amd" gcc; do
   step "$route"
-  if [ "$route" = gcc ]; then "$LD" shims shims > /dev/null; cc=(gcc -B shims -flto); sed -i 's/const int other __attribute__((/&used, /' a.c
+  if [ "$route" = gcc ]; then "$LD" shims shims > /dev/null; cc=(gcc -B shims -flto); sed -i 's/other __attribute__((/&used, /; s/((weak/&, noipa/' a.c
   else read -ra cc <<<"clang --ld-path=$LD -Qunused-arguments $route"; fi
   "${cc[@]}" -O2 -fPIC -c a.c api.c member.c; rm -f libmember.a; llvm-ar rc libmember.a member.o
   "${cc[@]}" -O2 -shared api.o native.o a.o libmember.a -o lib.so \
