@@ -12,6 +12,13 @@ for flags in "" -ffat-lto-objects -g -static -no-pie -flto=2; do
   has offld "$(llvm-readelf -p .comment app)"; prints 42 ./app; lacks ' (twice|unused)$' "$(llvm-nm app)"
 done
 same "$(ls tmp)" ""
+step "C++ that shares groups with static libraries"
+echo '#include <vector>
+int main() { try { return std::vector<int>().at(3); } catch (std::exception &) { __builtin_puts("caught"); } }' > throw.cpp
+g++ -B shims -O2 -flto -static-pie throw.cpp -o app; prints caught ./app
+step "a version script may name what only assembly defines"
+echo '__asm__(".text; .globl in_assembly; in_assembly: ret");' > assembly.c; echo '{ global: in_assembly; local: *; };' > map
+gcc -B shims -flto -shared assembly.c -Wl,--version-script=map -o lib.so; same "$(llvm-nm -Dj --defined-only lib.so)" in_assembly
 step "-r"; gcc -B shims -O2 -flto -r main.o twice.o -o both.o; gcc both.o -o app; prints 42 ./app
 step "with LLVM's bitcode"
 clang -O2 -flto -fPIC -c twice.c -o llvm.o; gcc -B shims -O2 -flto main.o llvm.o -o app; prints 42 ./app

@@ -27,7 +27,7 @@ compiler_only amd clang
 for route in "-flto -pie" "-flto=thin -no-pie" "-flto -no-pie -Wl,--llvm-dir=amd"; do
   step "$route"; read -ra flags <<<"$route"
   clang -O2 -fcommon "${flags[0]}" -c main.c rest.c value.c runtime.c; rm -f libruntime.a; llvm-ar rc libruntime.a runtime.o
-  link -O2 "${flags[@]}" main.o rest.o value.o libruntime.a ./libuser.so -Wl,--wrap=value,--defsym=alias=target,-u,asked_for -o app
+  link -O2 -static-libgcc "${flags[@]}" main.o rest.o value.o libruntime.a ./libuser.so -Wl,--wrap=value,--defsym=alias=target,-u,asked_for -o app
   prints '11 2 3 4 2 12 5' ./app; has ' T asked_for' "$(llvm-nm app)"; lacks asked_for "$(llvm-nm -D app)"
 done
 step "-E"; link -O2 -flto -rdynamic main.o rest.o value.o ./libuser.so -Wl,--wrap=value -o app; has asked_for "$(llvm-nm -D app)"

@@ -21,4 +21,12 @@ for compiler in clang-15 clang-19 clang-22 clang23; do
     same "$(device_exports app gfx90a)" kmain
   done
 done
+for version in 4 5; do
+  clang-15 -x hip -nogpuinc -include hip.h "${GPU[@]}" -fPIC -fgpu-rdc -mcode-object-version=$version -c main.hip only_device.hip
+  for llvm in 15 22; do
+    step "clang 15's bitcode for code object version $version, compiled by LLVM $llvm"
+    "$LD" -shared main.o only_device.o --llvm-dir=/usr/lib/llvm-$llvm -o lib.so
+    code_object lib.so gfx90a; has "ABI Version: +$((version - 2))" "$(llvm-readelf -h lib.so.co)"
+  done
+done
 HELD="four compilers and two drivers; the device-only member was found and its unused rival was not loaded"

@@ -11,7 +11,7 @@ is_tidy() { [ -z "$(ls tmp)" ] && [ "$(cat lib.so)" = old ]; }
 
 step "a generator that fails"
 shell_compiler llvm <<<'echo out of registers >&2; exit 3'
-refuses "${link[@]}"; has 'gfx90a.*status 3' "$ERR"; has 'out of registers' "$ERR"; is_tidy
+refuses "${link[@]}"; has 'gfx90a.*status 3' "$ERR"; has 'out of registers' "$ERR"; has 'k\.o' "$ERR"; is_tidy
 step "one that crashes"
 shell_compiler llvm <<<'echo last words; kill -SEGV $$'
 refuses "${link[@]}"; has 'gfx90a.*signal 11' "$ERR"; has 'last words' "$ERR"; is_tidy

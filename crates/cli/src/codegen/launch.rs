@@ -36,7 +36,8 @@ impl Launcher {
         let job_size = exchange.stream_position()?;
 
         // The child makes this folder, so that there is never one without a process that will remove it.
-        let scratch = std::env::temp_dir().join(format!("offld-{:016x}", RandomState::new().hash_one(())));
+        let temporary = Some(std::env::temp_dir()).filter(|folder| folder.is_dir()).unwrap_or_else(|| "/tmp".into());
+        let scratch = temporary.join(format!("offld-{:016x}", RandomState::new().hash_one(())));
         let mut command = Command::new("/proc/self/exe");
         command.arg0("offld").arg(CHILD_FLAG).arg(std::process::id().to_string()).arg(threads.to_string());
         command.arg(&scratch).stdin(exchange.try_clone()?).stdout(printed.try_clone()?).stderr(printed.try_clone()?);

@@ -30,6 +30,8 @@ use crate::progress::Task;
 /// A generous guess at a generator's memory: this much, and so many times the size of its bitcode.
 const BASE_MEMORY: u64 = 128 << 20;
 const MEMORY_PER_BYTE: u64 = 40;
+/// How many modules one error names.
+const NAMED_MODULES: usize = 3;
 
 /// Runs the code generators of one link.
 pub(crate) struct Generator<'a> {
@@ -90,7 +92,8 @@ impl<'a> Generator<'a> {
             let generated = self.launcher.run(job, threads, self.jobserver.map(|jobserver| &jobserver.client));
             let generated = generated.map_err(|error| {
                 let cause = quoted(&error.to_string());
-                Diagnostics::error(format!("code generation for {} failed in {program}: {cause}", job.label))
+                let (label, inputs) = (&job.label, job.describe_inputs());
+                Diagnostics::error(format!("code generation for {label} failed in {program}: {cause}\n>>> {inputs}"))
             })?;
             if let Some(((cache, key), Ok(bytes))) = self.cache.zip(*key).map(|place| (place, generated.to_bytes())) {
                 cache.put(&key, &bytes);
@@ -119,6 +122,14 @@ impl Job<'_> {
         objects.map(|(index, object)| Input::new(name(index), store.keep(object))).collect()
     }
 
+    fn describe_inputs(&self) -> String {
+        let names: Vec<_> = self.modules.iter().take(NAMED_MODULES).map(|module| &module.name[..]).collect();
+        match self.modules.len() - names.len() {
+            0 => format!("while compiling {}", names.join(", ")),
+            more => format!("while compiling {} and {more} more", names.join(", ")),
+        }
+    }
+
     /// Adds to each error about an undefined symbol the bitcode files that use it, which the objects do not tell.
     pub fn explain(&self, errors: &mut Diagnostics) {
         for error in
@@ -129,7 +140,7 @@ impl Job<'_> {
             let is_missing = |(name, verdict): &(&[u8], Verdict)| {
                 *verdict == Verdict::Undefined && (*name == missing.as_bytes() || demangle(name) == missing)
             };
-            let users = self.modules.iter().filter(|module| module.symbols.iter().any(is_missing)).take(3);
+            let users = self.modules.iter().filter(|module| module.symbols.iter().any(is_missing)).take(NAMED_MODULES);
             let lines: String =
                 users.map(|module| format!("\n>>> referenced by the bitcode of {}", module.name)).collect();
             error.message += &lines;

@@ -14,6 +14,7 @@ use crate::command::LinkCommand;
 
 /// Asks LLVM to hide all device functions. The verdicts do that, without hiding what machine code needs.
 const INTERNALIZE_OPTION: &str = "-amdgpu-internalize-symbols";
+const VERSION_OPTION: &str = "-amdhsa-code-object-version";
 /// The first LLVM that leaves LDS for the linker to place.
 const OBJECT_LINKING_LLVM: u32 = 23;
 /// The first LLVM whose kernel for device constructors runs those of other files too.
@@ -35,7 +36,7 @@ pub(crate) fn for_host<'a>(
     command: &LinkCommand,
     warnings: &mut Diagnostics,
 ) -> Result<Job<'a>> {
-    let (llvm, triple) = find_llvm(&modules, command)?;
+    let Found { llvm, triple, .. } = find_llvm(&modules, command)?;
     recipe::check_levels(command, warnings);
     // gcc passes its plugin and that plugin's options to every link.
     let is_foreign = command.lto.plugin.as_deref().is_some_and(is_gcc_plugin);
@@ -80,7 +81,7 @@ pub(crate) fn for_device<'a>(
     warnings: &mut Diagnostics,
 ) -> Result<Vec<Job<'a>>> {
     let mut modules: Vec<_> = request.modules.iter().map(device_module).collect();
-    let (llvm, triple) = find_llvm(&modules, command)?;
+    let Found { llvm, triple, producer } = find_llvm(&modules, command)?;
     recipe::check_levels(command, warnings);
     let mut options = command.lto.plugin_options.clone();
     options.retain(|option| split(option).0 != INTERNALIZE_OPTION);
@@ -102,13 +103,8 @@ pub(crate) fn for_device<'a>(
         is_split = false;
     }
     let is_thin = options.iter().any(|option| option == "thinlto");
-    let is_parted = is_thin || options.iter().any(|option| split(option).0 == "lto-partitions");
-    if is_split && llvm.version >= Some(OBJECT_LINKING_LLVM) {
-        options.push("-amdgpu-enable-object-linking".into());
-    } else if is_split || request.has_machine_code || (is_parted && llvm.is_plugin) {
-        // Calls will cross objects, and the linker will need the size of each frame.
-        options.push("-stack-size-section".into());
-    }
+    options.extend(code_object_version(&modules, request, &options, producer));
+    options.extend(call_information(request, &options, &llvm, is_split, command));
     // Without the options that clang's driver adds for it, ThinLTO would leave calls and LDS across files.
     for module in modules.iter_mut().filter(|_| !is_thin && llvm.is_plugin) {
         if let Some(full) = thin_to_full(&module.bytes) {
@@ -128,6 +124,42 @@ pub(crate) fn for_device<'a>(
         Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] }
     });
     Ok(jobs.collect())
+}
+
+/// Up to clang 15, bitcode states its code object version only if that is 5, and no LLVM 15 reads that. A kernel's
+/// hidden arguments differ between versions, so the generator's own default will not do.
+fn code_object_version(
+    modules: &[Module<'_>],
+    request: &CodeRequest<'_>,
+    options: &[OsString],
+    producer: u32,
+) -> Option<OsString> {
+    let is_settled =
+        producer > 15 || request.has_machine_code || options.iter().any(|it| split(it).0 == VERSION_OPTION);
+    let states_five = || modules.iter().any(|module| mentions(module, "amdgpu_code_object_version"));
+    (!is_settled).then(|| format!("{VERSION_OPTION}={}", if states_five() { 5 } else { 4 }).into())
+}
+
+/// Where calls will cross objects, the option that makes LLVM tell the linker most about each function.
+fn call_information(
+    request: &CodeRequest<'_>,
+    options: &[OsString],
+    llvm: &Llvm,
+    is_split: bool,
+    command: &LinkCommand,
+) -> Option<OsString> {
+    let meets_other_code = is_split || request.has_machine_code;
+    if meets_other_code && llvm.version >= Some(OBJECT_LINKING_LLVM) {
+        return Some("-amdgpu-enable-object-linking".into());
+    }
+    let is_parted = llvm.is_plugin && options.iter().any(|it| matches!(split(it).0, "thinlto" | "lto-partitions"));
+    let is_linked_later = command.options.kind == OutputKind::Relocatable;
+    (meets_other_code || is_parted || is_linked_later).then(|| "-stack-size-section".into())
+}
+
+/// Bitcode keeps the names of symbols and the strings of metadata as plain bytes.
+fn mentions(module: &Module<'_>, name: &str) -> bool {
+    memchr::memmem::rfind(&module.bytes, name.as_bytes()).is_some()
 }
 
 fn device_module<'a>(module: &offld_amdgpu::Module<'a>) -> Module<'a> {
@@ -158,13 +190,12 @@ fn target_options(target: &TargetId, command: &LinkCommand) -> Vec<OsString> {
 /// Why this LLVM cannot compile a module correctly by itself.
 fn obstacle_to_units(module: &Module<'_>, llvm: &Llvm) -> Option<String> {
     let name = &module.name;
-    let mentions = |text: &[u8]| memchr::memmem::rfind(&module.bytes, text).is_some();
     if llvm.version < Some(OBJECT_LINKING_LLVM) && bitcode_shares_lds(&module.bytes) {
         Some(format!(
             "{name} has functions and __shared__ variables, and LDS across files needs LLVM {OBJECT_LINKING_LLVM}"
         ))
     } else if llvm.version < Some(SHARED_CONSTRUCTOR_LLVM)
-        && (mentions(b"llvm.global_ctors") || mentions(b"llvm.global_dtors"))
+        && (mentions(module, "llvm.global_ctors") || mentions(module, "llvm.global_dtors"))
     {
         Some(format!("{name} has device constructors or destructors, which need LLVM {SHARED_CONSTRUCTOR_LLVM}"))
     } else {
@@ -187,8 +218,14 @@ fn separate(mut modules: Vec<Module<'_>>) -> Vec<Module<'_>> {
     modules
 }
 
-/// The LLVM for the newest of the modules, and that module's triple.
-fn find_llvm(modules: &[Module<'_>], command: &LinkCommand) -> Result<(Llvm, String)> {
+/// The LLVM for the newest of some modules, and what that module says about itself.
+struct Found {
+    llvm: Llvm,
+    triple: String,
+    producer: u32,
+}
+
+fn find_llvm(modules: &[Module<'_>], command: &LinkCommand) -> Result<Found> {
     let identify = |module: &Module<'_>| {
         let identity = bitcode_identity(&module.bytes)?;
         let version = major_version(&String::from_utf8_lossy(identity.producer))?;
@@ -198,7 +235,7 @@ fn find_llvm(modules: &[Module<'_>], command: &LinkCommand) -> Result<(Llvm, Str
     let (need, triple) = newest.ok_or_else(|| {
         Diagnostics::error(format!("{}: the bitcode does not say which LLVM wrote it", modules[0].name))
     })?;
-    Ok((toolchain::find(&command.lto, &need)?, triple))
+    Ok(Found { llvm: toolchain::find(&command.lto, &need)?, triple, producer: need.version })
 }
 
 fn product(command: &LinkCommand) -> Product {

@@ -1,6 +1,6 @@
 //! Host LTO: replaces the loaded bitcode, and GCC's bytecode, by the objects made from it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use object::elf;
 use offld_linker::options::Visibility;
@@ -73,7 +73,7 @@ struct Round<'r, 'a> {
     kind: FileKind,
     kinds: HashMap<FileId, FileKind>,
     /// The names that another compiler's bytecode mentions. To this round, it is as good as machine code.
-    foreign_names: std::collections::HashSet<&'a [u8]>,
+    foreign_names: HashSet<&'a [u8]>,
 }
 
 impl<'r, 'a> Round<'r, 'a> {
@@ -118,13 +118,14 @@ impl<'r, 'a> Round<'r, 'a> {
         let object = Object::parse(generated)?;
         let mut editor = object.edit();
         let is_shared = self.session.command.options.kind == OutputKind::Shared;
-        for symbol in
-            object.symbols.iter().filter(|it| it.st_bind() != elf::STB_LOCAL && it.st_shndx.get(LE) != elf::SHN_UNDEF)
-        {
+        for (index, symbol) in object.symbols.enumerate().filter(|(_, symbol)| symbol.st_bind() != elf::STB_LOCAL) {
+            let Some(section) = object.symbol(index.0)?.1 else { continue };
             let Some(before) = self.resolved.symbol(object.symbol_name(symbol)) else { continue };
             let owner = before.definition.and_then(|(owner, _)| self.kinds.get(&owner));
             let is_hidden = before.visibility >= Visibility::Hidden || (is_shared && !before.exported);
-            if owner == Some(&FileKind::Object) && symbol.st_bind() == elf::STB_WEAK {
+            // Groups settle among themselves, and one that wins must have all its definitions.
+            let is_grouped = object.section(section)?.sh_flags.get(LE).contains(elf::SHF_GROUP);
+            if owner == Some(&FileKind::Object) && symbol.st_bind() == elf::STB_WEAK && !is_grouped {
                 editor.change(symbol, |symbol| symbol.st_shndx.set(LE, elf::SHN_UNDEF));
             } else if owner == Some(&self.kind) && is_hidden && !before.name.contains(&b'@') {
                 editor.change(symbol, |symbol| symbol.st_other = symbol.st_other.with_visibility(elf::STV_HIDDEN));

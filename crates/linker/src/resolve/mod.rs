@@ -57,8 +57,10 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     redirect::run(options, &files, &mut names, &mut resolution, &patterns);
     let bindings = bind::run(options, &files, &names, &resolution, &patterns, &mut found);
     // LTO drops definitions that a version script makes local, so only the first resolution can miss one.
-    if extraction == replay::Extraction::InOrder && !options.is_relocatable() && !options.checks.allow_undefined_version
-    {
+    // GCC's bytecode does not list what its assembly defines.
+    let has_gcc_bytecode = || files.iter().any(|file| matches!(file.format, files::Format::GccBytecode(_)));
+    let checks_versions = !options.is_relocatable() && !options.checks.allow_undefined_version;
+    if checks_versions && extraction == replay::Extraction::InOrder && !has_gcc_bytecode() {
         patterns.check_all_defined(&names, &resolution, &mut found);
     }
     found.check()?;
