@@ -2,7 +2,7 @@
 # Raw -fgpu-rdc objects of clang 15, 19, 22 and 23, from both drivers, link with no GPU flags. A kernel calls into an
 # archive member that the host has no use for.
 . "$(dirname "$0")/../parts/prelude.sh"
-use hip offload
+use hip offload; one_target
 echo '__device__ int offset(int v) { return v + 5; }' > only_device.hip
 echo '__device__ int offset(int v) { return v; } __device__ int never_needed() { return 1; }' > unused.hip
 cat > main.hip <<'E'

@@ -3,7 +3,7 @@
 . "$(dirname "$0")/../parts/prelude.sh"
 use hip offload
 echo 'int missing(); __global__ void k() {} int call() { return missing(); }' > k.hip
-GPU=(-nogpulib --offload-arch=gfx90a); hipc "${OLD[@]}" k.hip
+one_target; hipc "${OLD[@]}" k.hip
 mkdir tmp; export TMPDIR=$T/tmp; echo old > lib.so
 link=("$LD" -shared k.o --llvm-dir=llvm -o lib.so)
 is_gone() { [[ $(ps -o stat= -p "$(cat sleeper)") =~ ^(Z|$) ]]; }

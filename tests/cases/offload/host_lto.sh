@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # -fgpu-rdc together with host -flto: the old driver's objects are bundles, and the new driver's are bitcode.
 . "$(dirname "$0")/../parts/prelude.sh"
-use hip rdc offload
+use hip rdc offload; one_target
 echo '__device__ int extra() { return 1; }' > extra.hip
 sed -i 's/^__device__ int scale(int);/& __device__ int extra();/; s/scale(\*p)/& + extra()/' main.hip
 compiler_only amd clang

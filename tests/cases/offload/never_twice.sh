@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Device code that clang's own tools have linked is left alone, although the inputs still carry it.
 . "$(dirname "$0")/../parts/prelude.sh"
-use hip rdc offload
+use hip rdc offload; one_target
 shell_compiler unused <<<'exit 1'
 for driver in --no-offload-new-driver --offload-new-driver; do
   step "$driver"

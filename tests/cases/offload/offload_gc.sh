@@ -19,7 +19,7 @@ void also_unreachable() { twin<1><<<1, 1>>>(0); }
 E
 echo '{ global: api; exported; exported_variable; local: *; };' > api.map
 echo 'void *api(void); int main(void) { return !api(); }' > main.c
-compiler_only amd clang; GPU=(-nogpulib --offload-arch=gfx90a)
+compiler_only amd clang; one_target
 while read -ra flags; do
   link=${flags[0]} compile=("${flags[@]:1}")
   step "compiled with ${compile[*]}, linked with $link"

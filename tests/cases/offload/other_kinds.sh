@@ -25,6 +25,6 @@ echo '__global__ void k() {}' > k.hip; GPU=(-nogpulib --offload-arch=gfx90a,amdg
 refuses "$LD" -shared k.o -o lib.so; has 'k\.o: holds unlinked SPIR-V' "$ERR"
 "$LD" -shared k.o --offload-arch=gfx90a -o lib.so; same "$(targets_in lib.so)" gfx90a
 step "a bundle without host code"
-GPU=(-nogpulib --offload-arch=gfx90a); hipc --cuda-device-only k.hip -o device.o
+one_target; hipc --cuda-device-only k.hip -o device.o
 refuses "$LD" -shared plain.o device.o -o lib.so; has 'device\.o: .*no host code' "$ERR"
 HELD="nothing was dropped silently"

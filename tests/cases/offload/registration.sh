@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Our registration code makes the calls that clang's own constructor makes, for both layouts of entries.
 . "$(dirname "$0")/../parts/prelude.sh"
-use hip traced_runtime offload
+use hip traced_runtime offload; one_target
 cat > all.hip <<'E'
 template <class T, int D, int M> struct __attribute__((device_builtin_texture_type)) texture { long x; };
 template <class T, int D> struct __attribute__((device_builtin_surface_type)) surface { long x; };

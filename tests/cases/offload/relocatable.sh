@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # -r finishes the device link. Its results link with any linker, side by side, and next to raw objects.
 . "$(dirname "$0")/../parts/prelude.sh"
-use hip offload
+use hip offload; one_target
 for n in a b c; do
   echo "__device__ int helper_$n(); extern \"C\" __global__ void k$n(int *p) { *p = helper_$n(); } void run_$n() { k$n<<<1, 1>>>(0); }" > $n.hip
   echo "__device__ int helper_$n() { return 1; }" > helper_$n.hip
