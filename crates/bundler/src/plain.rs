@@ -15,6 +15,8 @@ pub const MAX_ENTRIES: u64 = 65_536;
 /// The longest that the id of an entry may be, in bytes.
 pub const MAX_ID_LENGTH: u64 = 4096;
 
+/// The most entries that may share one payload. Each gets a copy when the bundle is rewritten.
+const MAX_SHARERS: usize = 64;
 /// An entry's offset, size and id length.
 const ROW_SIZE: usize = 24;
 
@@ -84,9 +86,12 @@ fn read_entry<'a>(table: &mut Fields<'a>, bundle: &'a [u8]) -> Checked<Entry<'a>
 fn end_of_payloads(entries: &[Entry<'_>], table_size: usize) -> Checked<usize> {
     let mut placed: Vec<_> = entries.iter().filter(|entry| !entry.bytes.is_empty()).collect();
     placed.sort_by_key(|entry| (entry.offset, entry.bytes.len()));
-    placed.dedup_by_key(|entry| (entry.offset, entry.bytes.len()));
     let (mut end, mut previous) = (table_size, "the table of entries");
-    for entry in placed {
+    for sharers in placed.chunk_by(|one, other| std::ptr::eq(one.bytes, other.bytes)) {
+        let entry = sharers[0];
+        if sharers.len() > MAX_SHARERS {
+            return Err(format!("{} bundle entries share one payload; the limit is {MAX_SHARERS}", sharers.len()));
+        }
         if entry.offset < end as u64 {
             return Err(format!("bundle entry {} overlaps {previous}", entry.id));
         }
@@ -122,4 +127,21 @@ pub fn total_size(pieces: &[Cow<'_, [u8]>]) -> u64 {
 pub fn zeros<'a>(count: u64) -> impl Iterator<Item = Cow<'a, [u8]>> {
     static PAGE: [u8; PAGE_ALIGNMENT as usize] = [0; PAGE_ALIGNMENT as usize];
     (0..count).step_by(PAGE.len()).map(move |done| Cow::Borrowed(&PAGE[..(count - done).min(PAGE_ALIGNMENT) as usize]))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sharing(count: usize) -> Vec<u8> {
+        let row = [(32 + count * ROW_SIZE) as u64, 3, 0].map(u64::to_le_bytes);
+        [MAGIC, &(count as u64).to_le_bytes(), &row.as_flattened().repeat(count), b"abc"].concat()
+    }
+
+    #[test]
+    fn entries_may_share_a_payload_up_to_the_limit() {
+        let bundle = sharing(MAX_SHARERS);
+        assert!(read_bundle(&bundle).unwrap().iter().all(|entry| entry.bytes == b"abc"));
+        assert!(read_bundle(&sharing(MAX_SHARERS + 1)).unwrap_err().to_string().contains("the limit is 64"));
+    }
 }

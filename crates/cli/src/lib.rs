@@ -6,6 +6,8 @@ mod bundler_tool;
 mod codegen;
 mod command;
 mod driver;
+#[cfg(feature = "fuzzing")]
+pub mod fuzzing;
 mod offload;
 mod pipeline;
 mod progress;

@@ -75,6 +75,8 @@ fn read_parts<'a>(store: &'a Store, input: &Input<'a>, file_type: FileType) -> R
         _ if is_bundle(plain) => offld_bundler::read_bundle(plain),
         FileType::Text(comment) => offld_bundler::read_text_bundle(plain, comment),
         _ if plain.starts_with(&ELFMAG) => return device_code::bundle_sections(&input.with_bytes(plain)),
+        // Only a bundle is ever compressed like this.
+        _ if is_bundle(input.bytes) => offld_bundler::read_bundle(plain),
         _ => Ok(Vec::new()),
     };
     Ok(entries.map_err(failure)?.iter().map(|entry| Part { id: entry.id.to_owned(), bytes: entry.bytes }).collect())

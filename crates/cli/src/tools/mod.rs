@@ -4,7 +4,7 @@ mod bundle;
 pub(crate) mod device_code;
 mod doctor;
 mod extract;
-mod inspect;
+pub(crate) mod inspect;
 mod manual;
 mod run;
 mod shims;

@@ -47,6 +47,14 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     driver::print(text.as_bytes())
 }
 
+/// The tables for a file in memory.
+#[cfg(feature = "fuzzing")]
+pub(crate) fn tables(input: &Input<'_>) -> Result<String> {
+    let store = Store::default();
+    let groups = device_code::find(&store, input, &mut Diagnostics::default())?;
+    Ok(table::render(&survey(input, &groups, &store)?, usize::MAX))
+}
+
 /// What one group contributes to the report.
 struct Finding {
     bundle: Bundle,
