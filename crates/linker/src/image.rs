@@ -92,19 +92,28 @@ impl<'i, 'a> Image<'i, 'a> {
         }
     }
 
+    /// What offsets from the thread pointer count from. That of an undefined symbol is 0.
+    #[inline]
+    pub fn thread_pointer_for(&self, facts: Facts) -> u64 {
+        if facts.contains(Facts::UNDEFINED) { 0 } else { self.layout.thread_pointer }
+    }
+
     #[inline]
     pub fn output_of(&self, section: SectionId) -> Option<OutputId> {
         self.outputs.of_section(self.plan, section)
     }
 
-    /// The size that `R_X86_64_SIZE64` gives.
+    /// A symbol in a payload that was replaced has the size that its bytes have now.
     pub fn size_of(&self, symbol: SymbolId) -> u64 {
-        match symbol {
-            SymbolId::Global(name) => self.plan.link.size_of(name),
-            SymbolId::Local(file, index) => {
-                self.plan.link.files[file].object.symbols.get(index as usize).map_or(0, Sym::size)
-            }
-        }
+        let (plan, section) = (self.plan, self.plan.rules().referent(symbol).section);
+        let (definition, size) = match symbol {
+            SymbolId::Global(name) => (plan.link.definition(name), Some(plan.link.size_of(name))),
+            SymbolId::Local(file, index) => (plan.link.files[file].object.symbols.get(index as usize), None),
+        };
+        let (start, size) = definition.map_or((0, 0), |it| (it.value(), size.unwrap_or(it.size())));
+        let locate = |offset| self.layout.locate(plan, section, offset).unwrap_or(0);
+        let is_in_tail = section.is_some() && plan.sections[section].role.contains(Role::TAIL);
+        if is_in_tail { locate(start.wrapping_add(size)).saturating_sub(locate(start)) } else { size }
     }
 
     /// A symbol's entry in a symbol table, but for its name, and the full index of its section.
@@ -121,6 +130,9 @@ impl<'i, 'a> Image<'i, 'a> {
                 (symbol, output)
             }
         };
+        if self.layout.has_moved_payloads() && output.is_some() {
+            symbol.st_size.set(LE, self.size_of(id));
+        }
         match symbol.kind() {
             elf::STT_TLS if output.is_some() && !self.plan.link.options.is_relocatable() => {
                 symbol.st_value.set(LE, symbol.value().wrapping_sub(self.layout.tls_start));
@@ -199,7 +211,7 @@ impl<'i, 'a> Image<'i, 'a> {
         let link = self.plan.link;
         let symbol = &link.resolution.symbols[name];
         let mention =
-            || link.files[symbol.file].global_symbol(symbol.index as usize).filter(|_| symbol.kind != Kind::Provided);
+            || link.files[symbol.file].global_symbol(symbol.index as usize).filter(|_| symbol.kind == Kind::Undefined);
         match definition.or_else(mention).map(Sym::kind) {
             Some(elf::STT_GNU_IFUNC) if !symbol.kind.is_defined() => elf::STT_FUNC,
             Some(elf::STT_COMMON) => elf::STT_OBJECT,

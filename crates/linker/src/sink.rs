@@ -12,6 +12,7 @@ use std::sync::{Mutex, PoisonError};
 use rustix::fs::{FallocateFlags, copy_file_range, fallocate, fstatfs};
 use rustix::io::Errno;
 
+const EXT4_MAGIC: i64 = 0xef53;
 const TMPFS_MAGIC: i64 = 0x0102_1994;
 
 /// An output that many threads write at once, each to its own bytes. Bytes that nobody writes are zero.
@@ -74,6 +75,12 @@ impl Sink {
                 Ok(())
             }
         }
+    }
+
+    /// Whether the file system may let files share blocks. Where it cannot, a copy in the kernel is slower than
+    /// reading and writing through a buffer that stays in the cache: 125 against 95 ms for 512 MiB on ext4.
+    pub(crate) fn shares_blocks(&self) -> bool {
+        matches!(self, Self::File(file) if fstatfs(file).is_ok_and(|system| ![EXT4_MAGIC, TMPFS_MAGIC].contains(&system.f_type)))
     }
 
     /// Has the kernel fill `range` from a file, which maps nothing and can share blocks. False if it would not.

@@ -1,9 +1,11 @@
 //! Owns the memory of input files.
 #![allow(unsafe_code)]
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
 
 use elsa::sync::FrozenVec;
 use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
@@ -17,6 +19,8 @@ const SMALLEST_MAPPED: u64 = 16 << 10;
 #[derive(Default)]
 pub struct Store {
     maps: FrozenVec<Box<Mmap>>,
+    /// Indexes in `maps`.
+    by_address: Mutex<BTreeMap<usize, usize>>,
     buffers: FrozenVec<Vec<u8>>,
     paths: FrozenVec<Box<Path>>,
 }
@@ -30,7 +34,9 @@ impl Store {
         let bytes = if is_mapped {
             // SAFETY: the map is only read. Like every linker, we rely on inputs not changing during the link.
             let map = unsafe { MmapOptions::new().len(metadata.len() as usize).map(&file)? };
-            &self.maps.push_get(Box::new(map))[..]
+            let (address, index) = (map.as_ptr().addr(), self.maps.push_get_index(Box::new(map)));
+            self.by_address.lock().unwrap_or_else(PoisonError::into_inner).insert(address, index);
+            self.maps.get(index).map_or(&[][..], |map| map)
         } else if metadata.is_file() && metadata.len() > 0 {
             let mut bytes = vec![0; metadata.len() as usize];
             file.read_exact(&mut bytes)?;
@@ -59,7 +65,13 @@ impl Store {
 
     /// Drops the pages of `bytes` from this process, if they are part of a mapped file. They stay readable.
     pub fn release(&self, bytes: &[u8]) {
-        let Some(map) = self.maps.iter().find(|map| map.as_ptr_range().contains(&bytes.as_ptr())) else { return };
+        let start = bytes.as_ptr().addr();
+        let below =
+            self.by_address.lock().unwrap_or_else(PoisonError::into_inner).range(..=start).next_back().map(|it| *it.1);
+        let Some(map) = below.and_then(|index| self.maps.get(index)) else { return };
+        if bytes.as_ptr_range().end > map.as_ptr_range().end {
+            return;
+        }
         let offset = bytes.as_ptr().addr() - map.as_ptr().addr();
         // SAFETY: the map is of a file and never written, so dropped pages come back with the same contents.
         // A refusal only leaves them in memory.

@@ -205,6 +205,10 @@ impl Layout {
         Some(self.section(section).wrapping_add(offset))
     }
 
+    pub fn has_moved_payloads(&self) -> bool {
+        !self.moves.is_empty()
+    }
+
     fn moved(&self, section: SectionId, offset: u64) -> u64 {
         let moves = self.moves.get(&section).map_or(&[][..], Vec::as_slice);
         let before = moves[..moves.partition_point(|&(old, _)| old as i64 <= offset as i64)].last();

@@ -91,7 +91,8 @@ fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<(BinId, Run)> {
 fn member(plan: &Plan<'_>, id: SectionId, role: Role) -> Option<(Member, Shape)> {
     let (object, header) = (&plan.link.files[id.file].object, plan.link.header(id));
     let (size, alignment) = object.extent(header);
-    let shape = Shape { kind: header.kind(), flags: header.flags(), alignment, entry_size: header.entry_size() };
+    let flags = if role.contains(Role::WRITABLE) { header.flags() | elf::SHF_WRITE } else { header.flags() };
+    let shape = Shape { kind: header.kind(), flags, alignment, entry_size: header.entry_size() };
     let (source, size) = if !role.intersects(Role::MERGED | Role::TAIL | Role::UNWIND | Role::REVERSED) {
         (Source::Section(id), size)
     } else if role.contains(Role::MERGED) {

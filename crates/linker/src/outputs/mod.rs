@@ -26,6 +26,8 @@ pub(crate) struct Outputs<'a> {
     pub steps: Vec<Step<'a>>,
     pub of_bin: IdVec<BinId, Option<OutputId>>,
     of_table: HashMap<Table, OutputId>,
+    /// For `-r`: by the `SHT_GROUP` input section, in which gcc may define the signature.
+    of_group: HashMap<SectionId, OutputId>,
     by_name: HashMap<&'a [u8], OutputId>,
     /// The values of the scripts' `BYTE` to `QUAD`.
     pub data: Vec<&'a Expression>,
@@ -190,6 +192,7 @@ impl<'a> Outputs<'a> {
             steps: Vec::new(),
             of_bin: vec![None; bins.len()].into(),
             of_table: HashMap::new(),
+            of_group: HashMap::new(),
             by_name: HashMap::new(),
             data: Vec::new(),
             names: Vec::new(),
@@ -213,7 +216,11 @@ impl<'a> Outputs<'a> {
     /// `None` for no section, and for one that is not kept.
     #[inline]
     pub fn of_section(&self, plan: &Plan<'_>, section: SectionId) -> Option<OutputId> {
-        if section.is_some() && plan.is_kept(section) { self.of_bin[plan.sections[section].bin] } else { None }
+        if section.is_some() && plan.is_kept(section) {
+            self.of_bin[plan.sections[section].bin]
+        } else {
+            self.of_group.get(&section).copied()
+        }
     }
 
     pub fn named(&self, name: &[u8]) -> Option<OutputId> {

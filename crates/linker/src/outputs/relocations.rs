@@ -30,7 +30,12 @@ pub(super) fn add(plan: &Plan<'_>, outputs: &mut Outputs<'_>) {
     if options.is_relocatable() && !options.sections.force_group_allocation {
         // A group's header must come before those of its members.
         let groups = groups(plan, outputs, &relocations_of);
-        outputs.steps.splice(0..0, groups.into_iter().map(|group| Step::Output(outputs.list.add(group))));
+        let add = |(section, group)| {
+            let id = outputs.list.add(group);
+            outputs.of_group.insert(section, id);
+            Step::Output(id)
+        };
+        outputs.steps.splice(0..0, groups.into_iter().map(add));
     }
 }
 
@@ -57,7 +62,11 @@ fn relocation_section<'a>(plan: &Plan<'_>, id: OutputId, relocated: &Output<'_>)
     })
 }
 
-fn groups<'a>(plan: &Plan<'_>, outputs: &Outputs<'_>, relocations_of: &HashMap<OutputId, OutputId>) -> Vec<Output<'a>> {
+fn groups<'a>(
+    plan: &Plan<'_>,
+    outputs: &Outputs<'_>,
+    relocations_of: &HashMap<OutputId, OutputId>,
+) -> Vec<(SectionId, Output<'a>)> {
     let mut groups = Vec::new();
     for &file in plan.link.resolution.objects.iter().filter(|&&file| !plan.sections.of_file[file].sections.is_empty()) {
         for group in &plan.link.files[file].object.groups {
@@ -68,9 +77,13 @@ fn groups<'a>(plan: &Plan<'_>, outputs: &Outputs<'_>, relocations_of: &HashMap<O
                 placed.flat_map(|output| [Some(output), relocations_of.get(&output).copied()]).flatten().collect();
             if !members.is_empty() {
                 let items = vec![Item::Members(vec![Member::new(Source::Group, 4 + 4 * members.len() as u64, 1)])];
-                let relation = Relation::Group(SectionId { file, index: group.section }, members);
+                let section = SectionId { file, index: group.section };
+                let relation = Relation::Group(section, members);
                 let shape = Shape { kind: elf::SHT_GROUP, flags: SectionFlags(0), alignment: 4, entry_size: 4 };
-                groups.push(Output { items, relation, is_present: true, ..Output::new(&b".group"[..], shape) });
+                groups.push((
+                    section,
+                    Output { items, relation, is_present: true, ..Output::new(&b".group"[..], shape) },
+                ));
             }
         }
     }

@@ -7,7 +7,7 @@ use bitflags::bitflags;
 use super::patterns::{GLOBAL, LOCAL, Patterns};
 use super::{Kind, Provided, Resolution, Symbol, Uses, split_version};
 use crate::diagnostics::Diagnostics;
-use crate::elf::{self, SymbolFields, SymbolType, show};
+use crate::elf::{self, Sym, SymbolFields, SymbolType, show};
 use crate::files::File;
 use crate::ids::{FileId, IdVec, NameId, SectionId};
 use crate::names::Names;
@@ -18,6 +18,9 @@ const HIDDEN_VERSION: u16 = 0x8000;
 
 pub(crate) struct Bindings {
     pub of_name: IdVec<NameId, Binding>,
+    /// A copy of each name's defining symbol, or an undefined one. Later passes read these several times, and the
+    /// originals are scattered over all inputs.
+    pub(super) definitions: IdVec<NameId, Sym>,
     /// The versions that the output defines, from index 2 on.
     pub version_names: Vec<Name>,
     /// Whether the output has a dynamic symbol table.
@@ -98,11 +101,13 @@ pub(super) fn run(
         is_dynamic: !options.is_relocatable() && (has_libraries || options.is_position_independent()),
         has_dynamic_weak: options.symbols.dynamic_undefined_weak.unwrap_or(has_libraries || options.is_shared()),
     };
-    let of_name = resolution.symbols.par_map(|name, symbol| binder.bind(name, symbol));
+    let undefined = elf::blank_symbol(elf::STB_GLOBAL, elf::STT_NOTYPE);
+    let definitions = resolution.symbols.par_map(|_, symbol| *symbol.definition(files).unwrap_or(&undefined));
+    let of_name = resolution.symbols.par_map(|name, symbol| binder.bind(name, symbol, &definitions[name]));
     if !options.is_relocatable() {
         binder.check_versions(&of_name, found);
     }
-    Bindings { of_name, version_names: patterns.version_names.clone(), is_dynamic: binder.is_dynamic }
+    Bindings { of_name, definitions, version_names: patterns.version_names.clone(), is_dynamic: binder.is_dynamic }
 }
 
 /// What becomes of a use of a name that nothing defines.
@@ -140,15 +145,14 @@ struct Binder<'r, 'a> {
 
 impl Binder<'_, '_> {
     #[inline]
-    fn bind(&self, name: NameId, symbol: &Symbol) -> Binding {
+    fn bind(&self, name: NameId, symbol: &Symbol, definition: &Sym) -> Binding {
         let is_used = symbol.uses.intersects(Uses::IN_OBJECT | Uses::REFERENCED | Uses::FORCED);
         let facts = match symbol.kind {
-            kind if kind.is_defined() => return self.bind_defined(name, symbol),
+            kind if kind.is_defined() => return self.bind_defined(name, symbol, definition),
             Kind::Absent => Facts::UNDEFINED | Facts::ABSOLUTE,
             _ if !is_used => Facts::UNDEFINED | Facts::ABSOLUTE,
             Kind::Shared if self.may_be_needed[symbol.file] && symbol.visibility == Visibility::Default => {
-                let of_type = symbol.definition(self.files).map_or(Facts::empty(), |it| Facts::of_type(it.kind()));
-                (of_type - Facts::INDIRECT) | Facts::IMPORTED | Facts::PREEMPTIBLE
+                (Facts::of_type(definition.kind()) - Facts::INDIRECT) | Facts::IMPORTED | Facts::PREEMPTIBLE
             }
             _ => self.undefined_facts(name, symbol),
         };
@@ -167,8 +171,8 @@ impl Binder<'_, '_> {
         facts
     }
 
-    fn bind_defined(&self, name: NameId, symbol: &Symbol) -> Binding {
-        let (section, mut facts) = self.place(symbol);
+    fn bind_defined(&self, name: NameId, symbol: &Symbol, definition: &Sym) -> Binding {
+        let (section, mut facts) = self.place(symbol, definition);
         if self.options.is_relocatable() {
             return Binding { section, facts, version: GLOBAL };
         }
@@ -190,9 +194,9 @@ impl Binder<'_, '_> {
     }
 
     #[inline]
-    fn place(&self, symbol: &Symbol) -> (SectionId, Facts) {
+    fn place(&self, symbol: &Symbol, definition: &Sym) -> (SectionId, Facts) {
         let file = &self.files[symbol.file];
-        let Some(definition) = symbol.definition(self.files) else {
+        if definition.raw_section() == elf::SHN_UNDEF {
             let provided =
                 self.resolution.provided.get(symbol.index as usize).filter(|_| symbol.kind == Kind::Provided);
             let facts = match provided {
@@ -201,7 +205,7 @@ impl Binder<'_, '_> {
                 _ => Facts::PROVIDED,
             };
             return (SectionId::default(), facts);
-        };
+        }
         let index = file.object.section_of(file.object.first_global + symbol.index as usize, definition);
         let facts = Facts::of_type(definition.kind());
         if file.input.flags.just_symbols || (index == 0 && symbol.kind != Kind::Common) {
@@ -225,7 +229,7 @@ impl Binder<'_, '_> {
     /// The version in the defining symbol's own name, and whether that is the default one.
     fn stated_version(&self, symbol: &Symbol) -> Option<(&[u8], &[u8], bool)> {
         let (file, index) = (&self.files[symbol.file], symbol.index as usize);
-        if symbol.kind == Kind::Provided || !file.globals[index].has_version {
+        if self.resolution.versioned.is_empty() || symbol.kind == Kind::Provided || !file.globals[index].has_version {
             return None;
         }
         let (base, version) = split_version(file.full_global_name(index));

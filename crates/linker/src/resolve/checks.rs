@@ -42,11 +42,11 @@ pub(super) fn report_conflicts(
                     found.add(options.checks.error_policy(), message);
                 }
             }
-            Event::Extracted { member, name, by, is_backward: true } if options.checks.warn_back_references => {
-                if !is_excused(options, files, names, member, name, by) {
-                    let (name, by, member) = (show(names.text[name]), &files[by].input.name, &files[member].input.name);
-                    found.add_warning(format!("backward reference detected: {name} in {by} refers to {member}"));
-                }
+            Event::Extracted { member, name, by, is_backward: true }
+                if options.checks.warn_back_references && !is_excused(options, files, names, member, name, by) =>
+            {
+                let (name, by, member) = (show(names.text[name]), &files[by].input.name, &files[member].input.name);
+                found.add_warning(format!("backward reference detected: {name} in {by} refers to {member}"));
             }
             _ => {}
         }

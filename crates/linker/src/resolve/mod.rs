@@ -18,7 +18,7 @@ pub(crate) use self::replay::{Kind, Resolution, Symbol, Uses};
 pub use self::views::{FileKind, FileView, SymbolView};
 use crate::diagnostics::{Diagnostics, Result, demangle};
 use crate::elf::{self, Header, Sym, SymbolFields};
-use crate::files::{self, File};
+use crate::files::{self, File, Format};
 use crate::ids::{FileId, IdVec, NameId, SectionId};
 use crate::input::Input;
 use crate::names::{self, Names};
@@ -63,14 +63,21 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     if checks_versions && extraction == replay::Extraction::InOrder && !has_gcc_bytecode() {
         patterns.check_all_defined(&names, &resolution, &mut found);
     }
+    // LTO removes symbols that were defined, and GCC's symbol tables do not show what inline assembly defines.
+    let is_complete = extraction == replay::Extraction::InOrder
+        && !files.iter().any(|file| matches!(file.format, Format::GccBytecode(_)));
+    if is_complete && !options.checks.allow_undefined_version && !options.is_relocatable() {
+        patterns.check_all_defined(&names, &resolution, &mut found);
+    }
     found.check()?;
     Ok(Resolved { options, files, names, resolution, bindings, warnings: found })
 }
 
 impl<'a> Resolved<'a> {
     /// The ELF symbol that defines a name, in an object or a library.
-    pub(crate) fn definition(&self, name: NameId) -> Option<&'a Sym> {
-        self.resolution.symbols[name].definition(&self.files)
+    #[inline]
+    pub(crate) fn definition(&self, name: NameId) -> Option<&Sym> {
+        Some(&self.bindings.definitions[name]).filter(|definition| definition.raw_section() != elf::SHN_UNDEF)
     }
 
     /// A name for a message.

@@ -186,6 +186,9 @@ impl Lexer {
 
     pub fn unexpected(&mut self, wanted: &str) -> Diagnostics {
         let found = show(self.peek(Mode::Pattern)).into_owned();
+        if found.starts_with("/*") {
+            return self.error("unclosed comment in a linker script");
+        }
         self.error(&if found.is_empty() {
             "unexpected EOF".into()
         } else {

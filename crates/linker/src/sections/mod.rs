@@ -295,7 +295,10 @@ impl<'a> Classifier<'_, 'a> {
 fn role_of_flags(header: &Header) -> Role {
     let mut role = Role::PLACED;
     role.set(Role::ALLOCATED, header.has(elf::SHF_ALLOC));
-    role.set(Role::WRITABLE, header.has(elf::SHF_WRITE));
+    role.set(
+        Role::WRITABLE,
+        header.has(elf::SHF_WRITE) || matches!(header.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY),
+    );
     role.set(Role::CODE, header.has(elf::SHF_EXECINSTR));
     role.set(Role::THREAD_LOCAL, header.has(elf::SHF_TLS));
     role.set(Role::GROUPED, header.has(elf::SHF_GROUP));

@@ -139,7 +139,9 @@ fn choose(link: &Resolved<'_>, marks: &Marks, reserved: &Reserved) -> (Vec<Entry
         let is_own = facts.contains(Facts::EXPORTED)
             || (facts.contains(Facts::IMPORTED) && needs.contains(Needs::CANONICAL))
             || is_copied();
-        if !is_own && !(facts.contains(Facts::PREEMPTIBLE) && marks.is_used(link, name)) {
+        // A program names what nothing defines only if a relocation is left that uses it.
+        let is_moot = facts.contains(Facts::MISSING) && needs.is_empty() && !link.options.is_shared();
+        if !is_own && (is_moot || !facts.contains(Facts::PREEMPTIBLE) || !marks.is_used(link, name)) {
             return None;
         }
         let text = if has_versions { split_version(link.names.text[name]).0 } else { link.names.text[name] };

@@ -48,7 +48,7 @@ pub(super) fn write_gnu(table: &DynamicSymbols, buffer: &mut [u8]) {
     let (mut chains, mut later_bucket) = (vec![0; entries.len()], None);
     for (index, entry) in entries.iter().enumerate().rev() {
         let bucket = entry.hash % count;
-        bloom[entry.hash as usize / 64 & (words - 1)] |=
+        bloom[(entry.hash as usize / 64) & (words - 1)] |=
             1 << (entry.hash % 64) | 1 << ((entry.hash >> BLOOM_SHIFT) % 64);
         buckets[bucket as usize] = first + index as u32;
         chains[index] = entry.hash & !1 | u32::from(later_bucket.replace(bucket) != Some(bucket));

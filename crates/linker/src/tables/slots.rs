@@ -234,7 +234,9 @@ impl Word {
             Value::Number(number) => number.into(),
             Value::Address => image.address_of(self.symbol),
             Value::BlockOffset => image.address_of(self.symbol).wrapping_sub(image.layout.tls_start),
-            Value::ThreadOffset => image.address_of(self.symbol).wrapping_sub(image.layout.thread_pointer),
+            Value::ThreadOffset => image
+                .address_of(self.symbol)
+                .wrapping_sub(image.thread_pointer_for(image.plan.rules().referent(self.symbol).facts)),
         }
     }
 }

@@ -15,15 +15,17 @@ use crate::options::{Discard, Strip};
 use crate::outputs::Outputs;
 use crate::parallel::{prefix_sums, runs_by_weight};
 use crate::plan::Plan;
-use crate::resolve::{Facts, Kind, Resolved, Uses, split_version};
+use crate::resolve::{Facts, Kind, Resolved, Uses};
 use crate::text::listed_names;
+
+/// Symbols, each with the length of its name.
+type Part = Vec<(SymbolId, u32)>;
 
 #[derive(Default)]
 pub(crate) struct SymbolTable {
     /// The sections that have a symbol, after the null one. Only kept relocations need them.
     sections: Vec<OutputId>,
-    /// Each symbol with the length of its name.
-    parts: Vec<Vec<(SymbolId, u32)>>,
+    parts: Vec<Part>,
     string_starts: Vec<usize>,
     pub local_count: usize,
     /// Only if relocations are kept.
@@ -40,7 +42,7 @@ impl SymbolTable {
             return Ok(Self::default());
         }
         let retained = options.symbols.retain.as_ref().map(|text| listed_names(&text.bytes).into_iter().collect());
-        let chooser = Chooser { plan, retained: retained.filter(|_| !options.keeps_relocations()) };
+        let chooser = Chooser { plan, outputs, retained: retained.filter(|_| !options.keeps_relocations()) };
         let objects = &link.resolution.objects;
         let files = runs_by_weight(objects.len(), PART_ENTRIES, |index| link.files[objects[index]].object.first_global);
         let names = (0..link.names.text.len()).into_par_iter().step_by(PART_ENTRIES);
@@ -143,13 +145,13 @@ fn written_name<'a>(link: &Resolved<'a>, name: NameId) -> &'a [u8] {
     let symbol = &link.resolution.symbols[name];
     match link.definition(name).filter(|_| symbol.kind.is_defined()) {
         Some(_) if link.options.is_relocatable() => link.files[symbol.file].full_global_name(symbol.index as usize),
-        Some(_) => split_version(link.names.text[name]).0,
-        None => link.names.text[name],
+        _ => link.names.text[name],
     }
 }
 
 struct Chooser<'r, 'a> {
     plan: &'r Plan<'a>,
+    outputs: &'r Outputs<'r>,
     /// `--retain-symbols-file`.
     retained: Option<HashSet<Vec<u8>>>,
 }
@@ -159,18 +161,22 @@ impl Chooser<'_, '_> {
         self.retained.as_ref().is_none_or(|retained| retained.contains(name))
     }
 
-    fn locals(&self, files: &[FileId]) -> Vec<(SymbolId, u32)> {
+    fn locals(&self, files: &[FileId]) -> Part {
         let _span = tracing::info_span!("task").entered();
         let (mut entries, discard) = (Vec::new(), self.plan.link.options.symbols.discard);
         for &file in files.iter().filter(|&&file| !self.plan.link.files[file].input.flags.just_symbols) {
             let (object, needed) = (&self.plan.link.files[file].object, self.needed_locals(file));
             for (index, symbol) in object.symbols[..object.first_global].iter().enumerate().skip(1) {
                 let section = object.section_of(index, symbol);
+                let is_signature = || {
+                    needed.contains(&index)
+                        && self.outputs.of_section(self.plan, SectionId::new(file, section)).is_some()
+                };
                 let is_kept = || {
                     if section == 0 {
                         symbol.raw_section() == elf::SHN_ABS
                     } else {
-                        self.plan.keeps_byte(SectionId::new(file, section), || symbol.value())
+                        self.plan.keeps_byte(SectionId::new(file, section), || symbol.value()) || is_signature()
                     }
                 };
                 if symbol.kind() == elf::STT_SECTION || !is_kept() {
@@ -207,7 +213,7 @@ impl Chooser<'_, '_> {
     }
 
     /// Those that become local, and the others.
-    fn globals(&self, names: Range<usize>) -> (Vec<(SymbolId, u32)>, Vec<(SymbolId, u32)>) {
+    fn globals(&self, names: Range<usize>) -> (Part, Part) {
         let _span = tracing::info_span!("task").entered();
         let (plan, link) = (self.plan, self.plan.link);
         let (mut localized, mut global) = (Vec::new(), Vec::new());

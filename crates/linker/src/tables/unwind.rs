@@ -170,8 +170,7 @@ impl Unwind {
             }
             Ok(rows)
         };
-        let parts: Vec<Result<Vec<(i32, i32)>, (SectionId, u64)>> =
-            self.parts.par_iter().with_min_len(64).map(rows_of).collect();
+        let parts: Vec<Result<_, (SectionId, u64)>> = self.parts.par_iter().with_min_len(64).map(rows_of).collect();
         let (mut rows, pointer) =
             match (parts.into_iter().collect::<Result<Vec<_>, _>>(), distance(start.wrapping_sub(4))) {
                 (Ok(rows), Ok(pointer)) => (rows.concat(), pointer),

@@ -100,8 +100,8 @@ fn join_checksums(first: u32, second: u32, length: u64) -> u32 {
     let [(low, high), (next_low, next_high)] =
         [first, second].map(|sum| (u64::from(sum & 0xffff), u64::from(sum >> 16)));
     let carried = low + ADLER_MODULUS - 1;
-    ((high + next_high + carried * (length % ADLER_MODULUS)) % ADLER_MODULUS << 16
-        | (carried + next_low) % ADLER_MODULUS) as u32
+    let high = (high + next_high + carried * (length % ADLER_MODULUS)) % ADLER_MODULUS;
+    ((high << 16) | ((carried + next_low) % ADLER_MODULUS)) as u32
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ pub(crate) mod compress;
 mod contents;
 mod headers;
 mod payload;
+mod relay;
 pub(crate) mod relocate;
 
 use std::io;
@@ -14,10 +15,12 @@ use std::ops::Range;
 
 use self::build_id::Digest;
 pub(crate) use self::contents::Contents;
+use self::relay::Relay;
 use crate::diagnostics::{Diagnostics, Result};
 use crate::explain::{self, Problem};
 use crate::ids::OutputId;
 use crate::outputs::Source;
+use crate::parallel::in_turn;
 use crate::sink::Sink;
 
 /// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
@@ -145,25 +148,28 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
 
     fn run(&self, tasks: Vec<Range<u64>>) -> Result<Vec<(Range<u64>, Digest, Outcome)>> {
         let _span = tracing::info_span!("write").entered();
-        let perform = |buffer: &mut Vec<u8>, task: Range<u64>| {
+        let (relay, may_copy) = (
+            Relay::new(self.sink),
+            !build_id::is_computed(self.contents.image.plan.link.options) && self.sink.shares_blocks(),
+        );
+        let perform = |(): &mut (), task: Range<u64>| {
             let _span = tracing::info_span!("task").entered();
             let mut outcome = Outcome::default();
-            self.perform(task.clone(), buffer, &mut outcome).map(|digest| (task, digest, outcome))
+            let digest = if may_copy && self.copy_in_kernel(&task) {
+                Digest::default()
+            } else {
+                self.perform(&task, &relay, &mut outcome)?
+            };
+            Ok((task, digest, outcome))
         };
-        crate::parallel::in_turn(tasks, Vec::new, perform).into_iter().collect()
+        let results: io::Result<Vec<_>> = in_turn(tasks, || (), perform).into_iter().collect();
+        relay.flush().and(results).map_err(|error| self.failure(&error))
     }
 
-    fn perform(&self, task: Range<u64>, buffer: &mut Vec<u8>, outcome: &mut Outcome) -> Result<Digest> {
-        let options = self.contents.image.plan.link.options;
-        if !build_id::is_computed(options) && self.copy_in_kernel(&task) {
-            return Ok(Digest::default());
-        }
+    fn perform(&self, task: &Range<u64>, relay: &Relay<'_>, outcome: &mut Outcome) -> io::Result<Digest> {
         let size = (task.end - task.start) as usize;
-        if buffer.len() < size {
-            buffer.try_reserve(size - buffer.len()).map_err(|_| self.failure(&io::ErrorKind::OutOfMemory.into()))?;
-            buffer.resize(size, 0);
-        }
-        let (buffer, mut filled) = (&mut buffer[..size], 0);
+        let mut whole = relay.buffer(size)?;
+        let (buffer, mut filled) = (&mut whole[..size], 0);
         for (id, part) in self.overlapping(task.clone()) {
             let start = (self.contents.image.layout.extents[id].offset + part.start - task.start) as usize;
             buffer[filled..start].fill(0);
@@ -172,8 +178,8 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
         }
         buffer[filled..].fill(0);
         self.headers.iter().for_each(|(offset, bytes)| contents::copy_overlap(buffer, task.start, bytes, *offset));
-        let digest = build_id::digest(options, buffer);
-        self.sink.write(task.start, buffer).map(|()| digest).map_err(|error| self.failure(&error))
+        let digest = build_id::digest(self.contents.image.plan.link.options, buffer);
+        relay.send(task.start, whole, size).map(|()| digest)
     }
 
     /// For a task that is all within one piece of one payload.

@@ -1,15 +1,16 @@
 //! Applies relocations to a section that has just been copied. Every field is checked against its range.
 
 use super::Outcome;
-use crate::elf::{HeaderFields, Rela, RelocationFields, SymbolFields, rela};
+use crate::elf::{HeaderFields, Rela, RelocationFields, STT_SECTION, Sym, SymbolFields, rela};
 use crate::explain::{Cause, Problem};
 use crate::glob::Glob;
 use crate::ids::SectionId;
 use crate::image::Image;
 use crate::mark::Needs;
+use crate::merge::Pieces;
 use crate::relocation::{Action, FileRules, Referent, is_packable};
 use crate::resolve::Facts;
-use crate::sections::Record;
+use crate::sections::{Record, Role};
 use crate::tables::Table;
 use crate::target::{Field, Formula, RelocationType};
 use crate::x86_64::relax::{Operand, Rewrite};
@@ -130,18 +131,18 @@ impl Applier<'_, '_, '_> {
             // Only `--noinhibit-exec` gets this far.
             Action::Refuse(_) => return,
         };
-        self.store(relocation, kind.field, target, self.base_of(kind.formula, relocation));
+        self.store(relocation, kind.field, target, self.base_of(kind.formula, referent.facts, relocation));
     }
 
     /// What a formula counts from.
     #[inline(always)]
-    fn base_of(&self, formula: Formula, relocation: &Rela) -> u64 {
+    fn base_of(&self, formula: Formula, facts: Facts, relocation: &Rela) -> u64 {
         let layout = self.image.layout;
         match formula {
             Formula::Absolute | Formula::Size => 0,
             Formula::GotSlotOffset | Formula::GotRelative | Formula::PltGotRelative => layout.table(Table::GotPlt),
             Formula::TlsModuleOffset => layout.tls_start,
-            Formula::TlsLocalExec => layout.thread_pointer,
+            Formula::TlsLocalExec => self.image.thread_pointer_for(facts),
             _ => self.place(relocation),
         }
     }
@@ -158,7 +159,9 @@ impl Applier<'_, '_, '_> {
             _ => image.target_of(referent, addend, 0),
         };
         match target {
-            Some(target) => self.store(relocation, kind.field, target, self.base_of(kind.formula, relocation)),
+            Some(target) => {
+                self.store(relocation, kind.field, target, self.base_of(kind.formula, referent.facts, relocation))
+            }
             None => self.fail(relocation, Cause::OutsideTarget),
         }
     }
@@ -179,7 +182,7 @@ impl Applier<'_, '_, '_> {
             Operand::Slot => {
                 (Some(image.plan.tables.slots.slot_address(image, referent.symbol, Needs::TLS_SLOT)), after_field)
             }
-            Operand::ThreadOffset => (symbol(), layout.thread_pointer),
+            Operand::ThreadOffset => (symbol(), image.thread_pointer_for(referent.facts)),
             Operand::BlockOffset => (Some(layout.tls_start), layout.thread_pointer),
         };
         let moved = rela(field as u64, relocation.kind(), relocation.symbol() as u32, relocation.addend());
@@ -221,16 +224,35 @@ pub(super) fn unallocated(
     let name = rules.object.name(plan.link.header(section));
     let (tombstone, keeps_folded) = (tombstone(image, name), name == b".debug_line" || !name.starts_with(b".debug"));
     let mut applier = Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
+    // Most relocations of `.debug_info` are to `.debug_str`, so the last such symbol is kept at hand.
+    let mut strings: Option<(usize, &Pieces<'_>, u64)> = None;
     for relocation in relocations {
         let kind = plan.target.relocation(relocation.kind());
+        if let Some((symbol, pieces, pool)) = strings
+            && symbol == relocation.symbol()
+            && kind.formula == Formula::Absolute
+            && let Some(offset) = pieces.locate(relocation.addend() as u64)
+        {
+            applier.store(relocation, kind.field, pool.wrapping_add(offset.into()), 0);
+            continue;
+        }
         let Some(referent) = rules.referent(relocation.symbol()) else {
             applier.fail(relocation, Cause::Unsupported);
             continue;
         };
         let is_gone = match referent.section {
-            target if target.is_some() => !plan.marks.is_live(target) && !(keeps_folded && plan.is_kept(target)),
+            target if target.is_some() => !if keeps_folded { plan.is_kept(target) } else { plan.marks.is_live(target) },
             _ => referent.facts.contains(Facts::UNDEFINED) && kind.formula == Formula::Absolute,
         };
+        let is_whole_section = |symbol: &Sym| symbol.kind() == STT_SECTION && symbol.value() == 0;
+        if !is_gone
+            && referent.section.is_some()
+            && plan.sections[referent.section].role.contains(Role::MERGED)
+            && rules.object.symbols.get(relocation.symbol()).is_some_and(is_whole_section)
+        {
+            let pieces = plan.merged.pieces(referent.section.file, plan.sections[referent.section].detail);
+            strings = Some((relocation.symbol(), pieces, image.layout.section(referent.section)));
+        }
         match kind.formula {
             Formula::None => {}
             _ if is_gone => {
