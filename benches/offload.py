@@ -38,6 +38,7 @@ PARAMETERS = "float *out, const float *in, int count"
 
 
 def loads_on(targets: list[str], library: Path) -> None:
+    checks.expect("__hipRegisterFunction", checks.output_of("llvm-nm", "-D", library))
     for target in targets:
         checks.expect("loaded", checks.on_gpu(target, *checks.with_library(library, "print('loaded')")))
 
@@ -85,12 +86,14 @@ def dispatcher() -> str:
 def edit(scratch: Path, runs: int) -> dict[str, list[Result]]:
     """Each run links a version of one file that no run has seen before."""
     targets, output, objects = ["gfx900", "gfx90a"], scratch / "output", scratch / "objects"
-    flags = ["-O3", "-fgpu-rdc", "--no-offload-new-driver", "-nogpulib", f"--offload-arch={','.join(targets)}"]
+    flags = ["-O3", "-fgpu-rdc", "--no-offload-new-driver", f"--offload-arch={','.join(targets)}"]
     (objects / "edits").mkdir(parents=True)
 
     def build(text: str, version: int, name: str) -> None:
-        command = ["clang++", "-x", "hip", "-nogpuinc", "-fPIC", "-mcode-object-version=5", *flags, f"-DEDIT={version}"]
-        subprocess.run([*command, f"-cuid={name}", "-c", "-", "-o", objects / name], input=text.encode(), check=True)
+        command = ["clang++", "-x", "hip", "-nogpuinc", "-nogpulib", "-fPIC", "-mcode-object-version=5", *flags]
+        command.append(f"-DEDIT={version}")
+        (scratch / "source.hip").write_text(text)
+        subprocess.run([*command, f"-cuid={name}", "-c", "source.hip", "-o", objects / name], cwd=scratch, check=True)
 
     build(dispatcher(), 0, "dispatcher.o")
     for file in range(1, FILES):
