@@ -76,13 +76,14 @@ class Image:
             return self.place(relocation.addend)
         return f"{self.dynamic_symbols[relocation.symbol].name}{relocation.addend:+}"
 
-    def readings(self, address: int, in_code: bool) -> set[str]:
-        """All that the field at this address may refer to."""
+    def readings(self, symbol: Symbol, offset: int) -> set[str]:
+        """All that the field at this offset of a function or variable may refer to."""
+        address, in_code = symbol.value + offset, symbol.type != elf.STT_OBJECT
         data = self.file.bytes_at(address, 8)
         narrow = int.from_bytes(data[:4], "little", signed=True)
         # An immediate of up to 4 bytes may stand between a relative field and the end of its instruction.
         targets = {f"from {end}": address + end + narrow for end in ((4, 5, 6, 8) if in_code else (0,))}
-        targets |= {"narrow": narrow, "wide": int.from_bytes(data, "little")}
+        targets |= {"from start": symbol.value + narrow, "narrow": narrow, "wide": int.from_bytes(data, "little")}
         return {f"{how} {name}" for how, target in targets.items() for name in self.names_of(target) if name}
 
     def names_of(self, address: int) -> Iterator[str]:
@@ -94,6 +95,11 @@ class Image:
         # Merged pieces have no order, and may share their place with a symbol.
         if self.section_at(address) == ".rodata":
             yield f"constant {self.file.bytes_at(address, 1)!r}"
+            first = int.from_bytes(self.file.bytes_at(address, 4), "little", signed=True)
+            if "+" in (case := self.place(address + first)):
+                yield f"table that starts with {case}"
+            if self.section_at(address + first) == ".rodata":
+                yield f"table that starts with constant {self.file.bytes_at(address + first, 1)!r}"
         if 0 <= address < self.section_starts[0]:
             yield f"before the sections, at {address}"
 
@@ -150,7 +156,10 @@ def facts(image: Image) -> Counter[str]:
     file = image.file
     header = f"type {file.type} machine {file.machine} flags {file.flags:#x} entry {image.place(file.entry)}"
     symbols = (f"symbol {s.name} {describe(s)}" for s in image.symbols if s.binding and s.section != "undefined")
-    return Counter(itertools.chain([header], symbols, dynamic_facts(image), segment_facts(image)))
+    found = itertools.chain([header], symbols, dynamic_facts(image), segment_facts(image))
+    # Once every call of __tls_get_addr is relaxed away, lld still imports it from the loader.
+    is_called = any(image.dynamic_symbols[it.symbol].name == "__tls_get_addr" for it in image.relocations if it.symbol)
+    return Counter(fact for fact in found if is_called or not ("__tls_get_addr" in fact or "ld-linux" in fact))
 
 
 def first_mismatch(expected: Image, actual: Image, theirs: Symbol, ours: Symbol) -> int | None:
@@ -158,14 +167,14 @@ def first_mismatch(expected: Image, actual: Image, theirs: Symbol, ours: Symbol)
     left, right = expected.file.bytes_at(theirs.value, theirs.size), actual.file.bytes_at(ours.value, ours.size)
     if RELAXED_LOCAL_DYNAMIC in left:
         return None  # the linker chooses the base that offsets in this function are counted from
-    in_code, settled = theirs.type != elf.STT_OBJECT, 0
+    settled = 0
     for offset in () if left == right else (i for i, (a, b) in enumerate(zip(left, right)) if a != b):
         if offset >= settled:
             for start in (*range(offset, max(offset - 4, settled - 1), -1), *range(offset + 1, offset + 4)):
-                wanted = expected.readings(theirs.value + start, in_code)
+                wanted = expected.readings(theirs, start)
                 if start > offset:  # the opcode differs: an address as an immediate may be a load from the GOT
                     wanted = {it.replace("narrow", "from 4 slot of") for it in wanted if it.startswith("narrow")}
-                if wanted & actual.readings(ours.value + start, in_code):
+                if wanted & actual.readings(ours, start):
                     settled = start + 4
                     break
             else:
