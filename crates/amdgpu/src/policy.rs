@@ -1,6 +1,6 @@
 //! The options of a device link as the passes ask about them, for bitcode and machine code alike.
 
-use offld_linker::options::Policy as Severity;
+use offld_linker::options::{Policy as Severity, Strip};
 use offld_linker::{Glob, Options, OutputKind};
 
 use crate::program::DESCRIPTOR_SUFFIX;
@@ -22,6 +22,12 @@ impl Policy {
                 options.checks.undefined.get_or_insert(Severity::Error);
             }
         }
+        // Flags that a distribution gives to every link must not break a code object. The runtime finds kernels in
+        // `.symtab`, and skips all relocation tables but `SHT_RELA` without a word.
+        options.sections.strip = options.sections.strip.min(Strip::Debug);
+        options.dynamic.pack_relative = false;
+        options.dynamic.require_relr_version = false;
+        options.dynamic.implicit_addends = false;
         options.symbols.undefined_globs.extend(device.exports.iter().cloned());
         let exports = device.exports.iter().map(|pattern| Glob::new(pattern)).collect();
         Self { options, device, exports }

@@ -35,67 +35,99 @@ enum Place {
     Lane { register: u8, lane: i32 },
 }
 
-/// What a place may hold, where `None` is anything else. A place that is absent holds only that.
-type Values<T> = BTreeSet<Option<Address<T>>>;
-type State<T> = BTreeMap<Place, Values<T>>;
+/// What a place holds, if that may be a code address.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Value<T> {
+    Known(Address<T>),
+    /// Whatever any of the ways into this block leaves in this place. With a set of addresses instead, a switch
+    /// over a thousand callees would carry them all through each of its blocks.
+    Merged(usize, Place),
+}
+
+type State<T> = BTreeMap<Place, Value<T>>;
 
 struct Tracer<'f, T> {
     instructions: &'f [Instruction],
     relocations: &'f [(usize, Option<T>)],
     size: i64,
-    calls: Calls<T>,
+    is_movable: bool,
+    /// What each merged value may be. Here and below, `None` is something that is no known address.
+    merges: BTreeMap<Value<T>, Vec<Option<Value<T>>>>,
+    called: Vec<Option<Value<T>>>,
+    taken: Vec<Option<Value<T>>>,
 }
 
 pub(super) fn trace<T: Copy + Ord>(instructions: &[Instruction], relocations: &[(usize, Option<T>)]) -> Calls<T> {
-    let calls = Calls { called: BTreeSet::new(), taken: BTreeSet::new(), is_indirect: false, is_movable: true };
-    let size = instructions.last().map_or(0, |last| last.end() as i64);
-    let mut tracer = Tracer { instructions, relocations, size, calls };
-    tracer.note_stray_relocations();
-    let leaders = tracer.find_leaders();
-    let mut states: Vec<Option<State<T>>> = vec![None; leaders.len()];
-    // Blocks that nothing seems to reach are traced too, last, in case a computed jump leads there.
-    for seed in 0..leaders.len() {
-        if states[seed].is_some() {
-            continue;
-        }
-        states[seed] = Some(State::new());
-        let mut pending = BTreeSet::from([seed]);
-        while let Some(block) = pending.pop_first() {
-            let mut state = states[block].clone().unwrap_or_default();
-            let end = leaders.get(block + 1).copied().unwrap_or(instructions.len());
-            let mut successors = Vec::new();
-            (leaders[block]..end).for_each(|index| tracer.step(index, &mut state, &mut successors));
-            if instructions[end - 1].role.falls_through() {
-                successors.push(end);
-            }
-            for next in successors.iter().filter_map(|index| leaders.binary_search(index).ok()) {
-                if join(&mut states[next], &state) {
-                    pending.insert(next);
-                }
-            }
-        }
-    }
-    tracer.calls
-}
-
-/// Widens `target` to allow for `source`, and says whether it changed.
-fn join<T: Copy + Ord>(target: &mut Option<State<T>>, source: &State<T>) -> bool {
-    let Some(target) = target else {
-        *target = Some(source.clone());
-        return true;
+    let mut tracer = Tracer {
+        instructions,
+        relocations,
+        size: instructions.last().map_or(0, |last| last.end() as i64),
+        is_movable: true,
+        merges: BTreeMap::new(),
+        called: Vec::new(),
+        taken: Vec::new(),
     };
-    let mut changed = false;
-    for (_, values) in target.iter_mut().filter(|(place, _)| !source.contains_key(place)) {
-        changed |= values.insert(None);
-    }
-    for (&place, values) in source {
-        let known = target.entry(place).or_insert_with(|| BTreeSet::from([None]));
-        values.iter().for_each(|&value| changed |= known.insert(value));
-    }
-    changed
+    tracer.note_stray_relocations();
+    tracer.run();
+    let (called, is_indirect) = tracer.expand(tracer.called.clone());
+    let (taken, _) = tracer.expand(tracer.taken.clone());
+    Calls { called, taken, is_indirect, is_movable: tracer.is_movable }
 }
 
 impl<T: Copy + Ord> Tracer<'_, T> {
+    fn run(&mut self) {
+        let leaders = self.find_leaders();
+        let mut states: Vec<Option<State<T>>> = vec![None; leaders.len()];
+        // Blocks that nothing seems to reach are traced too, last, in case a computed jump leads there.
+        for seed in 0..leaders.len() {
+            let mut pending = BTreeSet::from_iter(states[seed].is_none().then_some(seed));
+            while let Some(block) = pending.pop_first() {
+                let mut state = states[block].get_or_insert_default().clone();
+                let end = leaders.get(block + 1).copied().unwrap_or(self.instructions.len());
+                let mut successors = Vec::new();
+                (leaders[block]..end).for_each(|index| self.step(index, &mut state, &mut successors));
+                if self.instructions[end - 1].role.falls_through() {
+                    successors.push(end);
+                }
+                let blocks = successors.iter().filter_map(|index| leaders.binary_search(index).ok());
+                pending.extend(blocks.filter(|&next| self.join(next, &mut states[next], &state)));
+            }
+        }
+    }
+
+    /// Widens `target`, the state on entering `block`, to allow for `source`, and says whether it changed.
+    fn join(&mut self, block: usize, target: &mut Option<State<T>>, source: &State<T>) -> bool {
+        let Some(target) = target else {
+            *target = Some(source.clone());
+            return true;
+        };
+        let mut changed = false;
+        for place in Vec::from_iter(target.keys().chain(source.keys()).copied()) {
+            let (old, new, merged) =
+                (target.get(&place).copied(), source.get(&place).copied(), Value::Merged(block, place));
+            if old != new {
+                changed |= target.insert(place, merged) != Some(merged);
+                let choices = self.merges.entry(merged).or_insert_with(|| vec![old]);
+                if choices.last() != Some(&new) {
+                    choices.push(new);
+                }
+            }
+        }
+        changed
+    }
+
+    /// The addresses that `values` may be, and whether they may be anything else.
+    fn expand(&self, mut values: Vec<Option<Value<T>>>) -> (BTreeSet<Address<T>>, bool) {
+        let mut seen = BTreeSet::new();
+        while let Some(value) = values.pop() {
+            if seen.insert(value) {
+                values.extend(value.and_then(|value| self.merges.get(&value)).into_iter().flatten());
+            }
+        }
+        let known = seen.iter().filter_map(|value| if let Some(Value::Known(it)) = value { Some(*it) } else { None });
+        (known.collect(), seen.contains(&None))
+    }
+
     /// The relocation at `offset`, if there is one.
     fn relocation_at(&self, offset: usize) -> Option<Option<T>> {
         let index = self.relocations.binary_search_by_key(&offset, |relocation| relocation.0).ok()?;
@@ -106,9 +138,9 @@ impl<T: Copy + Ord> Tracer<'_, T> {
         self.instructions.binary_search_by_key(&offset, |instruction| instruction.offset as i64).ok()
     }
 
-    fn lose(&mut self, address: Address<T>) {
-        self.calls.called.insert(address);
-        self.calls.taken.insert(address);
+    fn lose(&mut self, value: Value<T>) {
+        self.called.push(Some(value));
+        self.taken.push(Some(value));
     }
 
     /// Relocations anywhere but in the literal of a scalar move or addition are not followed.
@@ -119,7 +151,7 @@ impl<T: Copy + Ord> Tracer<'_, T> {
                 matches!(instruction.role, Role::Add | Role::Move) && instruction.offset + 4 == offset
             });
             if let Some(target) = target.filter(|_| !is_followed) {
-                self.lose(Address::Relocated(target));
+                self.lose(Value::Known(Address::Relocated(target)));
             }
         }
     }
@@ -135,10 +167,10 @@ impl<T: Copy + Ord> Tracer<'_, T> {
             unexplained_getpcs += i32::from(instruction.role == Role::GetPc) - i32::from(self.pc_of(index).is_some());
             if let Some(Address::Relative(target)) = self.branch_target(index).or_else(|| self.address_made_by(index)) {
                 leaders.extend(self.index_at(target));
-                self.calls.is_movable &= (0..self.size).contains(&target);
+                self.is_movable &= (0..self.size).contains(&target);
             }
         }
-        self.calls.is_movable &= unexplained_getpcs == 0;
+        self.is_movable &= unexplained_getpcs == 0;
         leaders.sort_unstable();
         leaders.dedup();
         leaders.retain(|&index| index < self.instructions.len());
@@ -185,21 +217,17 @@ impl<T: Copy + Ord> Tracer<'_, T> {
             (Operand::Vector { first, .. }, Some(lane)) => Some(Place::Lane { register: first, lane }),
             _ => None,
         };
-        let held = |place: Option<Place>| place.and_then(|place| state.get(&place).cloned());
+        let held = |place: Option<Place>| place.and_then(|place| state.get(&place).copied());
 
         let made = self.address_made_by(index);
         let mut copies = Vec::new();
         match instruction.role {
-            _ if made.is_some() => copies.push((scalar(result), Some(Values::from([made])))),
+            _ if made.is_some() => copies.push((scalar(result), made.map(Value::Known))),
             Role::Jump if left.register() == Some(RETURN_ADDRESS) => {}
-            Role::Jump | Role::Call => {
-                for value in held(scalar(left)).unwrap_or_else(|| Values::from([None])) {
-                    self.transfer(instruction.role, value, successors);
-                }
-            }
+            Role::Jump | Role::Call => self.transfer(instruction.role, held(scalar(left)), successors),
             Role::Branch | Role::Fork | Role::NearCall => {
                 if let Some(target) = self.branch_target(index) {
-                    self.transfer(instruction.role, Some(target), successors);
+                    self.transfer(instruction.role, Some(Value::Known(target)), successors);
                 }
             }
             _ if state.is_empty() => return,
@@ -217,9 +245,9 @@ impl<T: Copy + Ord> Tracer<'_, T> {
         for register in instruction.scalars(true).flatten() {
             state.remove(&Place::Register(register));
         }
-        for (place, values) in copies {
-            match (place, values) {
-                (Some(place), Some(values)) => drop(state.insert(place, values)),
+        for (place, value) in copies {
+            match (place, value) {
+                (Some(place), Some(value)) => drop(state.insert(place, value)),
                 (Some(place), None) => drop(state.remove(&place)),
                 (None, _) => {}
             }
@@ -229,25 +257,25 @@ impl<T: Copy + Ord> Tracer<'_, T> {
     /// A vector register with spilled addresses in its lanes may itself be spilled, and come back as another.
     fn note_other_uses(&mut self, instruction: &Instruction, state: &mut State<T>) {
         let sources = instruction.scalars(false).flatten().filter_map(|it| state.get(&Place::Register(it)));
-        self.calls.taken.extend(sources.flatten().flatten());
+        self.taken.extend(sources.copied().map(Some));
         for operand in instruction.operands {
             let Operand::Vector { first: register, .. } = operand else { continue };
             let lanes = Place::Lane { register, lane: i32::MIN }..=Place::Lane { register, lane: i32::MAX };
-            while let Some((&lane, _)) = state.range(lanes.clone()).next() {
-                state.remove(&lane).into_iter().flatten().flatten().for_each(|address| self.lose(address));
+            while let Some((&lane, &value)) = state.range(lanes.clone()).next() {
+                state.remove(&lane);
+                self.lose(value);
             }
         }
     }
 
     /// Control passes to `target`.
-    fn transfer(&mut self, role: Role, target: Option<Address<T>>, successors: &mut Vec<usize>) {
+    fn transfer(&mut self, role: Role, target: Option<Value<T>>, successors: &mut Vec<usize>) {
         let is_call = matches!(role, Role::Call | Role::NearCall);
         match target {
-            None => self.calls.is_indirect = true,
-            Some(Address::Relative(offset)) if !is_call && (0..self.size).contains(&offset) => {
+            Some(Value::Known(Address::Relative(offset))) if !is_call && (0..self.size).contains(&offset) => {
                 successors.extend(self.index_at(offset));
             }
-            Some(address) => drop(self.calls.called.insert(address)),
+            _ => self.called.push(target),
         }
     }
 }

@@ -9,6 +9,7 @@ pub(super) const RETURN_ADDRESS: u8 = 30;
 pub(super) const STACK_POINTER: u8 = 32;
 pub(super) const FRAME_POINTER: u8 = 33;
 pub(super) const BASE_POINTER: u8 = 34;
+pub(super) const VCC: u8 = 106;
 pub(super) const EXEC: u8 = 126;
 
 #[derive(Clone, Copy, Debug)]

@@ -10,7 +10,7 @@ mod tests;
 
 pub(crate) use flow::{Address, Calls};
 pub(crate) use frame::StackUse;
-use instruction::{EXEC, Instruction, Operand, Role};
+use instruction::{EXEC, Instruction, Operand, Role, VCC};
 pub(crate) use table::InstructionSet;
 
 /// The most registers in one value, and so the most that an index can reach.
@@ -105,10 +105,13 @@ fn unnamed_vgprs(instructions: &[Instruction], named: u32) -> u32 {
     instructions.iter().map(of_instruction).max().unwrap_or(0)
 }
 
-/// The execution mask has a bit for each work-item. A plain move proves nothing, as a wide mask may be set by halves.
+/// Masks have a bit for each work-item. A plain move proves nothing, as a wide mask may be set by halves.
 fn wave_size(instruction: &Instruction) -> Option<u32> {
     match (instruction.role, instruction.operands[0]) {
         (Role::SaveExec, Operand::Scalar { count, .. }) | (Role::Logic, Operand::Scalar { first: EXEC, count, .. }) => {
+            Some(32 * u32::from(count))
+        }
+        (Role::Logic, Operand::Scalar { first: VCC, count, .. }) if instruction.reads(EXEC) => {
             Some(32 * u32::from(count))
         }
         _ => None,

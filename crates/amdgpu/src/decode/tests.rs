@@ -139,6 +139,13 @@ fn what_is_not_followed_is_indirect_or_taken() {
 }
 
 #[test]
+fn a_loop_over_a_large_switch_calls_each_case_directly() {
+    let case = "s_cbranch_scc0 6; ONE; CALL; s_branch top";
+    let cases: Vec<_> = (1..=3000).map(|number| case.replace("top", &(65536 - 7 * number).to_string())).collect();
+    assert_eq!(calls(&format!("{}; TWO; CALL", cases.join("; "))), (vec![1, 2], vec![], false));
+}
+
+#[test]
 fn frames_show_in_the_use_of_the_stack_pointer() {
     let stack = |source| examine(source).stack;
     let caller = stack("s_mov_b32 s33, s32; s_addk_i32 s32, 0x800; s_mov_b32 s32, s33");

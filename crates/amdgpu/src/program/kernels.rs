@@ -1,5 +1,6 @@
 //! Finds the kernels. A kernel `K` is a function `K` and a descriptor `K.kd`, which the runtime launches it by.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 use std::ops::Index;
 
@@ -33,8 +34,10 @@ pub(crate) struct Kernel<'a> {
 pub(super) fn find<'a>(program: &Program<'a>) -> Result<Vec<Kernel<'a>>> {
     let mut kernels = Vec::new();
     for object in program.object_ids() {
-        let functions = program.symbols_of(object).filter(|(_, it)| it.kind == elf::STT_FUNC || !it.is_local());
-        let functions: HashMap<_, _> = functions.map(|(id, symbol)| (symbol.name, id)).collect();
+        let by_name = LazyCell::new(|| {
+            let functions = program.symbols_of(object).filter(|(_, it)| it.kind == elf::STT_FUNC || !it.is_local());
+            functions.map(|(id, symbol)| (symbol.name, id)).collect::<HashMap<_, _>>()
+        });
         for (id, symbol) in program.symbols_of(object).filter(|(_, symbol)| symbol.kind == elf::STT_OBJECT) {
             let Some((name, place)) = symbol.name.strip_suffix(DESCRIPTOR_SUFFIX).zip(program.place_of(id)) else {
                 continue;
@@ -44,8 +47,12 @@ pub(super) fn find<'a>(program: &Program<'a>) -> Result<Vec<Kernel<'a>>> {
                 let name = String::from_utf8_lossy(symbol.name);
                 return Err(program[object].malformed(format_args!("the kernel descriptor {name} is cut short")));
             };
-            let code_symbol = functions.get(name).and_then(|&symbol| program.definition(symbol));
-            let entry = section.relocation_at(place.offset + descriptor::ENTRY_OFFSET).and_then(|relocation| {
+            let relocation = section.relocation_at(place.offset + descriptor::ENTRY_OFFSET);
+            // The relocation nearly always names the function, which saves hashing every name.
+            let named =
+                relocation.map(|it| SymbolId { object, index: it.symbol }).filter(|&it| program[it].name == name);
+            let code_symbol = named.or_else(|| by_name.get(name).copied()).and_then(|it| program.definition(it));
+            let entry = relocation.and_then(|relocation| {
                 // The field counts from the start of the descriptor, so the addend is too high by its offset.
                 let addend = relocation.addend.saturating_sub(descriptor::ENTRY_OFFSET as i64);
                 program.target_of(object, section, &Relocation { addend, ..*relocation })
