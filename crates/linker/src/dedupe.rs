@@ -12,6 +12,8 @@ use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
 use rayon::prelude::*;
 
+use crate::parallel::{Traced, task};
+
 const SHARDS: usize = 64;
 
 /// A fingerprint, and the number of the occurrence that has it.
@@ -102,8 +104,9 @@ impl Index {
 /// Fails if there are more occurrences than 32 bits can number.
 pub(crate) fn first_occurrences(batches: &[SortedBatch], keep_index: bool) -> Option<(Vec<AtomicU32>, Index)> {
     let total = u32::try_from(batches.iter().map(SortedBatch::len).sum::<usize>()).ok()?;
-    let firsts: Vec<_> = (0..total).into_par_iter().with_min_len(1 << 16).map(AtomicU32::new).collect();
+    let firsts: Vec<_> = (0..total).into_par_iter().with_min_len(1 << 16).traced().map(AtomicU32::new).collect();
     let fill = |table: &mut HashTable<Record>, shard: usize| {
+        let _span = task();
         table.reserve(total as usize / SHARDS / 2, |record| record.low);
         let mut base = 0;
         for batch in batches {

@@ -5,6 +5,8 @@ use std::ops::{Deref, DerefMut, Index, IndexMut};
 
 use rayon::prelude::*;
 
+use crate::parallel::Traced;
+
 /// A dense index with a meaning.
 pub(crate) trait Id: Copy + Send + Sync {
     fn new(index: usize) -> Self;
@@ -103,7 +105,7 @@ impl<I: Id, T> IdVec<I, T> {
     {
         // Short vectors hold files, where each item is much work. Long ones hold names.
         let grain = (self.0.len() / 256).max(1);
-        let items = self.0.par_iter().enumerate().with_min_len(grain).with_max_len(4 * grain);
+        let items = self.0.par_iter().enumerate().with_min_len(grain).with_max_len(4 * grain).traced();
         items.map(|(index, item)| value(I::new(index), item)).collect::<Vec<_>>().into()
     }
 }

@@ -1,13 +1,17 @@
 //! The finished plan with its addresses: all that writing reads.
 
-use crate::elf::{self, LE, Sym, SymbolBind, SymbolFields, SymbolOther, SymbolSection, SymbolType};
+use std::hint::black_box;
+
+use crate::elf::{
+    self, LE, Rela, RelocationFields, Sym, SymbolBind, SymbolFields, SymbolOther, SymbolSection, SymbolType,
+};
 use crate::ids::{IdVec, NameId, OutputId, SectionId, SymbolId};
 use crate::layout::Layout;
 use crate::mark::Needs;
 use crate::options::Visibility;
 use crate::outputs::Outputs;
 use crate::plan::Plan;
-use crate::relocation::Referent;
+use crate::relocation::{FileRules, Referent};
 use crate::resolve::{Facts, Kind, Uses};
 use crate::sections::Role;
 use crate::tables::SymbolTable;
@@ -90,6 +94,22 @@ impl<'i, 'a> Image<'i, 'a> {
             }
             symbol => Some(self.address_of(symbol).wrapping_add_signed(addend)),
         }
+    }
+
+    /// Brings what some relocations will read into the cache. These loads do not wait for each other, as they would
+    /// among the branches of relocating.
+    #[inline]
+    pub fn warm(&self, rules: &FileRules<'_, '_>, relocations: &[Rela]) {
+        let Some(last) = rules.names.len().checked_sub(1) else { return };
+        let name =
+            |relocation: &Rela| rules.names[relocation.symbol().wrapping_sub(rules.object.first_global).min(last)];
+        let bindings = &self.plan.link.bindings.of_name;
+        black_box(
+            relocations
+                .iter()
+                .map(name)
+                .fold(0, |sum, name| sum ^ self.addresses[name] ^ u64::from(bindings[name].version)),
+        );
     }
 
     /// What offsets from the thread pointer count from. That of an undefined symbol is 0.

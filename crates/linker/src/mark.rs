@@ -3,6 +3,7 @@
 //! A reachable set and bits that are ORed together have no order, and the lists are sorted at the end, so the result
 //! does not depend on which thread got where first. Without `--gc-sections` every section is a root.
 
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
@@ -13,11 +14,14 @@ use rayon::prelude::*;
 
 use crate::elf::{self, HeaderFields, Rela, RelocationFields, Sym, SymbolFields};
 use crate::ids::{FileId, IdVec, NameId, PerSection, SectionId, SymbolId};
-use crate::parallel::{filled, runs_by_weight};
+use crate::parallel::{Traced, filled, runs_by_weight, task};
 use crate::relocation::{Action, Fault, FileRules, Referent, Rules, is_packable};
 use crate::resolve::{Facts, Provided, Resolved, Uses};
 use crate::sections::Role;
 use crate::x86_64::relax::Rewrite;
+
+/// How many sections make one task of the sweep.
+const SWEPT_SECTIONS: usize = 4096;
 
 /// A worker with a longer stack gives half of it away.
 const LONGEST_STACK: usize = 1024;
@@ -120,7 +124,7 @@ impl Marks {
 
     /// The names that need any of these, in order.
     pub fn names_that_need(&self, needs: Needs) -> Vec<NameId> {
-        self.needs.par_ids().with_min_len(1 << 16).filter(|&name| self.needs(name).intersects(needs)).collect()
+        self.needs.par_ids().with_min_len(1 << 16).traced().filter(|&name| self.needs(name).intersects(needs)).collect()
     }
 
     /// Whether what is left of the objects refers to a name.
@@ -238,17 +242,23 @@ impl<'r, 'a> Marker<'r, 'a> {
     /// Visits the live sections in file order, which reads the inputs from front to back, and all that they reach.
     fn sweep(&self) {
         let objects = &self.rules.link.resolution.objects;
-        let runs =
-            runs_by_weight(objects.len(), 1 << 20, |index| self.rules.link.files[objects[index]].input.bytes.len());
+        // One object, such as the result of LTO, can be most of the link.
+        let parts_of = |&file: &FileId| {
+            (0..self.live.0[file].len()).step_by(SWEPT_SECTIONS).map(move |index| SectionId::new(file, index))
+        };
+        let parts: Vec<SectionId> = objects.iter().flat_map(parts_of).collect();
+        let runs = runs_by_weight(parts.len(), SWEPT_SECTIONS, |index| {
+            self.live.0[parts[index].file].len() - parts[index].index as usize
+        });
         rayon::in_place_scope(|scope| {
             runs.into_par_iter().with_max_len(1).for_each(|run| {
-                self.work(scope, Vec::new(), |worker| objects[run].iter().for_each(|&file| worker.sweep_file(file)));
+                self.work(scope, Vec::new(), |worker| parts[run].iter().for_each(|&first| worker.sweep_from(first)));
             });
         });
     }
 
     fn work<'s>(&'s self, scope: &Scope<'s>, stack: Vec<SectionId>, start: impl FnOnce(&mut Worker<'s, '_, 'r, 'a>)) {
-        let _span = tracing::info_span!("task").entered();
+        let _span = task();
         let mut worker = Worker { marker: self, scope, stack, findings: Findings::default() };
         start(&mut worker);
         worker.drain();
@@ -293,9 +303,20 @@ struct Worker<'s, 'p, 'r, 'a> {
 }
 
 impl<'s> Worker<'s, '_, '_, '_> {
-    fn sweep_file(&mut self, file: FileId) {
-        let rules = self.marker.rules.in_file(file);
-        for (index, live) in self.marker.live.0[file].iter().enumerate() {
+    fn sweep_from(&mut self, first: SectionId) {
+        let rules = self.marker.rules.in_file(first.file);
+        if first.index == 0 {
+            // These loads do not wait for each other, as they would among the branches of the walk.
+            let bindings = &self.marker.rules.link.bindings.of_name;
+            black_box(
+                rules.names.iter().fold(0, |sum, &name| {
+                    sum ^ bindings[name].version ^ u16::from(self.marker.needs[name].load(Relaxed))
+                }),
+            );
+        }
+        for (index, live) in
+            self.marker.live.0[first.file].iter().enumerate().skip(first.index as usize).take(SWEPT_SECTIONS)
+        {
             if live.load(Relaxed) {
                 self.visit(&rules, index as u32);
             }

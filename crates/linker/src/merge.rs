@@ -15,7 +15,7 @@ use crate::elf::{self, HeaderFields, align_up};
 use crate::files::blame;
 use crate::ids::{FileId, IdVec, SectionId};
 use crate::mark::Marks;
-use crate::parallel::{filled, prefix_sums, runs_by_weight};
+use crate::parallel::{Traced, filled, prefix_sums, runs_by_weight, task};
 use crate::resolve::Resolved;
 use crate::sections::Sections;
 
@@ -170,7 +170,7 @@ pub(crate) fn run<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Mark
         return Ok(merged);
     }
     let cut_run = |batch: &mut Batch, run: Range<usize>| {
-        let _span = tracing::info_span!("task").entered();
+        let _span = task();
         let cut: Result<Vec<_>> = members[run]
             .iter()
             .map(|&(section, pool, _)| {
@@ -264,7 +264,7 @@ impl Placer {
         let measure = |(index, section): (usize, &Pieces<'_>)| {
             self.lay_out(index, section, pools[section.pool as usize].alignment, |_, _| {})
         };
-        let sizes: Vec<u64> = pieces.par_iter().enumerate().map(measure).collect();
+        let sizes: Vec<u64> = pieces.par_iter().enumerate().traced().map(measure).collect();
         for (section, size) in pieces.iter_mut().zip(sizes) {
             let pool = &mut pools[section.pool as usize];
             let start = if size == 0 { pool.size } else { align_up(pool.size, pool.alignment) };
@@ -279,11 +279,11 @@ impl Placer {
             section.own = start as u32..end;
         }
         let offsets = filled(self.firsts.len(), AtomicU32::default);
-        pieces.par_iter().enumerate().for_each(|(index, section)| {
+        pieces.par_iter().enumerate().traced().for_each(|(index, section)| {
             let store = |number: usize, offset: u64| offsets[number].store(section.own.start + offset as u32, Relaxed);
             self.lay_out(index, section, pools[section.pool as usize].alignment, store);
         });
-        pieces.par_iter_mut().enumerate().for_each(|(index, section)| {
+        pieces.par_iter_mut().enumerate().traced().for_each(|(index, section)| {
             let mut shifts = std::mem::take(&mut section.shifts);
             section.for_each(|piece, range| {
                 let first = self.firsts[self.starts[index] + piece].load(Relaxed);

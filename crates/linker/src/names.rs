@@ -9,7 +9,7 @@ use crate::dedupe::{self, SortedBatch};
 use crate::diagnostics::{Diagnostics, Result};
 use crate::files::File;
 use crate::ids::{FileId, Id, IdVec, NameId};
-use crate::parallel::{filled, prefix_sums, split};
+use crate::parallel::{Traced, filled, prefix_sums, split};
 
 pub(crate) struct Names<'a> {
     pub text: IdVec<NameId, &'a [u8]>,
@@ -43,7 +43,7 @@ pub(crate) fn intern<'a>(files: &IdVec<FileId, File<'a>>, batches: Vec<SortedBat
     let ids: Vec<AtomicU32> = filled(firsts.len(), AtomicU32::default);
     let (mut text, mut first_occurrences) = (filled(total, || &[][..]), filled(total, || 0));
     let shares = split(&mut text, &counts).into_par_iter().zip(split(&mut first_occurrences, &counts));
-    shares.zip(files.par_ids()).for_each(|((text, first_occurrences), file)| {
+    shares.zip(files.par_ids()).traced().for_each(|((text, first_occurrences), file)| {
         for (rank, occurrence) in occurrences(file).filter(is_first).enumerate() {
             text[rank] = files[file].global_name(occurrence - occurrences(file).start);
             first_occurrences[rank] = occurrence as u32;

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
+use rayon::iter::MapInit;
 use rayon::prelude::*;
+use tracing::span::EnteredSpan;
 
 /// Cuts `0..count` into consecutive runs that each weigh about `limit`, to make tasks of even size.
 pub(crate) fn runs_by_weight(count: usize, limit: usize, weight: impl Fn(usize) -> usize) -> Vec<Range<usize>> {
@@ -29,7 +31,7 @@ pub(crate) fn prefix_sums(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
 
 /// A vector whose pages are first touched by all threads, as that is most of the cost of a large one.
 pub(crate) fn filled<T: Send>(length: usize, value: impl Fn() -> T + Sync) -> Vec<T> {
-    (0..length).into_par_iter().with_min_len(1 << 15).map(|_| value()).collect()
+    (0..length).into_par_iter().with_min_len(1 << 15).traced().map(|_| value()).collect()
 }
 
 /// Cuts a slice into consecutive parts, one for each task.
@@ -55,3 +57,20 @@ pub(crate) fn in_turn<T: Send, S, R: Send>(
     results.sort_by_key(|&(index, _)| index);
     results.into_iter().map(|(_, result)| result).collect()
 }
+
+/// Marks a piece of a parallel pass in a time trace, until the value is dropped.
+pub(crate) fn task() -> EnteredSpan {
+    tracing::info_span!("task").entered()
+}
+
+/// For parallel iterators whose items are too small to be marked one by one.
+pub(crate) trait Traced: ParallelIterator {
+    /// Marks each run of items that one thread takes as a [`task`].
+    fn traced(
+        self,
+    ) -> MapInit<Self, fn() -> EnteredSpan, impl Fn(&mut EnteredSpan, Self::Item) -> Self::Item + Send + Sync> {
+        self.map_init(task, |_, item| item)
+    }
+}
+
+impl<I: ParallelIterator> Traced for I {}

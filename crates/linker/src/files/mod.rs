@@ -22,7 +22,7 @@ use crate::elf::{self, Sym};
 use crate::ids::{FileId, IdVec};
 use crate::input::Input;
 use crate::options::{Options, Visibility};
-use crate::parallel::runs_by_weight;
+use crate::parallel::{runs_by_weight, task};
 
 /// What is wrong with a file. The caller adds its name.
 pub(crate) type Parsed<T> = std::result::Result<T, String>;
@@ -194,7 +194,7 @@ pub(crate) fn parse<'a>(
 
     let runs = runs_by_weight(inputs.len(), 2 << 20, |index| inputs[index].bytes.len() + 4096);
     let parse_run = |batch: &mut Batch, run| {
-        let _span = tracing::info_span!("task").entered();
+        let _span = task();
         let mut diagnostics = Diagnostics::default();
         let inputs: &[Input<'a>] = &inputs[run];
         let files: Vec<_> =

@@ -20,6 +20,7 @@ use crate::elf::{self, LE, SymbolFields};
 use crate::ids::{IdVec, OutputId, PerSection, SectionId, SymbolId};
 use crate::options::Options;
 use crate::outputs::{Member, Outputs, Source};
+use crate::parallel::Traced;
 use crate::plan::Plan;
 use crate::resolve::{Kind, Symbol};
 use crate::sections::Role;
@@ -149,7 +150,7 @@ impl Layout {
     fn place_sections(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) {
         let runs = outputs.list.entries().flat_map(|(id, output)| output.runs().map(move |run| (id, run)));
         let runs: Vec<(OutputId, &[Member])> = runs.collect();
-        runs.par_iter().with_min_len(8).for_each(|&(output, members)| {
+        runs.par_iter().with_min_len(8).traced().for_each(|&(output, members)| {
             for member in members {
                 if let Source::Section(section) | Source::Payload(section) = member.source {
                     self.sections[section].store(self.extents[output].address.wrapping_add(member.offset), Relaxed);

@@ -21,6 +21,7 @@ use crate::diagnostics::{Diagnostics, Result};
 use crate::files;
 use crate::input::{Input, InputFlags};
 use crate::options::Options;
+use crate::parallel::Traced;
 use crate::script::{self, Loader as ScriptLoader};
 use crate::store::Store;
 
@@ -37,7 +38,7 @@ pub fn load<'a>(
 ) -> Result<Vec<Input<'a>>> {
     let _span = tracing::info_span!("load").entered();
     let mut loader = Loader { store, finder: Finder::new(search), inputs: Vec::new(), open_scripts: Vec::new() };
-    let opened: Vec<_> = requests.par_iter().map(|request| loader.open(request).ok()).collect();
+    let opened: Vec<_> = requests.par_iter().traced().map(|request| loader.open(request).ok()).collect();
     let has_script = requests.iter().any(|request| matches!(request.source, Source::Script(_)));
     let mut diagnostics = Diagnostics::default();
     let mut script = std::mem::take(&mut options.script);

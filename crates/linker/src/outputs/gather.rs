@@ -9,7 +9,7 @@ use super::{Member, Shape, Source};
 use crate::diagnostics::Diagnostics;
 use crate::elf::{self, HeaderFields, show};
 use crate::ids::{BinId, IdVec, SectionId};
-use crate::parallel::runs_by_weight;
+use crate::parallel::{runs_by_weight, task};
 use crate::plan::Plan;
 use crate::sections::Role;
 use crate::tables::Table;
@@ -65,7 +65,7 @@ pub(super) fn run(plan: &Plan<'_>, found: &mut Diagnostics) -> IdVec<BinId, Cont
 }
 
 fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<(BinId, Run)> {
-    let _span = tracing::info_span!("task").entered();
+    let _span = task();
     let (mut runs, mut index_of_bin) = (Vec::<(BinId, Run)>::new(), HashMap::new());
     for position in positions {
         let file = plan.link.resolution.objects[position];

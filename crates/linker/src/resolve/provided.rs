@@ -9,6 +9,7 @@ use crate::files::{File, Format};
 use crate::ids::{FileId, IdVec, NameId};
 use crate::names::Names;
 use crate::options::{Name, Options, OutputKind, Visibility};
+use crate::parallel::Traced;
 use crate::script::{Assignment, Expression};
 
 /// What a symbol that no file defines stands for.
@@ -201,7 +202,7 @@ impl Definer<'_, '_> {
     fn section_bounds(&mut self) {
         let symbols = &self.resolution.symbols;
         let is_bound = |&name: &NameId| is_open(&symbols[name]) && bounded_section(self.names.text[name]).is_some();
-        let wanted: Vec<NameId> = symbols.par_ids().with_min_len(1 << 14).filter(is_bound).collect();
+        let wanted: Vec<NameId> = symbols.par_ids().with_min_len(1 << 14).traced().filter(is_bound).collect();
         if wanted.is_empty() {
             return;
         }
@@ -211,7 +212,7 @@ impl Definer<'_, '_> {
                 |header: &&elf::Header| header.has(elf::SHF_ALLOC) && !object.name_onward(header).starts_with(b".");
             object.headers.iter().filter(is_candidate).map(|header| object.name(header)).collect::<Vec<_>>()
         };
-        let found: Vec<Vec<&[u8]>> = self.resolution.objects.par_iter().map(in_file).collect();
+        let found: Vec<Vec<&[u8]>> = self.resolution.objects.par_iter().traced().map(in_file).collect();
         let in_script = self.options.script.outputs.iter().map(|rule| &rule.name[..]);
         let sections: HashSet<&[u8]> = found.into_iter().flatten().chain(in_script).collect();
         let visibility = self.options.symbols.start_stop_visibility.unwrap_or(Visibility::Protected);

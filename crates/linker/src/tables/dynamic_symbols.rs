@@ -10,7 +10,7 @@ use crate::ids::{FileId, IdVec, NameId, SymbolId};
 use crate::image::Image;
 use crate::mark::{Marks, Needs};
 use crate::options::{HashStyle, Options};
-use crate::parallel::prefix_sums;
+use crate::parallel::{Traced, prefix_sums};
 use crate::resolve::{Facts, Resolved, Uses, split_version};
 
 #[derive(Default)]
@@ -148,7 +148,7 @@ fn choose(link: &Resolved<'_>, marks: &Marks, reserved: &Reserved) -> (Vec<Entry
         let entry = Entry { name, length: text.len() as u32, hash: if is_own { hashes::gnu(text) } else { 0 } };
         Some(if is_own { rayon::iter::Either::Right(entry) } else { rayon::iter::Either::Left(entry) })
     };
-    link.names.text.par_ids().with_min_len(4096).filter_map(choose_name).partition_map(|entry| entry)
+    link.names.text.par_ids().with_min_len(4096).traced().filter_map(choose_name).partition_map(|entry| entry)
 }
 
 /// An `--as-needed` library is needed if live code depends on a symbol of it.

@@ -13,7 +13,7 @@ use crate::ids::{FileId, Id, NameId, OutputId, SectionId, SymbolId};
 use crate::image::Image;
 use crate::options::{Discard, Strip};
 use crate::outputs::Outputs;
-use crate::parallel::{prefix_sums, runs_by_weight};
+use crate::parallel::{Traced, prefix_sums, runs_by_weight, task};
 use crate::plan::Plan;
 use crate::resolve::{Facts, Kind, Resolved, Uses};
 use crate::text::listed_names;
@@ -56,7 +56,7 @@ impl SymbolTable {
         let local_count = 1 + sections.len() + parts.iter().map(Vec::len).sum::<usize>();
         parts.extend(global);
         let sizes: Vec<usize> =
-            parts.par_iter().map(|part| part.iter().map(|&(_, length)| length as usize + 1).sum()).collect();
+            parts.par_iter().traced().map(|part| part.iter().map(|&(_, length)| length as usize + 1).sum()).collect();
         let string_starts = prefix_sums(sizes.into_iter());
         if u32::try_from(1 + string_starts[parts.len()]).is_err() {
             return Err(Diagnostics::error("the names of the symbols pass 4 GiB; link with -x or -s"));
@@ -162,7 +162,7 @@ impl Chooser<'_, '_> {
     }
 
     fn locals(&self, files: &[FileId]) -> Part {
-        let _span = tracing::info_span!("task").entered();
+        let _span = task();
         let (mut entries, discard) = (Vec::new(), self.plan.link.options.symbols.discard);
         for &file in files.iter().filter(|&&file| !self.plan.link.files[file].input.flags.just_symbols) {
             let (object, needed) = (&self.plan.link.files[file].object, self.needed_locals(file));
@@ -214,7 +214,7 @@ impl Chooser<'_, '_> {
 
     /// Those that become local, and the others.
     fn globals(&self, names: Range<usize>) -> (Part, Part) {
-        let _span = tracing::info_span!("task").entered();
+        let _span = task();
         let (plan, link) = (self.plan, self.plan.link);
         let (mut localized, mut global) = (Vec::new(), Vec::new());
         for name in names.map(NameId::new) {

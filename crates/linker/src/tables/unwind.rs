@@ -9,6 +9,7 @@ use crate::elf::{Cursor, Rela, RelocationFields};
 use crate::ids::{FileId, SectionId};
 use crate::image::Image;
 use crate::mark::Marks;
+use crate::parallel::Traced;
 use crate::plan::Plan;
 use crate::relocation::{FileRules, Rules};
 use crate::sections::{Fde, Record};
@@ -88,7 +89,7 @@ impl Unwind {
             };
             (!records.sections.is_empty()).then(|| (part, records.cies.iter().map(identity).collect::<Vec<_>>()))
         };
-        let measured: Vec<_> = rules.link.resolution.objects.par_iter().filter_map(measure).collect();
+        let measured: Vec<_> = rules.link.resolution.objects.par_iter().traced().filter_map(measure).collect();
         let (mut kept, mut end, mut parts) = (HashMap::new(), 0, Vec::new());
         for (mut part, identities) in measured {
             part.offset = end;

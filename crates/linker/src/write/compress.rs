@@ -11,7 +11,7 @@ use crate::explain;
 use crate::glob::Glob;
 use crate::ids::OutputId;
 use crate::options::{CompressRule, Compression};
-use crate::parallel::in_turn;
+use crate::parallel::{in_turn, task};
 
 const SHARD_SIZE: u64 = 1 << 20;
 const ADLER_MODULUS: u64 = 65521;
@@ -54,7 +54,7 @@ fn section(
         cuts.push(contents.next_cut(id, (last + SHARD_SIZE).min(extent.size)));
     }
     let shard = |buffer: &mut Vec<u8>, cut: &[u64]| {
-        let _span = tracing::info_span!("task").entered();
+        let _span = task();
         let mut outcome = Outcome::default();
         buffer.resize((cut[1] - cut[0]) as usize, 0);
         contents.fill(id, cut[0], buffer, &mut outcome);

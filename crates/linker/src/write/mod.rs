@@ -20,7 +20,7 @@ use crate::diagnostics::{Diagnostics, Result};
 use crate::explain::{self, Problem};
 use crate::ids::OutputId;
 use crate::outputs::Source;
-use crate::parallel::in_turn;
+use crate::parallel::{self, in_turn};
 use crate::sink::Sink;
 
 /// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
@@ -153,7 +153,7 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
             !build_id::is_computed(self.contents.image.plan.link.options) && self.sink.shares_blocks(),
         );
         let perform = |(): &mut (), task: Range<u64>| {
-            let _span = tracing::info_span!("task").entered();
+            let _span = parallel::task();
             let mut outcome = Outcome::default();
             let digest = if may_copy && self.copy_in_kernel(&task) {
                 Digest::default()

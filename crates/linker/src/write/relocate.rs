@@ -36,6 +36,7 @@ pub(super) fn allocated(
 ) {
     let (section, relocations) = (SectionId { file: rules.file, index }, rules.relocations(index));
     if !relocations.is_empty() {
+        image.warm(rules, relocations);
         Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome }
             .apply_all(rules, relocations);
     }
@@ -81,9 +82,12 @@ pub(crate) fn function_of(image: &Image<'_, '_>, rules: &FileRules<'_, '_>, fde:
 impl Applier<'_, '_, '_> {
     #[inline(never)]
     fn apply_all(&mut self, rules: &FileRules<'_, '_>, relocations: &[Rela]) {
-        rules.walk(self.section.index, relocations, |relocation, kind, referent, action| {
-            self.apply(rules, relocation, kind, referent, action)
-        });
+        rules.walk(
+            self.section.index,
+            relocations,
+            #[inline(always)]
+            |relocation, kind, referent, action| self.apply(rules, relocation, kind, referent, action),
+        );
     }
 
     #[inline(always)]
