@@ -2,7 +2,8 @@
 
 use crate::error::Checked;
 use crate::fields::{Fields, skip_padding, slice};
-use crate::{Error, MAX_ENTRIES, MAX_ID_LENGTH, Result};
+use crate::plain::{MAX_ENTRIES, MAX_ID_LENGTH};
+use crate::{Error, Result};
 
 /// The section of a host object that holds containers.
 pub const CONTAINER_SECTION: &str = ".llvm.offloading";
@@ -28,22 +29,9 @@ pub enum OffloadKind {
     Other(u16),
 }
 
-/// What an image holds, by its own account.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ImageKind {
-    /// An ELF file.
-    Object,
-    /// LLVM bitcode.
-    Bitcode,
-    /// Any other, by its number: cubin, fat binary, PTX, SPIR-V.
-    Other(u16),
-}
-
 /// The device code of one source file for one target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Image<'a> {
-    /// What it holds.
-    pub kind: ImageKind,
     /// Its programming model.
     pub offload_kind: OffloadKind,
     /// Such as `amdgcn-amd-amdhsa`.
@@ -107,11 +95,8 @@ fn read_container<'a>(bytes: &'a [u8], images: &mut Vec<Image<'a>>) -> Checked<u
 }
 
 fn read_entry<'a>(container: &'a [u8], version: u32, mut entry: Fields<'_>) -> Option<(u32, Image<'a>)> {
-    let kind = match entry.u16()? {
-        1 => ImageKind::Object,
-        2 => ImageKind::Bitcode,
-        other => ImageKind::Other(other),
-    };
+    // What an image holds is told by its contents, which are more reliable than this field.
+    let _image_kind = entry.u16()?;
     let offload_kind = match entry.u16()? {
         1 => OffloadKind::OpenMp,
         2 => OffloadKind::Cuda,
@@ -122,7 +107,7 @@ fn read_entry<'a>(container: &'a [u8], version: u32, mut entry: Fields<'_>) -> O
     let flags = entry.u32()?;
     let (strings, string_count) = (entry.u64()?, entry.u64().filter(|&count| count <= MAX_STRINGS)?);
     let bytes = slice(container, entry.u64()?, entry.u64()?)?;
-    let mut image = Image { kind, offload_kind, triple: "", target: "", bytes };
+    let mut image = Image { offload_kind, triple: "", target: "", bytes };
     let mut strings = Fields(container.get(usize::try_from(strings).ok()?..)?);
     for _ in 0..string_count {
         let (key, value) = (strings.u64()?, strings.u64()?);

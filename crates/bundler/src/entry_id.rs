@@ -52,11 +52,6 @@ impl<'a> EntryId<'a> {
         matches!(self.kind, "hip" | "hipv4" | "hcc")
     }
 
-    /// Whether it holds AMDGPU bitcode or machine code.
-    pub fn is_amdgpu(&self) -> bool {
-        self.architecture == "amdgcn"
-    }
-
     /// Its target, if it names a well-formed one.
     pub fn target_id(&self) -> Option<TargetId> {
         self.target.parse().ok()
@@ -87,7 +82,7 @@ mod tests {
                 let text = format!("hip-amdgcn-amd-amdhsa{separator}{target}");
                 let id = EntryId::parse(&text);
                 assert_eq!(id, EntryId::parse(&expected));
-                assert!(id.is_hip() && id.is_amdgpu() && !id.is_host());
+                assert!(id.is_hip() && !id.is_host());
                 assert_eq!(id.target_id().unwrap().to_string(), target);
             }
         }

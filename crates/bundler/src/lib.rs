@@ -14,13 +14,11 @@ mod stored;
 mod target_id;
 mod text;
 
-pub use compressed::{CompressedHeader, Compression, ContentHash, MAX_UNPACKED_SIZE, Method, compress, recompress};
-pub use container::{CONTAINER_SECTION, Image, ImageKind, OffloadKind, is_container, read_containers};
+pub use compressed::{CompressedHeader, Compression, ContentHash, Method, compress, recompress};
+pub use container::{CONTAINER_SECTION, Image, OffloadKind, is_container, read_containers};
 pub use entry_id::{EntryId, HOST_ENTRY_ID, entry_id_of_section, section_name};
 pub use error::{Error, Result};
-pub use plain::{
-    Entry, MAX_ENTRIES, MAX_ID_LENGTH, NewEntry, PAGE_ALIGNMENT, Pieces, read_bundle, total_size, write_bundle, zeros,
-};
+pub use plain::{Entry, NewEntry, PAGE_ALIGNMENT, Pieces, read_bundle, total_size, write_bundle, zeros};
 pub use stored::{Stored, Unpacked, is_bundle, is_known_bundle, walk};
 pub use target_id::TargetId;
 pub use text::{read_text_bundle, write_text_bundle};

@@ -11,9 +11,9 @@ pub(crate) const MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 /// Where clang puts the payloads of a HIP bundle, and where tools expect each plain bundle of a section.
 pub const PAGE_ALIGNMENT: u64 = 4096;
 /// The most entries that one bundle may have.
-pub const MAX_ENTRIES: u64 = 65_536;
+pub(crate) const MAX_ENTRIES: u64 = 65_536;
 /// The longest that the id of an entry may be, in bytes.
-pub const MAX_ID_LENGTH: u64 = 4096;
+pub(crate) const MAX_ID_LENGTH: u64 = 4096;
 
 /// The most entries that may share one payload. Each gets a copy when the bundle is rewritten.
 const MAX_SHARERS: usize = 64;

@@ -97,7 +97,7 @@ fn text_bundles_and_containers_read_back() {
         assert_eq!(model_of(&read_text_bundle(&text, "//").unwrap()), model, "seed {seed}");
         let section = containers(rng, &model);
         let images = read_containers(&section).unwrap();
-        assert!(images.iter().all(|image| (image.kind, image.offload_kind) == (ImageKind::Bitcode, OffloadKind::Hip)));
+        assert!(images.iter().all(|image| image.offload_kind == OffloadKind::Hip));
         assert_eq!(Model::from_iter(images.iter().map(|it| (it.target.into(), it.bytes.into()))), model, "seed {seed}");
     }
 }

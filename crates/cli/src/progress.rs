@@ -33,16 +33,9 @@ impl Task {
 
     /// Records that `units` more are done.
     pub fn advance(&self, units: u64) {
-        self.update(|line| line.done += units);
-    }
-
-    /// Says that the task has reached another stage.
-    pub fn relabel(&self, label: impl Into<String>) {
-        self.update(|line| line.label = label.into());
-    }
-
-    fn update(&self, change: impl FnOnce(&mut Line)) {
-        board().and_then(|mut board| board.lines.get_mut(&self.0).map(change));
+        if let Some(mut board) = board() {
+            board.lines.entry(self.0).and_modify(|line| line.done += units);
+        }
     }
 }
 

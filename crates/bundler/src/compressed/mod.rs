@@ -9,7 +9,7 @@ pub use write::{Compression, ContentHash, compress, recompress};
 pub(crate) const MAGIC: &[u8] = b"CCOB";
 
 /// The most that one compressed bundle may unpack to, in bytes.
-pub const MAX_UNPACKED_SIZE: u64 = 16 << 30;
+const MAX_UNPACKED_SIZE: u64 = 16 << 30;
 
 /// How the payload of a compressed bundle is coded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
