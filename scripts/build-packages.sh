@@ -2,8 +2,8 @@
 # Builds packages from Debian's sources, unmodified, with offld as their linker, and runs their own tests.
 # Usage: build-packages.sh [PACKAGE...]     OFFLD names an offld to use instead of building one
 . "$(dirname "$0")/common.sh"
-[ $# != 0 ] || set -- ninja-build dav1d xz-utils
-need build-essential cmake dpkg-dev meson nasm ninja-build
+[ $# != 0 ] || set -- ninja-build libxkbcommon xz-utils
+need bison build-essential cmake dpkg-dev libxml2-dev meson ninja-build pkgconf xkb-data
 build_offld
 out=$TARGET_DIR/packages jobs=$(nproc)
 "$OFFLD" shims "$out/shims"
@@ -17,11 +17,11 @@ with_cmake() {
   linked_by_offld build/ninja
 }
 
-# C and much assembly.
+# A version script, and tests against shared and static builds.
 with_meson() {
-  meson setup build source
+  meson setup build source -Denable-{docs,wayland,x11}=false
   meson test -C build --print-errorlogs --timeout-multiplier 4
-  linked_by_offld build/src/libdav1d.so
+  linked_by_offld build/libxkbcommon.so
 }
 
 # libtool, a version script and .symver.
@@ -34,9 +34,9 @@ with_autotools() {
 for package; do
   case $package in
     ninja-build) system=cmake ;;
-    dav1d) system=meson ;;
+    libxkbcommon) system=meson ;;
     xz-utils) system=autotools ;;
-    *) die "the packages are ninja-build, dav1d and xz-utils" ;;
+    *) die "the packages are ninja-build, libxkbcommon and xz-utils" ;;
   esac
   say "$package, with $system"
   rm -rf "${out:?}/$package"

@@ -31,6 +31,10 @@ echo 'V1 { g; local: *; };' > one; library only only.o -Wl,--version-script=one
 c g <<<'int main(void) { g(); }'; rejects 'undefined symbol: g' "${GCC[@]}" g.o -lonly
 step "a name that is its own version"; asm self <<<'.globl g; g: ret; .symver g, g@V1'; library self self.o -Wl,--version-script=one
 same "$(exports libself.so)" g@V1
+step "and its own default"; asm self <<<'.globl g; g: ret; .symver g, g@@V1'
+for script in 'V1 { };' 'V1 { local: *; };'; do
+  echo "$script" > own; library self self.o -Wl,--version-script=own; same "$(exports libself.so)" g@@V1
+done
 step "@@@"; asm triple <<<'.globl g; g: ret; .symver g, g@@@V1'; library triple triple.o -Wl,--version-script=one; same "$(exports libtriple.so)" g@@V1
 step "two defaults"; asm second <<<'.globl h; h: ret; .symver h, f@@V1'; rejects 'duplicate symbol: f' "$LD" -shared lib.o second.o --version-script=map
 step "an old version of the C library's"; c memcpy -fno-builtin <<<'__asm__(".symver memcpy, memcpy@GLIBC_2.2.5");
