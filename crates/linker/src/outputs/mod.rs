@@ -2,17 +2,17 @@
 
 mod gather;
 mod order;
+mod output;
 mod relocations;
 mod sort;
-
-use std::borrow::Cow;
 
 use hashbrown::HashMap;
 
 use self::gather::Contents;
 pub(crate) use self::order::is_relro;
+pub(crate) use self::output::{Item, Member, Output, Relation, Relocated, Shape, Source, Step};
 use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::{self, SectionFlags, SectionType, show};
+use crate::elf::{self, SectionFlags, show};
 use crate::ids::{BinId, Id, IdVec, OutputId, SectionId};
 use crate::options::Policy;
 use crate::plan::Plan;
@@ -35,151 +35,6 @@ pub(crate) struct Outputs<'a> {
     pub names: Vec<u8>,
     /// `.hip_fatbin`, if it is the last section in memory.
     pub tail: Option<OutputId>,
-}
-
-pub(crate) struct Output<'a> {
-    pub name: Cow<'a, [u8]>,
-    pub shape: Shape,
-    pub rule: Option<&'a OutputRule>,
-    pub items: Vec<Item<'a>>,
-    pub relation: Relation,
-    /// False for a script's section that got nothing. Its assignments still take effect.
-    pub is_present: bool,
-    /// Its index among the section headers.
-    pub index: u32,
-    pub name_offset: u32,
-    /// Where its first member stands in the link, which orders sections of one rank.
-    position: gather::Position,
-}
-
-/// The header fields that come from the members.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
-    pub kind: SectionType,
-    pub flags: SectionFlags,
-    pub alignment: u64,
-    pub entry_size: u64,
-}
-
-/// What `sh_link` and `sh_info` say.
-pub(crate) enum Relation {
-    None,
-    Table(Table),
-    /// `SHF_LINK_ORDER`, with a section that one of its members follows.
-    Follows(SectionId),
-    RelocationsOf(OutputId),
-    Group(SectionId, Vec<OutputId>),
-}
-
-pub(crate) enum Step<'a> {
-    Output(OutputId),
-    /// An assignment or an assertion.
-    Command(&'a Command),
-}
-
-pub(crate) enum Item<'a> {
-    Members(Vec<Member>),
-    /// An assignment or an assertion.
-    Command(&'a Command),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Member {
-    pub source: Source,
-    pub alignment_bits: u8,
-    pub size: u64,
-    /// In its output section; layout sets it.
-    pub offset: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Source {
-    Section(SectionId),
-    /// A `.hip_fatbin`, whose contents the caller may replace.
-    Payload(SectionId),
-    Pool(u32),
-    Table(Table, u32),
-    /// An index in [`Outputs::data`].
-    Data(u32),
-    RelocationsOf(Relocated),
-    Group,
-}
-
-/// A member that has relocations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Relocated {
-    Section(SectionId),
-    /// A part of `.eh_frame`.
-    Unwind(u32),
-}
-
-impl Member {
-    fn new(source: Source, size: u64, alignment: u64) -> Self {
-        Self { source, alignment_bits: alignment.trailing_zeros() as u8, size, offset: 0 }
-    }
-
-    pub fn end(&self) -> u64 {
-        self.offset + self.size
-    }
-}
-
-impl<'a> Output<'a> {
-    fn new(name: impl Into<Cow<'a, [u8]>>, shape: Shape) -> Self {
-        let (name, position) = (name.into(), gather::Position::Nowhere);
-        Self {
-            name,
-            shape,
-            rule: None,
-            items: Vec::new(),
-            relation: Relation::None,
-            is_present: false,
-            index: 0,
-            name_offset: 0,
-            position,
-        }
-    }
-
-    pub fn has(&self, flags: SectionFlags) -> bool {
-        self.shape.flags.intersects(flags)
-    }
-
-    pub fn is_allocated(&self) -> bool {
-        self.has(elf::SHF_ALLOC)
-    }
-
-    pub fn occupies_file(&self) -> bool {
-        self.shape.kind != elf::SHT_NOBITS
-    }
-
-    /// Whether kept relocations may name it by a section symbol.
-    pub fn has_symbol(&self) -> bool {
-        !matches!(self.relation, Relation::RelocationsOf(_) | Relation::Group(..))
-    }
-
-    /// Its members, in runs that are in order.
-    pub fn runs(&self) -> impl DoubleEndedIterator<Item = &[Member]> {
-        self.items.iter().filter_map(|item| if let Item::Members(members) = item { Some(&members[..]) } else { None })
-    }
-
-    pub fn members(&self) -> impl Iterator<Item = &Member> {
-        self.runs().flatten()
-    }
-
-    pub fn members_mut(&mut self) -> impl Iterator<Item = &mut Member> {
-        self.items
-            .iter_mut()
-            .filter_map(|item| if let Item::Members(members) = item { Some(members) } else { None })
-            .flatten()
-    }
-
-    fn add(&mut self, contents: Contents) {
-        if let Some(shape) = contents.shape {
-            self.shape = if self.position == gather::Position::Nowhere { shape } else { self.shape.join(shape) };
-            self.position = self.position.min(contents.position);
-            self.items.extend(contents.runs.into_iter().map(Item::Members));
-            self.is_present = true;
-        }
-    }
 }
 
 impl<'a> Outputs<'a> {
@@ -382,32 +237,5 @@ impl<'a> Outputs<'a> {
         self.resize(Table::SectionNames, self.names.len() as u64);
         self.resize(Table::Dynamic, tables::dynamic::size(plan, self));
         Ok(())
-    }
-}
-
-impl Source {
-    /// The input section that it is, or that it takes the place of.
-    pub fn section(self, plan: &Plan<'_>) -> Option<SectionId> {
-        match self {
-            Self::Section(section) | Self::Payload(section) => Some(section),
-            Self::Pool(pool) => Some(plan.merged.pools[pool as usize].first),
-            _ => None,
-        }
-    }
-}
-
-impl Shape {
-    #[inline]
-    fn join(self, other: Self) -> Self {
-        // These say something of every byte, so they last only if all members agree.
-        let unanimous = elf::SHF_MERGE | elf::SHF_STRINGS | elf::SHF_EXCLUDE;
-        let is_alike = self.entry_size == other.entry_size;
-        let agreed = self.flags & other.flags & if is_alike { unanimous } else { elf::SHF_EXCLUDE };
-        Self {
-            kind: if self.kind == other.kind { self.kind } else { elf::SHT_PROGBITS },
-            flags: (self.flags | other.flags).without(unanimous) | agreed,
-            alignment: self.alignment.max(other.alignment),
-            entry_size: if is_alike { self.entry_size } else { 0 },
-        }
     }
 }

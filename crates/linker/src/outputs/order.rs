@@ -96,9 +96,10 @@ pub(super) fn run<'a>(plan: &Plan<'a>, outputs: &mut Outputs<'a>, found: &mut Di
         orphans.sort_by_cached_key(|&id| (rank(&outputs.list[id], plan), outputs.list[id].position));
     }
     if script.has_sections && !options.is_relocatable() {
-        orphans
-            .into_iter()
-            .for_each(|orphan| steps.insert(orphan_place(plan, outputs, &steps, orphan), Step::Output(orphan)));
+        for alike in orphans.chunk_by(|&one, &next| rank(&outputs.list[one], plan) == rank(&outputs.list[next], plan)) {
+            let place = orphan_place(plan, outputs, &steps, alike[0]);
+            steps.splice(place..place, alike.iter().copied().map(Step::Output));
+        }
     } else {
         steps.extend(orphans.into_iter().map(Step::Output));
     }

@@ -1,0 +1,71 @@
+//! The lists that the mark pass makes. Each worker fills its own, and they are joined and sorted at the end.
+
+use rayon::prelude::*;
+
+use super::Needs;
+use crate::elf::{Rela, RelocationFields};
+use crate::ids::{NameId, SectionId, SymbolId};
+use crate::relocation::{Fault, Referent};
+
+/// What the walk found, apart from bits. All lists are sorted.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// The local symbols that need a slot, with repeats.
+    pub local_needs: Vec<(SymbolId, Needs)>,
+    pub relative: Vec<RelativeCount>,
+    pub symbolic: Vec<Symbolic>,
+    /// References to names that are not defined.
+    pub missing: Vec<(NameId, SectionId, u64)>,
+    pub refusals: Vec<Refusal>,
+    pub needs_tls_module: bool,
+    pub needs_got_base: bool,
+    pub has_text_relocations: bool,
+}
+
+/// How many relative relocations a section has.
+#[derive(Clone, Copy)]
+pub(crate) struct RelativeCount {
+    pub section: SectionId,
+    pub plain: u32,
+    pub packed: u32,
+}
+
+/// A word that the loader fills with a symbol's address. Sorting by name lets it reuse its last look-up.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Symbolic {
+    pub name: NameId,
+    pub section: SectionId,
+    pub offset: u64,
+    pub addend: i64,
+}
+
+/// A relocation that cannot be carried out.
+pub(crate) struct Refusal {
+    pub section: SectionId,
+    pub relocation: Rela,
+    pub referent: Referent,
+    /// `None` if it refers to a discarded section.
+    pub fault: Option<Fault>,
+}
+
+impl Findings {
+    pub(super) fn join(parts: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.local_needs.extend(part.local_needs);
+            all.relative.extend(part.relative);
+            all.symbolic.extend(part.symbolic);
+            all.missing.extend(part.missing);
+            all.refusals.extend(part.refusals);
+            all.needs_tls_module |= part.needs_tls_module;
+            all.needs_got_base |= part.needs_got_base;
+            all.has_text_relocations |= part.has_text_relocations;
+        }
+        all.local_needs.par_sort_unstable();
+        all.relative.par_sort_unstable_by_key(|count| count.section);
+        all.symbolic.par_sort_unstable();
+        all.missing.sort_unstable();
+        all.refusals.sort_by_key(|refusal| (refusal.section, refusal.relocation.offset()));
+        all
+    }
+}
