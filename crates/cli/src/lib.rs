@@ -1,5 +1,4 @@
 //! The offld program: options, offload orchestration, tools, and everything that is process-wide.
-#![allow(dead_code)]
 
 mod arguments;
 mod bundler_tool;

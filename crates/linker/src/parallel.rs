@@ -66,11 +66,14 @@ pub(crate) fn task() -> EnteredSpan {
 /// For parallel iterators whose items are too small to be marked one by one.
 pub(crate) trait Traced: ParallelIterator {
     /// Marks each run of items that one thread takes as a [`task`].
-    fn traced(
-        self,
-    ) -> MapInit<Self, fn() -> EnteredSpan, impl Fn(&mut EnteredSpan, Self::Item) -> Self::Item + Send + Sync> {
-        self.map_init(task, |_, item| item)
+    fn traced(self) -> MapInit<Self, impl Fn() -> EnteredSpan + Send + Sync, impl Keep<Self::Item>> {
+        self.map_init(task, |_: &mut EnteredSpan, item| item)
     }
 }
 
 impl<I: ParallelIterator> Traced for I {}
+
+/// Passes an item on, within a span.
+pub(crate) trait Keep<T>: Fn(&mut EnteredSpan, T) -> T + Send + Sync {}
+
+impl<T, F: Fn(&mut EnteredSpan, T) -> T + Send + Sync> Keep<T> for F {}

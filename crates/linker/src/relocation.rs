@@ -51,6 +51,7 @@ pub(crate) enum Fault {
     LocalExecInLibrary,
     ThreadLocalMismatch,
     BadDescriptorCode,
+    UnknownSize,
 }
 
 /// Which GOT loads may become direct references, which reach only 2 GiB.
@@ -195,6 +196,9 @@ impl<'r> FileRules<'r, '_> {
                 relax::for_got_load(code, this).map_or(Action::Got, Action::Rewrite)
             }
             Formula::GotPcRelative | Formula::GotSlotOffset | Formula::RelaxableGotPcRelative => Action::Got,
+            Formula::Size if facts.contains(Facts::UNDEFINED | Facts::PREEMPTIBLE) => {
+                Action::Refuse(Fault::UnknownSize)
+            }
             Formula::None | Formula::GotBasePcRelative | Formula::Size => Action::Direct,
             Formula::Unknown => Action::Refuse(Fault::UnknownType),
             formula => self.decide_thread_local(formula, facts, code, this, rest.first()),

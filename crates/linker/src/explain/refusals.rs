@@ -60,6 +60,9 @@ fn heading(rules: Rules<'_, '_>, refusal: &Refusal) -> String {
                 "TLS attribute mismatch: {bare}\n>>> {kind} does not fit its definition: declare it thread-local in all files or in none"
             )
         }
+        Some(Fault::UnknownSize) => {
+            format!("relocation {kind} needs the size of undefined {symbol}; link with the library that defines it")
+        }
         Some(Fault::BadDescriptorCode) => {
             format!("{kind} against {symbol} must be used in leaq x@tlsdesc(%rip), %REG or call *(%rax)")
         }

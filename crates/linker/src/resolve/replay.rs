@@ -279,6 +279,8 @@ impl Replay<'_, '_> {
             (Kind::Common, Kind::Common) => {
                 self.files[file].common_size(index) > self.files[old.file].common_size(old.index as usize)
             }
+            // `.symver f, f@@V` leaves both names, and the one with the version counts.
+            _ if old.kind == kind && old.file == file => global.has_version,
             (Kind::Weak, Kind::Unique) => false,
             _ => kind > old.kind,
         };

@@ -15,7 +15,7 @@ use crate::diagnostics::{Diagnostics, Result};
 use crate::elf::{self, Header, HeaderFields, Rela, RelocationFields, show};
 use crate::files::{File, Object, Parsed, blame, decode_relocations};
 use crate::ids::{BinId, FileId, IdVec, SectionId};
-use crate::options::{BuildId, Strip};
+use crate::options::{BuildId, Stack, Strip};
 use crate::resolve::Resolved;
 use crate::target::Target;
 use crate::x86_64::Properties;
@@ -216,6 +216,12 @@ impl<'a> Classifier<'_, 'a> {
             _ => {}
         }
         Ok(match object.name(header) {
+            b".note.GNU-stack" if header.has(elf::SHF_EXECINSTR) && options.layout.stack != Stack::Executable => {
+                if !options.is_relocatable() {
+                    return Err("requires an executable stack, but -z execstack is not specified".to_owned());
+                }
+                true
+            }
             b".note.GNU-stack" | b".note.GNU-no-split-stack" | b".sframe" => false,
             b".note.GNU-split-stack" => {
                 return Err("split stacks are not supported; compile without -fsplit-stack".to_owned());
