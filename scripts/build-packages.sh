@@ -20,6 +20,7 @@ with_cmake() {
 # A version script, and tests against shared and static builds.
 with_meson() {
   meson setup build source -Denable-{docs,wayland,x11}=false
+  meson compile -C build
   meson test -C build --print-errorlogs --timeout-multiplier 4
   linked_by_offld build/libxkbcommon.so
 }

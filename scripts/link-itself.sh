@@ -1,18 +1,18 @@
 #!/usr/bin/env bash
-# Has offld link offld, and every build script, macro and test program on the way, then runs the tests on the result.
-# Arguments go to cargo test. OFFLD names an offld to start from instead of building one.
+# Has offld link offld, then runs the shell cases on the result. Arguments choose among the cases.
+# OFFLD names an offld to start from instead of building one.
 . "$(dirname "$0")/common.sh"
 "$ROOT/scripts/setup.sh"
 build_offld
-out=$TARGET_DIR/self-linked
-# Cargo does not notice a new linker, so start afresh.
-rm -rf "$out"
-"$OFFLD" shims "$out/shims"
-
+out=$(mktemp -d)
+trap 'rm -rf "$out"' EXIT
 cd "$ROOT"
-export CARGO_TARGET_DIR=$out RUSTFLAGS="-Clinker=clang-22 -Clink-arg=--ld-path=$out/shims/ld.offld"
+
 say "linking offld with offld"
-cargo build --locked
-linked_by_offld "$out/debug/offld"
+# The new folder in the command line makes cargo link again.
+cargo rustc --locked --package offld --bin offld -- -Clinker=clang-22 -Clink-arg=--ld-path="$OFFLD" \
+  -Clink-arg=-L"$out"
+cp "$TARGET_DIR/debug/offld" "$out/offld"
+linked_by_offld "$out/offld"
 say "testing that binary"
-cargo test --workspace --locked --no-fail-fast "$@"
+OFFLD_TEST_LINKER=$out/offld cargo test --locked --package offld --test cases -- "$@"

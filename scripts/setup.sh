@@ -6,7 +6,7 @@
 
 packages=(
   build-essential ca-certificates git pkgconf python3 python3-venv
-  clang-22 clang-tools-22 lld-22 llvm-22 llvm-22-linker-tools clang-19 llvm-19-linker-tools
+  clang-22 clang-tools-22 lld-22 llvm-22 llvm-22-linker-tools clang-19 clang-tools-19 llvm-19-linker-tools
   hipcc libamdhip64-dev rocm-device-libs
   cmake dwz elfutils file gdb libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
 )

@@ -11,7 +11,7 @@ keywords=({,no}{combreloc,copyreloc,dynamic-undefined-weak,execstack,keep-text-s
   hazardplt ifunc-noplt initfirst interpose lazy muldefs no{btcfi,defaultlib,delete,dlopen,gnustack,w} origin pac-plt
   rel rela retpolineplt rodynamic separate-loadable-segments shstk wxneeded {common,max}-page-size=4096 stack-size=1
   {bti,cet,execute-only,gcs,pauth,zicfiss,zicfilp-func-sig,zicfilp-unlabeled}-report=none gcs-report-dynamic=none
-  {gcs,zicfilp,zicfiss}=never {dead-reloc-in-nonalloc=a=1,start-stop-visibility=hidden})
+  {gcs,zicfilp,zicfiss}'=never' 'dead-reloc-in-nonalloc=a=1' 'start-stop-visibility=hidden')
 mapfile -t listed < <(ld.lld --help | grep -oP '^  \K-\S+( <)?' | sed -E 's/ <$/\t/; s/=([<[].*|file|glob)/=1/; s/<.*/1/; /^-z/d')
 [ ${#listed[@]} -gt 300 ] || fail "lld lists only ${#listed[@]} options"
 
