@@ -22,4 +22,6 @@ for compile in "clang-15" "clang-22 --no-offload-new-driver" "clang-22 --offload
   ld.bfd -r a.o helper_a.o b.o helper_b.o -o merged.o
   linkxx main.o merged.o done_c.o "${RT[@]}" -o app; prints $'ka\nkb\nkc' ./app; bundled ka; bundled kb
 done
+step "device code that is not complete"
+refuses "$LD" -r a.o -o part.o; has 'undefined .*helper_a' "$ERR"; has '-r finishes the device link' "$ERR"
 HELD="sealed objects of three kinds work under GNU ld, lld and offld"

@@ -18,7 +18,7 @@ mod targets;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 
-use offld_bundler::TargetId;
+use offld_bundler::Pieces;
 use offld_linker::options::{Name, Policy, Strip};
 use offld_linker::{
     Diagnostics, FileId, FileKind, Input, OutputKind, Report, Resolved, Result, Sink, TailSection, load, resolve_again,
@@ -46,13 +46,6 @@ pub(crate) struct Offload<'a> {
     targets: Vec<TargetInputs<'a>>,
     /// With `--offload-gc`, the kernels and variables that the host can reach.
     host_uses: Option<HashSet<Name>>,
-}
-
-/// The linked code for each target, and what the links had to say.
-#[derive(Default)]
-pub(crate) struct CodeObjects {
-    linked: Vec<(TargetId, Vec<u8>)>,
-    pub report: Report,
 }
 
 impl<'a> Offload<'a> {
@@ -98,8 +91,8 @@ impl<'a> Offload<'a> {
         Ok(resolved)
     }
 
-    /// Links the device code of all targets at once.
-    pub fn link(&self, session: &Session<'a>) -> Result<CodeObjects> {
+    /// Links the device code of all targets at once. Gives their bundle, and what the links had to say.
+    pub fn link(&self, session: &Session<'a>, repacker: &Repacker<'_>) -> Result<(Pieces<'a>, Report)> {
         let (mut command, warnings) = device_command(session.command)?;
         let mut named = Vec::new();
         if !command.requests.is_empty() {
@@ -115,34 +108,30 @@ impl<'a> Offload<'a> {
         });
         let results = device::link_all(&tasks.collect::<Vec<_>>(), session);
 
-        let mut all = CodeObjects::default();
-        all.report.warnings = warnings;
+        let (mut all, mut code_objects) = (Report::default(), Vec::new());
+        all.warnings = warnings;
+        let is_partial = session.command.options.kind == OutputKind::Relocatable;
         for ((part, sink), result) in self.targets.iter().zip(sinks).zip(results) {
             match result {
                 Ok(report) => {
-                    all.report.warnings.append(part.qualify(report.warnings));
-                    all.report.messages += &report.messages;
-                    all.report.collected.extend(report.collected.lines().map(|it| format!("{it} ({})\n", part.target)));
+                    all.warnings.append(part.qualify(report.warnings, is_partial));
+                    all.messages += &report.messages;
+                    all.collected.extend(report.collected.lines().map(|line| format!("{line} ({})\n", part.target)));
                     let bytes = sink.into_bytes().map_err(|error| Diagnostics::error(error.to_string()))?;
-                    all.linked.push((part.target.clone(), bytes));
+                    code_objects.push((part.target.clone(), session.store.keep(bytes)));
                 }
-                Err(errors) => all.report.warnings.append(part.qualify(errors)),
+                Err(errors) => all.warnings.append(part.qualify(errors, is_partial)),
             }
         }
-        all.report.warnings.check().map(|()| all)
+        all.warnings.check()?;
+        let _span = tracing::info_span!("bundle").entered();
+        Ok((repacker.bundle(&code_objects)?, all))
     }
 
     fn write_glue(&self, resolved: &Resolved<'a>, suffix: &str) -> Result<Vec<u8>> {
         let objects = if self.unlinked.has_entries { loaded_objects(resolved)? } else { Vec::new() };
         let objects: Vec<_> = objects.into_iter().map(|(_, object)| object).collect();
         glue::write(&self.unlinked.aliases, &glue::Tables::read(&objects, resolved)?, suffix)
-    }
-}
-
-impl CodeObjects {
-    pub fn bundle(&self, repacker: &Repacker<'_>) -> Result<offld_bundler::Pieces<'_>> {
-        let _span = tracing::info_span!("bundle").entered();
-        repacker.bundle(&self.linked.iter().map(|(target, bytes)| (target.clone(), &bytes[..])).collect::<Vec<_>>())
     }
 }
 

@@ -21,13 +21,15 @@ pub(super) struct TargetInputs<'a> {
 
 impl TargetInputs<'_> {
     /// Says in each message of this device link which target it is about, and why a symbol may be missing.
-    pub fn qualify(&self, mut diagnostics: Diagnostics) -> Diagnostics {
+    pub fn qualify(&self, mut diagnostics: Diagnostics, is_partial: bool) -> Diagnostics {
         for Diagnostic { message, .. } in &mut diagnostics.0 {
             if !message.lines().next().is_some_and(|first| first.contains(&self.target.to_string())) {
                 *message += &format!("\n>>> in the device code for {}", self.target);
             }
             if message.starts_with("undefined") {
                 *message += &self.lacking;
+                message
+                    .extend(is_partial.then_some("\n>>> -r finishes the device link, so give it all the device code"));
             }
         }
         diagnostics

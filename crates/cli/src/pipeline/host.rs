@@ -72,20 +72,18 @@ fn link_with_bundles<'a>(
     }
     // A failed host link need not wait for code generation, which may take hours.
     let emit = || resolved.emit(&X86_64, sink).inspect_err(|_| session.generator.cancel());
-    let link_devices = || offload.map(|offload| offload.link(session)).transpose();
+    let link_devices = || offload.map(|offload| offload.link(session, &repacker)).transpose();
     let repack = || repacker.repack(&finished, session.store);
-    let (emitted, (code_objects, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
-    let (emitted, code_objects, (mut payloads, mut warnings)) = (emitted?, code_objects?, repacked?);
-
-    if let Some(code_objects) = &code_objects {
+    let (emitted, (linked, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
+    let (emitted, (bundle, devices), (mut payloads, mut warnings)) = (emitted?, linked?.unzip(), repacked?);
+    if let Some(pieces) = bundle {
         let placeholder = placeholders.first().ok_or_else(|| Diagnostics::error("the new bundle has no place"))?;
-        let pieces = code_objects.bundle(&repacker)?;
         payloads.push(Payload { id: placeholder.id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
     }
     repacker.finish()?;
     let mut report = emitted.finish(&payloads)?;
-    if let Some(devices) = code_objects.as_ref().map(|code_objects| &code_objects.report) {
-        warnings.append(devices.warnings.clone());
+    if let Some(devices) = devices {
+        warnings.append(devices.warnings);
         report.messages += &devices.messages;
         report.collected += &devices.collected;
     }

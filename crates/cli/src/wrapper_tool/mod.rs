@@ -49,10 +49,9 @@ fn write_bundle(words: &[OsString]) -> Result<()> {
     packing.strip_debug &= packing.debug_directory.take().is_none();
     let repacker = Repacker::new(&packing)?.with_cache(cache.as_ref());
     let session = Session::new(&command, &store, cache.as_ref(), None);
-    let code_objects = Offload::plan_containers(&inputs, &command, &repacker)?.link(&session)?;
-    let bundle = code_objects.bundle(&repacker)?.concat();
-    warnings.append(code_objects.report.warnings);
+    let (bundle, report) = Offload::plan_containers(&inputs, &command, &repacker)?.link(&session, &repacker)?;
+    warnings.append(report.warnings);
     warnings.append(cache.as_ref().map(Cache::close).unwrap_or_default());
     driver::warn(&warnings);
-    driver::write_file(&command.options.output, &bundle)
+    driver::write_file(&command.options.output, &bundle.concat())
 }
