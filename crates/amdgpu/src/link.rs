@@ -2,12 +2,11 @@
 //!
 //! It has two halves, so that the caller can generate code from bitcode in between, however and wherever it likes.
 
-use std::collections::HashSet;
 use std::fmt::Write;
 
 use offld_linker::options::{Name, Text};
 use offld_linker::{
-    Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, Target, demangle, resolve,
+    Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, demangle, resolve,
     resolve_again,
 };
 
@@ -145,7 +144,7 @@ fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withhe
     });
     let resolved = resolve_again(&options, &inputs.collect::<Vec<_>>())?;
     let report = match policy.is_relocatable() {
-        true => write_relocatable(&resolved, &target, &program, &exports, sink),
+        true => relocatable::link(&resolved, &target, &changed_names(&program, &exports, Change::Hide), sink),
         false => resolved.link(&target, sink),
     };
     Ok(conclude(report?, resources.warnings, exports, policy))
@@ -201,25 +200,6 @@ fn final_options(program: &Program<'_>, policy: &Policy, exports: &Exports, root
         options.symbols.undefined.extend(kept.filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name.to_vec()));
     }
     options
-}
-
-fn write_relocatable(
-    resolved: &Resolved<'_>,
-    target: &Target,
-    program: &Program<'_>,
-    exports: &Exports,
-    sink: &Sink,
-) -> Result<Report> {
-    let failed = |error| Diagnostics::error(format!("cannot write the output: {error}"));
-    let joined = Sink::memory();
-    let report = resolved.link(target, &joined)?;
-    let internal: HashSet<_> = changed_names(program, exports, Change::Hide).into_iter().collect();
-    let bytes = relocatable::finish(&Input::new("the output", &joined.into_bytes().map_err(failed)?), &internal)?;
-    match sink {
-        Sink::File(file) => std::os::unix::fs::FileExt::write_all_at(file, &bytes, 0).map_err(failed)?,
-        Sink::Memory(memory) => *memory.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = bytes,
-    }
-    Ok(report)
 }
 
 fn conclude(mut report: Report, warnings: Diagnostics, exports: Exports, policy: &Policy) -> Linked {

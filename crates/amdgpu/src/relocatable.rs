@@ -4,18 +4,34 @@
 //! So this edits the engine's output, where a final link has only its inputs edited.
 
 use std::collections::HashSet;
+use std::os::unix::fs::FileExt;
+use std::sync::PoisonError;
 
 use object::elf;
 use offld_linker::options::Visibility;
-use offld_linker::{Diagnostics, Input, Result, demangle};
+use offld_linker::{Diagnostics, Input, Report, Resolved, Result, Sink, Target, demangle};
 
 use crate::elf::{Editor, Home, Object};
 use crate::lds;
 use crate::program::Program;
 use crate::resources::is_section_bound;
 
-/// Makes the symbols named `internal` local, and turns LDS variables back into what they were.
-pub(crate) fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> Result<Vec<u8>> {
+/// Writes a relocatable output in which the symbols named `internal` are local.
+pub(crate) fn link(resolved: &Resolved<'_>, target: &Target, internal: &[&[u8]], sink: &Sink) -> Result<Report> {
+    let failed = |error| Diagnostics::error(format!("cannot write the output: {error}"));
+    let joined = Sink::memory();
+    let report = resolved.link(target, &joined)?;
+    let joined = joined.into_bytes().map_err(failed)?;
+    let bytes = finish(&Input::new("the output", &joined), &internal.iter().copied().collect())?;
+    match sink {
+        Sink::File(file) => file.write_all_at(&bytes, 0).map_err(failed)?,
+        Sink::Memory(memory) => *memory.lock().unwrap_or_else(PoisonError::into_inner) = bytes,
+    }
+    Ok(report)
+}
+
+/// Also turns LDS variables back into what they were.
+fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> Result<Vec<u8>> {
     let mut editor = Editor::new(&Object::parse(joined)?)?;
     let mut private_sections = HashSet::new();
     for symbol in &mut editor.symbols {

@@ -22,6 +22,7 @@ for form in sized info; do
   same "$(llvm-nm -Dj both.co | grep -v cuid | xargs)" "api kernel_a kernel_a.kd kernel_b kernel_b.kd"
   same "$(llvm-nm both.co | grep -c ' t hook$')" 2
   same "$(figure both.co kernel_a vgpr_count)" 81; within "$(figure both.co kernel_a private_segment_fixed_size)" 2400 2500
+  within "$(figure both.co kernel_a sgpr_count)" 1 64
   within "$(figure both.co kernel_b vgpr_count)" 1 44; within "$(figure both.co kernel_b private_segment_fixed_size)" 0 64
   runs both.co kernel_a '-(i + 2 * 97)'; runs both.co kernel_b 'i + 2 * 98'
 done

@@ -67,7 +67,8 @@ impl Analysis<'_, '_> {
             }
         } else if needs.wave_sizes != wave_size && self.processor.has_two_wave_sizes() {
             diagnostics.add_error(self.mixed_waves(entry, wave_size));
-        } else {
+        } else if !(needs.has_missing_code && self.policy.is_relocatable()) {
+            // A kernel with imports is left for the link that resolves them.
             self.set_registers(kernel, entry, &mut figures, diagnostics);
             self.set_stack(entry, wave_size, &mut figures, diagnostics);
         }

@@ -11,6 +11,7 @@ use rayon::prelude::*;
 use super::code::{Callee, Code};
 use super::info::{Records, Signature};
 use crate::decode::{Decoded, Registers};
+use crate::elf::Home;
 use crate::lds;
 use crate::liveness::Liveness;
 use crate::processor::Processor;
@@ -48,8 +49,9 @@ pub(super) struct Node {
     pub has_unknown_frame: bool,
     pub has_dynamic_frame: bool,
     pub wave_size: Option<u32>,
-    /// Whether the compiler left the sum over its callees to the linker.
-    pub has_info: bool,
+    /// Whether the compiler left the sum over its callees to the linker, or did not see one of them. That holds even
+    /// if `--wrap` or `--defsym` leads the call back into the same object.
+    pub is_unfinished: bool,
     pub lds_variables: Vec<SymbolId>,
     /// Whether it accesses LDS at addresses that the compiler chose.
     pub has_fixed_lds: bool,
@@ -160,6 +162,12 @@ impl<'a> Builder<'_, 'a> {
         draft.node.wave_size = draft.node.wave_size.or(mode.wave_size);
         let symbols = self.program.relocations_of(function).iter();
         let symbols = symbols.map(|relocation| SymbolId { object: function.place.object, index: relocation.symbol });
+        let is_imported_function = |symbol: SymbolId| {
+            let place = self.program.definition(symbol).and_then(|definition| self.program.place_of(definition));
+            self.program[symbol].home == Home::Undefined
+                && place.is_some_and(|it| self.program.section_at(it).is_code())
+        };
+        draft.node.is_unfinished = symbols.clone().any(is_imported_function);
         let mut variables: Vec<_> = symbols.filter_map(|symbol| self.program.definition(symbol)).collect();
 
         if let Some(info) = self.records.infos.get(&id) {
@@ -169,7 +177,7 @@ impl<'a> Builder<'_, 'a> {
                 registers: info.registers,
                 frame: info.frame,
                 has_dynamic_frame: info.is_dynamic,
-                has_info: true,
+                is_unfinished: true,
                 ..Node::default()
             };
             (draft.called, draft.indirect_calls) = (info.callees.clone(), info.indirect_calls.clone());

@@ -21,7 +21,7 @@ use offld_linker::{Diagnostics, Result};
 use rayon::prelude::*;
 
 use crate::descriptor::{Descriptor, Figures};
-use crate::elf::Symbol;
+use crate::elf::{Home, Symbol};
 use crate::lds;
 use crate::liveness::Liveness;
 use crate::note::Metadata;
@@ -52,8 +52,8 @@ struct Analysis<'p, 'a> {
 pub(crate) fn may_change(program: &Program<'_>, is_one_compilation: bool) -> bool {
     let has_info = program.objects.iter().any(|object| object.sections_named(INFO_SECTION).next().is_some());
     let has_callees = program.functions.len() > program.kernels.len();
-    let is_open = |(id, symbol): (SymbolId, &Symbol<'_>)| {
-        lds::is_variable(symbol) || !symbol.is_local() && program.definition(id).is_none()
+    let is_open = |(_, symbol): (SymbolId, &Symbol<'_>)| {
+        lds::is_variable(symbol) || !symbol.is_local() && symbol.home == Home::Undefined
     };
     // The compiler counts no stack for a call through a pointer, and makes the stack dynamic instead.
     let has_dynamic_stack = program.kernels.iter().any(|kernel| kernel.descriptor.has_dynamic_stack());

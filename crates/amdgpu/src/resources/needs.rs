@@ -27,6 +27,7 @@ pub(super) struct Needs {
     pub wave_sizes: u32,
     pub has_lds_variables: bool,
     pub has_fixed_lds: bool,
+    pub has_missing_code: bool,
     pub origin: Origin,
 }
 
@@ -50,9 +51,10 @@ impl Needs {
             wave_sizes: node.wave_size.unwrap_or(0),
             has_lds_variables: !node.lds_variables.is_empty(),
             has_fixed_lds: node.has_fixed_lds,
+            has_missing_code: matches!(node.subject, Subject::Missing(_)),
             origin: match node.subject {
                 Subject::IndirectCall => Origin::NoCode,
-                Subject::Function(function) if !node.has_info => Origin::Object(program[function].place.object),
+                Subject::Function(function) if !node.is_unfinished => Origin::Object(program[function].place.object),
                 _ => Origin::Several,
             },
             ..Self::default()
@@ -71,6 +73,7 @@ impl Needs {
         self.wave_sizes |= other.wave_sizes;
         self.has_lds_variables |= other.has_lds_variables;
         self.has_fixed_lds |= other.has_fixed_lds;
+        self.has_missing_code |= other.has_missing_code;
         self.origin = match (self.origin, other.origin) {
             (Origin::NoCode, origin) | (origin, Origin::NoCode) => origin,
             (ours, theirs) if ours == theirs => ours,
