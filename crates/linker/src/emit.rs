@@ -1,5 +1,7 @@
 //! The second half of a link: plan, lay out, write.
 
+use std::mem;
+
 use hashbrown::HashMap;
 
 use crate::diagnostics::{Diagnostics, Result, Severity};
@@ -106,15 +108,19 @@ impl<'a> Emitted<'a> {
         }
         let whole = self.make_whole_sections(payloads)?;
         self.layout.assign_offsets(&self.plan, &self.outputs)?;
-        let (image, mut found) = (Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout), self.found);
-        Writer::new(Contents::new(&image, payloads, &whole), self.sink, &mut found)
-            .write_rest(self.progress, &mut found)?;
+        let image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
+        let (progress, mut found) = (mem::take(&mut self.progress), mem::take(&mut self.found));
+        Writer::new(Contents::new(&image, payloads, &whole), self.sink, &mut found).write_rest(progress, &mut found)?;
         if self.plan.link.options.checks.fatal_warnings {
             found.0.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
             found.check()?;
         }
         let mut report = Report { warnings: found, ..Report::default() };
         listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
+        if self.plan.link.options.skip_teardown {
+            mem::forget(image);
+            mem::forget(self);
+        }
         Ok(report)
     }
 

@@ -1,7 +1,5 @@
 //! The finished plan with its addresses: all that writing reads.
 
-use std::hint::black_box;
-
 use crate::elf::{
     self, LE, Rela, RelocationFields, Sym, SymbolBind, SymbolFields, SymbolOther, SymbolSection, SymbolType,
 };
@@ -10,6 +8,7 @@ use crate::layout::Layout;
 use crate::mark::Needs;
 use crate::options::Visibility;
 use crate::outputs::Outputs;
+use crate::parallel::warm;
 use crate::plan::Plan;
 use crate::relocation::{FileRules, Referent};
 use crate::resolve::{Facts, Kind, Uses};
@@ -96,20 +95,16 @@ impl<'i, 'a> Image<'i, 'a> {
         }
     }
 
-    /// Brings what some relocations will read into the cache. These loads do not wait for each other, as they would
-    /// among the branches of relocating.
+    /// Brings what some relocations will read into the cache.
     #[inline]
     pub fn warm(&self, rules: &FileRules<'_, '_>, relocations: &[Rela]) {
-        let Some(last) = rules.names.len().checked_sub(1) else { return };
-        let name =
-            |relocation: &Rela| rules.names[relocation.symbol().wrapping_sub(rules.object.first_global).min(last)];
-        let bindings = &self.plan.link.bindings.of_name;
-        black_box(
-            relocations
-                .iter()
-                .map(name)
-                .fold(0, |sum, name| sum ^ self.addresses[name] ^ u64::from(bindings[name].version)),
-        );
+        let (bindings, object) = (&self.plan.link.bindings.of_name, rules.object);
+        warm(relocations.iter().map(|relocation| {
+            match rules.names.get(relocation.symbol().wrapping_sub(object.first_global)) {
+                Some(&name) => self.addresses[name] as u8 ^ bindings[name].version as u8,
+                None => object.symbols.get(relocation.symbol()).map_or(0, |symbol| symbol.st_info.0),
+            }
+        }));
     }
 
     /// What offsets from the thread pointer count from. That of an undefined symbol is 0.

@@ -29,6 +29,8 @@ pub struct Options {
     pub listings: ListingOptions,
     /// The linker scripts and `--defsym` assignments that [`load`](crate::load) read.
     pub script: Script,
+    /// Leaves the link's memory allocated, for a process that is about to exit and need not wait for it to be freed.
+    pub skip_teardown: bool,
 }
 
 /// The kind of file to write.

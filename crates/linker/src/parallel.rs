@@ -77,3 +77,10 @@ impl<I: ParallelIterator> Traced for I {}
 pub(crate) trait Keep<T>: Fn(&mut EnteredSpan, T) -> T + Send + Sync {}
 
 impl<T, F: Fn(&mut EnteredSpan, T) -> T + Send + Sync> Keep<T> for F {}
+
+/// Reads scattered bytes only to bring them into the cache. In this tight loop the misses overlap; among the branches
+/// of the code that needs the bytes, each would be waited for alone.
+#[inline]
+pub(crate) fn warm(bytes: impl Iterator<Item = u8>) {
+    std::hint::black_box(bytes.fold(0, |sum, byte| sum ^ byte));
+}

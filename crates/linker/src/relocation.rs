@@ -10,6 +10,9 @@ use crate::sections::{FileSections, Role, Sections};
 use crate::target::{Field, Formula, RelocationType, Target};
 use crate::x86_64::relax::{self, Rewrite};
 
+/// A symbol with none of these has one address, at a fixed distance from the code.
+const UNUSUAL: Facts = Facts::PREEMPTIBLE.union(Facts::ABSOLUTE).union(Facts::THREAD_LOCAL).union(Facts::INDIRECT);
+
 /// What a relocation refers to.
 #[derive(Clone, Copy)]
 pub(crate) struct Referent {
@@ -159,6 +162,14 @@ impl<'r> FileRules<'r, '_> {
         while let Some(relocation) = relocations.next() {
             let kind = self.rules.target.relocation(relocation.kind());
             let (referent, action) = match self.referent(relocation.symbol()) {
+                // Most relocations are these. With a constant action, `visit` shrinks to a few instructions.
+                Some(referent)
+                    if matches!(kind.formula, Formula::PcRelative | Formula::PltPcRelative)
+                        && !referent.facts.intersects(UNUSUAL) =>
+                {
+                    visit(relocation, kind, referent, Action::Direct);
+                    continue;
+                }
                 Some(referent) => {
                     (referent, self.decide(kind, &referent, role, code, relocation, relocations.as_slice()))
                 }

@@ -118,6 +118,7 @@ impl Job {
             self.files_read(store).iter().for_each(|path| messages::log(path.display()));
         }
 
+        self.command.options.skip_teardown = true;
         let options = &self.command.options;
         let mode = if options.kind == OutputKind::Relocatable { Mode::Data } else { Mode::Program };
         let output = Output::create(&options.output, mode)?;

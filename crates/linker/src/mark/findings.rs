@@ -62,8 +62,7 @@ impl Findings {
             all.has_text_relocations |= part.has_text_relocations;
         }
         all.local_needs.par_sort_unstable();
-        all.relative.par_sort_unstable_by_key(|count| count.section);
-        all.symbolic.par_sort_unstable();
+        rayon::join(|| all.relative.par_sort_by_key(|count| count.section), || all.symbolic.par_sort_unstable());
         all.missing.sort_unstable();
         all.refusals.sort_by_key(|refusal| (refusal.section, refusal.relocation.offset()));
         all

@@ -1,6 +1,5 @@
 //! One thread's share of the mark pass: it visits sections and follows their relocations.
 
-use std::hint::black_box;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::Scope;
@@ -9,6 +8,7 @@ use super::findings::{Findings, Refusal, RelativeCount, Symbolic};
 use super::{Marker, Needs, SWEPT_SECTIONS, claim};
 use crate::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
 use crate::ids::{SectionId, SymbolId};
+use crate::parallel::warm;
 use crate::relocation::{Action, FileRules, Referent, is_packable};
 use crate::resolve::Facts;
 use crate::sections::Role;
@@ -28,13 +28,9 @@ impl<'s> Worker<'s, '_, '_, '_> {
     pub fn sweep_from(&mut self, first: SectionId) {
         let rules = self.marker.rules.in_file(first.file);
         if first.index == 0 {
-            // These loads do not wait for each other, as they would among the branches of the walk.
-            let bindings = &self.marker.rules.link.bindings.of_name;
-            black_box(
-                rules.names.iter().fold(0, |sum, &name| {
-                    sum ^ bindings[name].version ^ u16::from(self.marker.needs[name].load(Relaxed))
-                }),
-            );
+            let (bindings, needs) = (&self.marker.rules.link.bindings.of_name, &self.marker.needs);
+            warm(rules.names.iter().map(|&name| bindings[name].version as u8 ^ needs[name].load(Relaxed)));
+            warm(rules.object.symbols[..rules.object.first_global].iter().map(|symbol| symbol.st_info.0));
         }
         for (index, live) in
             self.marker.live.0[first.file].iter().enumerate().skip(first.index as usize).take(SWEPT_SECTIONS)
@@ -101,23 +97,28 @@ impl<'s> Worker<'s, '_, '_, '_> {
         let section = SectionId { file: rules.file, index };
         let mut relative = RelativeCount { section, plain: 0, packed: 0 };
         let (packs, symbolic) = (self.marker.rules.link.options.dynamic.pack_relative, self.findings.symbolic.len());
-        rules.walk(index, relocations, |relocation, kind, referent, action| {
-            if self.marker.ignore.is_some_and(|ignore| ignore(section.file, index as usize, relocation.offset())) {
-                return;
-            }
-            let needs = match action {
-                Action::Direct => Needs::empty(),
-                Action::Plt => Needs::PLT,
-                Action::Relative => {
-                    let is_packed = packs && is_packable(rules.object, index, relocation.offset());
-                    *(if is_packed { &mut relative.packed } else { &mut relative.plain }) += 1;
-                    Needs::empty()
+        rules.walk(
+            index,
+            relocations,
+            #[inline(always)]
+            |relocation, kind, referent, action| {
+                if self.marker.ignore.is_some_and(|ignore| ignore(section.file, index as usize, relocation.offset())) {
+                    return;
                 }
-                _ => self.needs_of(section, relocation, referent, action),
-            };
-            self.findings.needs_got_base |= kind.formula.uses_got_base();
-            self.note(section, relocation, referent, needs);
-        });
+                let needs = match action {
+                    Action::Direct => Needs::empty(),
+                    Action::Plt => Needs::PLT,
+                    Action::Relative => {
+                        let is_packed = packs && is_packable(rules.object, index, relocation.offset());
+                        *(if is_packed { &mut relative.packed } else { &mut relative.plain }) += 1;
+                        Needs::empty()
+                    }
+                    _ => self.needs_of(section, relocation, referent, action),
+                };
+                self.findings.needs_got_base |= kind.formula.uses_got_base();
+                self.note(section, relocation, referent, needs);
+            },
+        );
         if relative.plain + relative.packed > 0 {
             self.findings.relative.push(relative);
         }

@@ -179,6 +179,7 @@ impl<'a> Outputs<'a> {
                 shape.flags = inherited;
             }
             inherited = shape.flags & (elf::SHF_ALLOC | elf::SHF_WRITE);
+            shape.flags.remove(if options.is_relocatable() { SectionFlags(0) } else { elf::SHF_GNU_RETAIN });
             shape.flags.remove(if keeps_groups { elf::SHF_COMPRESSED } else { elf::SHF_COMPRESSED | elf::SHF_GROUP });
             match &output.name[..] {
                 b".init_array" => shape.kind = elf::SHT_INIT_ARRAY,

@@ -16,6 +16,7 @@ use crate::elf::{self, Header, HeaderFields, Rela, RelocationFields, show};
 use crate::files::{File, Object, Parsed, blame, decode_relocations};
 use crate::ids::{BinId, FileId, IdVec, SectionId};
 use crate::options::{BuildId, Stack, Strip};
+use crate::parallel::warm;
 use crate::resolve::Resolved;
 use crate::target::Target;
 use crate::x86_64::Properties;
@@ -154,6 +155,7 @@ impl<'a> Classifier<'_, 'a> {
                 self.attach_relocations(index, header)?;
             }
         }
+        warm(object.headers.iter().map(|header| object.name_onward(header).first().copied().unwrap_or(0)));
         let mut unwind_sections = Vec::new();
         for (index, header) in object.headers.iter().enumerate().skip(1) {
             if !self.result.sections[index].role.contains(Role::DISCARDED) && self.is_placed(header)? {

@@ -58,10 +58,18 @@ impl DynamicSymbols {
         if !link.bindings.is_dynamic {
             return Ok(Self::default());
         }
-        let (mut entries, mut own) = choose(link, marks, reserved);
+        let (mut entries, own) = choose(link, marks, reserved);
         let (import_count, buckets) = (entries.len(), hashes::bucket_count(own.len()));
-        own.par_sort_by_cached_key(|entry| entry.hash % buckets);
-        entries.extend(own);
+        // A counting sort.
+        let mut counts = vec![0; buckets as usize];
+        own.iter().for_each(|entry| counts[(entry.hash % buckets) as usize] += 1);
+        let mut next = prefix_sums(counts.into_iter());
+        entries.extend(&own);
+        for entry in own {
+            let place = &mut next[(entry.hash % buckets) as usize];
+            entries[import_count + *place] = entry;
+            *place += 1;
+        }
         let mut index_of_name: IdVec<NameId, u32> = vec![0; link.names.text.len()].into();
         (1..).zip(&entries).for_each(|(index, entry)| index_of_name[entry.name] = index);
         let string_starts =

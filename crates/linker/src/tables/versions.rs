@@ -7,7 +7,7 @@ use super::dynamic_symbols::{Entry, Strings};
 use crate::diagnostics::{Diagnostics, Result};
 use crate::elf;
 use crate::ids::FileId;
-use crate::resolve::Resolved;
+use crate::resolve::{Facts, Resolved};
 
 const UNVERSIONED: u16 = 1;
 const LAST_INDEX: usize = 0x7fff;
@@ -38,14 +38,19 @@ impl Versions {
         versions.define(link, strings);
         let (mut needs, mut last) = (vec![Needs::new(); sonames.len()], link.bindings.version_names.len() + 1);
         for entry in entries {
-            let symbol = &link.resolution.symbols[entry.name];
-            let index = link.files[symbol.file].library().filter(|_| link.is_imported(entry.name)).map(|library| {
+            let (symbol, binding) = (&link.resolution.symbols[entry.name], &link.bindings.of_name[entry.name]);
+            let library = if binding.facts.contains(Facts::EXPORTED) || !link.is_imported(entry.name) {
+                None
+            } else {
+                link.files[symbol.file].library()
+            };
+            let index = library.map(|library| {
                 let place = sonames.iter().position(|&(file, _)| file == symbol.file);
                 place
                     .zip(library.version_of(symbol.index as usize))
                     .map_or(UNVERSIONED, |(place, version)| need(&mut needs[place], version, &mut last))
             });
-            versions.indexes.push(index.unwrap_or(link.bindings.of_name[entry.name].version));
+            versions.indexes.push(index.unwrap_or(binding.version));
         }
         for (needs, &(file, _)) in needs.iter_mut().zip(sonames).filter(|_| link.options.dynamic.require_relr_version) {
             // An older glibc would skip `.relr.dyn` and crash. With this it refuses the file.
