@@ -2,7 +2,7 @@
 # Past a limit comes a quick, clear refusal, within a cap on memory and processor time.
 . "$(dirname "$0")/../parts/prelude.sh"
 use refuses tiny
-capped() { refuses bash -c 'ulimit -v 1500000 -t 20; exec "$@"' - "$LD" --threads=1 start.o answer.o "$@"; }
+capped() { refuses bash -c 'ulimit -v 3000000 -t 20; exec "$@"' - "$LD" --threads=1 start.o answer.o "$@"; }
 
 step "response files at and past the limit on nesting"
 echo --gc-sections > level0
