@@ -7,7 +7,8 @@ need bison build-essential cmake dpkg-dev libxml2-dev meson ninja-build pkgconf 
 build_offld
 out=$TARGET_DIR/packages jobs=$(nproc)
 "$OFFLD" shims "$out/shims"
-export DEB_BUILD_MAINT_OPTIONS=hardening=+all DEB_LDFLAGS_MAINT_APPEND=-B$out/shims
+# Not -B in LDFLAGS, which libtool drops when it links a library.
+export DEB_BUILD_MAINT_OPTIONS=hardening=+all COMPILER_PATH=$out/shims
 
 # C++, with GCC's LTO.
 with_cmake() {

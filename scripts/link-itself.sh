@@ -14,5 +14,8 @@ cargo rustc --locked --package offld --bin offld -- -Clinker=clang-22 -Clink-arg
   -Clink-arg=-L"$out"
 cp "$TARGET_DIR/debug/offld" "$out/offld"
 linked_by_offld "$out/offld"
+# The case of the C library looks for it beside the linker.
+cargo build --locked --workspace --examples
+ln -s "$TARGET_DIR/debug/examples" "$out/examples"
 say "testing that binary"
 OFFLD_TEST_LINKER=$out/offld cargo test --locked --package offld --test cases -- "$@"
