@@ -3,6 +3,7 @@
 import ctypes
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,7 +50,19 @@ def wait_for_children() -> float:
         return cpu
 
 
-def timed(contender: Contender) -> tuple[float, float]:
+def prime(output: Path, size: int) -> None:
+    """Use and free as much page cache as the run will need.
+
+    A virtual machine hands memory that stays free back to its host, and touching that again can cost ten times the link.
+    """
+    block = bytes(1 << 20)
+    with tempfile.TemporaryFile(dir=output.parent, buffering=0) as scratch:
+        for _ in range(size // len(block)):
+            scratch.write(block)
+
+
+def timed(contender: Contender, size: int) -> tuple[float, float]:
+    prime(contender.output, size)
     os.chdir(contender.folder)
     start = time.perf_counter()
     _, status, usage = os.wait4(os.posix_spawnp(contender.command[0], contender.command, os.environ), 0)
@@ -82,7 +95,7 @@ def race(contenders: list[Contender], runs: int) -> list[Result]:
     for lap in range(runs):
         for turn in range(len(contenders)):
             index = (lap + turn) % len(contenders)
-            times[index].append(timed(contenders[index]))
+            times[index].append(timed(contenders[index], qualified[index][1]))
     return [
         Result(contender.name, median(wall for wall, _ in laps), median(cpu for _, cpu in laps), *facts)
         for contender, laps, facts in zip(contenders, times, qualified)

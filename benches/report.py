@@ -19,7 +19,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], text_columns:
 
 
 def duration(seconds: float) -> str:
-    return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.3g} ms"
+    return f"{seconds:.2f} s" if seconds >= 0.9995 else f"{seconds * 1000:.3g} ms"
 
 
 def race_table(results: dict[str, list[Result]]) -> str:

@@ -15,9 +15,12 @@ scale() { python3 "$ROOT/benches/scale.py" "$@"; }
 profile() {
   local workload=${1:-llvm}
   "$ROOT/benches/workloads/make.sh" "$workload"
-  (cd "$WORKLOADS/$workload" && "$OFFLD" @response.txt --no-fork -o "$RESULTS/profiled" \
-    --time-trace="$RESULTS/$workload.json" --time-trace-granularity=0)
-  rm "$RESULTS/profiled"
+  # The first runs only bring the inputs into memory.
+  for _ in 1 2 3; do
+    (cd "$WORKLOADS/$workload" && "$OFFLD" @response.txt --no-fork -o "$RESULTS/profiled" \
+      --time-trace="$RESULTS/$workload.json" --time-trace-granularity=0)
+    rm "$RESULTS/profiled"
+  done
   python3 "$ROOT/benches/serial_share.py" "$RESULTS/$workload.json" | tee "$RESULTS/profile.md"
 }
 

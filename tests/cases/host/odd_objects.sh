@@ -31,4 +31,6 @@ step "a profile of calls"; clang_asm profile <<<'.section .text.a,"ax"; a: ret; 
 runs ok main.o profile.o; lacks call-graph "$(sections app)"
 step "only a library"; ld -shared libnumber.so -o out; same "$(needed out)" libnumber.so
 step "only an archive that gives nothing"; ar rc once.a once.o; ld -shared once.a -m elf_x86_64 -o out
+step "an error about a symbol at an absurd offset"; asm far -g <<<'.globl far; far = . - 1; ret'
+rejects 'duplicate symbol: far' "$LD" -shared far.o far.o -o out
 HELD="unusual but valid objects link, alone and through -r"

@@ -50,7 +50,7 @@ section_column() { sections "$1" | awk -v name="$2" -v column="$3" '$1 == name &
 section_address() { section_column "$1" "$2" 3; }
 section_size() { section_column "$1" "$2" 5; }
 entry() { header "$1" | sed -n 's/^Entry point address: //p' | decimal; }
-bytes() { tail -c +$(($(section_column "$1" "$2" 4) + 1)) "$1" | dd bs=1M iflag=count_bytes count="$(section_size "$1" "$2")" status=none || true; }
+bytes() { tail -c +$(($(section_column "$1" "$2" 4) + 1)) "$1" | dd bs=1M iflag=count_bytes,fullblock count="$(section_size "$1" "$2")" status=none || true; }
 words() { bytes "$1" "$2" | od -An -v -tx8 | sed -E 's/ 0+([0-9a-f])/ \1/g' | xargs; }
 # section_of FILE SYMBOL; segments_of FILE SECTION gives, say, "LOAD:RW GNU_RELRO:R".
 section_of() { objdump -t "$1" | awk -v name="$2" '$NF == name { sub(/\t.*/, ""); print $NF }'; }
