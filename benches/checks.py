@@ -55,6 +55,14 @@ def kernels_load(library: Path) -> None:
     expect("loaded", on_gpu("gfx900", *with_library(library, "print('loaded')")))
 
 
+def kernels_load_and_frames_unwind(library: Path) -> None:
+    """Past 2 GiB, a linker that truncates offsets leaves unwind tables that lead nowhere."""
+    kernels_load(library)
+    probe = library.with_name("unwind_probe")
+    subprocess.run(["cc", "-rdynamic", Path(__file__).with_name("unwind_probe.c"), "-o", probe], check=True)
+    expect("unwound", output_of(probe, library))
+
+
 def code_object_loads(code_object: Path) -> None:
     architecture = output_of("llvm-readelf", "-h", code_object).partition(", gfx")[2].split()[0].rstrip(",")
     names = output_of("llvm-nm", "-Dj", code_object).split()

@@ -53,7 +53,7 @@ def wait_for_children() -> float:
 def prime(output: Path, size: int) -> None:
     """Use and free as much page cache as the run will need.
 
-    A virtual machine hands memory that stays free back to its host, and touching that again can cost ten times the link.
+    A virtual machine hands memory that stays free back to its host. Touching that again can cost ten times the link.
     """
     block = bytes(1 << 20)
     with tempfile.TemporaryFile(dir=output.parent, buffering=0) as scratch:

@@ -78,7 +78,7 @@ ROWS = {
     "rocsparse": Row("rocsparse", checks.kernels_load, other=copy),
     "rocsparse-compressed": Row("rocsparse", checks.kernels_load, (), (COMPRESS,), bundlers),
     "rocsparse-stripped": Row("rocsparse", checks.kernels_load, ("lld",), (COMPRESS, STRIP)),
-    "rocsparse-2x": Row("rocsparse-2x", checks.kernels_load, ()),
+    "rocsparse-2x": Row("rocsparse-2x", checks.kernels_load_and_frames_unwind, ()),
 }
 
 

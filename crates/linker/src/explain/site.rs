@@ -92,7 +92,8 @@ impl<'r, 'a> Site<'r, 'a> {
         let is_host = machine_of(self.file.input.bytes) == Some(X86_64.machine);
         let info = DebugInfo::read(object, if is_host { &X86_64 } else { &crate::debug_info::DEVICE }, &address_of)?;
         let context = addr2line::Context::from_dwarf(info.dwarf()).ok()?;
-        let location = context.find_location(address_of(self.section) + u64::from(u32::try_from(self.offset).ok()?)).ok()??;
+        let location =
+            context.find_location(address_of(self.section) + u64::from(u32::try_from(self.offset).ok()?)).ok()??;
         let (path, line) = (Path::new(location.file?), location.line?);
         let name = Path::new(path.file_name()?);
         Some(if name == path {
