@@ -11,6 +11,20 @@ packages=(
   cmake dwz elfutils file gdb libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
 )
 
+# Debian 12 has LLVM 22 and a recent Rust in its security suite, which a bare debootstrap does not list.
+add_security_suite() {
+  local as_root=(env) mirror list=/etc/apt/sources.list.d/bookworm-security.list
+  [ "$(id -u)" = 0 ] || as_root=(sudo)
+  is_offered() { [ -n "$(apt-cache show clang-22 2> /dev/null)" ]; }
+  if command -v clang-22 > /dev/null || is_offered; then return; fi
+  "${as_root[@]}" apt-get -qq update
+  if is_offered; then return; fi
+  grep -qx VERSION_CODENAME=bookworm /etc/os-release || die "apt offers no clang-22; these scripts are for Debian 12"
+  mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
+  say "adding Debian's security suite in $list"
+  echo "deb ${mirror%/}-security bookworm-security main" | "${as_root[@]}" tee "$list" > /dev/null
+}
+
 has_rust() {
   local wanted found
   wanted=$(sed -n 's/^rust-version = "\(.*\)"/\1/p' "$ROOT/Cargo.toml")
@@ -46,6 +60,7 @@ conda_install() {
 }
 
 mkdir -p "$LAB"
+add_security_suite
 need "${packages[@]}"
 install_rust
 pip_install tinygrad==0.14.0 pyelftools msgpack
