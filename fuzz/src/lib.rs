@@ -33,7 +33,7 @@ pub fn options(command_line: &str) -> Options {
 /// Links x86-64 inputs into a file in memory.
 pub fn link(options: &Options, inputs: &[Input<'_>]) {
     prepare();
-    let sink = Sink::File(File::from(memfd_create("output", MemfdFlags::CLOEXEC).unwrap()));
+    let sink = Sink::file(File::from(memfd_create("output", MemfdFlags::CLOEXEC).unwrap()));
     let _ = offld_linker::link(&X86_64, options, inputs, &sink);
 }
 

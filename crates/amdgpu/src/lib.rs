@@ -31,7 +31,7 @@ pub use bitcode::{
     CodeRequest, Module, Relinking, Verdict, bitcode_shares_lds, constant_strings, relink, thin_to_full,
 };
 pub use library::{CodeObject, link_objects};
-pub use link::{DeviceLink, Linked, Prepared};
+pub use link::{DeviceLink, Prepared};
 pub use metadata::{KernelMetadata, read_kernels};
 pub use offld_linker::{Diagnostics, Input};
 pub use options::{DeviceOptions, Internalize};

@@ -53,7 +53,7 @@ fn link(inputs: &[Input<'_>], device: DeviceOptions) -> Result<CodeObject> {
         )));
     }
     let sink = Sink::memory();
-    let warnings = prepared.finish(&[], &sink)?.report.warnings;
-    let bytes = sink.into_bytes().map_err(|error| Diagnostics::error(error.to_string()))?;
+    let warnings = prepared.finish(&[], &sink)?.warnings;
+    let bytes = sink.into_bytes()?;
     Ok(CodeObject { bytes, warnings })
 }

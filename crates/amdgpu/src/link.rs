@@ -4,10 +4,9 @@
 
 use std::fmt::Write;
 
-use offld_linker::options::{Name, Text};
+use offld_linker::options::Text;
 use offld_linker::{
-    Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, demangle, resolve,
-    resolve_again,
+    Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, resolve, resolve_again,
 };
 
 use crate::bitcode::{self, CodeRequest, Withheld};
@@ -37,16 +36,6 @@ pub struct Prepared<'a> {
     has_bitcode: bool,
     request: Option<CodeRequest<'a>>,
     withheld: Withheld<'a>,
-}
-
-/// What a device link that succeeded has to say.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Linked {
-    /// Warnings and listings. With `--print-gc-sections`, `collected` also lists what is in `dropped`.
-    pub report: Report,
-    /// The kernels, and the variables that [`DeviceOptions::host_uses`] left out, that are gone.
-    pub dropped: Vec<Name>,
 }
 
 impl DeviceLink {
@@ -85,7 +74,8 @@ impl<'a> Prepared<'a> {
     }
 
     /// Writes the output. `generated` holds the objects made for the [`request`](Self::request).
-    pub fn finish(self, generated: &[Input<'_>], sink: &Sink) -> Result<Linked> {
+    /// With `--print-gc-sections`, the report also lists the kernels and variables that are gone.
+    pub fn finish(self, generated: &[Input<'_>], sink: &Sink) -> Result<Report> {
         let policy = &self.link.policy;
         if !self.has_bitcode {
             return link_machine_code(&self.resolved, policy, &self.withheld, sink);
@@ -103,14 +93,14 @@ impl<'a> Prepared<'a> {
     }
 }
 
-fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withheld<'_>, sink: &Sink) -> Result<Linked> {
+fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withheld<'_>, sink: &Sink) -> Result<Report> {
     let files = resolved.files();
     let objects: Vec<_> = files.iter().filter(|file| is_loaded_object(file)).collect();
     let header = target::merge_headers(&Vec::from_iter(objects.iter().map(|it| &it.input)), policy.device.target)?;
     let target = target::describe(header);
     let program = tracing::info_span!("read device objects").in_scope(|| Program::read(resolved, &objects, header))?;
     if is_finished(&program, policy, withheld)? {
-        return Ok(Linked { report: resolved.link(&target, sink)?, dropped: Vec::new() });
+        return resolved.link(&target, sink);
     }
     if policy.is_relocatable() && policy.device.internalize == Internalize::All {
         relocatable::refuse_imports(&program)?;
@@ -123,8 +113,8 @@ fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withhe
     let roots = claims.roots(&program, policy);
     let live = Liveness::find(&program, &code, policy, &roots);
     let exports = claims.settle(&program, &live, policy, withheld);
-    let resources = resources::assign(&program, &code, &metadata, &live, policy)?;
-    refuse_fatal_warnings(&resources.warnings, policy)?;
+    let mut resources = resources::assign(&program, &code, &metadata, &live, policy)?;
+    resources.warnings.check_under(&policy.options)?;
     let rewrite = Rewrite {
         program: &program,
         policy,
@@ -147,7 +137,7 @@ fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withhe
         true => relocatable::link(&resolved, &target, &changed_names(&program, &exports, Change::Hide), sink),
         false => resolved.link(&target, sink),
     };
-    Ok(conclude(report?, resources.warnings, exports, policy))
+    Ok(conclude(report?, resources.warnings, &exports, policy))
 }
 
 fn is_loaded_object(file: &FileView<'_>) -> bool {
@@ -169,14 +159,6 @@ fn is_finished(program: &Program<'_>, policy: &Policy, withheld: &Withheld<'_>) 
         && !policy.changes_exports()
         && !program.symbols().any(is_overruled)
         && !resources::may_change(program, true))
-}
-
-fn refuse_fatal_warnings(warnings: &Diagnostics, policy: &Policy) -> Result<()> {
-    let mut errors = Diagnostics::default();
-    if policy.options.checks.fatal_warnings {
-        warnings.0.iter().for_each(|warning| errors.add_error(&warning.message));
-    }
-    errors.check()
 }
 
 fn changed_names<'a>(program: &Program<'a>, exports: &Exports, wanted: Change) -> Vec<&'a [u8]> {
@@ -202,16 +184,14 @@ fn final_options(program: &Program<'_>, policy: &Policy, exports: &Exports, root
     options
 }
 
-fn conclude(mut report: Report, warnings: Diagnostics, exports: Exports, policy: &Policy) -> Linked {
+fn conclude(mut report: Report, warnings: Diagnostics, exports: &Exports, policy: &Policy) -> Report {
     report.warnings.append(warnings);
     if policy.options.listings.collected {
         for (what, names) in [("kernel", &exports.dropped_kernels), ("device variable", &exports.dropped_variables)] {
             for name in names {
-                let no_demangle = policy.options.checks.no_demangle;
-                let name = if no_demangle { String::from_utf8_lossy(name).into_owned() } else { demangle(name) };
-                let _ = writeln!(report.collected, "removing unused {what} {name}");
+                let _ = writeln!(report.collected, "removing unused {what} {}", policy.options.spell(name));
             }
         }
     }
-    Linked { report, dropped: [exports.dropped_kernels, exports.dropped_variables].concat() }
+    report
 }

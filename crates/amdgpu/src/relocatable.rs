@@ -4,8 +4,6 @@
 //! So this edits the engine's output, where a final link has only its inputs edited.
 
 use std::collections::HashSet;
-use std::os::unix::fs::FileExt;
-use std::sync::PoisonError;
 
 use object::elf;
 use offld_linker::options::Visibility;
@@ -18,16 +16,11 @@ use crate::resources::is_section_bound;
 
 /// Writes a relocatable output in which the symbols named `internal` are local.
 pub(crate) fn link(resolved: &Resolved<'_>, target: &Target, internal: &[&[u8]], sink: &Sink) -> Result<Report> {
-    let failed = |error| Diagnostics::error(format!("cannot write the output: {error}"));
     let joined = Sink::memory();
     let report = resolved.link(target, &joined)?;
-    let joined = joined.into_bytes().map_err(failed)?;
+    let joined = joined.into_bytes()?;
     let bytes = finish(&Input::new("the output", &joined), &internal.iter().copied().collect())?;
-    match sink {
-        Sink::File(file) => file.write_all_at(&bytes, 0).map_err(failed)?,
-        Sink::Memory(memory) => *memory.lock().unwrap_or_else(PoisonError::into_inner) = bytes,
-    }
-    Ok(report)
+    sink.fill(&bytes).map(|()| report)
 }
 
 /// Also turns LDS variables back into what they were.

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use offld_amdgpu::Internalize;
 use offld_linker::options::Name;
 use offld_linker::{Options, Request, Search};
 
@@ -45,14 +46,6 @@ pub(crate) struct OffloadOptions {
     pub jobs: Option<usize>,
     pub memory: Option<u64>,
     pub linker_arguments: Vec<OsString>,
-}
-
-/// `--offload-internalize`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Internalize {
-    All,
-    Exports,
-    None,
 }
 
 /// The options for generating code from bitcode.

@@ -2,7 +2,7 @@
 
 use offld_linker::{Input, Options};
 
-use crate::repack::strip;
+use crate::elf::strip;
 use crate::{arguments, tools};
 
 /// The engine's options for a command line written as a response file; `None` if it is refused.

@@ -1,16 +1,26 @@
 //! The offld program: options, offload orchestration, tools, and everything that is process-wide.
 
 mod arguments;
+mod budget;
 mod bundler_tool;
+mod cache;
 mod codegen;
 mod command;
+mod device_code;
+mod device_link;
 mod driver;
+mod elf;
+mod errors;
+mod files;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod messages;
 mod offload;
+mod output;
 mod pipeline;
 mod progress;
 mod repack;
+mod session;
 mod tools;
 mod wrapper_tool;
 
@@ -44,10 +54,4 @@ fn without_version(name: &str) -> &str {
         Some((base, version)) if version.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => base,
         _ => name,
     }
-}
-
-/// The system's words for an error, without the number that Rust appends.
-fn describe(error: &std::io::Error) -> String {
-    let text = error.to_string();
-    text.split(" (os error ").next().unwrap_or_default().to_owned()
 }

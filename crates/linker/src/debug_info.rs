@@ -37,9 +37,7 @@ pub(crate) fn relocated(
 ) -> Option<Vec<u8>> {
     let Some(index) = main_section(object, name) else { return Some(Vec::new()) };
     let mut bytes = object.contents(&object.headers[index]).ok()?.into_owned();
-    let is_for_it = |header: &&elf::Header| {
-        matches!(header.kind(), elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL) && header.info() == index
-    };
+    let is_for_it = |header: &&elf::Header| header.holds_relocations() && header.info() == index;
     for header in object.headers.iter().filter(is_for_it) {
         for relocation in decode_relocations(object, header, target).ok()?.iter() {
             let symbol = object.symbols.get(relocation.symbol())?;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::options::Policy;
+use crate::options::{Options, Policy};
 
 /// Whether a diagnostic fails the link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -60,8 +60,16 @@ impl Diagnostics {
         if self.has_errors() { Err(std::mem::take(self)) } else { Ok(()) }
     }
 
-    /// An error from the system, worded as `strerror` does.
-    pub(crate) fn io(what: fmt::Arguments<'_>, error: &std::io::Error) -> Self {
+    /// Like [`check`](Self::check), but under `--fatal-warnings` all warnings become errors first.
+    pub fn check_under(&mut self, options: &Options) -> Result<()> {
+        if options.checks.fatal_warnings {
+            self.0.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
+        }
+        self.check()
+    }
+
+    /// The error `WHAT: CAUSE`, with the system's cause worded as `strerror` does.
+    pub fn io(what: impl fmt::Display, error: &std::io::Error) -> Self {
         let cause = error.to_string();
         Self::error(format!("{what}: {}", cause.split(" (os error").next().unwrap_or_default()))
     }
@@ -89,25 +97,3 @@ impl fmt::Display for Diagnostics {
 }
 
 impl std::error::Error for Diagnostics {}
-
-/// A C++ or Rust symbol name as its source spells it. Any other name comes back as it is.
-pub fn demangle(name: &[u8]) -> String {
-    let text = String::from_utf8_lossy(name);
-    let (base, version) = text.split_at(text.find('@').unwrap_or(text.len()));
-    let demangled = if base.starts_with("_R") {
-        rustc_demangle::try_demangle(base).ok().map(|symbol| format!("{symbol:#}"))
-    } else if base.starts_with("_Z") {
-        cpp_demangle::Symbol::new(base).ok().and_then(|symbol| symbol.demangle().ok()).map(respell_special_name)
-    } else {
-        None
-    };
-    demangled.map_or_else(|| text.to_string(), |demangled| demangled + version)
-}
-
-/// `cpp_demangle` writes `{vtable(A)}` where version scripts and people expect `vtable for A`.
-fn respell_special_name(name: String) -> String {
-    [("{vtable(", "vtable for "), ("{vtt(", "VTT for ")]
-        .iter()
-        .find_map(|(theirs, ours)| Some(format!("{ours}{}", name.strip_prefix(theirs)?.strip_suffix(")}")?)))
-        .unwrap_or(name)
-}

@@ -25,6 +25,7 @@ pub(crate) trait HeaderFields {
     fn link(&self) -> usize;
     fn info(&self) -> usize;
     fn entry_size(&self) -> u64;
+    fn holds_relocations(&self) -> bool;
 }
 
 impl HeaderFields for Header {
@@ -61,6 +62,11 @@ impl HeaderFields for Header {
     #[inline]
     fn entry_size(&self) -> u64 {
         self.sh_entsize.get(LE)
+    }
+
+    #[inline]
+    fn holds_relocations(&self) -> bool {
+        matches!(self.kind(), SHT_RELA | SHT_REL | SHT_CREL)
     }
 }
 

@@ -4,7 +4,7 @@ use std::mem;
 
 use hashbrown::HashMap;
 
-use crate::diagnostics::{Diagnostics, Result, Severity};
+use crate::diagnostics::{Diagnostics, Result};
 use crate::elf;
 use crate::ids::{FileId, OutputId, SectionId};
 use crate::image::Image;
@@ -111,10 +111,7 @@ impl<'a> Emitted<'a> {
         let image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
         let (progress, mut found) = (mem::take(&mut self.progress), mem::take(&mut self.found));
         Writer::new(Contents::new(&image, payloads, &whole), self.sink, &mut found).write_rest(progress, &mut found)?;
-        if self.plan.link.options.checks.fatal_warnings {
-            found.0.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
-            found.check()?;
-        }
+        found.check_under(self.plan.link.options)?;
         let mut report = Report { warnings: found, ..Report::default() };
         listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
         if self.plan.link.options.skip_teardown {

@@ -102,15 +102,17 @@ fn is_foldable(rules: Rules<'_, '_>, section: SectionId) -> bool {
     let (role, header) = (rules.sections[section].role, rules.link.header(section));
     let name = rules.link.files[section.file].object.name(header);
     let special = Role::MERGED | Role::TAIL | Role::UNWIND | Role::THREAD_LOCAL | Role::REVERSED;
+    let sections = &rules.sections.of_file[section.file];
+    let is_follower = |index| rules.link.header(SectionId { index, ..section }).has(elf::SHF_LINK_ORDER);
     role & (Role::ALLOCATED | special) == Role::ALLOCATED
         && header.kind() == elf::SHT_PROGBITS
         && !header.has(elf::SHF_LINK_ORDER)
         && (!role.contains(Role::WRITABLE) || name.starts_with(b".data.rel.ro"))
         && !matches!(name, b".init" | b".fini" | b".ctors" | b".dtors")
         && !elf::is_c_identifier(name)
-        && !rules.sections.of_file[section.file].dependents(section.index).any(|index| rules.link.header(SectionId { index, ..section }).has(elf::SHF_LINK_ORDER))
+        && !sections.dependents(section.index).any(is_follower)
         // The same code can have different exception tables.
-        && rules.sections.of_file[section.file].fdes_of(section.index).all(|fde| fde.record.relocations().len() == 1)
+        && sections.fdes_of(section.index).all(|fde| fde.record.relocations().len() == 1)
 }
 
 /// The digest of all but the candidates that a section refers to, and the numbers of those.

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::fs::{File, Metadata};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,7 +18,7 @@ pub struct Input<'a> {
     /// How it takes part.
     pub flags: InputFlags,
     /// Where on disk `bytes` came from, so that a payload can be copied by the kernel.
-    pub origin: Option<Origin<'a>>,
+    pub(crate) origin: Option<Origin<'a>>,
 }
 
 /// A path, and for an archive member its name. Displays as `path` or `path(member)`.
@@ -48,11 +50,23 @@ pub struct InputFlags {
 
 /// A place in a file on disk.
 #[derive(Clone, Copy, Debug)]
-pub struct Origin<'a> {
-    /// The file.
-    pub path: &'a Path,
-    /// The offset of the first byte.
+pub(crate) struct Origin<'a> {
+    path: &'a Path,
+    /// The device and inode that the path led to.
+    identity: (u64, u64),
     pub offset: u64,
+}
+
+impl<'a> Origin<'a> {
+    pub fn start_of(path: &'a Path, metadata: &Metadata) -> Self {
+        Self { path, identity: (metadata.dev(), metadata.ino()), offset: 0 }
+    }
+
+    /// Opens the file again, unless another has taken its name, as when a compiler runs beside the link.
+    pub fn reopen(&self) -> Option<File> {
+        let file = File::open(self.path).ok()?;
+        (Self::start_of(self.path, &file.metadata().ok()?).identity == self.identity).then_some(file)
+    }
 }
 
 impl<'a> Input<'a> {
@@ -73,10 +87,10 @@ impl<'a> Input<'a> {
     }
 
     /// Where on disk `part` is, if it is a slice of this input and the input came from disk.
-    pub fn origin_of(&self, part: &[u8]) -> Option<Origin<'a>> {
+    pub(crate) fn origin_of(&self, part: &[u8]) -> Option<Origin<'a>> {
         let start = part.as_ptr().addr().checked_sub(self.bytes.as_ptr().addr())?;
         let origin = self.origin.filter(|_| start + part.len() <= self.bytes.len())?;
-        Some(Origin { path: origin.path, offset: origin.offset + start as u64 })
+        Some(Origin { offset: origin.offset + start as u64, ..origin })
     }
 }
 

@@ -8,6 +8,7 @@
 
 mod debug_info;
 mod dedupe;
+mod demangle;
 mod diagnostics;
 mod elf;
 mod emit;
@@ -42,17 +43,18 @@ mod text;
 mod write;
 mod x86_64;
 
-pub use diagnostics::{Diagnostic, Diagnostics, Result, Severity, demangle};
+pub use demangle::demangle;
+pub use diagnostics::{Diagnostic, Diagnostics, Result, Severity};
 pub use emit::{Emitted, Reach};
 pub use files::{BitcodeIdentity, bitcode_identity, machine_of};
 pub use glob::Glob;
 pub use ids::FileId;
-pub use input::{Input, InputFlags, InputName, Origin};
+pub use input::{Input, InputFlags, InputName};
 pub use load::{Request, Search, Source, archive_members, load};
 pub use options::{Options, OutputKind};
 pub use report::Report;
 pub use resolve::{FileKind, FileView, Resolved, SymbolView, resolve, resolve_again};
-pub use script::Script;
+
 pub use sink::Sink;
 pub use store::Store;
 pub use tail::{Payload, TailId, TailSection};

@@ -28,7 +28,7 @@ pub struct Options {
     /// Which listings the [`Report`](crate::Report) holds.
     pub listings: ListingOptions,
     /// The linker scripts and `--defsym` assignments that [`load`](crate::load) read.
-    pub script: Script,
+    pub(crate) script: Script,
     /// Leaves the link's memory allocated, for a process that is about to exit and need not wait for it to be freed.
     pub skip_teardown: bool,
 }
@@ -472,6 +472,16 @@ impl Options {
     /// Whether the output is loaded at an address that the link does not know.
     pub(crate) fn is_position_independent(&self) -> bool {
         matches!(self.kind, OutputKind::Shared | OutputKind::PositionIndependent)
+    }
+
+    /// Whether the output is an image of memory, and not ELF.
+    pub(crate) fn is_raw_binary(&self) -> bool {
+        self.layout.raw_binary || self.script.raw_binary
+    }
+
+    /// The address that `--section-start` gives an output section.
+    pub(crate) fn section_start(&self, section: &[u8]) -> Option<u64> {
+        self.layout.section_starts.iter().rfind(|(name, _)| name == section).map(|&(_, address)| address)
     }
 
     /// Whether input relocations are copied to the output.

@@ -47,7 +47,7 @@ impl Store {
             self.keep(bytes)
         };
         let path = self.paths.push_get(path.into());
-        Ok(Input { origin: is_mapped.then_some(Origin { path, offset: 0 }), ..Input::new(path, bytes) })
+        Ok(Input { origin: is_mapped.then(|| Origin::start_of(path, &metadata)), ..Input::new(path, bytes) })
     }
 
     /// Keeps bytes alive for as long as the store.

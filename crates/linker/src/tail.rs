@@ -88,11 +88,13 @@ impl<'a> Resolved<'a> {
 
     fn tails_of(&self, file: FileId) -> impl Iterator<Item = SectionId> {
         let object = &self.files[file].object;
-        let is_relocated = |index| object.headers.iter().any(|header| is_relocations(header) && header.info() == index);
+        let is_relocated =
+            |index| object.headers.iter().any(|header| header.holds_relocations() && header.info() == index);
         let is_plain = |header: &elf::Header| header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC);
         let named =
             object.named(TAIL_NAME).filter(move |&index| is_plain(&object.headers[index]) && !is_relocated(index));
-        named.filter(move |&index| !self.is_discarded(file, index)).map(move |index| SectionId::new(file, index))
+        let is_kept = move |index: &usize| self.discarded_sections(file).all(|lost| lost != *index);
+        named.filter(is_kept).map(move |index| SectionId::new(file, index))
     }
 
     /// What a file's wrappers point at and, if it has a tail section itself, what its symbols and other relocations do.
@@ -114,7 +116,7 @@ impl<'a> Resolved<'a> {
             object.symbols.iter().enumerate().filter(|(_, symbol)| has_tail && symbol.kind() != elf::STT_SECTION);
         let mut references: Vec<Reference> =
             symbols.filter_map(|(index, _)| place(index)).map(|(section, value)| (section, value, false)).collect();
-        for header in object.headers.iter().filter(|header| is_relocations(header) && !tails.is_empty()) {
+        for header in object.headers.iter().filter(|header| header.holds_relocations() && !tails.is_empty()) {
             let is_wrappers =
                 object.headers.get(header.info()).is_some_and(|relocated| object.name(relocated) == WRAPPERS_NAME);
             if is_wrappers || has_tail {
@@ -130,10 +132,6 @@ impl<'a> Resolved<'a> {
         }
         Ok(references)
     }
-}
-
-fn is_relocations(header: &elf::Header) -> bool {
-    matches!(header.kind(), elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL)
 }
 
 /// Gives the members that are replaced their new sizes and alignments.

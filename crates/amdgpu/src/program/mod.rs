@@ -176,7 +176,8 @@ impl Resolution {
                 view.definition.and_then(|(file, index)| Some(SymbolId { object: *ids.get(&file)?, index }));
             exported[index] = view.exported;
         }
-        let discarded = (0..sections.len()).map(|section| resolved.is_discarded(file, section)).collect();
+        let mut discarded = vec![false; sections.len()];
+        resolved.discarded_sections(file).for_each(|section| discarded[section] = true);
         Self { definitions, exported, discarded }
     }
 }

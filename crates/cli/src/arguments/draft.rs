@@ -5,24 +5,17 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use offld_linker::options::{Icf, Policy, Strip, Text};
-use offld_linker::{Diagnostics, InputFlags, Options, OutputKind, Request, Search, Source, decode_text};
+use offld_linker::{Diagnostics, InputFlags, Options, OutputKind, Request, Source, decode_text};
 
 use super::lexer::Token;
 use super::{Invocation, Query, Settings, text};
-use crate::command::{LinkCommand, LtoOptions, OffloadOptions};
-use crate::describe;
+use crate::command::LinkCommand;
+use crate::errors::cannot;
 
 /// What the rows of the option table change.
 #[derive(Default)]
 pub(super) struct Draft {
-    pub machine: Option<u16>,
-    pub requests: Vec<Request>,
-    pub search: Search,
-    pub options: Options,
-    pub offload: OffloadOptions,
-    pub lto: LtoOptions,
-    pub threads: Option<usize>,
-    pub verbose: bool,
+    pub command: LinkCommand,
     pub settings: Settings,
     pub position: Position,
     pub pending: Pending,
@@ -82,7 +75,7 @@ impl Draft {
 
     pub fn request(&mut self, source: Source) {
         let position = &mut self.position;
-        self.requests.push(Request { source, flags: position.flags, static_only: position.static_only });
+        self.command.requests.push(Request { source, flags: position.flags, static_only: position.static_only });
         position.flags.group += u32::from(!position.in_group);
     }
 
@@ -90,7 +83,7 @@ impl Draft {
     pub fn remap(&mut self, rule: &[u8], place: &str) {
         match rule.split(|&byte| byte == b'=').collect::<Vec<_>>()[..] {
             [glob, file] if !glob.is_empty() && !file.is_empty() => {
-                self.search.remap.push((glob.to_vec(), OsStr::from_bytes(file).into()));
+                self.command.search.remap.push((glob.to_vec(), OsStr::from_bytes(file).into()));
             }
             _ => self.diagnostics.add_error(format!("{place}: parse error, not 'from-glob=to-file'")),
         }
@@ -105,14 +98,12 @@ impl Draft {
             self.settle();
             text_files = self.read_texts();
         }
-        let Self { machine, requests, search, options, offload, lto, threads, verbose, .. } = self;
-        let command = LinkCommand { machine, requests, search, options, offload, lto, threads, verbose };
-        Invocation { command, settings: self.settings, text_files, diagnostics: self.diagnostics }
+        Invocation { command: self.command, settings: self.settings, text_files, diagnostics: self.diagnostics }
     }
 
     fn check_combinations(&mut self) {
         let Pending { shared, pie, relocatable, .. } = self.pending;
-        let Options { symbols, sections, layout, dynamic, .. } = &self.options;
+        let Options { symbols, sections, layout, dynamic, .. } = &self.command.options;
         let clashes = [
             (shared && pie, "-shared and -pie"),
             (relocatable && shared, "-r and -shared"),
@@ -137,7 +128,7 @@ impl Draft {
     }
 
     fn check_pages(&mut self) {
-        let layout = &self.options.layout;
+        let layout = &self.command.options.layout;
         let paged = !layout.nmagic && !layout.omagic;
         for (size, name) in [(layout.max_page_size, "max-page-size"), (layout.common_page_size, "common-page-size")] {
             if !paged && size.is_some_and(|size| size != 4096) {
@@ -151,7 +142,7 @@ impl Draft {
     }
 
     fn settle(&mut self) {
-        let (options, pending) = (&mut self.options, &self.pending);
+        let (options, pending) = (&mut self.command.options, &self.pending);
         options.kind = match pending {
             Pending { relocatable: true, .. } => OutputKind::Relocatable,
             Pending { shared: true, .. } => OutputKind::Shared,
@@ -160,7 +151,7 @@ impl Draft {
         };
         if pending.relocatable {
             options.sections.strip = Strip::None;
-            self.requests.iter_mut().for_each(|request| request.static_only = true);
+            self.command.requests.iter_mut().for_each(|request| request.static_only = true);
         } else if options.layout.no_section_headers {
             options.sections.strip = Strip::All;
         }
@@ -180,9 +171,7 @@ impl Draft {
                 Err(_) if kind == TextKind::VersionScript && !path.exists() => {
                     self.diagnostics.add_error(format!("cannot find version script {}", name.display()));
                 }
-                Err(error) => {
-                    self.diagnostics.add_error(format!("cannot open {}: {}", name.display(), describe(&error)))
-                }
+                Err(error) => self.diagnostics.append(cannot("open", &name, &error)),
             }
             paths.push(path);
         }
@@ -191,7 +180,7 @@ impl Draft {
 
     /// Like linker scripts, version scripts are also looked for where libraries are.
     fn locate(&self, kind: TextKind, name: &Path) -> PathBuf {
-        let rooted = |path: &Path| match (&self.search.chroot, path.strip_prefix("/")) {
+        let rooted = |path: &Path| match (&self.command.search.chroot, path.strip_prefix("/")) {
             (Some(root), Ok(relative)) => root.join(relative),
             _ => path.to_owned(),
         };
@@ -199,17 +188,17 @@ impl Draft {
         if kind != TextKind::VersionScript || direct.exists() {
             return direct;
         }
-        let mut candidates = self.search.directories.iter().map(|directory| rooted(&directory.join(name)));
+        let mut candidates = self.command.search.directories.iter().map(|directory| rooted(&directory.join(name)));
         candidates.find(|path| path.exists()).unwrap_or(direct)
     }
 
     fn store_text(&mut self, kind: TextKind, text: Text) {
         match kind {
-            TextKind::VersionScript => self.options.symbols.version_scripts.push(text),
-            TextKind::DynamicList => self.options.symbols.dynamic_lists.push(text),
-            TextKind::ExportList => self.options.symbols.export_lists.push(text),
-            TextKind::RetainedSymbols => self.options.symbols.retain = Some(text),
-            TextKind::SymbolOrder => self.options.sections.symbol_order = Some(text),
+            TextKind::VersionScript => self.command.options.symbols.version_scripts.push(text),
+            TextKind::DynamicList => self.command.options.symbols.dynamic_lists.push(text),
+            TextKind::ExportList => self.command.options.symbols.export_lists.push(text),
+            TextKind::RetainedSymbols => self.command.options.symbols.retain = Some(text),
+            TextKind::SymbolOrder => self.command.options.sections.symbol_order = Some(text),
             TextKind::Remappings => {
                 for (index, line) in decode_text(&text.bytes).split(|&byte| byte == b'\n').enumerate() {
                     let rule = line.trim_ascii();

@@ -22,6 +22,7 @@ use self::draft::Draft;
 pub(crate) use self::lexer::{Role, rewrite_paths};
 pub(crate) use self::response::{expand_response_files, quote, split_words};
 use crate::command::LinkCommand;
+use crate::messages::MessageStyle;
 
 /// A parsed command line.
 #[derive(Debug)]
@@ -64,22 +65,6 @@ pub(crate) enum Query {
     Emulations,
     Version,
     Help,
-}
-
-/// How errors and warnings are printed.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct MessageStyle {
-    /// `None` colours them on a terminal.
-    pub colour: Option<bool>,
-    /// 0 is no limit.
-    pub error_limit: usize,
-    pub no_warnings: bool,
-}
-
-impl Default for MessageStyle {
-    fn default() -> Self {
-        Self { colour: None, error_limit: 20, no_warnings: false }
-    }
 }
 
 /// Parses a command line whose response files are expanded already, and reads the text files that it names.

@@ -10,7 +10,6 @@ use std::{io, iter, slice};
 use offld_linker::{Diagnostics, Result, decode_text};
 
 use super::text;
-use crate::describe;
 
 const DEPTH_LIMIT: usize = 64;
 // Files that each name the next one twice would otherwise expand for ever.
@@ -21,7 +20,7 @@ const BYTE_LIMIT: usize = 1 << 28;
 /// Replaces each `@file` by the words in the file. As in lld, one that names no file stays as it is.
 pub(crate) fn expand_response_files(words: &[OsString]) -> Result<Vec<OsString>> {
     let mut expansion = Expansion { windows_quoting: wants_windows_quoting(words), ..Expansion::default() };
-    words.iter().try_for_each(|word| expansion.add(word.clone())).map_err(Diagnostics::error)?;
+    words.iter().try_for_each(|word| expansion.add(word.clone()))?;
     Ok(expansion.words)
 }
 
@@ -46,14 +45,14 @@ struct Expansion {
 }
 
 impl Expansion {
-    fn add(&mut self, word: OsString) -> std::result::Result<(), String> {
+    fn add(&mut self, word: OsString) -> Result<()> {
         if let Some(path) = word.as_bytes().strip_prefix(b"@").map(|path| Path::new(OsStr::from_bytes(path))) {
-            let failure = |cause: String| format!("response file {}: {cause}", path.display());
+            let failure = |error| Diagnostics::io(format_args!("response file {}", path.display()), &error);
             match File::open(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => return Err(failure(describe(&error))),
+                Err(error) => return Err(failure(error)),
                 Ok(file) => {
-                    let words = self.enter(&file).map_err(|error| failure(describe(&error)))?;
+                    let words = self.enter(&file).map_err(failure)?;
                     words.into_iter().try_for_each(|word| self.add(word))?;
                     self.open_files.pop();
                     return Ok(());

@@ -11,7 +11,7 @@ use offld_linker::{Diagnostics, Result};
 
 use super::ids;
 use crate::arguments::expand_response_files;
-use crate::driver;
+use crate::messages;
 
 /// Puts the files that one source gives for several targets into one bundle, or takes them out again.
 /// Options take one dash or two.
@@ -100,7 +100,7 @@ impl Arguments {
             match Self::try_parse_from(expand_response_files(arguments)?.into_iter().map(with_two_dashes)) {
                 Ok(arguments) => arguments,
                 Err(answer) if !answer.use_stderr() => {
-                    return driver::print(answer.to_string().as_bytes()).map(|()| None);
+                    return messages::print(answer.to_string().as_bytes()).map(|()| None);
                 }
                 Err(error) => {
                     return Err(Diagnostics::error(error.to_string().trim_start_matches("error: ").trim_end()));

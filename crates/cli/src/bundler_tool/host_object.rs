@@ -3,18 +3,14 @@
 //! Every other section keeps its index, so symbols, relocations and groups are copied as they are. Bundle sections
 //! come last, as a rule; one that does not leaves a null header behind.
 
-use object::elf::{self, FileHeader64, SectionHeader64, SymbolSection};
+use object::elf::{self, SymbolSection};
+use object::pod;
 use object::read::elf::{FileHeader, SectionHeader};
-use object::{LittleEndian, pod};
 use offld_bundler::{EntryId, NewEntry, entry_id_of_section, section_name};
 use offld_linker::{Input, Result};
 
-use crate::repack::strip::blank;
-use crate::tools::device_code::damaged;
-
-const LE: LittleEndian = LittleEndian;
-type Header = FileHeader64<LittleEndian>;
-type Section = SectionHeader64<LittleEndian>;
+use crate::elf::{Header, LE, Section, blank};
+use crate::errors::damaged;
 
 /// Fat binaries stay page-aligned in the file, so that a link can have the kernel copy them.
 const MAX_FILE_ALIGNMENT: u64 = 4096;

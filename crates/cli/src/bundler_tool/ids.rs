@@ -2,7 +2,7 @@
 
 use offld_bundler::{EntryId, TargetId};
 
-use crate::tools::device_code::Part;
+use crate::device_code::Part;
 
 const KINDS: [&str; 7] = ["host", "hip", "hipv4", "hcc", "openmp", "cuda", "sycl"];
 

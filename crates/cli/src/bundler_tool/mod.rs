@@ -16,27 +16,27 @@ use offld_bundler::{EntryId, NewEntry, Pieces, Stored, is_bundle, total_size};
 use offld_linker::{Diagnostics, Input, Result, Store};
 
 use self::arguments::{Arguments, FileType};
-use crate::driver;
-use crate::repack::locate;
-use crate::tools::device_code::{self, Part, damaged};
+use crate::device_code::{self, Part};
+use crate::errors::{damaged, locate};
+use crate::{files, messages, output};
 
 /// Runs the tool with the arguments after the program's name.
 pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
-    driver::conclude(Arguments::read(arguments).and_then(|arguments| arguments.as_ref().map_or(Ok(()), run)))
+    messages::conclude(Arguments::read(arguments).and_then(|arguments| arguments.as_ref().map_or(Ok(()), run)))
 }
 
 fn run(arguments: &Arguments) -> Result<()> {
     let store = Store::default();
-    let inputs = arguments.inputs.iter().map(|path| device_code::open(&store, path)).collect::<Result<Vec<_>>>()?;
+    let inputs = arguments.inputs.iter().map(|path| files::open(&store, path)).collect::<Result<Vec<_>>>()?;
     if arguments.list {
         let parts = read_parts(&store, &inputs[0], arguments.file_type)?;
-        driver::print(parts.iter().map(|part| part.id.clone() + "\n").collect::<String>().as_bytes())
+        messages::print(parts.iter().map(|part| part.id.clone() + "\n").collect::<String>().as_bytes())
     } else if !arguments.unbundle {
-        driver::write_file(&arguments.outputs[0], &bundle(arguments, &inputs)?)
+        output::write_file(&arguments.outputs[0], &bundle(arguments, &inputs)?)
     } else {
         let unbundle = if arguments.file_type == FileType::Archive { unbundle_archive } else { unbundle };
         let outputs = unbundle(arguments, &store, &inputs[0])?;
-        arguments.outputs.iter().zip(outputs).try_for_each(|(path, bytes)| driver::write_file(path, &bytes))
+        arguments.outputs.iter().zip(outputs).try_for_each(|(path, bytes)| output::write_file(path, &bytes))
     }
 }
 
@@ -103,11 +103,11 @@ fn unbundle<'a>(arguments: &Arguments, store: &'a Store, input: &Input<'a>) -> R
 
 /// For each of the targets, an archive of all device code in the members of `input` that suits it.
 fn unbundle_archive<'a>(arguments: &Arguments, store: &'a Store, input: &Input<'a>) -> Result<Vec<Cow<'a, [u8]>>> {
-    if !device_code::is_archive(input.bytes) {
+    if !files::is_archive(input.bytes) {
         return Err(damaged(input, "not an archive"));
     }
     let mut archives = vec![Vec::new(); arguments.targets.len()];
-    for member in device_code::members(store, input)? {
+    for member in store.members(input)? {
         let parts = read_parts(store, &member, FileType::Object)?;
         if arguments.check_input_archive {
             ids::refuse_conflicts(parts.iter().map(|part| part.id.as_str())).map_err(|it| damaged(&member, it))?;
@@ -116,7 +116,7 @@ fn unbundle_archive<'a>(arguments: &Arguments, store: &'a Store, input: &Input<'
         let stem = name.file_stem().unwrap_or_default().to_string_lossy();
         for (id, members) in arguments.targets.iter().zip(&mut archives) {
             for part in parts.iter().filter(|it| it.is_device_code() && ids::suits(&it.id, id, arguments.mixes_kinds)) {
-                let extension = if device_code::is_bitcode(part.bytes) { "bc" } else { "o" };
+                let extension = if files::is_bitcode(part.bytes) { "bc" } else { "o" };
                 members.push((format!("{stem}-{}.{extension}", part.id).replace([':', '/', '\n'], "_"), part.bytes));
             }
         }

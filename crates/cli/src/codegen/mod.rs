@@ -1,13 +1,13 @@
 //! Turns bitcode into objects, with the installed compiler, in child processes.
 //!
 //! `plan` makes [`Job`]s of the modules and the linker's verdicts on their symbols. A [`Generator`] answers them from
-//! the `cache`, or else has `schedule` and `launch` run a `child` for each.
+//! the cache, or else has `schedule` and `launch` run a `child` for each.
 
-pub(crate) mod cache;
 mod child;
 mod job;
 mod launch;
 pub(crate) mod plan;
+mod products;
 mod recipe;
 mod schedule;
 pub(crate) mod toolchain;
@@ -17,14 +17,16 @@ use std::io::{self, Write};
 use offld_linker::{Diagnostics, Input, Result, Store, demangle};
 use rayon::prelude::*;
 
-use self::cache::{Cache, Key};
 pub(crate) use self::child::{CHILD_FLAG, main as child_main};
 use self::job::Route;
 pub(crate) use self::job::{Generated, Job, Module, Verdict};
 use self::launch::Launcher;
+pub(crate) use self::products::{save_generated, write_generated};
+pub(crate) use self::schedule::Jobserver;
 use self::schedule::Limits;
+use crate::cache::{Cache, Key};
 use crate::command::LinkCommand;
-use crate::pipeline::Jobserver;
+use crate::messages;
 use crate::progress::Task;
 
 /// A generous guess at a generator's memory: this much, and so many times the size of its bitcode.
@@ -87,7 +89,7 @@ impl<'a> Generator<'a> {
             let _task = Task::new(format!("generating code for {}", job.label), 0);
             let program = job.recipe.program.display();
             if self.command.verbose {
-                let _ = writeln!(io::stderr(), "offld: generating code for {} with {program}", job.label);
+                messages::log(format_args!("generating code for {} with {program}", job.label));
             }
             let generated = self.launcher.run(job, threads, self.jobserver.map(|jobserver| &jobserver.client));
             let generated = generated.map_err(|error| {

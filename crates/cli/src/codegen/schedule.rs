@@ -8,10 +8,17 @@ use std::time::Duration;
 use crossbeam::channel;
 
 use crate::command::OffloadOptions;
-use crate::pipeline::Jobserver;
 
 /// How often to ask the jobserver again while jobs wait.
 const TOKEN_POLL: Duration = Duration::from_millis(20);
+
+/// The make jobserver, and our share of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Jobserver {
+    pub client: jobserver::Client,
+    /// The tokens that this process holds already, its implicit one included.
+    pub held: usize,
+}
 
 /// The bounds on generators that run at once.
 #[derive(Clone, Copy, Debug)]

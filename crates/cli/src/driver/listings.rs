@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use offld_linker::{Diagnostics, Report, Result};
+use offld_linker::{Report, Result};
 
-use super::{output, print};
 use crate::arguments::Settings;
-use crate::describe;
+use crate::errors::cannot;
+use crate::messages::print;
+use crate::output;
 
 pub(super) fn write(report: &Report, settings: &Settings) -> Result<()> {
     let standard_output = Path::new("-");
@@ -25,9 +26,8 @@ pub(super) fn write(report: &Report, settings: &Settings) -> Result<()> {
     for (path, kind, parts) in listings {
         match path {
             Some(path) if path == standard_output => print(parts.concat().as_bytes())?,
-            Some(path) => output::replace(path, parts.concat().as_bytes()).map_err(|error| {
-                Diagnostics::error(format!("cannot open {kind} file {}: {}", path.display(), describe(&error)))
-            })?,
+            Some(path) => output::replace(path, &[parts.concat().as_bytes()])
+                .map_err(|error| cannot(&format!("open {kind} file"), path, &error))?,
             None => {}
         }
     }

@@ -4,8 +4,7 @@ mod dependencies;
 mod fault;
 mod fork;
 mod listings;
-mod messages;
-mod output;
+
 mod reproduce;
 mod threads;
 mod time_trace;
@@ -16,17 +15,18 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, mem};
 
-use offld_linker::{Diagnostics, Input, OutputKind, Result, Severity, Source, Store};
+use offld_linker::{Diagnostics, Input, OutputKind, Result, Source, Store};
 use tracing::info_span;
 
 pub(crate) use self::fault::report_faults;
 use self::fork::Fork;
-pub(crate) use self::messages::{conclude, print, warn};
-pub(crate) use self::output::{Mode, Output, write_file};
+
 use self::threads::Threads;
 use self::time_trace::TimeTrace;
 use crate::arguments::{self, Invocation, Query, Settings, manual};
 use crate::command::LinkCommand;
+use crate::messages::{self, conclude, print};
+use crate::output::{Mode, Output, write_file};
 use crate::{pipeline, tools};
 
 /// Runs a link with lld's command line.
@@ -79,7 +79,7 @@ impl Job {
         if self.answer_query()? {
             return Ok(());
         }
-        self.check_diagnostics()?;
+        self.diagnostics.check_under(&self.command.options)?;
         let trace = self.settings.time_trace.is_some().then(TimeTrace::install);
         // The maps and all that borrows them are left to the kernel, which frees them faster.
         let store = Box::leak(Box::default());
@@ -122,13 +122,13 @@ impl Job {
         let options = &self.command.options;
         let mode = if options.kind == OutputKind::Relocatable { Mode::Data } else { Mode::Program };
         let output = Output::create(&options.output, mode)?;
-        let jobserver = self.threads.jobserver();
-        let link = || pipeline::run(&self.command, store, inputs, output.sink(), jobserver.as_ref());
+        let (sink, jobserver) = (output.sink()?, self.threads.jobserver());
+        let link = || pipeline::run(&self.command, store, inputs, &sink, jobserver.as_ref());
         let mut report = self.threads.install(link)?;
 
         self.diagnostics.append(mem::take(&mut report.warnings));
         listings::write(&report, &self.settings)?;
-        self.check_diagnostics()?;
+        self.diagnostics.check_under(&self.command.options)?;
         if let Some(path) = &self.settings.dependency_file {
             write_file(path, &dependencies::rule(&self.command.options.output, &self.files_read(store)))?;
         }
@@ -158,14 +158,6 @@ impl Job {
     fn go_parallel(&mut self) -> Result<()> {
         self.fork.enter();
         self.threads.start()
-    }
-
-    /// Fails if anything so far is an error, as under `--fatal-warnings` everything is.
-    fn check_diagnostics(&mut self) -> Result<()> {
-        if self.command.options.checks.fatal_warnings {
-            self.diagnostics.0.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
-        }
-        self.diagnostics.check()
     }
 
     fn write_reproducer(&self, store: &Store) -> Result<()> {

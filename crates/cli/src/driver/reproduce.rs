@@ -8,9 +8,8 @@ use std::path::{self, Component, Path, PathBuf};
 
 use offld_linker::{Diagnostics, Result};
 
-use super::{Mode, Output};
 use crate::arguments::{self, Role, manual};
-use crate::describe;
+use crate::output::{Mode, Output};
 
 /// `root` is the link's `--chroot`, which the paths in `files` start with.
 pub(super) fn write(path: &Path, words: &[OsString], root: Option<&Path>, files: &[PathBuf]) -> Result<()> {
@@ -34,9 +33,8 @@ pub(super) fn write(path: &Path, words: &[OsString], root: Option<&Path>, files:
         archive.into_inner()?.flush()?;
         output.finish()
     };
-    write_archive().map_err(|error| {
-        Diagnostics::error(format!("--reproduce: cannot write {}: {}", path.display(), describe(&error)))
-    })
+    write_archive()
+        .map_err(|error| Diagnostics::io(format_args!("--reproduce: cannot write {}", path.display()), &error))
 }
 
 fn append(archive: &mut tar::Builder<impl Write>, name: &Path, size: u64, contents: impl Read) -> io::Result<()> {

@@ -7,8 +7,8 @@ use object::elf;
 use offld_linker::{Diagnostics, Input, Result, Source};
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
+use crate::codegen::Jobserver;
 use crate::command::LinkCommand;
-use crate::pipeline::Jobserver;
 
 /// Below this many bytes of objects, a link takes a few milliseconds, and threads and a fork would only add to them.
 const LARGE: u64 = 4 << 20;

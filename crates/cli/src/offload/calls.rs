@@ -12,7 +12,7 @@ use offld_linker::Result;
 
 use super::HANDLE_SYMBOL;
 use super::entries::string_at;
-use super::object::{LE, Object, Relocation};
+use crate::elf::{LE, Object, Relocation};
 
 const REGISTER: &[u8] = b"__hipRegister";
 /// Managed variables, textures and surfaces are never dropped: registering them has effects of its own.

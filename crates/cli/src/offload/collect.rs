@@ -14,7 +14,7 @@ use rayon::prelude::*;
 
 use super::calls::{self, Registration, Registrations};
 use super::entries::{self, VARIABLE};
-use super::object::{LE, Object};
+use crate::elf::{Editor, LE, Object};
 
 /// Instructions that do nothing, as long as the two kinds of call.
 const NO_OPERATIONS: [&[u8]; 2] = [&[0x0f, 0x1f, 0x44, 0, 0], &[0x66, 0x0f, 0x1f, 0x44, 0, 0]];
@@ -54,7 +54,7 @@ pub(super) fn collect<'a>(
 
     let mut edited = Vec::new();
     for ((file, object), found) in objects.iter().zip(&found) {
-        let mut editor = object.edit();
+        let mut editor = Editor::new(object);
         for registration in found.removable.iter().filter(|registration| !used.contains(registration.name)) {
             for relocation in registration.call.iter().map(|(_, call)| *call).chain([registration.address]) {
                 editor.change(relocation, |relocation| relocation.r_info.set(LE, 0));

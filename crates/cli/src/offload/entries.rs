@@ -5,7 +5,8 @@ use object::elf;
 use object::read::elf::SectionHeader;
 use offld_linker::Result;
 
-use super::object::{LE, Object, Relocation, Section, damaged};
+use crate::elf::{LE, Object, Relocation, Section};
+use crate::errors::damaged;
 
 /// Clang 21 and later use the first, for all kinds of offloading.
 pub(super) const ENTRY_SECTIONS: [&str; 2] = ["llvm_offload_entries", "hip_offloading_entries"];

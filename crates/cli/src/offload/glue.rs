@@ -14,9 +14,9 @@ use offld_bundler::PAGE_ALIGNMENT;
 use offld_linker::{Diagnostics, Resolved, Result, demangle};
 
 use super::entries::{self, HIP_KINDS, LONG, Layout, MANAGED};
-use super::object::{LE, Object};
 use super::registration::{Code, Reference};
 use super::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
+use crate::elf::{LE, Object};
 
 /// The magic number `HIPF`, and version 1.
 const WRAPPER_HEADER: &[u8] = b"FPIH\x01\0\0\0";

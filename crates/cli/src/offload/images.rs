@@ -7,10 +7,10 @@ use object::read::elf::{FileHeader, SectionHeader};
 use offld_bundler::{CONTAINER_SECTION, EntryId, Stored, entry_id_of_section, is_container, read_containers};
 use offld_linker::{Input, Result, Store};
 
-use super::object::{Header, LE, Object, Section, damaged};
-use crate::repack::locate;
+use crate::elf::{Header, LE, Object, Section};
+use crate::errors::{damaged, locate};
+use crate::files::BITCODE_MAGIC;
 
-const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 /// The variable in which the new driver's host bitcode holds a container.
 const EMBEDDED_OBJECT: &[u8] = b"llvm.embedded.object";
 

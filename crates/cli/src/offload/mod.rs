@@ -10,7 +10,7 @@ mod discover;
 mod entries;
 mod glue;
 mod images;
-pub(crate) mod object;
+
 mod registration;
 mod seal;
 mod targets;
@@ -18,6 +18,7 @@ mod targets;
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsString;
 
+use offld_amdgpu::Internalize;
 use offld_bundler::Pieces;
 use offld_linker::options::{Name, Policy, Strip};
 use offld_linker::{
@@ -26,13 +27,13 @@ use offld_linker::{
 
 use self::discover::Carrier;
 pub(crate) use self::discover::{Unlinked, discover, split_bundles};
-use self::object::Object;
 use self::targets::TargetInputs;
 use crate::arguments;
-use crate::command::{Internalize, LinkCommand};
-use crate::pipeline::Session;
-use crate::pipeline::device::{self, DeviceTask};
+use crate::command::LinkCommand;
+use crate::device_link::{self, DeviceTask};
+use crate::elf::Object;
 use crate::repack::Repacker;
+use crate::session::Session;
 
 /// How the names start by which the old driver's objects know the bundle, and the runtime's handle for it.
 const BUNDLE_SYMBOL: &[u8] = b"__hip_fatbin";
@@ -106,7 +107,7 @@ impl<'a> Offload<'a> {
             inputs: [&part.inputs[..], &named].concat(),
             sink,
         });
-        let results = device::link_all(&tasks.collect::<Vec<_>>(), session);
+        let results = device_link::link_all(&tasks.collect::<Vec<_>>(), session);
 
         let (mut all, mut code_objects) = (Report::default(), Vec::new());
         all.warnings = warnings;
@@ -117,8 +118,7 @@ impl<'a> Offload<'a> {
                     all.warnings.append(part.qualify(report.warnings, is_partial));
                     all.messages += &report.messages;
                     all.collected.extend(report.collected.lines().map(|line| format!("{line} ({})\n", part.target)));
-                    let bytes = sink.into_bytes().map_err(|error| Diagnostics::error(error.to_string()))?;
-                    code_objects.push((part.target.clone(), session.store.keep(bytes)));
+                    code_objects.push((part.target.clone(), session.store.keep(sink.into_bytes()?)));
                 }
                 Err(errors) => all.warnings.append(part.qualify(errors, is_partial)),
             }

@@ -9,8 +9,8 @@ use offld_linker::{Input, Result, Store};
 use super::discover::Carrier;
 use super::entries::entry_section;
 use super::images::is_payload;
-use super::object::{LE, Object};
 use super::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
+use crate::elf::{Editor, LE, Object};
 
 /// Differs between links that differ in the code that they register.
 pub(super) fn suffix(carriers: &[Carrier<'_>]) -> String {
@@ -22,7 +22,7 @@ pub(super) fn suffix(carriers: &[Carrier<'_>]) -> String {
 }
 
 pub(super) fn seal<'a>(object: &Object<'a>, suffix: &str, store: &'a Store) -> Result<Input<'a>> {
-    let mut editor = object.edit();
+    let mut editor = Editor::new(object);
     for section in object.sections.iter() {
         if is_payload(object, section) {
             editor.change(section, |section| {

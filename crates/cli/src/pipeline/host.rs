@@ -4,9 +4,11 @@ use offld_bundler::PAGE_ALIGNMENT;
 use offld_linker::{Diagnostics, Input, Payload, Report, Resolved, Result, Sink, X86_64, resolve};
 
 use super::lto::{self, Compiled};
-use super::{Session, with_warnings, write_generated};
+use crate::codegen::write_generated;
+use crate::errors::with_warnings;
 use crate::offload::{self, Offload};
 use crate::repack::{self, Repacker};
+use crate::session::Session;
 
 pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Report> {
     let Session { command, store, .. } = *session;
@@ -22,7 +24,7 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
 
     let Compiled { mut resolved, jobs, final_output, mut warnings } = lto::compile(resolved, files, session)?;
     if let Some(generated) = final_output {
-        return write_generated(&generated, sink).map(|report| with_warnings(warnings, report));
+        return write_generated(&generated, warnings, sink);
     }
     if let Some(offload) = &mut offload {
         resolved = offload.join_host(resolved, session)?;

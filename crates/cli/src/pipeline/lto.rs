@@ -8,9 +8,9 @@ use offld_linker::{
     Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, SymbolView, resolve_again,
 };
 
-use super::{Session, save_generated};
-use crate::codegen::{Job, Module, Verdict, plan};
-use crate::offload::object::{LE, Object};
+use crate::codegen::{Job, Module, Verdict, plan, save_generated};
+use crate::elf::{Editor, LE, Object};
+use crate::session::Session;
 
 /// A link without bitcode.
 pub(super) struct Compiled<'a> {
@@ -116,7 +116,7 @@ impl<'r, 'a> Round<'r, 'a> {
     /// name is not exported, as under `--exclude-libs`, or that machine code has the weak definition that counts.
     fn enforce(&self, generated: &Input<'a>) -> Result<Input<'a>> {
         let object = Object::parse(generated)?;
-        let mut editor = object.edit();
+        let mut editor = Editor::new(&object);
         let is_shared = self.session.command.options.kind == OutputKind::Shared;
         for (index, symbol) in object.symbols.enumerate().filter(|(_, symbol)| symbol.st_bind() != elf::STB_LOCAL) {
             let Some(section) = object.symbol(index.0)?.1 else { continue };

@@ -16,7 +16,8 @@ use rustix::fs::{FlockOperation, flock};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{describe, driver};
+use crate::errors::into_cause;
+use crate::output::{self, file_name_part, write_into_directory};
 
 const INDEX_NAME: &str = "index.json";
 const INDEX_VERSION: u32 = 1;
@@ -50,7 +51,7 @@ impl<'p> DebugDirectory<'p> {
     /// Writes one unstripped code object.
     pub fn add(&self, target: &str, unstripped: &[u8], shipped: &[Cow<'_, [u8]>]) -> Result<(), String> {
         let file = format!("{}-{}.co", file_name_part(target), &blake3::hash(unstripped).to_hex()[..32]);
-        write_into_directory(&self.path.join(&file), unstripped).map_err(super::into_cause)?;
+        write_into_directory(&self.path.join(&file), unstripped).map_err(into_cause)?;
         let digest = shipped.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
         let sha256 = digest.iter().map(|byte| format!("{byte:02x}")).collect();
         let record = Record { target: target.to_owned(), sha256, size: total_size(shipped), file };
@@ -80,21 +81,6 @@ impl<'p> DebugDirectory<'p> {
         }
         code_objects.retain(|record| self.path.join(&record.file).exists());
         let text = serde_json::to_string_pretty(&Index { version: INDEX_VERSION, code_objects });
-        driver::write_file(&path, (text.map_err(|error| failure(&error))? + "\n").as_bytes())
+        output::write_file(&path, (text.map_err(|error| failure(&error))? + "\n").as_bytes())
     }
-}
-
-/// Writes a file, and before that its directory if there is none.
-pub(crate) fn write_into_directory(path: &Path, bytes: &[u8]) -> Result<(), Diagnostics> {
-    let directory = path.parent().unwrap_or(path);
-    fs::create_dir_all(directory)
-        .map_err(|error| Diagnostics::error(format!("cannot create {}: {}", directory.display(), describe(&error))))?;
-    driver::write_file(path, bytes)
-}
-
-/// Text from a bundle, made safe as a part of a file name: it can neither leave a directory nor hide a file.
-pub(crate) fn file_name_part(text: &str) -> String {
-    let safe =
-        |character: char| if character.is_ascii_alphanumeric() || "+-".contains(character) { character } else { '_' };
-    text.chars().take(128).map(safe).collect()
 }

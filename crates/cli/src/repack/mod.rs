@@ -3,29 +3,28 @@
 //! Finished bundles from `.hip_fatbin` sections and freshly linked code objects take the same path. Each bundle's
 //! bytes depend on that bundle and the options alone, so bundles are processed in any order.
 
-mod budget;
 mod debug_directory;
 mod section;
 mod selection;
-pub(crate) mod strip;
 
 use std::borrow::Cow;
 
 use offld_bundler::{
     Compression, Entry, EntryId, HOST_ENTRY_ID, NewEntry, PAGE_ALIGNMENT, Pieces, Stored, TargetId, write_bundle,
 };
-use offld_linker::{Diagnostics, Input, Payload, Result, Store, TailSection};
+use offld_linker::{Diagnostics, Payload, Result, Store, TailSection};
 use rayon::prelude::*;
 
 use self::debug_directory::DebugDirectory;
 use self::section::{Contents, Replacement};
 use self::selection::Selection;
-use crate::codegen::cache::{Cache, Key};
+use crate::budget::{DEFAULT_BUDGET, map_within_budget};
+use crate::cache::{Cache, Key};
 use crate::command::OffloadOptions;
+use crate::elf::strip;
+use crate::errors::{locate, offset_in};
 use crate::progress::Task;
 
-pub(crate) use self::budget::{DEFAULT_BUDGET, map_within_budget};
-pub(crate) use self::debug_directory::{file_name_part, write_into_directory};
 pub(crate) use self::section::{Obstacle, find_bundles};
 
 /// The runtime reads the table of a plain bundle from this many bytes.
@@ -211,20 +210,4 @@ fn check_table(plain: &Pieces<'_>) -> std::result::Result<(), String> {
 fn outliving_unpacked<'a>(piece: Cow<'_, [u8]>, stored: &'a [u8]) -> Cow<'a, [u8]> {
     let slice = offset_in(stored, &piece).map(|start| &stored[start..start + piece.len()]);
     slice.map_or_else(|| piece.into_owned().into(), Cow::Borrowed)
-}
-
-/// Where `part` starts in `whole`, if it is a slice of it.
-fn offset_in(whole: &[u8], part: &[u8]) -> Option<usize> {
-    part.as_ptr().addr().checked_sub(whole.as_ptr().addr()).filter(|start| start + part.len() <= whole.len())
-}
-
-/// An error from reading `part` of `input`, with the file's name and the offset in that file.
-pub(crate) fn locate(input: &Input<'_>, part: &[u8], error: offld_bundler::Error) -> Diagnostics {
-    let error = error.offset_by(offset_in(input.bytes, part).unwrap_or(0) as u64);
-    Diagnostics::error(format!("{}: {error}", input.name))
-}
-
-/// The text of errors that are to become the cause in another.
-pub(crate) fn into_cause(errors: Diagnostics) -> String {
-    errors.0.into_iter().map(|error| error.message).collect::<Vec<_>>().join("; ")
 }

@@ -9,6 +9,8 @@ use offld_bundler::{Error, PAGE_ALIGNMENT, Pieces, Stored, is_known_bundle, tota
 use offld_linker::{Diagnostics, Payload, Store, TailSection};
 use rayon::prelude::*;
 
+use crate::errors::locate;
+
 /// The runtime reads the header of a compressed bundle in place, and needs no more than its fields' alignment.
 const COMPRESSED_ALIGNMENT: u64 = 8;
 
@@ -50,7 +52,7 @@ pub(super) fn read_all<'s, 'a>(
     for (section, found) in sections.iter().zip(sections.par_iter().map(find).collect::<Vec<_>>()) {
         match found {
             Ok(bundles) => understood.push(Contents { section, bundles }),
-            Err(Obstacle::Damaged(error)) => diagnostics.append(super::locate(&section.input, section.bytes, error)),
+            Err(Obstacle::Damaged(error)) => diagnostics.append(locate(&section.input, section.bytes, error)),
             Err(Obstacle::Unknown(why)) => diagnostics.add_warning(format!(
                 "{}: .hip_fatbin is not understood, and passes through unchanged: {why}",
                 section.input.name

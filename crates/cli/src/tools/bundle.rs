@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use offld_bundler::TargetId;
 use offld_linker::{Input, Result, Store};
 
-use super::device_code::{self, damaged};
 use crate::command::OffloadOptions;
-use crate::driver;
+use crate::elf::{sections, strip};
+use crate::errors::damaged;
 use crate::progress::Task;
-use crate::repack::{Repacker, strip};
+use crate::repack::Repacker;
+use crate::{files, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -37,7 +38,7 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let store = Store::default();
-    let read = |path: &PathBuf| device_code::open(&store, path).and_then(|input| Ok((target_of(&input)?, input.bytes)));
+    let read = |path: &PathBuf| files::open(&store, path).and_then(|input| Ok((target_of(&input)?, input.bytes)));
     let code_objects = arguments.code_objects.iter().map(read).collect::<Result<Vec<_>>>()?;
     let options = OffloadOptions {
         compress: Some(arguments.compress),
@@ -47,7 +48,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         ..OffloadOptions::default()
     };
     let _task = Task::new("bundling", 0);
-    driver::write_file(&arguments.output, &Repacker::new(&options)?.bundle(&code_objects)?.concat())
+    output::write_file(&arguments.output, &Repacker::new(&options)?.bundle(&code_objects)?.concat())
 }
 
 fn target_of(input: &Input<'_>) -> Result<TargetId> {
@@ -56,6 +57,6 @@ fn target_of(input: &Input<'_>) -> Result<TargetId> {
     if !strip::is_code_object(input.bytes) {
         return Err(damaged(input, "the runtime cannot load a relocatable object; link it with `offld -shared` first"));
     }
-    device_code::sections(input.bytes).map_err(|error| damaged(input, error))?;
+    sections(input.bytes).map_err(|error| damaged(input, error))?;
     Ok(TargetId { processor: target.processor().to_owned(), sramecc: target.sramecc, xnack: target.xnack })
 }

@@ -7,10 +7,11 @@ use std::path::{Path, PathBuf};
 use offld_bundler::TargetId;
 use offld_linker::{Diagnostics, Result, Store};
 
-use super::device_code::{self, Group, Part, damaged};
-use crate::driver;
-use crate::progress::Task;
-use crate::repack::{self, DEFAULT_BUDGET, file_name_part, map_within_budget};
+use crate::device_code::{self, Part};
+use crate::elf::strip;
+use crate::errors::damaged;
+use crate::output::{file_name_part, write_into_directory};
+use crate::{files, messages};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -27,30 +28,20 @@ pub(crate) struct Arguments {
 /// Writes the files, and prints their paths.
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let (store, mut warnings) = (Store::default(), Diagnostics::default());
-    let input = device_code::open(&store, &arguments.file)?;
+    let input = files::open(&store, &arguments.file)?;
     let groups = device_code::find(&store, &input, &mut warnings)?;
-    driver::warn(&warnings);
+    messages::warn(&warnings);
 
     let digits = groups.len().saturating_sub(1).to_string().len();
     let prefix = |index| if groups.len() > 1 { format!("{index:0digits$}-") } else { String::new() };
-    let numbered: Vec<_> = groups.iter().enumerate().collect();
-    let task = Task::new("extracting", groups.iter().map(|group| group.sizes().1).sum());
-    let cost = |(_, group): &(_, &Group<'_>)| group.sizes().1;
-    let written = map_within_budget(&numbered, DEFAULT_BUDGET, cost, |(index, group)| {
-        let paths = group
-            .with_parts(|parts| write_parts(&select(parts, &arguments.targets), &arguments.output, &prefix(*index)));
-        group.release(&store);
-        task.advance(group.sizes().1);
-        paths
-    });
-    drop(task);
-
-    let paths = written.into_iter().collect::<Result<Vec<_>>>()?.concat();
+    let write =
+        |index, parts: &[Part<'_>]| write_parts(&select(parts, &arguments.targets), &arguments.output, &prefix(index));
+    let paths = device_code::visit_all("extracting", &groups, &store, write)?.concat();
     if paths.is_empty() {
         let which = if arguments.targets.is_empty() { "" } else { " for the named targets" };
         return Err(damaged(&input, format!("there is no device code{which} to extract")));
     }
-    driver::print(&paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\n"].concat()).collect::<Vec<_>>())
+    messages::print(&paths.iter().flat_map(|path| [path.as_os_str().as_bytes(), b"\n"].concat()).collect::<Vec<_>>())
 }
 
 fn select<'p, 'a>(parts: &'p [Part<'a>], names: &[TargetId]) -> Vec<&'p Part<'a>> {
@@ -69,15 +60,15 @@ fn write_parts(parts: &[&Part<'_>], directory: &Path, prefix: &str) -> Result<Ve
         let stem = format!("{prefix}{}", file_name_part(&part.target()));
         let distinction = if stems.insert(stem.clone()) { String::new() } else { format!(".{index}") };
         let path = directory.join(format!("{stem}{distinction}.{}", extension(part.bytes)));
-        repack::write_into_directory(&path, part.bytes).map(|()| path)
+        write_into_directory(&path, part.bytes).map(|()| path)
     };
     parts.iter().enumerate().map(write).collect()
 }
 
 fn extension(bytes: &[u8]) -> &'static str {
     match bytes {
-        _ if repack::strip::is_code_object(bytes) => "co",
-        _ if device_code::is_bitcode(bytes) => "bc",
+        _ if strip::is_code_object(bytes) => "co",
+        _ if files::is_bitcode(bytes) => "bc",
         [0x7f, b'E', b'L', b'F', ..] => "o",
         [0x03, 0x02, 0x23, 0x07, ..] => "spv",
         _ => "bin",

@@ -1,7 +1,7 @@
 //! The subcommands of `offld`.
 
 mod bundle;
-pub(crate) mod device_code;
+
 mod doctor;
 mod extract;
 pub(crate) mod inspect;
@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use offld_linker::Result;
 
-use crate::driver;
+use crate::messages;
 
 /// The names of [`Tool`]'s variants. A link must not pay for building clap's tables to learn that it is none of them.
 const SUBCOMMANDS: &[&str] = &["help", "inspect", "extract", "bundle", "shims", "run", "doctor", "manual"];
@@ -59,7 +59,7 @@ pub(crate) fn summary() -> String {
 /// Runs the subcommand that is the first of `arguments`. Wrong use exits with 2, and a failed tool with 1.
 pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
     let command_line = CommandLine::parse_from([OsString::from("offld")].iter().chain(arguments));
-    driver::conclude(run(command_line.tool))
+    messages::conclude(run(command_line.tool))
 }
 
 fn run(tool: Tool) -> Result<()> {
@@ -69,7 +69,7 @@ fn run(tool: Tool) -> Result<()> {
         Tool::Bundle(arguments) => bundle::run(&arguments),
         Tool::Shims(arguments) => shims::run(&arguments),
         Tool::Run(arguments) => run::run(&arguments),
-        Tool::Doctor(arguments) => driver::print(doctor::report(&arguments).as_bytes()),
-        Tool::Manual(arguments) => driver::print(&manual::render(&arguments, CommandLine::command())),
+        Tool::Doctor(arguments) => messages::print(doctor::report(&arguments).as_bytes()),
+        Tool::Manual(arguments) => messages::print(&manual::render(&arguments, CommandLine::command())),
     }
 }

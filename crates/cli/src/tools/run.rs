@@ -11,7 +11,7 @@ use std::{env, fs};
 use offld_linker::{Diagnostics, Result};
 
 use super::shims;
-use crate::describe;
+use crate::errors::cannot;
 
 /// What compilers look for when a build asks for a linker by name, with `-fuse-ld`.
 const OTHER_LINKERS: &[&str] = &["ld.bfd", "ld.gold", "ld.mold"];
@@ -35,8 +35,7 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
         new.extend(old.into_iter().flat_map(|old| [":".into(), old]));
         command.env(variable, new);
     }
-    let error = command.exec();
-    Err(Diagnostics::error(format!("cannot run {}: {}", arguments.command[0].display(), describe(&error))))
+    Err(cannot("run", &arguments.command[0], &command.exec()))
 }
 
 /// The folder outlives the command and is the same each time, because CMake and libtool record the linker's path.

@@ -6,7 +6,7 @@ use std::{env, fs, io};
 
 use offld_linker::{Diagnostics, Result};
 
-use crate::describe;
+use crate::errors::cannot;
 
 pub(super) const NAMES: &[&str] = &["ld", "ld.lld", "ld.offld", "lld", "clang-offload-bundler", "clang-linker-wrapper"];
 
@@ -22,14 +22,12 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 pub(super) fn own_path() -> Result<PathBuf> {
-    env::current_exe()
-        .map_err(|error| Diagnostics::error(format!("cannot find offld's own path: {}", describe(&error))))
+    env::current_exe().map_err(|error| Diagnostics::io("cannot find offld's own path", &error))
 }
 
 /// Makes `folder` and the links in it. Several processes may do so at once.
 pub(super) fn make(folder: &Path, names: &[&str], executable: &Path) -> Result<()> {
-    let failure =
-        |path: &Path, error| Diagnostics::error(format!("cannot make {}: {}", path.display(), describe(&error)));
+    let failure = |path: &Path, error| cannot("make", path, &error);
     let paths = names.iter().map(|name| folder.join(name));
     let missing: Vec<PathBuf> = paths.filter(|path| !fs::canonicalize(path).is_ok_and(|to| to == executable)).collect();
     if let Some(path) = missing.iter().find(|path| is_another_program(path, executable)) {

@@ -11,19 +11,19 @@ use std::process::ExitCode;
 use offld_linker::{Diagnostics, Result, Source, Store};
 
 use self::options::Translation;
-use crate::codegen::cache::Cache;
+use crate::cache::Cache;
 use crate::offload::Offload;
-use crate::pipeline::Session;
 use crate::repack::Repacker;
-use crate::{arguments, driver};
+use crate::session::Session;
+use crate::{arguments, driver, files, messages, output};
 
 pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
     match arguments::expand_response_files(arguments).and_then(|words| options::translate(&words)) {
         Ok(Translation { words, is_bundle_only, warnings }) => {
-            driver::warn(&warnings);
-            if is_bundle_only { driver::conclude(write_bundle(&words)) } else { driver::link(&words) }
+            messages::warn(&warnings);
+            if is_bundle_only { messages::conclude(write_bundle(&words)) } else { driver::link(&words) }
         }
-        Err(errors) => driver::conclude(Err(errors)),
+        Err(errors) => messages::conclude(Err(errors)),
     }
 }
 
@@ -34,9 +34,7 @@ fn write_bundle(words: &[OsString]) -> Result<()> {
     let mut inputs = Vec::new();
     for request in &command.requests {
         if let Source::File(path) = &request.source {
-            let refused =
-                |error| Diagnostics::error(format!("cannot open {}: {}", path.display(), crate::describe(&error)));
-            inputs.push(store.open(path).map_err(refused)?);
+            inputs.push(files::open(&store, path)?);
         }
     }
     if inputs.is_empty() || command.options.output.as_os_str().is_empty() {
@@ -52,6 +50,6 @@ fn write_bundle(words: &[OsString]) -> Result<()> {
     let (bundle, report) = Offload::plan_containers(&inputs, &command, &repacker)?.link(&session, &repacker)?;
     warnings.append(report.warnings);
     warnings.append(cache.as_ref().map(Cache::close).unwrap_or_default());
-    driver::warn(&warnings);
-    driver::write_file(&command.options.output, &bundle.concat())
+    messages::warn(&warnings);
+    output::write_file(&command.options.output, &bundle.concat())
 }

@@ -167,7 +167,8 @@ mod tests {
     fn the_options_of_clang_19_are_translated() {
         assert_eq!(
             translated(
-                "--opt-level=O3 --host-triple=x --device-debug -mllvm -bar --linker-path=ld -- -o -compress a.o -compress"
+                "--opt-level=O3 --host-triple=x --device-debug -mllvm -bar --linker-path=ld \
+                 -- -o -compress a.o -compress"
             ),
             "device:--lto-O3 device:-plugin-opt=-bar -o -compress a.o --offload-compress"
         );
@@ -177,7 +178,8 @@ mod tests {
     fn only_options_for_amdgpu_reach_the_device_links() {
         assert_eq!(
             translated(
-                "--device-linker=--lto-O1 --device-compiler=amdgcn-amd-amdhsa=-Os --device-compiler=amdgcn-amd-amdhsa=-g \
+                "--device-linker=--lto-O1 --device-compiler=amdgcn-amd-amdhsa=-Os \
+                 --device-compiler=amdgcn-amd-amdhsa=-g \
                  --device-compiler=nvptx64-nvidia-cuda=-O0 --device-linker=-z=x --should-extract=gfx90a a.o"
             ),
             "device:--lto-O2 device:--lto-O1 device:-z=x --offload-archive-arch=gfx90a a.o"

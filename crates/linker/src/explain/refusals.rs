@@ -57,7 +57,8 @@ fn heading(rules: Rules<'_, '_>, refusal: &Refusal) -> String {
         }
         Some(Fault::ThreadLocalMismatch) => {
             format!(
-                "TLS attribute mismatch: {bare}\n>>> {kind} does not fit its definition: declare it thread-local in all files or in none"
+                "TLS attribute mismatch: {bare}\n\
+                 >>> {kind} does not fit its definition: declare it thread-local in all files or in none"
             )
         }
         Some(Fault::UnknownSize) => {

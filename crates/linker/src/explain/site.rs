@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use crate::debug_info::{DebugInfo, main_section};
-use crate::diagnostics::demangle;
+
 use crate::elf::{self, Sym, SymbolFields, show};
 use crate::files::{File, machine_of};
 use crate::ids::SectionId;
@@ -67,8 +67,7 @@ impl<'r, 'a> Site<'r, 'a> {
     }
 
     fn spell(&self, symbol: &Sym) -> String {
-        let name = self.file.object.symbol_name(symbol);
-        if self.options.checks.no_demangle { show(name).into_owned() } else { demangle(name) }
+        self.options.spell(self.file.object.symbol_name(symbol))
     }
 
     fn enclosing(&self) -> Option<&'a Sym> {

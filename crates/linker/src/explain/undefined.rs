@@ -1,7 +1,8 @@
 //! Undefined symbols: who uses them, and what may have been meant.
 
 use super::{DETAILED, Site};
-use crate::diagnostics::{Diagnostics, demangle};
+use crate::demangle::demangle;
+use crate::diagnostics::Diagnostics;
 use crate::elf::show;
 use crate::ids::{NameId, SectionId};
 use crate::options::Visibility;
@@ -38,7 +39,8 @@ fn heading(link: &Resolved<'_>, name: NameId) -> String {
     let symbol = &link.resolution.symbols[name];
     if symbol.uses.contains(Uses::DISCARDED) {
         return format!(
-            "relocation refers to a symbol in a discarded section: {}\n>>> defined in {}, in a COMDAT group that an earlier file \
+            "relocation refers to a symbol in a discarded section: {}\n\
+             >>> defined in {}, in a COMDAT group that an earlier file \
              has without it; the two were compiled from different definitions",
             link.spell_global(name),
             link.files[symbol.file].input.name

@@ -5,11 +5,11 @@ use hashbrown::HashSet;
 use super::{Extent, Layout, Value, page_size};
 use crate::diagnostics::{Diagnostics, Result};
 use crate::elf::{self, align_up, show};
-use crate::ids::{NameId, OutputId};
+use crate::ids::{Id, NameId, OutputId};
 use crate::options::{OutputKind, Separation};
 use crate::outputs::{Item, Member, Output, Outputs, Source, Step};
 use crate::plan::Plan;
-use crate::resolve::Provided;
+use crate::resolve::Kind;
 use crate::script::{Command, Expression};
 use crate::tables::Table;
 
@@ -26,8 +26,8 @@ pub(super) struct Assigner<'r, 'a> {
     /// Where `.tbss` ends, while no other section has followed it.
     thread_end: Option<u64>,
     /// The load address less the address, and the region, of the section before.
-    load_shift: u64,
-    region: Option<usize>,
+    pub load_shift: u64,
+    pub region: Option<usize>,
 }
 
 pub(super) fn image_base(plan: &Plan<'_>) -> u64 {
@@ -69,7 +69,7 @@ impl Assigner<'_, '_> {
         }
         for step in &self.outputs.steps {
             match step {
-                Step::Output(id) => self.place_output(*id, &mut items[crate::ids::Id::index(*id)])?,
+                Step::Output(id) => self.place_output(*id, &mut items[id.index()])?,
                 Step::Command(command) => self.execute(command, None),
             }
         }
@@ -103,7 +103,7 @@ impl Assigner<'_, '_> {
                 let Some(&name) = link.resolution.assigned.get(index) else { return };
                 let (symbol, value) =
                     (link.resolution.symbols[name], self.evaluate(&link.options.script.assignments[*index].value));
-                if symbol.kind == crate::resolve::Kind::Provided {
+                if symbol.kind == Kind::Provided {
                     self.layout.provided[symbol.index as usize] = value;
                 }
                 self.assigned.insert(name);
@@ -214,7 +214,7 @@ impl Assigner<'_, '_> {
 
     fn start_of(&mut self, id: OutputId, alignment: u64, region: Option<usize>, is_thread_zeros: bool) -> u64 {
         let (options, output) = (self.plan.link.options, &self.outputs.list[id]);
-        if let Some(address) = super::segments::start_option(options, output) {
+        if let Some(address) = options.section_start(&output.name) {
             return address;
         }
         if let Some(address) = output.rule.and_then(|rule| rule.address.as_ref()) {
@@ -237,63 +237,6 @@ impl Assigner<'_, '_> {
         align_up(dot, alignment)
     }
 
-    pub fn find_region(&mut self, name: &[u8]) -> Option<usize> {
-        let regions = &self.plan.link.options.script.regions[..self.layout.regions.len()];
-        let found = regions.iter().position(|region| region.names.iter().any(|it| it == name));
-        if found.is_none() {
-            self.problems.add_error(format!("memory region '{}' not declared", show(name)));
-        }
-        found
-    }
-
-    fn region_of(&mut self, output: &Output<'_>) -> Option<usize> {
-        let regions = &self.plan.link.options.script.regions;
-        let Some(rule) = output.rule else { return self.region };
-        let has = |letter: u8| match letter.to_ascii_lowercase() {
-            b'r' => !output.has(elf::SHF_WRITE),
-            b'w' => output.has(elf::SHF_WRITE),
-            b'x' => output.has(elf::SHF_EXECINSTR),
-            _ => true,
-        };
-        let fits = |region: &crate::script::Region| {
-            let mut sides =
-                region.attributes.splitn(2, |&byte| byte == b'!').map(|letters| letters.iter().copied().any(has));
-            sides.next() == Some(true) && sides.next() != Some(true)
-        };
-        match &rule.region {
-            Some(name) => self.find_region(name),
-            None => regions.iter().position(fits).filter(|_| rule.address.is_none()),
-        }
-    }
-
-    fn place_in_regions(&mut self, id: OutputId, region: Option<usize>) {
-        let (output, extent) = (&self.outputs.list[id], self.layout.extents[id]);
-        let load_region =
-            output.rule.and_then(|rule| self.find_region(rule.load_region.as_ref()?)).filter(|&it| Some(it) != region);
-        self.load_shift = match (output.rule.and_then(|rule| rule.load_address.as_ref()), load_region) {
-            (Some(address), _) => self.number(address).wrapping_sub(extent.address),
-            (_, Some(region)) => {
-                align_up(self.layout.regions[region][2], extent.alignment).wrapping_sub(extent.address)
-            }
-            _ if region != self.region || output.rule.is_some_and(|rule| rule.address.is_some()) => 0,
-            _ => self.load_shift,
-        };
-        self.layout.extents[id].load_address = extent.address.wrapping_add(self.load_shift);
-        self.region = region;
-        let load_end = extent.end().wrapping_add(self.load_shift);
-        for (index, end) in [(region, extent.end()), (load_region.filter(|_| output.occupies_file()), load_end)] {
-            let Some(index) = index else { continue };
-            let [origin, length, next] = &mut self.layout.regions[index];
-            *next = end;
-            if let Some(excess @ 1..) = end.wrapping_sub(*origin).checked_sub(*length) {
-                let (name, region) = (show(&output.name), show(&self.plan.link.options.script.regions[index].names[0]));
-                self.problems.add_error(format!(
-                    "section '{name}' will not fit in region '{region}': overflowed by {excess} bytes"
-                ));
-            }
-        }
-    }
-
     fn evaluate_segment_rules(&mut self) {
         for (index, rule) in self.plan.link.options.script.segments.iter().enumerate().take(self.layout.segments.len())
         {
@@ -303,39 +246,4 @@ impl Assigner<'_, '_> {
             self.layout.segments[index].stated_load_address = rule.load_address.as_ref().map(|it| self.number(it));
         }
     }
-}
-
-/// Gives values to the symbols that the linker defines without a script. `_end` and its kin leave out the tail.
-pub(super) fn place_standard_symbols(plan: &Plan<'_>, outputs: &Outputs<'_>, layout: &mut Layout) {
-    let header = Value { number: layout.base, output: outputs.allocated().next() };
-    let start =
-        |id: Option<OutputId>| id.map_or(header, |id| Value { number: layout.extents[id].address, output: Some(id) });
-    let end =
-        |id: Option<OutputId>| id.map_or(header, |id| Value { number: layout.extents[id].end(), output: Some(id) });
-    let last = |is_wanted: &dyn Fn(&Output<'_>) -> bool| {
-        let in_memory = |&id: &OutputId| {
-            Some(id) != outputs.tail && (outputs.list[id].occupies_file() || !outputs.list[id].has(elf::SHF_TLS))
-        };
-        end(outputs.allocated().filter(in_memory).rfind(|&id| is_wanted(&outputs.list[id])))
-    };
-    let in_table = |table: Table, offset: u64| {
-        outputs.of_table(table).map_or(header, |id| Value { number: layout.table(table) + offset, output: Some(id) })
-    };
-    let named = |name: &[u8]| outputs.named(name).filter(|&id| outputs.list[id].is_present);
-    let values =
-        plan.link.resolution.provided.iter().zip(&layout.provided).map(|((_, provided), &old)| match provided {
-            Provided::ElfHeader => header,
-            Provided::GotBase => in_table(Table::GotPlt, 0),
-            Provided::EndOfText => last(&|output| output.has(elf::SHF_EXECINSTR)),
-            Provided::EndOfData => last(&|output| output.occupies_file()),
-            Provided::End => last(&|_| true),
-            Provided::StartOfBss => named(b".bss").map_or_else(|| last(&|_| true), |bss| start(Some(bss))),
-            Provided::Start(name) => start(named(name)),
-            Provided::Stop(name) => end(named(name)),
-            Provided::IndirectStart => in_table(Table::PltRelocations, 0),
-            Provided::IndirectStop => in_table(Table::PltRelocations, layout.table_size(Table::PltRelocations)),
-            Provided::TlsModuleBase => start(outputs.allocated().find(|&id| outputs.list[id].has(elf::SHF_TLS))),
-            Provided::Script { .. } => old,
-        });
-    layout.provided = values.collect();
 }

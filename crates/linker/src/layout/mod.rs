@@ -6,7 +6,9 @@
 mod addresses;
 mod evaluate;
 mod offsets;
+mod regions;
 mod segments;
+mod standard_symbols;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -112,7 +114,7 @@ impl Layout {
         if loads_headers && !layout.place_headers(plan, outputs) {
             problems = layout.settle(plan, outputs, false)?;
         }
-        addresses::place_standard_symbols(plan, outputs, &mut layout);
+        standard_symbols::place(plan, outputs, &mut layout);
         found.append(problems);
         found.check().map(|()| layout)
     }
@@ -129,7 +131,7 @@ impl Layout {
             let problems = addresses::assign(plan, outputs, self)?;
             self.place_sections(plan, outputs);
             self.place_thread_data(outputs);
-            addresses::place_standard_symbols(plan, outputs, self);
+            standard_symbols::place(plan, outputs, self);
             if has_packed {
                 // It never shrinks, or it could go back and forth for ever. An empty bitmap does nothing.
                 self.packed_relocations = tables::pack(plan, self);

@@ -42,7 +42,7 @@ impl Layout {
 
     pub fn assign_offsets(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) -> Result<()> {
         let options = plan.link.options;
-        if options.layout.raw_binary || options.script.raw_binary {
+        if options.is_raw_binary() {
             self.assign_raw_offsets(outputs);
         } else {
             self.assign_elf_offsets(plan, outputs)?;
@@ -120,8 +120,7 @@ impl Layout {
                 .section_headers_offset
                 .saturating_add(((1 + outputs.in_order().count()) * size_of::<Header>()) as u64);
         }
-        let mut segments = std::mem::take(&mut self.segments);
-        let headers_size = FILE_HEADER_SIZE + (segments.len() * size_of::<ProgramHeader64<LE>>()) as u64;
+        let (headers_size, mut segments) = (self.headers_size(), std::mem::take(&mut self.segments));
         segments.iter_mut().for_each(|segment| self.measure(plan, outputs, segment, headers_size));
         if let Some(first) =
             segments.iter().position(|it| it.kind == elf::PT_LOAD).filter(|_| options.script.segments.is_empty())

@@ -34,11 +34,6 @@ impl Segment {
     }
 }
 
-/// The address that `--section-start` gives a section.
-pub(super) fn start_option(options: &Options, output: &Output<'_>) -> Option<u64> {
-    options.layout.section_starts.iter().rfind(|(name, _)| name[..] == output.name[..]).map(|&(_, address)| address)
-}
-
 pub(super) fn plan(plan: &Plan<'_>, outputs: &Outputs<'_>, loads_headers: bool) -> Result<Vec<Segment>> {
     let options = plan.link.options;
     if options.is_relocatable() {
@@ -107,7 +102,7 @@ fn loads(options: &Options, outputs: &Outputs<'_>, loads_headers: bool) -> Vec<S
     for id in outputs.allocated() {
         let (output, flags) = (&outputs.list[id], rights(options, &outputs.list[id], true));
         let is_apart = Some(id) == outputs.tail
-            || start_option(options, output).is_some()
+            || options.section_start(&output.name).is_some()
             || before.is_some_and(|before| must_part(options, before, output));
         match loads.last_mut() {
             Some(load) if load.flags == flags && !is_apart => load.outputs.push(id),

@@ -15,12 +15,19 @@ pub fn archive_members<'a>(input: &Input<'a>) -> Result<Vec<Input<'a>>> {
     if is_archive(input.bytes) { members(input, None) } else { Ok(vec![input.clone()]) }
 }
 
+impl Store {
+    /// All members of an archive. Those of a thin one are opened. Any other input is refused.
+    pub fn members<'a>(&'a self, archive: &Input<'a>) -> Result<Vec<Input<'a>>> {
+        members(archive, Some(self))
+    }
+}
+
 pub(super) fn is_archive(bytes: &[u8]) -> bool {
     bytes.starts_with(b"!<arch>\n") || bytes.starts_with(b"!<thin>\n")
 }
 
 /// A thin archive needs a store to open its members in.
-pub(super) fn members<'a>(archive: &Input<'a>, store: Option<&'a Store>) -> Result<Vec<Input<'a>>> {
+fn members<'a>(archive: &Input<'a>, store: Option<&'a Store>) -> Result<Vec<Input<'a>>> {
     let damaged = |error: object::Error| {
         Diagnostics::error(format!("{}: the archive is cut short or damaged ({error}); rebuild it", archive.name))
     };

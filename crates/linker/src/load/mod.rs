@@ -100,7 +100,7 @@ impl<'a> Loader<'a, '_> {
     fn open_file(&self, path: &Path, flags: InputFlags) -> Result<Opened<'a>> {
         let input = Input { flags, ..self.map(path)? };
         Ok(if archive::is_archive(input.bytes) {
-            Opened::Inputs(archive::members(&input, Some(self.store))?, Vec::new())
+            Opened::Inputs(self.store.members(&input)?, Vec::new())
         } else if is_binary(input.bytes) {
             let is_asked = !flags.lazy && !self.finder.search.no_dependent_libraries;
             let libraries = if is_asked { files::dependent_libraries(input.bytes) } else { Vec::new() };

@@ -58,10 +58,10 @@ fn rank(output: &Output<'_>, plan: &Plan<'_>) -> Rank {
     let options = plan.link.options;
     let is_large = output.has(elf::SHF_LARGE) && plan.target.is_host();
     let by_contents = |data, zeros| if output.occupies_file() { data } else { zeros };
-    let start = options.layout.section_starts.iter().rfind(|(name, _)| name[..] == output.name[..]);
-    match (output.has(elf::SHF_WRITE), output.has(elf::SHF_EXECINSTR), start) {
+
+    match (output.has(elf::SHF_WRITE), output.has(elf::SHF_EXECINSTR), options.section_start(&output.name)) {
         _ if !output.is_allocated() => Rank::Unallocated,
-        (.., Some(&(_, address))) => Rank::AtAddress(address),
+        (.., Some(address)) => Rank::AtAddress(address),
         _ if *output.name == *TAIL_NAME => Rank::Tail,
         _ if output.has(elf::SHF_TLS) => by_contents(Rank::ThreadData, Rank::ThreadZeros),
         (true, true, _) => Rank::WritableCode,
@@ -161,7 +161,10 @@ fn orphan_place(plan: &Plan<'_>, outputs: &Outputs<'_>, steps: &[Step<'_>], orph
     if !ranked.iter().any(|&(index, rank)| index >= start && rank != Rank::Unallocated) {
         return ranked.iter().find(|&&(index, _)| index >= start).map_or(steps.len(), |&(index, _)| index);
     }
-    let is_symbol = |step: &&Step<'_>| matches!(step, Step::Command(Command::Assign(index)) if !script.assignments[*index].is_to_dot());
+    let is_symbol = |step: &&Step<'_>| match step {
+        Step::Command(Command::Assign(index)) => !script.assignments[*index].is_to_dot(),
+        _ => false,
+    };
     start + steps[start..].iter().take_while(is_symbol).count()
 }
 
@@ -180,7 +183,8 @@ fn place_of_absent(plan: &Plan<'_>, outputs: &Outputs<'_>, steps: &[Step<'_>], n
 /// The loader protects whole pages, so the last one must hold nothing else.
 fn pad_relro<'a>(plan: &Plan<'a>, outputs: &mut Outputs<'a>) {
     let options = plan.link.options;
-    let is_last = |step: &Step<'_>| matches!(step, Step::Output(id) if outputs.list[*id].is_present && is_relro(&outputs.list[*id], options));
+    let is_protected = |output: &Output<'_>| output.is_present && is_relro(output, options);
+    let is_last = |step: &Step<'_>| matches!(step, Step::Output(id) if is_protected(&outputs.list[*id]));
     if let Some(last) = outputs.steps.iter().rposition(is_last).filter(|_| !options.script.has_sections) {
         let padding = outputs.add_table(plan, Table::RelroPadding, vec![0]);
         outputs.steps.insert(last + 1, Step::Output(padding));

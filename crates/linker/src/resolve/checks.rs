@@ -4,8 +4,7 @@ use std::os::unix::ffi::OsStrExt;
 
 use hashbrown::HashSet;
 
-use super::replay::Event;
-use super::{Facts, Kind, Resolution, Resolved, Uses, spell};
+use super::{Event, Facts, Kind, Resolution, Resolved, Uses};
 use crate::diagnostics::Diagnostics;
 use crate::elf::{self, SymbolFields, show};
 use crate::explain::Site;
@@ -30,7 +29,7 @@ pub(super) fn report_conflicts(
     for event in &resolution.events {
         match *event {
             Event::Conflict { name, first, second } if is_common(&first) || is_common(&second) => {
-                let name = spell(options, names.text[name]);
+                let name = options.spell(names.text[name]);
                 let both = is_common(&first) && is_common(&second);
                 let message =
                     if both { format!("multiple common of {name}") } else { format!("common {name} is overridden") };
@@ -68,7 +67,7 @@ fn duplicate(
     if is_alias || (absolute(first).is_some() && absolute(first) == absolute(second)) {
         return None;
     }
-    let mut message = format!("duplicate symbol: {}", spell(options, name));
+    let mut message = format!("duplicate symbol: {}", options.spell(name));
     for (file, index) in definitions {
         message += &Site::of_global(options, &files[file], index as usize).lines("defined at", with_lines);
     }

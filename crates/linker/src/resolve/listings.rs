@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
-use super::Resolved;
-use super::replay::Event;
+use super::{Event, Resolved};
 use crate::elf::show;
 use crate::files::Class;
 use crate::ids::{FileId, NameId};

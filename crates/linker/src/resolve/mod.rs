@@ -7,6 +7,7 @@ mod patterns;
 mod provided;
 mod redirect;
 mod replay;
+mod resolution;
 mod views;
 
 use std::borrow::Cow;
@@ -14,9 +15,9 @@ use std::borrow::Cow;
 pub(crate) use self::bind::{Bindings, Facts, undefined_policy};
 pub(crate) use self::provided::{Provided, entry_name, init_and_fini};
 pub(crate) use self::redirect::split_version;
-pub(crate) use self::replay::{Kind, Resolution, Symbol, Uses};
+pub(crate) use self::resolution::{Event, Kind, Resolution, Symbol, Uses};
 pub use self::views::{FileKind, FileView, SymbolView};
-use crate::diagnostics::{Diagnostics, Result, demangle};
+use crate::diagnostics::{Diagnostics, Result};
 use crate::elf::{self, Header, Sym, SymbolFields};
 use crate::files::{self, File, Format};
 use crate::ids::{FileId, IdVec, NameId, SectionId};
@@ -58,17 +59,12 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     let bindings = bind::run(options, &files, &names, &resolution, &patterns, &mut found);
     // LTO drops definitions that a version script makes local, so only the first resolution can miss one.
     // GCC's bytecode does not list what its assembly defines.
-    let has_gcc_bytecode = || files.iter().any(|file| matches!(file.format, files::Format::GccBytecode(_)));
+    let has_gcc_bytecode = || files.iter().any(|file| matches!(file.format, Format::GccBytecode(_)));
     let checks_versions = !options.is_relocatable() && !options.checks.allow_undefined_version;
     if checks_versions && extraction == replay::Extraction::InOrder && !has_gcc_bytecode() {
         patterns.check_all_defined(&names, &resolution, &mut found);
     }
-    // LTO removes symbols that were defined, and GCC's symbol tables do not show what inline assembly defines.
-    let is_complete = extraction == replay::Extraction::InOrder
-        && !files.iter().any(|file| matches!(file.format, Format::GccBytecode(_)));
-    if is_complete && !options.checks.allow_undefined_version && !options.is_relocatable() {
-        patterns.check_all_defined(&names, &resolution, &mut found);
-    }
+
     found.check()?;
     Ok(Resolved { options, files, names, resolution, bindings, warnings: found })
 }
@@ -82,7 +78,7 @@ impl<'a> Resolved<'a> {
 
     /// A name for a message.
     pub(crate) fn spell(&self, name: &[u8]) -> String {
-        spell(self.options, name)
+        self.options.spell(name)
     }
 
     pub(crate) fn spell_global(&self, name: NameId) -> String {
@@ -125,8 +121,4 @@ impl<'a> Resolved<'a> {
     pub(crate) fn find_defined(&self, name: &[u8]) -> Option<NameId> {
         self.names.find(name).filter(|&id| self.resolution.symbols[id].kind.is_defined())
     }
-}
-
-fn spell(options: &Options, name: &[u8]) -> String {
-    if options.checks.no_demangle { elf::show(name).into_owned() } else { demangle(name) }
 }

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use hashbrown::HashMap;
 
 use super::{Kind, Resolution};
-use crate::diagnostics::{Diagnostics, Result, demangle};
+use crate::demangle::demangle;
+use crate::diagnostics::{Diagnostics, Result};
 use crate::elf::show;
 use crate::glob::Glob;
 use crate::ids::NameId;

@@ -3,10 +3,9 @@
 //! The rules depend on order, so they cannot be run in parallel. They are made cheap instead: this pass reads and
 //! writes only small integers.
 
-use bitflags::bitflags;
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 
-use super::provided::{self, Provided};
+use super::{Event, Kind, Resolution, Symbol, Uses, provided};
 use crate::elf::{Sym, SymbolFields};
 use crate::files::{Class, File, Format, Global};
 use crate::glob::Glob;
@@ -14,116 +13,6 @@ use crate::ids::{FileId, IdVec, NameId};
 use crate::names::Names;
 use crate::options::{Options, Visibility};
 use crate::parallel::filled;
-
-/// What a name means.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Symbol {
-    /// The file that defines it or, if none does, the first that refers to it.
-    pub file: FileId,
-    /// The index in that file's `globals`, or in [`Resolution::provided`].
-    pub index: u32,
-    pub kind: Kind,
-    pub visibility: Visibility,
-    pub uses: Uses,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
-    #[default]
-    Absent,
-    Undefined,
-    /// A file that is not loaded would define it.
-    Lazy,
-    Shared,
-    Weak,
-    Unique,
-    Common,
-    Strong,
-    /// The linker or a script defines it.
-    Provided,
-}
-
-bitflags! {
-    /// What has been seen of a name.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Uses: u16 {
-        /// An object or bitcode file refers to it.
-        const REFERENCED = 1;
-        /// Not only weakly.
-        const STRONGLY = 1 << 1;
-        /// Something needs it enough to load an archive member.
-        const WANTED = 1 << 2;
-        /// An ELF object has it.
-        const IN_OBJECT = 1 << 3;
-        /// A shared library has it, so a definition must be exported.
-        const IN_LIBRARY = 1 << 4;
-        /// A shared library defines it, under any version.
-        const DEFINED_IN_LIBRARY = 1 << 5;
-        /// An option or script needs it, so it is a root.
-        const FORCED = 1 << 6;
-        /// `--wrap` or a script changes its meaning.
-        const REDEFINED = 1 << 7;
-        /// A COMDAT group with this signature has been kept.
-        const GROUP_CLAIMED = 1 << 8;
-        /// A COMDAT group that was dropped defined it.
-        const DISCARDED = 1 << 9;
-    }
-}
-
-impl Kind {
-    /// Whether the output itself has a definition.
-    pub fn is_defined(self) -> bool {
-        self >= Self::Weak
-    }
-}
-
-impl Symbol {
-    pub fn definition<'a>(&self, files: &IdVec<FileId, File<'a>>) -> Option<&'a Sym> {
-        let is_from_file = (Kind::Shared..=Kind::Strong).contains(&self.kind);
-        if is_from_file { files[self.file].global_symbol(self.index as usize) } else { None }
-    }
-
-    fn set(&mut self, kind: Kind, file: FileId, index: usize) {
-        (self.kind, self.file, self.index) = (kind, file, index as u32);
-    }
-}
-
-#[derive(Default)]
-pub(crate) struct Resolution {
-    pub symbols: IdVec<NameId, Symbol>,
-    pub is_loaded: IdVec<FileId, bool>,
-    /// All files. A loaded member stands where it was extracted.
-    pub order: Vec<FileId>,
-    /// The loaded ELF objects, in order.
-    pub objects: Vec<FileId>,
-    /// The shared libraries, one for each soname, and whether each is `--as-needed`.
-    pub libraries: Vec<(FileId, bool)>,
-    /// For each file, whether each of its COMDAT groups is kept.
-    pub kept_groups: IdVec<FileId, Vec<bool>>,
-    pub common_alignments: HashMap<NameId, u64>,
-    pub provided: Vec<(NameId, Provided)>,
-    /// The script assignments that take effect, by index, and their symbols.
-    pub assigned: HashMap<usize, NameId>,
-    /// The names with `@VERSION` that objects define or use.
-    pub versioned: Vec<NameId>,
-    pub events: Vec<Event>,
-}
-
-/// Something that a check or a listing may report.
-pub(crate) enum Event {
-    Extracted {
-        member: FileId,
-        name: NameId,
-        by: FileId,
-        is_backward: bool,
-    },
-    /// Two definitions, each a file and an index in its `globals`, of which at least one is common or both are strong.
-    Conflict {
-        name: NameId,
-        first: (FileId, u32),
-        second: (FileId, u32),
-    },
-}
 
 /// When archive members are loaded.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! What callers may see of a resolved link, to do LTO and device links around it.
 
 use super::{Facts, Kind, Resolved, Uses};
-use crate::files::{Class, Format};
+use crate::files::{Class, Format, Group};
 use crate::ids::{FileId, NameId};
 use crate::input::Input;
 use crate::options::Visibility;
@@ -86,22 +86,11 @@ impl<'a> Resolved<'a> {
             .collect()
     }
 
-    /// The names that loaded files refer to and nothing defines, in order of first use.
-    pub fn undefined(&self) -> Vec<&'a [u8]> {
-        let all = self.resolution.symbols.entries();
-        let undefined = all.filter(|(_, symbol)| symbol.kind < Kind::Shared && symbol.uses.contains(Uses::REFERENCED));
-        undefined.map(|(name, _)| self.names.text[name]).collect()
-    }
-
-    /// Whether a section, by its ELF index, is in a COMDAT group that another file won.
-    pub fn is_discarded(&self, file: FileId, section: usize) -> bool {
-        self.lost_groups(file).any(|group| group.members().any(|member| member == section))
-    }
-
-    pub(crate) fn lost_groups(&self, file: FileId) -> impl Iterator<Item = &crate::files::Group<'a>> {
+    /// The ELF indexes of a file's sections that are in a COMDAT group that another file won.
+    pub fn discarded_sections(&self, file: FileId) -> impl Iterator<Item = usize> {
         let kept = &self.resolution.kept_groups[file];
-        let groups = self.files[file].object.groups.iter();
-        groups.filter(|group| group.comdat.is_some_and(|comdat| kept.get(comdat as usize) == Some(&false)))
+        let has_lost = |group: &&Group<'_>| group.comdat.is_some_and(|it| kept.get(it as usize) == Some(&false));
+        self.files[file].object.groups.iter().filter(has_lost).flat_map(Group::members)
     }
 
     fn view(&self, name: NameId) -> SymbolView<'a> {

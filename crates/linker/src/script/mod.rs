@@ -1,6 +1,7 @@
 //! Linker scripts and version scripts: their syntax trees, and the parsers that make them.
 
 mod expression;
+mod inputs;
 mod lexer;
 mod parser;
 mod sections;
@@ -14,24 +15,24 @@ use crate::options::{Name, SortKey};
 
 /// The commands of all linker scripts of a link, and its `--defsym` assignments.
 #[derive(Clone, Debug, Default)]
-pub struct Script {
+pub(crate) struct Script {
     /// Assignments at the top level, and the contents of `SECTIONS`.
-    pub(crate) commands: Vec<Command>,
+    pub commands: Vec<Command>,
     /// Whether a `SECTIONS` without `INSERT` replaces the default layout.
-    pub(crate) has_sections: bool,
-    pub(crate) insertions: Vec<Insertion>,
-    pub(crate) outputs: Vec<OutputRule>,
+    pub has_sections: bool,
+    pub insertions: Vec<Insertion>,
+    pub outputs: Vec<OutputRule>,
     /// In the order in which they claim sections.
-    pub(crate) inputs: Vec<InputRule>,
-    pub(crate) assignments: Vec<Assignment>,
-    pub(crate) regions: Vec<Region>,
-    pub(crate) segments: Vec<SegmentRule>,
-    pub(crate) versions: Vec<versions::Node>,
-    pub(crate) externs: Vec<Name>,
-    pub(crate) entry: Option<Name>,
-    pub(crate) output: Option<Name>,
+    pub inputs: Vec<InputRule>,
+    pub assignments: Vec<Assignment>,
+    pub regions: Vec<Region>,
+    pub segments: Vec<SegmentRule>,
+    pub versions: Vec<versions::Node>,
+    pub externs: Vec<Name>,
+    pub entry: Option<Name>,
+    pub output: Option<Name>,
     /// `OUTPUT_FORMAT(binary)`.
-    pub(crate) raw_binary: bool,
+    pub raw_binary: bool,
 }
 
 /// A step of layout. The numbers index the script's lists.
@@ -147,7 +148,7 @@ impl OutputRule {
 
 impl Script {
     /// Calls `visit` with each expression that is not the value of an assignment.
-    pub(crate) fn for_each_other_expression<'s>(&'s self, mut visit: impl FnMut(&'s Expression)) {
+    pub fn for_each_other_expression<'s>(&'s self, mut visit: impl FnMut(&'s Expression)) {
         let inserted = self.insertions.iter().flat_map(|insertion| &insertion.commands);
         for command in self.commands.iter().chain(inserted).chain(self.outputs.iter().flat_map(|rule| &rule.commands)) {
             if let Command::Assert(expression, _) | Command::Data(_, expression) = command {

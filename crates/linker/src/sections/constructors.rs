@@ -74,7 +74,7 @@ impl<'r, 'a> Walkers<'r, 'a> {
             }
         };
         let relocates_code = |header: &&Header| {
-            matches!(header.kind(), elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL)
+            header.holds_relocations()
                 && object.headers.get(header.info()).is_some_and(|relocated| relocated.has(elf::SHF_EXECINSTR))
         };
         let refers_to_list = |header| {

@@ -14,7 +14,10 @@ macro_rules! tables {
 
             fn usual(self) -> (&'static str, Shape) {
                 match self {
-                    $(Self::$table => ($name, Shape { kind: elf::$kind, flags: $flags, alignment: $alignment, entry_size: $entry_size }),)*
+                    $(Self::$table => (
+                        $name,
+                        Shape { kind: elf::$kind, flags: $flags, alignment: $alignment, entry_size: $entry_size },
+                    ),)*
                 }
             }
         }

@@ -12,6 +12,7 @@ pub(crate) mod notes;
 pub(crate) mod relocatable;
 mod reserved;
 mod slots;
+mod symbol_entries;
 mod symbols;
 mod unwind;
 mod versions;

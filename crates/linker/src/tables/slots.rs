@@ -3,7 +3,7 @@
 use super::Table;
 use super::dynamic_relocations::Writer;
 use crate::elf::Cursor;
-use crate::ids::{FileId, IdVec, NameId, SymbolId};
+use crate::ids::{FileId, Id, IdVec, NameId, SymbolId};
 use crate::image::Image;
 use crate::mark::{Marks, Needs};
 use crate::options::Options;
@@ -134,7 +134,7 @@ impl Slots {
     #[inline]
     pub fn entry(&self, symbol: SymbolId) -> Option<&Entry> {
         let index = match symbol {
-            SymbolId::Global(name) => *self.entry_of_name.get(crate::ids::Id::index(name))? as usize,
+            SymbolId::Global(name) => *self.entry_of_name.get(name.index())? as usize,
             SymbolId::Local(..) => self.entries.partition_point(|entry| entry.symbol < symbol),
         };
         self.entries.get(index).filter(|entry| entry.symbol == symbol)

@@ -72,8 +72,7 @@ fn section(
     for (packed, size, outcome) in in_turn(cuts.windows(2).collect(), Vec::new, shard) {
         explain::report_problems(contents.image, outcome.problems.into_iter(), found);
         found.check()?;
-        let (packed, own) =
-            packed.map_err(|error| Diagnostics::io(format_args!("cannot compress a section"), &error))?;
+        let (packed, own) = packed.map_err(|error| Diagnostics::io("cannot compress a section", &error))?;
         bytes.extend(packed);
         checksum = join_checksums(checksum, own, size);
     }

@@ -15,7 +15,7 @@ use crate::tables::{Table, relocatable};
 /// Blocks of bytes, each with its offset in the file.
 pub(super) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Vec<(u64, Vec<u8>)> {
     let options = image.plan.link.options;
-    if options.layout.raw_binary || options.script.raw_binary {
+    if options.is_raw_binary() {
         return Vec::new();
     }
     let names = image.outputs.of_table(Table::SectionNames).map_or(0, |id| image.outputs.list[id].index);

@@ -34,7 +34,7 @@ fn slices<'p>(
 
 fn open(link: &Resolved<'_>, section: SectionId, slice: &[u8]) -> Option<(File, u64)> {
     let origin = link.files[section.file].input.origin_of(slice).filter(|_| slice.len() >= SHORTEST_READ)?;
-    Some((File::open(origin.path).ok()?, origin.offset))
+    Some((origin.reopen()?, origin.offset))
 }
 
 pub(super) fn on_disk(

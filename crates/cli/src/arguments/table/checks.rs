@@ -17,32 +17,32 @@ const OPTIONS: &[Row] = &[
     option("--warn-unresolved-symbols / --error-unresolved-symbols", "Report undefined symbols as warnings",
         |link, given| link.pending.warn_unresolved = given.on),
     option("--undefined-version / --no-undefined-version", "Let version scripts name symbols that do not exist",
-        |link, given| link.options.checks.allow_undefined_version = given.on),
+        |link, given| link.command.options.checks.allow_undefined_version = given.on),
     option("--warn-common / --no-warn-common", "Warn when common symbols are merged",
-        |link, given| link.options.checks.warn_common = given.on),
+        |link, given| link.command.options.checks.warn_common = given.on),
     option("--warn-backrefs / --no-warn-backrefs", "Warn of references to earlier archives, which GNU ld refuses",
-        |link, given| link.options.checks.warn_back_references = given.on),
+        |link, given| link.command.options.checks.warn_back_references = given.on),
     option("--warn-backrefs-exclude=GLOB", "Except for these archives",
-        |link, given| link.options.checks.back_reference_exclusions.push(given.name())),
+        |link, given| link.command.options.checks.back_reference_exclusions.push(given.name())),
     option("--warn-symbol-ordering / --no-warn-symbol-ordering", "Warn of symbols that cannot be ordered (default)",
-        |link, given| link.options.checks.quiet_symbol_order = !given.on),
+        |link, given| link.command.options.checks.quiet_symbol_order = !given.on),
     option("--no-warn-mismatch", "Accept sections of unknown types",
-        |link, _| link.options.checks.allow_unknown_section_types = true),
+        |link, _| link.command.options.checks.allow_unknown_section_types = true),
     option("--check-sections / --no-check-sections", "Refuse sections that overlap (default)",
-        |link, given| link.options.checks.allow_overlap = !given.on),
+        |link, given| link.command.options.checks.allow_overlap = !given.on),
     option("--orphan-handling=MODE", "For sections that no script places: place, warn or error",
-        |link, given| link.options.checks.orphans =
+        |link, given| link.command.options.checks.orphans =
             given.choice("mode", &[("place", Policy::Ignore), ("warn", Policy::Warn), ("error", Policy::Error)])),
     option("--noinhibit-exec", "Write the output despite undefined or duplicate symbols and overflows",
-        |link, _| link.options.checks.keep_going = true),
+        |link, _| link.command.options.checks.keep_going = true),
     option("--fatal-warnings / --no-fatal-warnings", "Treat warnings as errors",
-        |link, given| link.options.checks.fatal_warnings = given.on),
+        |link, given| link.command.options.checks.fatal_warnings = given.on),
     option("-w --no-warnings", "Print no warnings, and cancel --fatal-warnings",
         |link, _| link.settings.style.no_warnings = true),
     option("--error-limit=N", "Print at most N errors (default: 20); 0 prints all",
         |link, given| link.settings.style.error_limit = given.number()),
     option("--demangle[=STYLE] / --no-demangle", "Show names as the source spells them (default)",
-        |link, given| link.options.checks.no_demangle = !given.on),
+        |link, given| link.command.options.checks.no_demangle = !given.on),
     option("--color-diagnostics[=WHEN] / --no-color-diagnostics", "Colour messages: auto (default), always or never",
         |link, given| link.settings.style.colour = given.value.map_or(Some(given.on), |_| {
             given.choice("value", &[("auto", None), ("always", Some(true)), ("never", Some(false))])
@@ -54,7 +54,7 @@ const KEYWORDS: &[Row] = &[
     option("defs / undefs nodefs", "The same as --no-undefined",
         |link, given| link.pending.report_in_objects = Some(given.on)),
     option("cet-report=MODE", "For inputs without the IBT and SHSTK properties: none, warning or error",
-        |link, given| link.options.checks.cet_report =
+        |link, given| link.command.options.checks.cet_report =
             given.choice("value", &[("none", Policy::Ignore), ("warning", Policy::Warn), ("error", Policy::Error)])),
 ];
 

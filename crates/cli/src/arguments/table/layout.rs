@@ -10,9 +10,9 @@ pub(super) const GROUP: Group = Group { title: "Addresses and segments", options
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
     option("--image-base=ADDRESS", "Start the first segment here",
-        |link, given| link.options.layout.image_base = Some(given.number())),
+        |link, given| link.command.options.layout.image_base = Some(given.number())),
     option("-Ttext-segment=ADDRESS", "The same, in hexadecimal",
-        |link, given| link.options.layout.image_base = Some(address(given, given.bytes()))),
+        |link, given| link.command.options.layout.image_base = Some(address(given, given.bytes()))),
     option("--section-start=SECTION=ADDRESS", "Start an output section at this hexadecimal address",
         |link, given| {
             let (section, digits) = given.pair().unwrap_or_default();
@@ -25,15 +25,15 @@ const OPTIONS: &[Row] = &[
     option("-Tbss=ADDRESS", "The same for .bss",
         |link, given| start_section(link, b".bss", address(given, given.bytes()))),
     option("--rosegment / --no-rosegment", "Keep read-only data out of the segment of code (default)",
-        |link, given| link.options.layout.no_read_only_segment = !given.on),
+        |link, given| link.command.options.layout.no_read_only_segment = !given.on),
     option("-n --nmagic / --no-nmagic", "Do not align segments to pages, and link statically",
         |link, given| {
-            link.options.layout.nmagic = given.on;
+            link.command.options.layout.nmagic = given.on;
             link.position.static_only |= given.on;
         }),
     option("-N --omagic / --no-omagic", "The same, and make code writable",
         |link, given| {
-            link.options.layout.omagic = given.on;
+            link.command.options.layout.omagic = given.on;
             link.position.static_only |= given.on;
         }),
 ];
@@ -41,25 +41,27 @@ const OPTIONS: &[Row] = &[
 #[rustfmt::skip]
 const KEYWORDS: &[Row] = &[
     option("max-page-size=SIZE", "Align segments for pages of up to this size (default: 4096)",
-        |link, given| link.options.layout.max_page_size = page_size(given)),
+        |link, given| link.command.options.layout.max_page_size = page_size(given)),
     option("common-page-size=SIZE", "Pad the part that turns read-only to this size (default: 4096)",
-        |link, given| link.options.layout.common_page_size = page_size(given)),
+        |link, given| link.command.options.layout.common_page_size = page_size(given)),
     option("relro / norelro", "Make what only the loader writes read-only afterwards (default)",
-        |link, given| link.options.layout.no_relro = !given.on),
+        |link, given| link.command.options.layout.no_relro = !given.on),
     option("separate-code / noseparate-code", "Let code share no page of the file with anything else",
-        |link, given| link.options.layout.separation = if given.on { Separation::Code } else { Separation::None }),
+        |link, given| link.command.options.layout.separation =
+            if given.on { Separation::Code } else { Separation::None }),
     option("separate-loadable-segments", "The same for every segment",
-        |link, _| link.options.layout.separation = Separation::All),
+        |link, _| link.command.options.layout.separation = Separation::All),
     option("execstack / noexecstack", "Make the stack executable; nothing else ever does",
-        |link, given| link.options.layout.stack = if given.on { Stack::Executable } else { Stack::NotExecutable }),
+        |link, given| link.command.options.layout.stack =
+            if given.on { Stack::Executable } else { Stack::NotExecutable }),
     option("nognustack", "Leave out PT_GNU_STACK",
-        |link, _| link.options.layout.stack = Stack::Unstated),
+        |link, _| link.command.options.layout.stack = Stack::Unstated),
     option("stack-size=SIZE", "The main thread's stack size; in a device link, the size to assume for an unknown frame",
-        |link, given| link.options.layout.stack_size = given.number()),
+        |link, given| link.command.options.layout.stack_size = given.number()),
     option("lrodata-after-bss / nolrodata-after-bss", "Place large read-only data after .bss",
-        |link, given| link.options.layout.large_read_only_last = given.on),
+        |link, given| link.command.options.layout.large_read_only_last = given.on),
     option("sectionheader / nosectionheader", "Write section headers (default)",
-        |link, given| link.options.layout.no_section_headers = !given.on),
+        |link, given| link.command.options.layout.no_section_headers = !given.on),
 ];
 
 fn address(given: &Argument<'_>, digits: &[u8]) -> u64 {
@@ -69,7 +71,7 @@ fn address(given: &Argument<'_>, digits: &[u8]) -> u64 {
 }
 
 fn start_section(link: &mut Draft, section: &[u8], address: u64) {
-    let starts = &mut link.options.layout.section_starts;
+    let starts = &mut link.command.options.layout.section_starts;
     starts.retain(|(earlier, _)| earlier != section);
     starts.push((section.to_vec(), address));
 }

@@ -7,33 +7,34 @@ pub(super) const GROUP: Group = Group { title: "Listings", options: OPTIONS, key
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
     option("-Map=OUTPUT", "Write where each section and symbol went",
-        |link, given| (link.options.listings.map, link.settings.map) = (true, Some(given.path()))),
+        |link, given| (link.command.options.listings.map, link.settings.map) = (true, Some(given.path()))),
     option("-M --print-map", "Print the same",
-        |link, given| (link.options.listings.map, link.settings.map) = (true, Some(given.destination()))),
+        |link, given| (link.command.options.listings.map, link.settings.map) = (true, Some(given.destination()))),
     option("--cref", "List the files that use each symbol, in the map if there is one",
-        |link, _| link.options.listings.cross_references = true),
+        |link, _| link.command.options.listings.cross_references = true),
     option("--why-extract=OUTPUT", "Write why each archive member was loaded",
-        |link, given| (link.options.listings.why_extract, link.settings.why_extract) = (true, Some(given.path()))),
+        |link, given| (link.command.options.listings.why_extract, link.settings.why_extract) =
+            (true, Some(given.path()))),
     option("--why-live=GLOB", "Print what keeps these symbols from being collected",
-        |link, given| link.options.listings.why_live.push(given.name())),
+        |link, given| link.command.options.listings.why_live.push(given.name())),
     option("--print-archive-stats=OUTPUT", "Write how many members of each archive were loaded",
         |link, given| {
-            link.options.listings.archive_statistics = true;
+            link.command.options.listings.archive_statistics = true;
             link.settings.archive_statistics = Some(given.path());
         }),
     option("--print-gc-sections[=OUTPUT] / --no-print-gc-sections", "List the sections and kernels that were dropped",
         |link, given| {
-            link.options.listings.collected = given.on;
+            link.command.options.listings.collected = given.on;
             link.settings.collected = given.on.then(|| given.destination());
         }),
     option("--print-icf-sections / --no-print-icf-sections", "List the sections that were folded",
-        |link, given| link.options.listings.folded = given.on),
+        |link, given| link.command.options.listings.folded = given.on),
     option("--print-memory-usage", "Print how full a script's memory regions are",
-        |link, _| link.options.listings.memory_usage = true),
+        |link, _| link.command.options.listings.memory_usage = true),
     option("-t --trace", "Print each file that is loaded",
-        |link, _| link.options.listings.trace_files = true),
+        |link, _| link.command.options.listings.trace_files = true),
     option("-y --trace-symbol=SYMBOL", "Print each file that defines or uses SYMBOL",
-        |link, given| link.options.listings.trace_symbols.push(given.name())),
+        |link, given| link.command.options.listings.trace_symbols.push(given.name())),
     option("--dependency-file=OUTPUT", "Write a make rule that lists all files read",
         |link, given| link.settings.dependency_file = Some(given.path())),
     option("--reproduce=OUTPUT", "Write a tar file with all inputs and the command, even if the link fails",
@@ -45,5 +46,5 @@ const OPTIONS: &[Row] = &[
     option("--time-trace-granularity=N", "Leave events of under N microseconds out of it",
         |link, given| link.settings.time_trace_granularity = given.number()),
     option("--verbose[=LEVEL]", "Print the files that are read and the steps that are taken",
-        |link, _| link.verbose = true),
+        |link, _| link.command.verbose = true),
 ];

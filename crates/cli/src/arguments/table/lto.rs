@@ -10,27 +10,27 @@ pub(super) const GROUP: Group = Group { title: "Link-time optimization", options
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
     option("--llvm-dir=PREFIX", "Generate code with this LLVM (default: that of -plugin, else the bitcode's producer)",
-        |link, given| link.lto.llvm_directory = Some(given.path())),
+        |link, given| link.command.lto.llvm_directory = Some(given.path())),
     option("-plugin=PATH", "The compiler's linker plugin",
         |link, given| {
             let name = given.path().file_name().map(|name| name.to_string_lossy().into_owned()).unwrap_or_default();
-            link.options.symbols.gcc_plugin = name.contains("liblto_plugin");
-            link.lto.plugin = Some(given.path());
+            link.command.options.symbols.gcc_plugin = name.contains("liblto_plugin");
+            link.command.lto.plugin = Some(given.path());
         }),
     option("-plugin-opt=OPTION", "Pass OPTION to the plugin",
         plugin_option),
     option("-mllvm=OPTION", "Pass OPTION to LLVM",
-        |link, given| link.lto.plugin_options.push(given.word())),
+        |link, given| link.command.lto.plugin_options.push(given.word())),
     option("--lto-O<N>", "Optimize bitcode at level 0 to 3 (default: 2), for the host and the devices",
-        |link, given| link.lto.level = level(given, given.bytes(), "optimization")),
+        |link, given| link.command.lto.level = level(given, given.bytes(), "optimization")),
     option("--lto-CGO<N>", "Generate code at level 0 to 3",
-        |link, given| link.lto.code_generation_level = level(given, given.bytes(), "codegen optimization")),
+        |link, given| link.command.lto.code_generation_level = level(given, given.bytes(), "codegen optimization")),
     option("--fat-lto-objects / --no-fat-lto-objects", "Use the bitcode of objects that also hold machine code",
-        |link, given| link.options.symbols.fat_lto_objects = given.on),
+        |link, given| link.command.options.symbols.fat_lto_objects = given.on),
     option("--lto-obj-path=OUTPUT", "Keep the generated object here",
-        |link, given| link.lto.object_path = Some(given.path())),
+        |link, given| link.command.lto.object_path = Some(given.path())),
     option("--lto-partitions=N", "Generate code in N parts",
-        |link, given| link.lto.plugin_options.push(format!("lto-partitions={}", given.positive()).into())),
+        |link, given| link.command.lto.plugin_options.push(format!("lto-partitions={}", given.positive()).into())),
     option("--thinlto-jobs=N", "Run N ThinLTO jobs at once",
         |link, given| forward(link, given, "jobs=")),
     option("--thinlto-cache-dir=OUTPUT", "Reuse ThinLTO's objects from this folder",
@@ -38,7 +38,7 @@ const OPTIONS: &[Row] = &[
     option("--thinlto-cache-policy=POLICY", "How that cache is pruned",
         |link, given| forward(link, given, "cache-policy=")),
     option("--save-temps[=STAGE]", "Keep the intermediate files of all stages",
-        |link, _| link.lto.plugin_options.push("save-temps".into())),
+        |link, _| link.command.lto.plugin_options.push("save-temps".into())),
     option("--disable-verify", "Do not verify the bitcode",
         |link, given| forward(link, given, "disable-verify")),
     option("--lto-debug-pass-manager", "Print the passes as they run",
@@ -49,7 +49,8 @@ const OPTIONS: &[Row] = &[
         |link, given| forward(link, given, "cs-profile-generate")),
     option("--lto-cs-profile-file=PATH", "Where that profile is",
         |link, given| forward(link, given, "cs-profile-path=")),
-    option("--lto-whole-program-visibility / --no-lto-whole-program-visibility", "No other file derives from its classes",
+    option("--lto-whole-program-visibility / --no-lto-whole-program-visibility",
+        "No other file derives from its classes",
         |link, given| forward(link, given, "whole-program-visibility")),
     option("--lto-basic-block-sections=MODE", "Give basic blocks sections of their own",
         |link, given| forward(link, given, "-basic-block-sections=")),
@@ -72,17 +73,17 @@ const OPTIONS: &[Row] = &[
 /// Gives the option to the plugin under `name`, or takes it back.
 fn forward(link: &mut Draft, given: &Argument<'_>, name: &str) {
     let option = OsString::from_iter([name.into(), given.word()]);
-    link.lto.plugin_options.retain(|earlier| *earlier != option);
-    link.lto.plugin_options.extend(given.on.then_some(option));
+    link.command.lto.plugin_options.retain(|earlier| *earlier != option);
+    link.command.lto.plugin_options.extend(given.on.then_some(option));
 }
 
 fn plugin_option(link: &mut Draft, given: &Argument<'_>) {
     if let Some(digits) = given.bytes().strip_prefix(b"O") {
-        link.lto.level = level(given, digits, "optimization");
+        link.command.lto.level = level(given, digits, "optimization");
     } else if let Some(path) = given.bytes().strip_prefix(b"obj-path=") {
-        link.lto.object_path = Some(OsStr::from_bytes(path).into());
+        link.command.lto.object_path = Some(OsStr::from_bytes(path).into());
     } else {
-        link.lto.plugin_options.push(given.word());
+        link.command.lto.plugin_options.push(given.word());
     }
 }
 

@@ -148,7 +148,7 @@ pub(super) fn keywords() -> impl Iterator<Item = Spelling> {
 }
 
 impl Spelling {
-    /// `-omagic` writes the file `magic` and `-lto-O2` seeks a library, but for the few names that lld reads as options.
+    /// `-omagic` writes the file `magic` and `-lto-O2` seeks a library, but for a few names that lld reads as options.
     pub fn takes_one_dash(&self) -> bool {
         !self.name.starts_with(['l', 'o'])
             || matches!(self.name, "library" | "library-path" | "long-plt" | "orphan-handling")

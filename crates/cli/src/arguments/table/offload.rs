@@ -1,45 +1,47 @@
 //! Options for device code and fat binaries.
 
+use offld_amdgpu::Internalize;
+
 use super::{Argument, Group, Row, option};
-use crate::command::Internalize;
 
 pub(super) const GROUP: Group = Group { title: "Device code", options: OPTIONS, keywords: &[] };
 
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
     option("--offload-compress / --no-offload-compress", "Compress every bundle with zstd, or unpack every one",
-        |link, given| link.offload.compress = Some(given.on)),
+        |link, given| link.command.offload.compress = Some(given.on)),
     option("--offload-compression-level=N", "The zstd level (default: 3)",
-        |link, given| link.offload.compression_level = Some(given.within(-131_072..=22))),
+        |link, given| link.command.offload.compression_level = Some(given.within(-131_072..=22))),
     option("--offload-bundle-version=N", "The compressed header's version, 2 or 3 (default: 2 when it fits)",
-        |link, given| link.offload.bundle_version = Some(given.choice("value", &[("2", 2), ("3", 3)]))),
+        |link, given| link.command.offload.bundle_version = Some(given.choice("value", &[("2", 2), ("3", 3)]))),
     option("--offload-arch=LIST", "Keep only these targets, in finished bundles too",
-        |link, given| link.offload.architectures.extend(targets(given))),
+        |link, given| link.command.offload.architectures.extend(targets(given))),
     option("--offload-archive-arch=LIST", "If only archive members have kernels, link just these of their targets",
-        |link, given| link.offload.archive_architectures.extend(targets(given))),
+        |link, given| link.command.offload.archive_architectures.extend(targets(given))),
     option("--offload-strip-debug / --no-offload-strip-debug", "Drop debug sections from code objects",
-        |link, given| link.offload.strip_debug = given.on),
+        |link, given| link.command.offload.strip_debug = given.on),
     option("--offload-debug-dir=OUTPUT", "Drop them, and write the unstripped code objects to this folder",
-        |link, given| (link.offload.debug_directory, link.offload.strip_debug) = (Some(given.path()), true)),
+        |link, given| (link.command.offload.debug_directory, link.command.offload.strip_debug) =
+            (Some(given.path()), true)),
     option("--offload-internalize=MODE", "Which device symbols become local: all, all but the exports, or none",
-        |link, given| link.offload.internalize = Some(given.choice("mode", &[
+        |link, given| link.command.offload.internalize = Some(given.choice("mode", &[
             ("all", Internalize::All), ("exports", Internalize::Exports), ("none", Internalize::None)]))),
     option("--offload-export=GLOB", "Keep these device symbols global and alive",
-        |link, given| link.offload.exports.push(given.name())),
+        |link, given| link.command.offload.exports.push(given.name())),
     option("--offload-gc / --no-offload-gc", "Drop kernels and device variables that no live host code can reach",
-        |link, given| link.offload.gc = given.on),
+        |link, given| link.command.offload.gc = given.on),
     option("--offload-lto=MODE", "Generate code per target (full, the default) or per source file (unit)",
-        |link, given| link.offload.unit_lto = given.choice("mode", &[("full", false), ("unit", true)])),
+        |link, given| link.command.offload.unit_lto = given.choice("mode", &[("full", false), ("unit", true)])),
     option("--offload-cache-dir=OUTPUT", "Reuse generated code and compressed bundles from this folder",
-        |link, given| link.offload.cache_directory = Some(given.path()).filter(|_| !given.bytes().is_empty())),
+        |link, given| link.command.offload.cache_directory = Some(given.path()).filter(|_| !given.bytes().is_empty())),
     option("--offload-cache-size=SIZE", "Bound the cache, as in 500M or 8G",
-        |link, given| link.offload.cache_size = Some(given.size())),
+        |link, given| link.command.offload.cache_size = Some(given.size())),
     option("--offload-jobs=N", "Run at most N code generators at once (default: one per core)",
-        |link, given| link.offload.jobs = Some(given.positive())),
+        |link, given| link.command.offload.jobs = Some(given.positive())),
     option("--offload-memory=SIZE", "Bound the memory of concurrent code generators (default: what is available)",
-        |link, given| link.offload.memory = Some(given.size())),
+        |link, given| link.command.offload.memory = Some(given.size())),
     option("--offload-linker-arg=ARG", "Pass ARG to the device links",
-        |link, given| link.offload.linker_arguments.push(given.word())),
+        |link, given| link.command.offload.linker_arguments.push(given.word())),
 ];
 
 fn targets(given: &Argument<'_>) -> Vec<String> {

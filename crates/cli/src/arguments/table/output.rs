@@ -9,9 +9,10 @@ pub(super) const GROUP: Group = Group { title: "Output", options: OPTIONS, keywo
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
     option("-o --output=OUTPUT", "Write the output here (default: a.out); - is standard output",
-        |link, given| link.options.output = if given.bytes().is_empty() { given.expected("a path") } else { given.path() }),
+        |link, given| link.command.options.output =
+            if given.bytes().is_empty() { given.expected("a path") } else { given.path() }),
     option("-m=EMULATION", "Link for elf_x86_64 or elf64_amdgpu (default: the first input decides)",
-        |link, given| link.machine = machine(given)),
+        |link, given| link.command.machine = machine(given)),
     option("-shared -Bshareable", "Make a shared library",
         |link, _| link.pending.shared = true),
     option("-pie --pic-executable / -no-pie --no-pic-executable", "Make a position-independent program",
@@ -19,7 +20,7 @@ const OPTIONS: &[Row] = &[
     option("-r -i --relocatable", "Make an object that can be linked again",
         |link, _| link.pending.relocatable = true),
     option("--oformat=FORMAT", "Write elf, or binary for a memory image",
-        |link, given| link.options.layout.raw_binary = is_binary(given)),
+        |link, given| link.command.options.layout.raw_binary = is_binary(given)),
 ];
 
 fn machine(given: &Argument<'_>) -> Option<u16> {

@@ -8,7 +8,7 @@ pub(super) const GROUP: Group = Group { title: "The process", options: OPTIONS, 
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
     option("--threads --thread-count=N / --no-threads", "Use N threads (default: up to 32, as cores and make allow)",
-        |link, given| link.threads = Some(if given.on { given.positive() } else { 1 })),
+        |link, given| link.command.threads = Some(if given.on { given.positive() } else { 1 })),
     option("--fork / --no-fork", "Return from a large link as soon as the output is whole, before teardown (default)",
         |link, given| link.settings.no_fork = !given.on),
     // Response files are expanded before this row is reached.

@@ -13,63 +13,65 @@ pub(super) const GROUP: Group = Group { title: "Sections", options: OPTIONS, key
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
     option("--gc-sections / --no-gc-sections", "Drop the sections that nothing uses",
-        |link, given| link.options.sections.gc = given.on),
+        |link, given| link.command.options.sections.gc = given.on),
     option("--icf=MODE / --no-icf", "Fold identical code: none, safe or all",
-        |link, given| link.options.sections.icf = if given.on { given.choice("mode", FOLDING) } else { Icf::None }),
+        |link, given| link.command.options.sections.icf =
+            if given.on { given.choice("mode", FOLDING) } else { Icf::None }),
     option("--keep-unique=SYMBOL", "Never fold this symbol's section",
-        |link, given| link.options.sections.keep_unique.push(given.name())),
+        |link, given| link.command.options.sections.keep_unique.push(given.name())),
     option("--ignore-data-address-equality", "Fold identical read-only data too",
-        |link, _| link.options.sections.ignore_data_address_equality = true),
+        |link, _| link.command.options.sections.ignore_data_address_equality = true),
     option("-s --strip-all", "Leave out the symbol table and debug sections",
-        |link, _| link.options.sections.strip = Strip::All),
+        |link, _| link.command.options.sections.strip = Strip::All),
     option("-S --strip-debug", "Leave out debug sections",
-        |link, _| link.options.sections.strip = Strip::Debug),
+        |link, _| link.command.options.sections.strip = Strip::Debug),
     option("-O=LEVEL", "0 merges no constants, 1 merges equal ones (default), 2 also merges the tails of strings",
-        |link, given| link.options.sections.optimize = Some(given.number())),
+        |link, given| link.command.options.sections.optimize = Some(given.number())),
     option("-q --emit-relocs", "Keep relocations in the output",
-        |link, _| link.options.sections.emit_relocations = true),
+        |link, _| link.command.options.sections.emit_relocations = true),
     option("--eh-frame-hdr / --no-eh-frame-hdr", "Make the table that unwinders search",
-        |link, given| link.options.sections.eh_frame_header = given.on),
+        |link, given| link.command.options.sections.eh_frame_header = given.on),
     option("--gdb-index / --no-gdb-index", "Make .gdb_index",
-        |link, given| link.options.sections.gdb_index = given.on),
+        |link, given| link.command.options.sections.gdb_index = given.on),
     option("--build-id[=STYLE] / --no-build-id", "Add a build id: fast, md5, sha1, sha256, uuid, 0xHEX or none",
-        |link, given| link.options.sections.build_id = build_id(given)),
+        |link, given| link.command.options.sections.build_id = build_id(given)),
     option("--package-metadata --encoded-package-metadata=JSON", "Add .note.package; %XX stands for a byte",
-        |link, given| link.options.sections.package_metadata = Some(unescape(given)).filter(|text| !text.is_empty())),
+        |link, given| link.command.options.sections.package_metadata =
+            Some(unescape(given)).filter(|text| !text.is_empty())),
     option("--compress-debug-sections=FORMAT", "Compress debug sections: none, zlib or zstd",
-        |link, given| link.options.sections.compress
+        |link, given| link.command.options.sections.compress
             .push(CompressRule { glob: b".debug_*".into(), format: given.choice("value", FORMATS), level: None })),
     option("--compress-sections=GLOB=FORMAT[:LEVEL]", "Compress the unallocated output sections that match",
-        |link, given| link.options.sections.compress.extend(compress_rule(given))),
+        |link, given| link.command.options.sections.compress.extend(compress_rule(given))),
     option("--symbol-ordering-file=FILE", "Place the sections of the listed symbols first, in that order",
         |link, given| link.pending.texts.push((TextKind::SymbolOrder, given.path()))),
     option("--shuffle-sections=GLOB=SEED", "Shuffle the sections that match; -1 reverses them, and 0 draws a seed",
-        |link, given| link.options.sections.shuffle.extend(shuffle_rule(given))),
+        |link, given| link.command.options.sections.shuffle.extend(shuffle_rule(given))),
     option("--reverse-sections", "The same as --shuffle-sections=*=-1",
-        |link, _| link.options.sections.shuffle.push((b"*".into(), -1))),
+        |link, _| link.command.options.sections.shuffle.push((b"*".into(), -1))),
     option("--sort-section=KEY", "Sort the sections that a script's pattern matches, by name or alignment",
-        |link, given| link.options.sections.sort =
+        |link, given| link.command.options.sections.sort =
             Some(given.choice("rule", &[("name", SortKey::Name), ("alignment", SortKey::Alignment)]))),
     option("--unique", "Give each section that no script places an output section of its own",
-        |link, _| link.options.sections.unique = true),
+        |link, _| link.command.options.sections.unique = true),
     option("--force-group-allocation", "Dissolve section groups with -r too",
-        |link, _| link.options.sections.force_group_allocation = true),
+        |link, _| link.command.options.sections.force_group_allocation = true),
     option("--relax / --no-relax", "Rewrite instructions so that they need no GOT slot (default)",
-        |link, given| link.options.sections.no_relax = !given.on),
+        |link, given| link.command.options.sections.no_relax = !given.on),
 ];
 
 #[rustfmt::skip]
 const KEYWORDS: &[Row] = &[
     option("start-stop-gc / nostart-stop-gc", "Collect sections that only __start_ and __stop_ refer to (default)",
-        |link, given| link.options.sections.keep_start_stop = !given.on),
+        |link, given| link.command.options.sections.keep_start_stop = !given.on),
     option("keep-text-section-prefix / nokeep-text-section-prefix", "Keep .text.hot and its kin apart from .text",
-        |link, given| link.options.sections.keep_text_prefix = given.on),
+        |link, given| link.command.options.sections.keep_text_prefix = given.on),
     option("dead-reloc-in-nonalloc=GLOB=VALUE", "What these unallocated sections hold for a dropped symbol",
         tombstone),
     option("force-ibt", "Mark the output for indirect branch tracking, and warn of inputs that lack it",
-        |link, _| link.options.sections.force_ibt = true),
+        |link, _| link.command.options.sections.force_ibt = true),
     option("shstk", "Mark the output for a shadow stack",
-        |link, _| link.options.sections.force_shadow_stack = true),
+        |link, _| link.command.options.sections.force_shadow_stack = true),
 ];
 
 const FOLDING: &[(&str, Icf)] = &[("none", Icf::None), ("safe", Icf::Safe), ("all", Icf::All)];
@@ -162,7 +164,7 @@ fn shuffle_rule(given: &Argument<'_>) -> Option<(Name, i64)> {
 
 fn tombstone(link: &mut Draft, given: &Argument<'_>) {
     match given.pair().and_then(|(glob, value)| Some((glob.to_vec(), parse_number(value)?))) {
-        Some(rule) => link.options.sections.tombstones.push(rule),
+        Some(rule) => link.command.options.sections.tombstones.push(rule),
         None => given.reject("-z dead-reloc-in-nonalloc=: expected <section_glob>=<value>"),
     }
 }

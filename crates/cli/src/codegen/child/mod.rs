@@ -14,6 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitCode, ExitStatus};
 
 use super::job::{Job, Route, write_frame};
+use crate::errors::{cannot, into_cause};
 
 /// The first argument that makes offld such a child. Its parent's id, a thread count and a scratch folder follow.
 pub(crate) const CHILD_FLAG: &str = "--code-generator-child";
@@ -95,5 +96,5 @@ impl Workplace {
 }
 
 fn in_file(action: &str, path: &Path, error: &io::Error) -> io::Error {
-    io::Error::other(format!("cannot {action} {}: {}", path.display(), crate::describe(error)))
+    io::Error::other(into_cause(cannot(action, path, error)))
 }

@@ -15,10 +15,9 @@ use rayon::prelude::*;
 
 use self::report::{Bundle, Kernel, REPORT_VERSION, Report, Target};
 use self::savings::{Measurement, Plan};
-use super::device_code::{self, Form, Group, Part, damaged};
-use crate::driver;
-use crate::progress::Task;
-use crate::repack::{DEFAULT_BUDGET, map_within_budget};
+use crate::device_code::{self, Form, Group, Part};
+use crate::errors::damaged;
+use crate::{files, messages};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -34,9 +33,9 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let (store, mut warnings) = (Store::default(), Diagnostics::default());
-    let input = device_code::open(&store, &arguments.file)?;
+    let input = files::open(&store, &arguments.file)?;
     let groups = device_code::find(&store, &input, &mut warnings)?;
-    driver::warn(&warnings);
+    messages::warn(&warnings);
     let mut report = survey(&input, &groups, &store)?;
     let text = if arguments.json {
         report.kernels.truncate(arguments.kernels.unwrap_or(usize::MAX));
@@ -44,7 +43,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     } else {
         table::render(&report, arguments.kernels.unwrap_or(10))
     };
-    driver::print(text.as_bytes())
+    messages::print(text.as_bytes())
 }
 
 /// The tables for a file in memory.
@@ -64,19 +63,12 @@ struct Finding {
 
 fn survey(input: &Input<'_>, groups: &[Group<'_>], store: &Store) -> Result<Report> {
     let plan = Plan::new(groups);
-    let numbered: Vec<_> = groups.iter().enumerate().collect();
-    let task = Task::new("inspecting", groups.iter().map(|group| group.sizes().1).sum());
-    let cost = |(_, group): &(_, &Group<'_>)| group.sizes().1;
-    let findings = map_within_budget(&numbered, DEFAULT_BUDGET, cost, |&(index, group)| {
-        let finding = group.with_parts(|parts| examine(group, index, parts, &plan));
-        group.release(store);
-        task.advance(group.sizes().1);
-        finding
-    });
+    let findings = device_code::visit_all("inspecting", groups, store, |index, parts| {
+        examine(&groups[index], index, parts, &plan)
+    })?;
 
     let (mut bundles, mut kernels, mut measurements) = (Vec::new(), Vec::new(), Vec::new());
     for finding in findings {
-        let finding = finding?;
         bundles.push(finding.bundle);
         kernels.extend(finding.kernels);
         measurements.extend(finding.measurement);

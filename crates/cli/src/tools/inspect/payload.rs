@@ -3,14 +3,14 @@
 
 use std::collections::HashMap;
 
+use object::elf;
 use object::read::elf::{SectionHeader, Sym};
-use object::{LittleEndian, elf};
 
 use super::report::{Contents, Entry, Kernel};
-use crate::repack::strip;
-use crate::tools::device_code::{self, Part};
-
-const LE: LittleEndian = LittleEndian;
+use crate::device_code::Part;
+use crate::elf::{LE, sections, strip};
+use crate::errors::into_cause;
+use crate::files;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Class {
@@ -28,7 +28,7 @@ pub(super) fn read(part: &Part<'_>, bundle: usize) -> Result<(Entry, Vec<Kernel>
     let kind = match code_object_version {
         _ if strip::is_code_object(bytes) => "code_object",
         Some(_) => "object",
-        None if device_code::is_bitcode(bytes) => "bitcode",
+        None if files::is_bitcode(bytes) => "bitcode",
         None => "other",
     };
     let sections = classify(bytes).map_err(|error| error.to_string())?;
@@ -46,7 +46,7 @@ pub(super) fn classify(bytes: &[u8]) -> object::Result<Vec<(Class, &[u8])>> {
     if offld_amdgpu::code_object_version(bytes).is_none() {
         return Ok(vec![(Class::Code, bytes)]);
     }
-    let sections = device_code::sections(bytes)?;
+    let sections = sections(bytes)?;
     let classify = |section| {
         let (name, flags) = (sections.section_name(LE, section)?, section.sh_flags(LE));
         let class = match section.sh_type(LE) {
@@ -61,7 +61,7 @@ pub(super) fn classify(bytes: &[u8]) -> object::Result<Vec<(Class, &[u8])>> {
 }
 
 fn kernels(bytes: &[u8], target: &str, bundle: usize) -> Result<Vec<Kernel>, String> {
-    let metadata = offld_amdgpu::read_kernels(bytes).map_err(crate::repack::into_cause)?;
+    let metadata = offld_amdgpu::read_kernels(bytes).map_err(into_cause)?;
     let sizes = function_sizes(bytes).map_err(|error| error.to_string())?;
     let kernel = |kernel: offld_amdgpu::KernelMetadata<'_>| Kernel {
         name: String::from_utf8_lossy(kernel.name).into_owned(),
@@ -80,7 +80,7 @@ fn kernels(bytes: &[u8], target: &str, bundle: usize) -> Result<Vec<Kernel>, Str
 }
 
 fn function_sizes(bytes: &[u8]) -> object::Result<HashMap<&[u8], u64>> {
-    let sections = device_code::sections(bytes)?;
+    let sections = sections(bytes)?;
     let mut symbols = sections.symbols(LE, bytes, elf::SHT_SYMTAB)?;
     if symbols.is_empty() {
         symbols = sections.symbols(LE, bytes, elf::SHT_DYNSYM)?;

@@ -10,8 +10,8 @@ use offld_bundler::{Compression, EntryId, NewEntry, PAGE_ALIGNMENT, Pieces, Targ
 
 use super::payload::{self, Class};
 use super::report::Saving;
-use crate::repack::strip;
-use crate::tools::device_code::{Form, Group, Part};
+use crate::device_code::{Form, Group, Part};
+use crate::elf::strip;
 
 /// Up to this many bytes, all bundles are compressed in full.
 const EXACT_SIZE: u64 = 96 << 20;

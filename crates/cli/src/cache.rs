@@ -4,17 +4,17 @@
 //! the folder without locks. Reading an entry renews its modification time, and the oldest entries go first.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
-use std::os::fd::AsRawFd;
+use std::io::{self, Read};
+
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 
 use offld_linker::Diagnostics;
-use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
 use crate::command::OffloadOptions;
+use crate::output;
 
 /// The folder of entries. Change it along with their format, or with the meaning of a key.
 const FORMAT: &str = "v1";
@@ -107,22 +107,7 @@ impl Cache {
 
     fn write(&self, key: &Key, result: &[u8]) -> io::Result<()> {
         fs::create_dir_all(&self.directory)?;
-        let fill =
-            |mut file: &File| file.write_all(key.checksum(result).as_bytes()).and_then(|()| file.write_all(result));
-        // A file without a name leaves nothing behind if the link is killed.
-        let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        if let Ok(unnamed) = rustix::fs::open(&self.directory, flags, Mode::from(0o666)).map(File::from) {
-            fill(&unnamed)?;
-            let source = format!("/proc/self/fd/{}", unnamed.as_raw_fd());
-            match rustix::fs::linkat(CWD, source, CWD, self.path(key), AtFlags::SYMLINK_FOLLOW) {
-                Ok(()) | Err(rustix::io::Errno::EXIST) => return Ok(()),
-                Err(_) => {}
-            }
-        }
-        // Named like an entry, so that one that is left behind ages out.
-        let named = tempfile::Builder::new().prefix(key.0.to_hex().as_str()).tempfile_in(&self.directory)?;
-        fill(named.as_file())?;
-        named.persist(self.path(key)).map(drop).map_err(|error| error.error)
+        output::replace(&self.path(key), &[key.checksum(result).as_bytes(), result])
     }
 
     fn entries(&self) -> Vec<(SystemTime, u64, PathBuf)> {

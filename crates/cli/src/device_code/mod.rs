@@ -1,27 +1,17 @@
 //! Finds the device code in any file that can hold some, for the tools that show it or take it out.
 
-use std::borrow::Cow;
-use std::ffi::OsStr;
-use std::fmt::Display;
-use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
-use std::path::Path;
+mod fat_binary;
 
-use object::LittleEndian;
-use object::elf::{self, FileHeader64, SectionHeader64};
-use object::read::archive::ArchiveFile;
-use object::read::elf::{FileHeader, Rela, SectionHeader, SectionTable, Sym};
+use object::elf;
+use object::read::elf::{FileHeader, SectionHeader};
 use offld_bundler::{CONTAINER_SECTION, EntryId, Stored, entry_id_of_section, is_bundle, is_container};
 use offld_linker::{Diagnostics, Input, Result, Store};
 
-use crate::describe;
-use crate::repack::{self, Obstacle, locate};
-
-const LE: LittleEndian = LittleEndian;
-pub(crate) type Sections<'a> = SectionTable<'a, FileHeader64<LittleEndian>>;
-
-const WRAPPER_SIZE: usize = 24;
-const WRAPPER_POINTER_OFFSET: usize = 8;
+use crate::budget::{DEFAULT_BUDGET, map_within_budget};
+use crate::elf::{Header, LE, sections};
+use crate::errors::{damaged, locate};
+use crate::files::is_archive;
+use crate::progress::Task;
 
 /// The device code of one source file, or of one device link, for all its targets.
 pub(crate) struct Group<'a> {
@@ -63,7 +53,7 @@ impl Part<'_> {
 
 impl Group<'_> {
     /// Calls `visit` with its parts, which are unpacked only for that long.
-    pub fn with_parts<R>(&self, visit: impl FnOnce(&[Part<'_>]) -> Result<R>) -> Result<R> {
+    fn with_parts<R>(&self, visit: impl FnOnce(&[Part<'_>]) -> Result<R>) -> Result<R> {
         match &self.form {
             Form::Bundle(stored) => {
                 let failure = |error| locate(&self.input, self.input.bytes, error);
@@ -77,7 +67,7 @@ impl Group<'_> {
     }
 
     /// Drops the pages that reading it has mapped.
-    pub fn release(&self, store: &Store) {
+    fn release(&self, store: &Store) {
         store.release(if let Form::Bundle(stored) = &self.form { stored.bytes } else { self.input.bytes });
     }
 
@@ -92,55 +82,30 @@ impl Group<'_> {
     }
 }
 
-/// Maps a file, or reads a pipe, a device or (for `-`) standard input.
-pub(crate) fn open<'a>(store: &'a Store, path: &Path) -> Result<Input<'a>> {
-    let in_memory = |bytes| Input::new(path, store.keep(bytes));
-    let opened = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| in_memory(bytes))
-    } else if path.is_file() {
-        store.open(path)
-    } else {
-        std::fs::read(path).map(in_memory)
-    };
-    opened.map_err(|error| Diagnostics::error(format!("cannot open {}: {}", path.display(), describe(&error))))
-}
-
-/// An error about the file as a whole.
-pub(crate) fn damaged(input: &Input<'_>, cause: impl Display) -> Diagnostics {
-    Diagnostics::error(format!("{}: {cause}", input.name))
-}
-
-pub(crate) fn is_archive(bytes: &[u8]) -> bool {
-    bytes.starts_with(&object::archive::MAGIC) || bytes.starts_with(&object::archive::THIN_MAGIC)
-}
-
-pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde")
-}
-
-/// All members of an archive, whatever they hold.
-pub(crate) fn members<'a>(store: &'a Store, archive: &Input<'a>) -> Result<Vec<Input<'a>>> {
-    let failure = |error: object::Error| damaged(archive, format!("the archive is damaged: {error}"));
-    let read = |member: object::Result<object::read::archive::ArchiveMember<'a>>| {
-        let member = member.map_err(failure)?;
-        let bytes = if member.is_thin() {
-            open(store, &archive.name.path.with_file_name(OsStr::from_bytes(member.name())))?.bytes
-        } else {
-            member.data(archive.bytes).map_err(failure)?
-        };
-        let mut input = archive.with_bytes(bytes);
-        input.name.member = Some(Cow::Borrowed(member.name()));
-        Ok(input)
-    };
-    ArchiveFile::parse(archive.bytes).map_err(failure)?.members().map(read).collect()
+/// Calls `visit` with the index and the parts of each group, in parallel and within a bound on memory.
+pub(crate) fn visit_all<R: Send>(
+    activity: &str,
+    groups: &[Group<'_>],
+    store: &Store,
+    visit: impl Fn(usize, &[Part<'_>]) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    let numbered: Vec<_> = groups.iter().enumerate().collect();
+    let cost = |(_, group): &(_, &Group<'_>)| group.sizes().1;
+    let task = Task::new(activity, numbered.iter().map(cost).sum());
+    let results = map_within_budget(&numbered, DEFAULT_BUDGET, cost, |&(index, group)| {
+        let result = group.with_parts(|parts| visit(index, parts));
+        group.release(store);
+        task.advance(group.sizes().1);
+        result
+    });
+    results.into_iter().collect()
 }
 
 /// The device code of a library, program, object, archive, bundle, container or code object, in file order.
 pub(crate) fn find<'a>(store: &'a Store, input: &Input<'a>, warnings: &mut Diagnostics) -> Result<Vec<Group<'a>>> {
     let bytes = input.bytes;
     let files = if is_archive(bytes) {
-        members(store, input)?
+        store.members(input)?
     } else if bytes.starts_with(&elf::ELFMAG) || is_bundle(bytes) || is_container(bytes) {
         vec![input.clone()]
     } else {
@@ -162,7 +127,7 @@ fn forms_in<'a>(input: &Input<'a>, warnings: &mut Diagnostics) -> Result<Vec<For
         Ok(vec![containers(input, bytes)?])
     } else if !bytes.starts_with(&elf::ELFMAG) {
         Ok(Vec::new())
-    } else if FileHeader64::<LittleEndian>::parse(bytes).is_ok_and(|header| header.e_machine(LE) == elf::EM_AMDGPU) {
+    } else if Header::parse(bytes).is_ok_and(|header| header.e_machine(LE) == elf::EM_AMDGPU) {
         let target = offld_amdgpu::TargetId::of_elf(bytes).map_or("unknown".to_owned(), |target| target.to_string());
         Ok(vec![Form::CodeObject(Part { id: format!("hipv4-amdgcn-amd-amdhsa--{target}"), bytes })])
     } else {
@@ -176,7 +141,7 @@ fn forms_in_host_file<'a>(input: &Input<'a>, warnings: &mut Diagnostics) -> Resu
     for section in sections.iter() {
         let contents = || section.data(LE, input.bytes).map_err(|error| damaged(input, error));
         match sections.section_name(LE, section).map_err(|error| damaged(input, error))? {
-            b".hip_fatbin" => forms.extend(fat_binary(input, &sections, section, contents()?, warnings)?),
+            b".hip_fatbin" => forms.extend(fat_binary::bundles(input, &sections, section, contents()?, warnings)?),
             name if name == CONTAINER_SECTION.as_bytes() => forms.push(containers(input, contents()?)?),
             _ => {}
         }
@@ -184,11 +149,6 @@ fn forms_in_host_file<'a>(input: &Input<'a>, warnings: &mut Diagnostics) -> Resu
     let parts = bundle_sections(input)?;
     forms.extend((!parts.is_empty()).then_some(Form::Sections(parts)));
     Ok(forms)
-}
-
-pub(crate) fn sections(bytes: &[u8]) -> object::Result<Sections<'_>> {
-    let header = FileHeader64::<LittleEndian>::parse(bytes)?;
-    header.sections(header.endian()?, bytes)
 }
 
 /// The entries that an ELF file holds as sections.
@@ -213,61 +173,4 @@ fn containers<'a>(input: &Input<'a>, bytes: &'a [u8]) -> Result<Form<'a>> {
         Part { id, bytes: image.bytes }
     };
     Ok(Form::Containers(images.into_iter().map(part).collect()))
-}
-
-fn fat_binary<'a>(
-    input: &Input<'a>,
-    sections: &Sections<'a>,
-    section: &SectionHeader64<LittleEndian>,
-    contents: &'a [u8],
-    warnings: &mut Diagnostics,
-) -> Result<Vec<Form<'a>>> {
-    // Size fields nearly always lead through the section, which spares reading every relocation of a library.
-    let found = repack::find_bundles(contents, &[], &[]).or_else(|_| {
-        let pointers = wrapper_pointers(input.bytes, sections, section).map_err(|it| Obstacle::Unknown(it.to_string()));
-        repack::find_bundles(contents, &pointers?, &[])
-    });
-    let in_file = |stored: Stored<'a>| Stored { offset: stored.offset + section.sh_offset(LE) as usize, ..stored };
-    match found {
-        Ok(bundles) => Ok(bundles.into_iter().map(in_file).map(Form::Bundle).collect()),
-        Err(Obstacle::Damaged(error)) => Err(locate(input, contents, error)),
-        Err(Obstacle::Unknown(why)) => {
-            warnings.add_warning(format!("{}: .hip_fatbin is not understood: {why}", input.name));
-            Ok(Vec::new())
-        }
-    }
-}
-
-/// The offsets in `fat_binary` that the wrappers of an object or a linked file lead to, ascending.
-fn wrapper_pointers(
-    bytes: &[u8],
-    sections: &Sections<'_>,
-    fat_binary: &SectionHeader64<LittleEndian>,
-) -> object::Result<Vec<u64>> {
-    let Some((wrappers_index, wrappers)) = sections.section_by_name(LE, b".hipFatBinSegment") else {
-        return Ok(Vec::new());
-    };
-    let stored_pointer =
-        |wrapper: &[u8]| Some(u64::from_le_bytes(*wrapper.get(WRAPPER_POINTER_OFFSET..)?.first_chunk()?));
-    let mut pointers: Vec<_> = wrappers.data(LE, bytes)?.chunks(WRAPPER_SIZE).map(stored_pointer).collect();
-    for section in sections.iter().filter(|it| it.info_link(LE) == wrappers_index || it.sh_info(LE) == 0) {
-        let Some((relocations, symbols)) = section.rela(LE, bytes)? else { continue };
-        for relocation in relocations {
-            let place = relocation.r_offset(LE).wrapping_sub(wrappers.sh_addr(LE)) as usize;
-            let Some(pointer) = pointers.get_mut(place / WRAPPER_SIZE) else { continue };
-            *pointer = Some(relocation.r_addend(LE) as u64);
-            if let Some(index) = relocation.symbol(LE, false) {
-                let symbols = sections.symbol_table_by_index(LE, bytes, symbols)?;
-                let symbol = symbols.symbol(index)?;
-                let home = symbols.symbol_section(LE, symbol, index)?.map(|home| sections.section(home)).transpose()?;
-                let is_here = home.is_some_and(|home| std::ptr::eq(home, fat_binary));
-                *pointer = pointer.filter(|_| is_here).map(|addend| addend.wrapping_add(symbol.st_value(LE)));
-            }
-        }
-    }
-    let offset = |address: u64| address.checked_sub(fat_binary.sh_addr(LE)).filter(|&at| at < fat_binary.sh_size(LE));
-    let mut offsets: Vec<_> = pointers.into_iter().flatten().filter_map(offset).collect();
-    offsets.sort_unstable();
-    offsets.dedup();
-    Ok(offsets)
 }

@@ -5,14 +5,13 @@
 
 use std::borrow::Cow;
 
-use object::elf::{self, FileHeader64, SectionHeader64, Sym64, SymbolSection};
-use object::read::elf::{FileHeader, ProgramHeader, SectionHeader, SectionTable};
-use object::{LittleEndian, pod};
+use object::elf::{self, SymbolSection};
+use object::pod;
+use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use offld_bundler::{Pieces, zeros};
 
-const LE: LittleEndian = LittleEndian;
-type Header = FileHeader64<LittleEndian>;
-type Section = SectionHeader64<LittleEndian>;
+use super::{Header, LE, Section, Sections, Symbol, blank};
+
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 /// Whether `bytes` start like a linked AMDGPU code object.
@@ -83,7 +82,7 @@ fn is_loaded(section: &Section) -> bool {
 }
 
 /// The size of the part of the file that the program headers and the loaded sections describe.
-fn loaded_size(header: &Header, sections: &SectionTable<'_, Header>, bytes: &[u8]) -> Result<usize> {
+fn loaded_size(header: &Header, sections: &Sections<'_>, bytes: &[u8]) -> Result<usize> {
     let segments = header.program_headers(LE, bytes)?;
     let ranges = segments.iter().map(|segment| segment.file_range(LE));
     let ranges = ranges.chain(sections.iter().filter(|it| is_loaded(it)).filter_map(|it| it.file_range(LE)));
@@ -104,13 +103,6 @@ fn rebuild_names(table: &mut [Section], names: &[&[u8]], index: usize, numbering
     Some(strings)
 }
 
-/// An all-zero value of the same type: a null section header or a null symbol.
-pub(crate) fn blank<T: pod::Pod>(value: &T) -> T {
-    let mut blank = *value;
-    pod::bytes_of_mut(&mut blank).fill(0);
-    blank
-}
-
 /// The new indices of sections. Loaded sections keep theirs, because `.dynsym` holds them and must not change.
 /// So a dropped section that comes before a loaded one leaves a null header behind.
 struct Numbering {
@@ -120,7 +112,7 @@ struct Numbering {
 }
 
 impl Numbering {
-    fn new(sections: &SectionTable<'_, Header>, is_dropped: Vec<bool>) -> Self {
+    fn new(sections: &Sections<'_>, is_dropped: Vec<bool>) -> Self {
         let last_loaded = sections.iter().rposition(is_loaded).unwrap_or(0);
         let mut numbering = Self { is_dropped, last_loaded, indices: Vec::new() };
         let mut next = 0;
@@ -148,7 +140,7 @@ impl Numbering {
     }
 
     /// Every symbol keeps its index, which relocations may hold. One that loses its section becomes null or absolute.
-    fn symbols(&self, symbols: &[Sym64<LittleEndian>]) -> Cow<'static, [u8]> {
+    fn symbols(&self, symbols: &[Symbol]) -> Cow<'static, [u8]> {
         let mut symbols = symbols.to_vec();
         for symbol in symbols.iter_mut().filter(|symbol| symbol.st_shndx.get(LE).0 < elf::SHN_LORESERVE) {
             match self.get(symbol.st_shndx.get(LE).0.into()) {

@@ -7,9 +7,10 @@ use offld_linker::options::{Name, Strip};
 use offld_linker::{Diagnostics, Input, Report, Result, Sink};
 use rayon::prelude::*;
 
-use super::{Session, save_generated, with_warnings, write_generated};
-use crate::codegen::{Generated, Job, plan};
-use crate::command::{Internalize, LinkCommand};
+use crate::codegen::{Generated, Job, plan, save_generated, write_generated};
+use crate::command::LinkCommand;
+use crate::errors::with_warnings;
+use crate::session::Session;
 
 /// One device link.
 pub(crate) struct DeviceTask<'a> {
@@ -50,11 +51,7 @@ impl DeviceTask<'_> {
     fn settings(&self) -> Result<DeviceLink> {
         let (command, offload) = (self.command, &self.command.offload);
         let mut device = DeviceOptions::default();
-        device.internalize = match offload.internalize {
-            Some(Internalize::All) => offld_amdgpu::Internalize::All,
-            Some(Internalize::Exports) => offld_amdgpu::Internalize::Exports,
-            Some(Internalize::None) | None => offld_amdgpu::Internalize::None,
-        };
+        device.internalize = offload.internalize.unwrap_or_default();
         device.internalize_bitcode = plan::asks_to_internalize(command);
         device.exports.clone_from(&offload.exports);
         device.host_uses.clone_from(&self.host_uses);
@@ -94,10 +91,10 @@ impl DeviceTask<'_> {
         warnings.check()?;
         save_generated(self.command, &objects)?;
         if jobs.iter().any(|job| job.recipe.is_final) {
-            return write_generated(&objects, self.sink).map(|report| with_warnings(warnings, report));
+            return write_generated(&objects, warnings, self.sink);
         }
         match prepared.finish(&objects, self.sink) {
-            Ok(linked) => Ok(with_warnings(warnings, linked.report)),
+            Ok(report) => Ok(with_warnings(warnings, report)),
             Err(mut errors) => {
                 jobs.iter().for_each(|job| job.explain(&mut errors));
                 warnings.append(errors);

@@ -10,11 +10,11 @@ use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use offld_linker::{Diagnostics, Result, Sink};
+use offld_linker::{Result, Sink};
 use rustix::fs::{AtFlags, CWD, MemfdFlags, OFlags};
 use rustix::io::Errno;
 
-use crate::describe;
+use crate::errors::cannot;
 
 /// A file's permissions, before the umask.
 #[derive(Clone, Copy, Debug)]
@@ -27,64 +27,74 @@ pub(crate) enum Mode {
 pub(crate) struct Output {
     path: PathBuf,
     mode: Mode,
-    sink: Sink,
+    file: File,
     /// A pipe or a device, which gets a copy at the end, as it cannot be written out of order.
     stream: Option<File>,
 }
 
 /// Replaces the file at `path` in one step.
 pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, bytes).map_err(|error| failure("write", path, &error))
+    replace(path, &[bytes]).map_err(|error| cannot("write", path, &error))
 }
 
-pub(super) fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
     let output = Output::open(path, Mode::Data)?;
-    output.file().write_all(bytes)?;
+    pieces.iter().try_for_each(|piece| output.file().write_all(piece))?;
     output.finish()
 }
 
-fn failure(action: &str, path: &Path, error: &io::Error) -> Diagnostics {
-    Diagnostics::error(format!("cannot {action} {}: {}", path.display(), describe(error)))
+/// Writes a file, and before that its directory if there is none.
+pub(crate) fn write_into_directory(path: &Path, bytes: &[u8]) -> Result<()> {
+    let directory = path.parent().unwrap_or(path);
+    fs::create_dir_all(directory).map_err(|error| cannot("create", directory, &error))?;
+    write_file(path, bytes)
+}
+
+/// Text from a bundle, made safe as a part of a file name: it can neither leave a directory nor hide a file.
+pub(crate) fn file_name_part(text: &str) -> String {
+    let safe =
+        |character: char| if character.is_ascii_alphanumeric() || "+-".contains(character) { character } else { '_' };
+    text.chars().take(128).map(safe).collect()
 }
 
 impl Output {
     /// `-` is standard output.
     pub fn create(path: &Path, mode: Mode) -> Result<Self> {
-        Self::open(path, mode).map_err(|error| failure("open output file", path, &error))
+        Self::open(path, mode).map_err(|error| cannot("open output file", path, &error))
     }
 
-    pub fn sink(&self) -> &Sink {
-        &self.sink
+    /// Drop it before `commit`: a program cannot start while it is open for writing.
+    pub fn sink(&self) -> Result<Sink> {
+        self.file.try_clone().map(Sink::file).map_err(|error| cannot("open output file", &self.path, &error))
     }
 
     /// Closes the file and gives it its name.
     pub fn commit(self) -> Result<()> {
         let path = self.path.clone();
-        self.finish().map_err(|error| failure("write output file", &path, &error))
+        self.finish().map_err(|error| cannot("write output file", &path, &error))
     }
 
     /// Holds on to the old file until the process ends, so that `commit` does not wait while its pages are freed.
-    pub(super) fn put_off_deletion(&self) {
+    pub fn put_off_deletion(&self) {
         let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
         mem::forget(rustix::fs::open(&self.path, flags, rustix::fs::Mode::empty()));
     }
 
-    pub(super) fn open(path: &Path, mode: Mode) -> io::Result<Self> {
+    pub fn open(path: &Path, mode: Mode) -> io::Result<Self> {
         let stream = open_stream(path)?;
         let file = match stream {
             Some(_) => tempfile::tempfile()
                 .or_else(|_| rustix::fs::memfd_create("output", MemfdFlags::CLOEXEC).map(File::from))?,
             None => create_unnamed(folder_of(path), mode)?,
         };
-        Ok(Self { path: path.to_owned(), mode, sink: Sink::File(file), stream })
+        Ok(Self { path: path.to_owned(), mode, file, stream })
     }
 
-    pub(super) fn file(&self) -> &File {
-        let Sink::File(file) = &self.sink else { unreachable!("`open` makes only files") };
-        file
+    pub fn file(&self) -> &File {
+        &self.file
     }
 
-    pub(super) fn finish(self) -> io::Result<()> {
+    pub fn finish(self) -> io::Result<()> {
         if let Some(stream) = &self.stream {
             return copy(self.file(), stream);
         }
@@ -157,8 +167,8 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("out");
         fs::write(&path, "old").unwrap();
-        let sink = Sink::File(tempfile::NamedTempFile::new_in(&folder).unwrap().into_file());
-        let output = Output { path: path.clone(), mode: Mode::Program, sink, stream: None };
+        let file = tempfile::NamedTempFile::new_in(&folder).unwrap().into_file();
+        let output = Output { path: path.clone(), mode: Mode::Program, file, stream: None };
         output.file().write_all(b"new").unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"old");
         output.commit().unwrap();

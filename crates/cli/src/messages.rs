@@ -6,8 +6,21 @@ use std::process::ExitCode;
 
 use offld_linker::{Diagnostics, Result, Severity};
 
-use crate::arguments::MessageStyle;
-use crate::describe;
+/// How errors and warnings are printed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MessageStyle {
+    /// `None` colours them on a terminal.
+    pub colour: Option<bool>,
+    /// 0 is no limit.
+    pub error_limit: usize,
+    pub no_warnings: bool,
+}
+
+impl Default for MessageStyle {
+    fn default() -> Self {
+        Self { colour: None, error_limit: 20, no_warnings: false }
+    }
+}
 
 /// Prints the errors of a tool, if it failed, and gives the exit status.
 pub(crate) fn conclude(result: Result<()>) -> ExitCode {
@@ -24,18 +37,18 @@ pub(crate) fn print(text: &[u8]) -> Result<()> {
     let mut stdout = io::stdout().lock();
     match stdout.write_all(text).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Diagnostics::error(format!("cannot write to standard output: {}", describe(&error))))
+            Err(Diagnostics::io("cannot write to standard output", &error))
         }
         _ => Ok(()),
     }
 }
 
 /// One line of `--verbose`.
-pub(super) fn log(message: impl Display) {
+pub(crate) fn log(message: impl Display) {
     write_to_stderr(&format!("offld: {message}\n"));
 }
 
-pub(super) fn emit(diagnostics: &Diagnostics, style: MessageStyle) {
+pub(crate) fn emit(diagnostics: &Diagnostics, style: MessageStyle) {
     if !diagnostics.0.is_empty() {
         let on_terminal = || io::stderr().is_terminal() && std::env::var_os("TERM").is_some_and(|term| term != "dumb");
         write_to_stderr(&render(diagnostics, style, style.colour.unwrap_or_else(on_terminal)));

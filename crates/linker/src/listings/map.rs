@@ -1,0 +1,112 @@
+//! `-Map`: where each section and symbol went, in lld's format.
+
+use std::fmt::{Result, Write};
+
+use hashbrown::HashMap;
+
+use super::defined_symbols;
+use crate::elf::show;
+use crate::ids::{SectionId, SymbolId};
+use crate::image::Image;
+use crate::outputs::{Item, Member, Source, Step};
+use crate::script::Command;
+use crate::sections::Role;
+
+pub(super) fn write(image: &Image<'_, '_>, out: &mut String) -> Result {
+    MapWriter { image, symbols: symbols_by_section(image), out }.write()
+}
+
+/// An address, a size and a name.
+type MapSymbol = (u64, u64, String);
+
+fn symbols_by_section(image: &Image<'_, '_>) -> HashMap<SectionId, Vec<MapSymbol>> {
+    let (plan, mut all) = (image.plan, HashMap::<_, Vec<MapSymbol>>::new());
+    for (section, id, size, name) in defined_symbols(plan) {
+        let place = if plan.sections[section].role.contains(Role::MERGED) {
+            plan.merged.pools[plan.merged.pieces(section.file, plan.sections[section].detail).pool as usize].first
+        } else {
+            plan.folded.get(&section).copied().unwrap_or(section)
+        };
+        all.entry(place).or_default().push((image.defined_address(id), size, plan.link.spell(name)));
+    }
+    all.values_mut().for_each(|symbols| symbols.sort_by_key(|symbol| symbol.0));
+    all
+}
+
+struct MapWriter<'m, 'i, 'a> {
+    image: &'m Image<'i, 'a>,
+    symbols: HashMap<SectionId, Vec<MapSymbol>>,
+    out: &'m mut String,
+}
+
+impl MapWriter<'_, '_, '_> {
+    fn write(&mut self) -> Result {
+        writeln!(self.out, "             VMA              LMA     Size Align Out     In      Symbol")?;
+        for step in &self.image.outputs.steps {
+            let id = match step {
+                Step::Output(id) if self.image.outputs.list[*id].is_present => *id,
+                Step::Output(_) => continue,
+                Step::Command(command) => {
+                    self.command(command, 0)?;
+                    continue;
+                }
+            };
+            let (output, extent) = (&self.image.outputs.list[id], self.image.layout.extents[id]);
+            let shift = extent.load_address.wrapping_sub(extent.address);
+            self.line([extent.address, shift, extent.size, extent.alignment], 0, &show(&output.name))?;
+            for item in &output.items {
+                match item {
+                    Item::Command(command) => self.command(command, 1)?,
+                    Item::Members(members) => {
+                        members.iter().try_for_each(|member| self.member(member, extent.address, shift))?
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn line(&mut self, [address, shift, size, alignment]: [u64; 4], depth: usize, text: &str) -> Result {
+        let (load_address, indent) = (address.wrapping_add(shift), 8 * depth);
+        writeln!(self.out, "{address:16x} {load_address:16x} {size:8x} {alignment:5} {:indent$}{text}", "")
+    }
+
+    fn command(&mut self, command: &Command, depth: usize) -> Result {
+        let link = self.image.plan.link;
+        let Command::Assign(index) = command else { return Ok(()) };
+        let Some(&name) = link.resolution.assigned.get(index) else { return Ok(()) };
+        let address = self.image.address_of(SymbolId::Global(name));
+        self.line([address, 0, 0, 1], depth, &format!("{} = {address:#x}", show(link.names.text[name])))
+    }
+
+    fn member(&mut self, member: &Member, start: u64, shift: u64) -> Result {
+        let (plan, link) = (self.image.plan, self.image.plan.link);
+        let (text, size) = match member.source {
+            Source::Section(section) | Source::Payload(section) => (link.describe(section), member.size),
+            Source::Pool(pool) => {
+                (format!("<internal>:({})", link.section_name(plan.merged.pools[pool as usize].first)), member.size)
+            }
+            Source::Table(table, 0) => {
+                (format!("<internal>:({})", show(table.describe(link.options).0)), self.image.layout.table_size(table))
+            }
+            Source::Table(..) | Source::Data(_) | Source::RelocationsOf(_) | Source::Group => return Ok(()),
+        };
+        self.line([start.wrapping_add(member.offset), shift, size, 1 << member.alignment_bits], 1, &text)?;
+        let mut symbols =
+            member.source.section(plan).and_then(|section| self.symbols.remove(&section)).unwrap_or_default();
+        if let Source::Table(table, _) = member.source {
+            let reserved =
+                plan.tables.reserved.places.iter().filter(|(_, place)| place.0 == table).map(|(&name, _)| name);
+            let describe = |name| {
+                (
+                    self.image.address_of(SymbolId::Global(name)),
+                    self.image.size_of(SymbolId::Global(name)),
+                    link.spell_global(name),
+                )
+            };
+            symbols.extend(reserved.map(describe));
+            symbols.sort();
+        }
+        symbols.into_iter().try_for_each(|(address, size, name)| self.line([address, shift, size, 1], 2, &name))
+    }
+}

@@ -1,0 +1,114 @@
+//! Input section descriptions, such as `KEEP(*(SORT(.init_array.*)))`.
+
+use super::lexer::{Lexer, Mode};
+use super::{FilePattern, InputRule};
+use crate::diagnostics::Result;
+use crate::elf::{self, SectionFlags, show};
+use crate::glob::Glob;
+use crate::options::SortKey;
+
+/// One input section description. Patterns that are sorted differently become rules of their own.
+pub(super) fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputRule>> {
+    let keep = lexer.eat("KEEP");
+    if keep {
+        lexer.expect("(")?;
+    }
+    let (with_flags, without_flags) =
+        if lexer.eat("INPUT_SECTION_FLAGS") { flag_filter(lexer)? } else { Default::default() };
+    let excluded_everywhere = excluded_files(lexer)?;
+    let is_sorted = lexer.eat("SORT") || lexer.eat("SORT_BY_NAME");
+    let file =
+        FilePattern(if is_sorted { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(Mode::Pattern)? });
+    let blank = InputRule {
+        output,
+        file,
+        patterns: Vec::new(),
+        sort: Vec::new(),
+        is_unsorted: false,
+        reverse: false,
+        keep,
+        with_flags,
+        without_flags,
+    };
+    let mut rules = Vec::new();
+    if lexer.eat("(") {
+        section_patterns(lexer, &blank, &mut rules)?;
+    } else if blank.file.0.as_literal() != Some(b"CONSTRUCTORS") {
+        rules.push(InputRule { patterns: vec![(Glob::new(b"*"), Vec::new())], ..blank });
+    }
+    for (_, excluded) in rules.iter_mut().flat_map(|rule| &mut rule.patterns) {
+        excluded.extend(excluded_everywhere.iter().cloned());
+    }
+    if keep {
+        lexer.expect(")")?;
+    }
+    Ok(rules)
+}
+
+/// Patterns up to the closing bracket.
+fn section_patterns(lexer: &mut Lexer, blank: &InputRule, rules: &mut Vec<InputRule>) -> Result<()> {
+    let sorts = [
+        ("SORT", Some(SortKey::Name)),
+        ("SORT_BY_NAME", Some(SortKey::Name)),
+        ("SORT_BY_ALIGNMENT", Some(SortKey::Alignment)),
+        ("SORT_BY_INIT_PRIORITY", Some(SortKey::InitPriority)),
+        ("SORT_NONE", None),
+        ("REVERSE", None),
+    ];
+    let mut excluded = Vec::new();
+    while !lexer.eat(")") {
+        if let Some((keyword, key)) = sorts.into_iter().find(|(keyword, _)| lexer.eat(keyword)) {
+            let mut sorted = blank.clone();
+            sorted.sort.extend(key);
+            sorted.reverse |= keyword == "REVERSE";
+            sorted.is_unsorted |= keyword == "SORT_NONE";
+            lexer.expect("(")?;
+            lexer.nested(|lexer| section_patterns(lexer, &sorted, rules))?;
+        } else if lexer.peek(Mode::Section) == b"EXCLUDE_FILE" {
+            excluded = excluded_files(lexer)?;
+        } else if !lexer.eat(",") {
+            if rules.last().is_none_or(|last| {
+                (&last.sort, last.is_unsorted, last.reverse) != (&blank.sort, blank.is_unsorted, blank.reverse)
+            }) {
+                rules.push(blank.clone());
+            }
+            let pattern = (lexer.glob(Mode::Pattern)?, excluded.clone());
+            rules.last_mut().into_iter().for_each(|rule| rule.patterns.push(pattern.clone()));
+        }
+    }
+    Ok(())
+}
+
+fn excluded_files(lexer: &mut Lexer) -> Result<Vec<FilePattern>> {
+    let mut files = Vec::new();
+    if lexer.eat("EXCLUDE_FILE") {
+        lexer.expect("(")?;
+        while !lexer.eat(")") {
+            files.push(FilePattern(lexer.glob(Mode::Pattern)?));
+        }
+    }
+    Ok(files)
+}
+
+/// The flags that a section must have, and those that it must not.
+fn flag_filter(lexer: &mut Lexer) -> Result<(SectionFlags, SectionFlags)> {
+    let (mut with, mut without) = Default::default();
+    lexer.expect("(")?;
+    while !lexer.eat(")") {
+        let side: &mut SectionFlags = if lexer.eat("!") { &mut without } else { &mut with };
+        *side |= match &lexer.token(Mode::Expression)?[..] {
+            b"SHF_WRITE" => elf::SHF_WRITE,
+            b"SHF_ALLOC" => elf::SHF_ALLOC,
+            b"SHF_EXECINSTR" => elf::SHF_EXECINSTR,
+            b"SHF_MERGE" => elf::SHF_MERGE,
+            b"SHF_STRINGS" => elf::SHF_STRINGS,
+            b"SHF_LINK_ORDER" => elf::SHF_LINK_ORDER,
+            b"SHF_GROUP" => elf::SHF_GROUP,
+            b"SHF_TLS" => elf::SHF_TLS,
+            b"SHF_X86_64_LARGE" => elf::SHF_LARGE,
+            other => return Err(lexer.error(&format!("unrecognised flag: {}", show(other)))),
+        };
+        lexer.eat("&");
+    }
+    Ok((with, without))
+}

@@ -1,0 +1,224 @@
+//! The classify pass: for each input section, its role, its relocations and the bin that it goes to.
+//! Each file is classified alone.
+
+use super::{Bins, FileSections, Role, Section, Sections, bins, constructors, groups, unwind_records};
+use crate::diagnostics::{Diagnostics, Result};
+use crate::elf::{self, Header, HeaderFields, Rela, RelocationFields, show};
+use crate::files::{File, Parsed, blame, decode_relocations};
+use crate::ids::{FileId, SectionId};
+use crate::options::{BuildId, Stack, Strip};
+use crate::parallel::warm;
+use crate::resolve::Resolved;
+use crate::target::Target;
+
+/// Unless `collects`, every section is a root.
+pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, collects: bool) -> Result<Sections<'a>> {
+    let _span = tracing::info_span!("classify").entered();
+    let (bins, walkers) = (Bins::new(link.options), constructors::Walkers::new(link, target));
+    let classified = link.files.par_map(|id, file| {
+        if !link.resolution.is_loaded[id] || file.object.headers.is_empty() || file.input.flags.just_symbols {
+            return Ok(FileSections::default());
+        }
+        let result =
+            FileSections { sections: vec![Section::default(); file.object.headers.len()], ..Default::default() };
+        let chooser = bins.chooser(file);
+        Classifier { link, target, collects, id, file, chooser, walkers: &walkers, result }.run()
+    });
+    let mut found = Diagnostics::default();
+    let or_report = |(result, file): (Parsed<FileSections>, &File<'_>)| {
+        result.map_err(|cause| found.add_error(blame(&file.input, &cause))).unwrap_or_default()
+    };
+    let of_file = classified.into_iter().zip(link.files.iter()).map(or_report).collect();
+    found.check().map(|()| Sections { of_file, bins })
+}
+
+struct Classifier<'r, 'a> {
+    link: &'r Resolved<'a>,
+    target: &'r Target,
+    collects: bool,
+    id: FileId,
+    file: &'r File<'a>,
+    chooser: bins::Chooser<'r, 'a>,
+    walkers: &'r constructors::Walkers<'r, 'a>,
+    result: FileSections,
+}
+
+impl<'a> Classifier<'_, 'a> {
+    fn run(mut self) -> Parsed<FileSections> {
+        let object = &self.file.object;
+        for member in self.link.discarded_sections(self.id) {
+            self.result.sections[member].role = Role::DISCARDED;
+        }
+        for (index, header) in object.headers.iter().enumerate() {
+            if header.holds_relocations() && header.info() != 0 {
+                self.attach_relocations(index, header)?;
+            }
+        }
+        warm(object.headers.iter().map(|header| object.name_onward(header).first().copied().unwrap_or(0)));
+        let mut unwind_sections = Vec::new();
+        for (index, header) in object.headers.iter().enumerate().skip(1) {
+            if !self.result.sections[index].role.contains(Role::DISCARDED) && self.is_placed(header)? {
+                self.place(index, header)?;
+                if self.result.sections[index].role.contains(Role::UNWIND) {
+                    unwind_sections.push(index);
+                }
+            }
+        }
+        groups::tie_dependents(object, self.collects, &mut self.result);
+        for index in unwind_sections {
+            self.sort_relocations(index);
+            unwind_records::split(object, index, &mut self.result)?;
+            self.result.unwind.sections.push(index as u32);
+        }
+        unwind_records::attach_to_functions(&mut self.result);
+        Ok(self.result)
+    }
+
+    fn attach_relocations(&mut self, index: usize, header: &Header) -> Parsed<()> {
+        let relocated = self.result.sections.get_mut(header.info());
+        let relocated = relocated.ok_or_else(|| format!("relocation section {index} has an invalid sh_info"))?;
+        if relocated.relocations != 0 || relocated.role.contains(Role::HAS_OWN_RELOCATIONS) {
+            return Err("multiple relocation sections to one section are not supported".to_owned());
+        }
+        if header.kind() == elf::SHT_RELA {
+            relocated.relocations = index as u32;
+        } else if !relocated.role.contains(Role::DISCARDED) {
+            let decoded = decode_relocations(&self.file.object, header, self.target)?.into_owned();
+            self.result.set_relocations(header.info(), decoded);
+        }
+        Ok(())
+    }
+
+    fn sort_relocations(&mut self, index: usize) {
+        let relocations = self.result.relocations(&self.file.object, index);
+        if !relocations.is_sorted_by_key(Rela::offset) {
+            let mut sorted = relocations.to_vec();
+            sorted.sort_by_key(Rela::offset);
+            self.result.set_relocations(index, sorted);
+        }
+    }
+
+    /// False for the sections that only instruct the linker, and for those that options drop.
+    #[inline]
+    fn is_placed(&mut self, header: &Header) -> Parsed<bool> {
+        let (options, object) = (self.link.options, &self.file.object);
+        match header.kind() {
+            elf::SHT_PROGBITS | elf::SHT_NOBITS if header.has(elf::SHF_ALLOC) && !header.has(elf::SHF_EXCLUDE) => {
+                return Ok(!object.name_onward(header).starts_with(b".sframe\0"));
+            }
+            elf::SHT_NULL | elf::SHT_SYMTAB | elf::SHT_SYMTAB_SHNDX | elf::SHT_GROUP => return Ok(false),
+            elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL => return Ok(header.info() == 0 && header.has(elf::SHF_ALLOC)),
+            elf::SHT_ADDRESS_SIGNIFICANCE | elf::SHT_CALL_GRAPH_PROFILE => return Ok(false),
+            elf::SHT_DEPENDENT_LIBRARIES => return Ok(options.is_relocatable()),
+            elf::SHT_STRTAB if !header.has(elf::SHF_ALLOC) => return Ok(object.name(header).starts_with(b".amdgpu")),
+            kind if (20..0x6000_0000).contains(&kind.0) && !options.checks.allow_unknown_section_types => {
+                return Err(format!("unknown section type {:#x} of {}", kind.0, show(object.name(header))));
+            }
+            _ => {}
+        }
+        Ok(match object.name(header) {
+            b".note.GNU-stack" if header.has(elf::SHF_EXECINSTR) && options.layout.stack != Stack::Executable => {
+                if !options.is_relocatable() {
+                    return Err("requires an executable stack, but -z execstack is not specified".to_owned());
+                }
+                true
+            }
+            b".note.GNU-stack" | b".note.GNU-no-split-stack" | b".sframe" => false,
+            b".note.GNU-split-stack" => {
+                return Err("split stacks are not supported; compile without -fsplit-stack".to_owned());
+            }
+            b".note.gnu.property" => {
+                self.result.properties.read(object.raw_contents(header)).ok_or("corrupted .note.gnu.property")?;
+                false
+            }
+            b".note.gnu.build-id" => options.sections.build_id == BuildId::None,
+            b".note.package" => options.sections.package_metadata.is_none(),
+            b".debug_gnu_pubnames" | b".debug_gnu_pubtypes" if options.sections.gdb_index => false,
+            name if name.starts_with(b".debug") && options.sections.strip != Strip::None => header.has(elf::SHF_ALLOC),
+            _ => !header.has(elf::SHF_EXCLUDE) || options.is_relocatable(),
+        })
+    }
+
+    #[inline]
+    fn place(&mut self, index: usize, header: &Header) -> Parsed<()> {
+        let object = &self.file.object;
+        if header.has(elf::SHF_COMPRESSED) {
+            object.check_compression(header)?;
+        }
+        let name = object.name_onward(header);
+        let Some(mut choice) = self.chooser.choose(SectionId::new(self.id, index), header, name) else {
+            self.result.sections[index].role |= Role::DISCARDED;
+            return Ok(());
+        };
+        let mut role = role_of_flags(header);
+        role.set(Role::ROOT, choice.keep || !self.collects || is_always_kept(header, name));
+        if name.starts_with(b".eh_frame\0") && role.contains(Role::ALLOCATED) {
+            role |= Role::UNWIND | Role::ROOT;
+        } else if name.starts_with(b".hip_fatbin\0") && header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC)
+        {
+            // One that needs relocating cannot be copied as it is.
+            role.set(Role::TAIL, self.result.relocations(object, index).is_empty());
+        } else if header.has(elf::SHF_MERGE) && self.is_mergeable(index, header)? {
+            role |= Role::MERGED;
+            self.result.sections[index].detail = self.result.mergeable.len() as u32;
+            self.result.mergeable.push(index as u32);
+        } else if let Some(array) = constructors::array_for(name) {
+            let relocations = self.result.relocations(object, index);
+            if let Some(bin) =
+                self.chooser.array_bin(choice.bin, array, !relocations.is_empty() && !self.walkers.walks(array))
+            {
+                let reversed = constructors::reverse(relocations);
+                self.result.set_relocations(index, reversed);
+                (choice.bin, role) = (bin, role | Role::REVERSED);
+            }
+        }
+        self.result.sections[index].bin = choice.bin;
+        self.result.sections[index].role |= role;
+        Ok(())
+    }
+
+    fn is_mergeable(&self, index: usize, header: &Header) -> Parsed<bool> {
+        let (options, object) = (self.link.options, &self.file.object);
+        let (size, entry_size) = (object.extent(header).0, header.entry_size());
+        if options.is_relocatable() || options.sections.optimize == Some(0) || size == 0 || entry_size == 0 {
+            return Ok(false);
+        }
+        if size % entry_size != 0 {
+            let name = show(object.name(header));
+            return Err(format!(
+                "({name}): SHF_MERGE section size ({size}) must be a multiple of sh_entsize ({entry_size})"
+            ));
+        }
+        let is_plain = header.kind() == elf::SHT_PROGBITS && !header.has(elf::SHF_WRITE | elf::SHF_TLS);
+        // A section that `__start_` and `__stop_` can bound is a table, whose entries all count.
+        Ok(is_plain
+            && !elf::is_c_identifier(object.name(header))
+            && size <= u64::from(u32::MAX)
+            && self.result.relocations(object, index).is_empty())
+    }
+}
+
+#[inline]
+fn role_of_flags(header: &Header) -> Role {
+    let mut role = Role::PLACED;
+    role.set(Role::ALLOCATED, header.has(elf::SHF_ALLOC));
+    role.set(
+        Role::WRITABLE,
+        header.has(elf::SHF_WRITE) || matches!(header.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY),
+    );
+    role.set(Role::CODE, header.has(elf::SHF_EXECINSTR));
+    role.set(Role::THREAD_LOCAL, header.has(elf::SHF_TLS));
+
+    role
+}
+
+/// Whether garbage collection keeps a section that nothing refers to.
+#[inline]
+fn is_always_kept(header: &Header, name: &[u8]) -> bool {
+    let prefixes: [&[u8]; 7] =
+        [b".init\0", b".fini\0", b".ctors", b".dtors", b".jcr\0", b".init_array", b".fini_array"];
+    !header.has(elf::SHF_ALLOC)
+        || header.has(elf::SHF_GNU_RETAIN)
+        || matches!(header.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY | elf::SHT_NOTE)
+        || (!name.starts_with(b".text") && prefixes.iter().any(|prefix| name.starts_with(prefix)))
+}
