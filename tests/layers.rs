@@ -7,6 +7,33 @@ use std::path::{Path, PathBuf};
 const LAYERS: [(&str, &[&str]); 4] =
     [("linker", &[]), ("bundler", &[]), ("amdgpu", &["linker"]), ("cli", &["linker", "bundler", "amdgpu"])];
 
+/// The modules of `cli`, from the bottom up. Each may use only those before it.
+const PROGRAM_MODULES: [&str; 23] = [
+    "errors",
+    "elf",
+    "files",
+    "messages",
+    "output",
+    "progress",
+    "budget",
+    "command",
+    "cache",
+    "arguments",
+    "codegen",
+    "session",
+    "device_link",
+    "repack",
+    "offload",
+    "pipeline",
+    "device_code",
+    "tools",
+    "driver",
+    "bundler_tool",
+    "wrapper_tool",
+    "fuzzing",
+    "lib",
+];
+
 /// What a library must leave to its caller.
 const PROCESS_WIDE: [&str; 9] = [
     "print!",
@@ -70,6 +97,28 @@ fn no_crate_imports_across_its_layer() {
         let mut found = mentions(&crates().join(name).join("Cargo.toml"), "[dev-dependencies]", &words);
         found.extend(mentions_in_product_code(name, &words));
         assert!(found.is_empty(), "{name} may use only {allowed:?}:\n{}", found.join("\n"));
+    }
+}
+
+/// The modules that a file names as `crate::NAME` or `crate::{NAME, ...}`.
+fn modules_named(text: &str) -> Vec<&str> {
+    let paths = text.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
+        Some(list) => list.split('}').next().unwrap().split(',').map(str::trim).collect(),
+        None => vec![rest],
+    });
+    paths.filter_map(|path| path.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next()).collect()
+}
+
+#[test]
+fn no_module_of_the_program_uses_one_above_it() {
+    let root = crates().join("cli/src");
+    let layer = |name: &str| PROGRAM_MODULES.iter().position(|module| *module == name);
+    for file in sources(&root).into_iter().filter(|file| !file.ends_with("main.rs")) {
+        let top = file.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
+        assert!(layer(top).is_some(), "add {top} to PROGRAM_MODULES");
+        for used in modules_named(&fs::read_to_string(&file).unwrap()) {
+            assert!(layer(used) <= layer(top), "{} uses {used}, which is above it", file.display());
+        }
     }
 }
 

@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::collections::BTreeMap;
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Read};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
@@ -14,6 +15,10 @@ use crate::input::{Input, Origin};
 
 /// Below this, one `read` costs less than a mapping, its page fault and its removal.
 const SMALLEST_MAPPED: u64 = 16 << 10;
+
+/// What is not a file has no size, and need not end.
+const LARGEST_PIPE: u64 = 4 << 30;
+const LARGEST_DEVICE: u64 = 16 << 20;
 
 /// Owns the maps and buffers that [`Input`]s borrow. It can be shared among threads.
 #[derive(Default)]
@@ -42,9 +47,7 @@ impl Store {
             file.read_exact(&mut bytes)?;
             self.keep(bytes)
         } else {
-            let mut bytes = Vec::new();
-            file.read_to_end(&mut bytes)?;
-            self.keep(bytes)
+            self.keep(read_stream(file, &metadata)?)
         };
         let path = self.paths.push_get(path.into());
         Ok(Input { origin: is_mapped.then(|| Origin::start_of(path, &metadata)), ..Input::new(path, bytes) })
@@ -77,4 +80,14 @@ impl Store {
         // A refusal only leaves them in memory.
         let _ = unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, bytes.len()) };
     }
+}
+
+fn read_stream(file: File, metadata: &Metadata) -> io::Result<Vec<u8>> {
+    let is_device = metadata.file_type().is_char_device();
+    let (kind, limit) = if is_device { ("device", LARGEST_DEVICE) } else { ("pipe", LARGEST_PIPE) };
+    let mut bytes = Vec::new();
+    if file.take(limit + 1).read_to_end(&mut bytes)? as u64 > limit {
+        return Err(io::Error::other(format!("a {kind} may give at most {} MiB; pass a file", limit >> 20)));
+    }
+    Ok(bytes)
 }

@@ -26,6 +26,17 @@ capped @many; has 'many: past the limit of 2097152 arguments' "$ERR"
 step "text without an end"
 for option in @ --version-script= --dynamic-list=; do capped "$option/dev/zero"; has '/dev/zero.*at most 256 MiB' "$ERR"; done
 
+step "an input without an end"
+capped /dev/zero; has '/dev/zero: a device may give at most 16 MiB' "$ERR"
+
+step "linker scripts that double at each level"
+echo ';' > input0; echo ';' > include0
+for level in {1..40}; do
+  echo "INPUT(input$((level - 1)) input$((level - 1)))" > "input$level"
+  echo "INCLUDE include$((level - 1)) INCLUDE include$((level - 1))" > "include$level"
+done
+for script in input40 include40; do capped $script; has 'past the limit of 65536 scripts' "$ERR"; done
+
 step "a cycle of linker scripts"
 echo 'INCLUDE b.ld' > a.ld; echo 'INCLUDE a.ld' > b.ld; echo 'INPUT(self.ld)' > self.ld
 capped -T a.ld; has '[ab]\.ld' "$ERR"

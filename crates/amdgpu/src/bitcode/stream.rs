@@ -197,7 +197,8 @@ impl<'a> Block<'a> {
         while let Some(encoding) = encodings.next() {
             match encoding {
                 Encoding::Array => {
-                    let element = encodings.next()?;
+                    // Elements that take no bits would let a few bytes stand for any number of them.
+                    let element = encodings.next().filter(|element| !matches!(element, Encoding::Literal(_)))?;
                     for _ in 0..self.count(6)? {
                         record.push(self.field(element)?);
                     }

@@ -27,6 +27,8 @@ fn escape(path: &Path) -> Vec<u8> {
     let mut escaped = Vec::new();
     let mut backslashes = 0;
     for &byte in path.as_os_str().as_bytes() {
+        // No quoting hides these from make, but its wildcard matches them. ninja finds no such file, and links again.
+        let byte = if b";|\r\n".contains(&byte) { b'?' } else { byte };
         match byte {
             // Backslashes stand for themselves, except before a blank.
             b' ' | b'\t' => escaped.resize(escaped.len() + backslashes + 1, b'\\'),
@@ -37,6 +39,7 @@ fn escape(path: &Path) -> Vec<u8> {
         backslashes = if byte == b'\\' { backslashes + 1 } else { 0 };
         escaped.push(byte);
     }
+    escaped.resize(escaped.len() + backslashes, b'\\');
     escaped
 }
 

@@ -3,15 +3,18 @@
 //! The new file has no name until it is whole. A rename then replaces the directory entry and not the old file, so a
 //! running program, a mapped input and the target of a symbolic link are all left as they were.
 
-use std::fs::{self, File, Permissions};
+mod naming;
+mod shield;
+
+use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::mem;
-use std::os::fd::{AsFd, AsRawFd};
-use std::os::unix::fs::PermissionsExt;
+use std::os::fd::AsFd;
+
 use std::path::{Path, PathBuf};
 
 use offld_linker::{Result, Sink};
-use rustix::fs::{AtFlags, CWD, MemfdFlags, OFlags};
+use rustix::fs::{MemfdFlags, OFlags};
 use rustix::io::Errno;
 
 use crate::errors::cannot;
@@ -21,6 +24,12 @@ use crate::errors::cannot;
 pub(crate) enum Mode {
     Data = 0o666,
     Program = 0o777,
+}
+
+impl From<Mode> for rustix::fs::Mode {
+    fn from(mode: Mode) -> Self {
+        Self::from_raw_mode(mode as u32)
+    }
 }
 
 /// A file that is being written. Dropping it leaves no trace.
@@ -95,24 +104,10 @@ impl Output {
     }
 
     pub fn finish(self) -> io::Result<()> {
-        if let Some(stream) = &self.stream {
-            return copy(self.file(), stream);
-        }
-        let (folder, mut temporary) = (folder_of(&self.path), tempfile::Builder::new());
-        temporary.prefix(".offld");
-        // A link cannot replace a name, so that takes a temporary one for the instant before a rename.
-        let linked = match give_name(self.file(), &self.path) {
-            Ok(()) => return Ok(()),
-            Err(_) => temporary.make_in(folder, |name| give_name(self.file(), name)),
-        };
-        if let Ok(linked) = linked {
-            return Ok(linked.persist(&self.path)?);
-        }
-        let named = temporary.permissions(Permissions::from_mode(self.mode as u32)).tempfile_in(folder)?;
-        copy(self.file(), named.as_file())?;
-        // Network file systems report a full disk only now.
-        named.as_file().sync_data()?;
-        Ok(named.into_temp_path().persist(&self.path)?)
+        let Some(mut stream) = self.stream else { return naming::publish(&self.file, &self.path, self.mode) };
+        let mut file = self.file;
+        file.rewind()?;
+        io::copy(&mut file, &mut stream).map(drop)
     }
 }
 
@@ -133,33 +128,19 @@ fn open_stream(path: &Path) -> io::Result<Option<File>> {
     }
 }
 
-/// Where the file system has no `O_TMPFILE`, this is a file that is deleted at once, and `finish` copies it.
+/// Where the file system has no `O_TMPFILE`, this is a file that is deleted at once, and it is copied at the end.
 fn create_unnamed(folder: &Path, mode: Mode) -> io::Result<File> {
     let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
-    match rustix::fs::open(folder, flags, rustix::fs::Mode::from_raw_mode(mode as u32)) {
+    match rustix::fs::open(folder, flags, mode.into()) {
         Err(Errno::OPNOTSUPP | Errno::ISDIR | Errno::INVAL) => tempfile::tempfile_in(folder),
         result => Ok(result?.into()),
     }
 }
 
-/// The first way needs a privilege before Linux 6.10, and the second needs `/proc`.
-fn give_name(file: &File, name: &Path) -> io::Result<()> {
-    match rustix::fs::linkat(file, "", CWD, name, AtFlags::EMPTY_PATH) {
-        Err(Errno::NOENT | Errno::PERM) => {
-            let alias = format!("/proc/self/fd/{}", file.as_raw_fd());
-            Ok(rustix::fs::linkat(CWD, alias, CWD, name, AtFlags::SYMLINK_FOLLOW)?)
-        }
-        result => Ok(result?),
-    }
-}
-
-fn copy(mut from: &File, mut to: &File) -> io::Result<()> {
-    from.rewind()?;
-    io::copy(&mut from, &mut to).map(drop)
-}
-
 #[cfg(test)]
 mod tests {
+    use std::os::unix::fs::PermissionsExt;
+
     use super::*;
 
     #[test]

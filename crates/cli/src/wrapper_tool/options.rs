@@ -102,8 +102,9 @@ impl Translation {
                 self.push_for_devices("--lto-O", optimization_level(level));
             } else if let Some(count) = after("-flto-partitions=") {
                 self.push_for_devices("--lto-partitions=", count);
-            } else if let Some(list) = after("-Wl,") {
-                list.split(',').for_each(|option| self.push_for_devices("", option));
+            } else if let Some(list) = option.as_bytes().strip_prefix(b"-Wl,") {
+                list.split(|&byte| byte == b',')
+                    .for_each(|option| self.push_for_devices("", OsStr::from_bytes(option)));
             } else if let Some(pattern) = after("-Rpass") {
                 self.push_for_devices("-plugin-opt=-pass-remarks", pattern);
             } else if let Some((start, next)) = forwarded(&text).and_then(|start| Some((start, options.next()?))) {

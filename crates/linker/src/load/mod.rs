@@ -27,6 +27,9 @@ use crate::store::Store;
 
 /// How deep scripts may name other scripts.
 const MAXIMUM_NESTING: usize = 64;
+// Scripts that each name the next one twice would otherwise be read for ever.
+const MAXIMUM_SCRIPTS: usize = 1 << 16;
+const MAXIMUM_SCRIPT_BYTES: usize = 256 << 20;
 
 /// Finds and maps the inputs, replaces archives by their members, and reads linker scripts into `options`.
 /// A script's `OUTPUT` sets `options.output` if that is empty. Fat objects (offload bundles) come back as they are.
@@ -37,7 +40,14 @@ pub fn load<'a>(
     options: &mut Options,
 ) -> Result<Vec<Input<'a>>> {
     let _span = tracing::info_span!("load").entered();
-    let mut loader = Loader { store, finder: Finder::new(search), inputs: Vec::new(), open_scripts: Vec::new() };
+    let mut loader = Loader {
+        store,
+        finder: Finder::new(search),
+        inputs: Vec::new(),
+        open_scripts: Vec::new(),
+        scripts_read: 0,
+        script_bytes: 0,
+    };
     let opened: Vec<_> = requests.par_iter().traced().map(|request| loader.open(request).ok()).collect();
     let has_script = requests.iter().any(|request| matches!(request.source, Source::Script(_)));
     let mut diagnostics = Diagnostics::default();
@@ -70,6 +80,8 @@ struct Loader<'a, 's> {
     finder: Finder<'s>,
     inputs: Vec<Input<'a>>,
     open_scripts: Vec<PathBuf>,
+    scripts_read: usize,
+    script_bytes: usize,
 }
 
 impl<'a> Loader<'a, '_> {
@@ -94,7 +106,8 @@ impl<'a> Loader<'a, '_> {
     }
 
     fn map(&self, path: &Path) -> Result<Input<'a>> {
-        map(self.store, &self.finder.remap(path))
+        let path = self.finder.remap(path);
+        self.store.open(path).map_err(|error| Diagnostics::io(format_args!("cannot open {}", path.display()), &error))
     }
 
     fn open_file(&self, path: &Path, flags: InputFlags) -> Result<Opened<'a>> {
@@ -141,11 +154,25 @@ impl<'a> Loader<'a, '_> {
         if self.open_scripts.len() == MAXIMUM_NESTING {
             return Err(Diagnostics::error(format!("{}: scripts are nested over {MAXIMUM_NESTING} deep", input.name)));
         }
+        self.count_script(input)?;
         self.open_scripts.push(path.to_owned());
         let result =
             script::parse(&input.name.to_string(), input.bytes, script, &mut Reading { loader: self, request, path });
         self.open_scripts.pop();
         result
+    }
+
+    fn count_script(&mut self, input: &Input<'_>) -> Result<()> {
+        self.scripts_read += 1;
+        self.script_bytes += input.bytes.len();
+        if self.scripts_read > MAXIMUM_SCRIPTS || self.script_bytes > MAXIMUM_SCRIPT_BYTES {
+            return Err(Diagnostics::error(format!(
+                "{}: read as a linker script, it is past the limit of {MAXIMUM_SCRIPTS} scripts and {} MiB in all",
+                input.name,
+                MAXIMUM_SCRIPT_BYTES >> 20
+            )));
+        }
+        Ok(())
     }
 }
 
@@ -171,12 +198,9 @@ impl ScriptLoader for Reading<'_, '_, '_> {
 
     fn include(&mut self, name: &[u8]) -> Result<Vec<u8>> {
         let path = self.loader.finder.script(Path::new(OsStr::from_bytes(name)))?;
-        Ok(self.loader.map(&path)?.bytes.to_vec())
+        let input = self.loader.map(&path)?;
+        self.loader.count_script(&input).map(|()| input.bytes.to_vec())
     }
-}
-
-fn map<'a>(store: &'a Store, path: &Path) -> Result<Input<'a>> {
-    store.open(path).map_err(|error| Diagnostics::io(format_args!("cannot open {}", path.display()), &error))
 }
 
 /// Whether a file is no script. Empty files count, as clang passes them for objects without device code.

@@ -1,8 +1,8 @@
 //! Finds files by the rules of `-L`, `--sysroot`, `--chroot` and `--remap-inputs`.
 
-use std::borrow::Cow;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::Search;
@@ -40,9 +40,9 @@ impl<'s> Finder<'s> {
         }
     }
 
-    pub fn remap<'p>(&'p self, path: &'p Path) -> Cow<'p, Path> {
+    pub fn remap<'p>(&'p self, path: &'p Path) -> &'p Path {
         let found = self.remap.iter().find(|(from, _)| from.matches(path.as_os_str().as_bytes()));
-        Cow::Borrowed(found.map_or(path, |(_, to)| to))
+        found.map_or(path, |(_, to)| to)
     }
 
     /// `-lNAME` or `-l:FILE`.
@@ -109,7 +109,6 @@ fn under(root: &Path, path: &[u8]) -> PathBuf {
 
 /// Whether `file` is somewhere below the directory `root`.
 fn holds(root: &Path, file: &Path) -> bool {
-    use std::os::unix::fs::MetadataExt;
     let identity = |path: &Path| {
         let path = if path.as_os_str().is_empty() { Path::new(".") } else { path };
         path.metadata().ok().map(|metadata| (metadata.dev(), metadata.ino()))

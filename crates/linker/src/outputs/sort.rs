@@ -36,9 +36,11 @@ pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, Contents>, found: &mu
         }
         let is_old_list = rule.is_none() && matches!(name, b".ctors" | b".dtors") && !options.is_relocatable();
         let is_reversed = rule.is_some_and(|rule| rule.reverse);
+        let sorts_files = rule.is_some_and(|rule| rule.sorts_files);
         // The pieces of `.init` and `.fini` make up one function each.
         let may_reorder = !is_old_list && !matches!(name, b".init" | b".fini") && sorter.is_asked_to_reorder();
-        if contents.shape.is_none() || (keys.is_empty() && !is_old_list && !is_reversed && !may_reorder) {
+        if contents.shape.is_none() || (keys.is_empty() && !sorts_files && !is_old_list && !is_reversed && !may_reorder)
+        {
             continue;
         }
         let mut members = contents.runs.concat();
@@ -46,6 +48,9 @@ pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, Contents>, found: &mu
             sorter.reorder(&mut members);
         }
         keys.iter().rev().for_each(|&key| sorter.sort_by(key, &mut members));
+        if sorts_files {
+            sorter.sort_by_file(&mut members);
+        }
         if is_old_list {
             sorter.sort_old_list(&mut members);
         }
@@ -111,6 +116,13 @@ impl<'a> Sorter<'_, 'a> {
             SortKey::Alignment => members.sort_by_key(|member| Reverse(member.alignment_bits)),
             SortKey::InitPriority => members.sort_by_cached_key(|member| priority_of(self.name(member))),
         }
+    }
+
+    fn sort_by_file(&self, members: &mut [Member]) {
+        members.sort_by_cached_key(|member| {
+            let name = &self.plan.link.files[member.source.section(self.plan)?.file].input.name;
+            Some((name.path.as_os_str(), name.member.as_deref()))
+        });
     }
 
     /// The list is walked from its 0 back to its -1, so those stand at its ends whatever their files are called.

@@ -16,13 +16,14 @@ pub(super) fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputR
     let (with_flags, without_flags) =
         if lexer.eat("INPUT_SECTION_FLAGS") { flag_filter(lexer)? } else { Default::default() };
     let excluded_everywhere = excluded_files(lexer)?;
-    let is_sorted = lexer.eat("SORT") || lexer.eat("SORT_BY_NAME");
+    let sorts_files = lexer.eat("SORT") || lexer.eat("SORT_BY_NAME");
     let file =
-        FilePattern(if is_sorted { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(Mode::Pattern)? });
+        FilePattern(if sorts_files { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(Mode::Pattern)? });
     let blank = InputRule {
         output,
         file,
         patterns: Vec::new(),
+        sorts_files,
         sort: Vec::new(),
         is_unsorted: false,
         reverse: false,

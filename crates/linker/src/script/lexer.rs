@@ -74,8 +74,10 @@ impl Lexer {
 
     /// Reads on from another script, and comes back at its end.
     pub fn include(&mut self, name: &str, bytes: &[u8]) -> Result<()> {
-        if self.outer.len() == MAXIMUM_NESTING || self.outer.iter().chain([&self.current]).any(|open| open.name == name)
-        {
+        if self.outer.len() == MAXIMUM_NESTING {
+            return Err(self.error(&format!("INCLUDEs are nested over {MAXIMUM_NESTING} deep")));
+        }
+        if self.outer.iter().chain([&self.current]).any(|open| open.name == name) {
             return Err(self.error("there is a cycle in linker script INCLUDEs"));
         }
         self.outer.push(std::mem::replace(&mut self.current, Source::new(name, bytes)));

@@ -94,6 +94,8 @@ pub(crate) struct InputRule {
     pub file: FilePattern,
     /// Section names, each with the files that it excludes.
     pub patterns: Vec<(Glob, Vec<FilePattern>)>,
+    /// `SORT` around the file pattern, which outranks the keys.
+    pub sorts_files: bool,
     pub sort: Vec<SortKey>,
     /// `SORT_NONE`, which `--sort-section` leaves alone.
     pub is_unsorted: bool,

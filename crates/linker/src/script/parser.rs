@@ -50,8 +50,7 @@ impl Parser<'_> {
         let lexer = &mut self.lexer;
         if lexer.eat(";") {
         } else if lexer.eat("INCLUDE") {
-            let name = lexer.name(Mode::Pattern)?;
-            lexer.include(&show(&name), &self.loader.include(&name)?)?;
+            self.include()?;
         } else if lexer.eat("ENTRY") {
             self.script.entry = Some(lexer.name_in_brackets()?);
         } else if lexer.eat("ASSERT") {
@@ -64,6 +63,11 @@ impl Parser<'_> {
             return Ok(false);
         }
         Ok(true)
+    }
+
+    fn include(&mut self) -> Result<()> {
+        let name = self.lexer.name(Mode::Pattern)?;
+        self.lexer.include(&show(&name), &self.loader.include(&name)?)
     }
 
     fn top_level_command(&mut self) -> Result<()> {
@@ -129,7 +133,8 @@ impl Parser<'_> {
     fn memory(&mut self) -> Result<()> {
         self.lexer.expect("{")?;
         while !self.lexer.eat("}") {
-            if self.common_command(&mut Vec::new())? {
+            if self.lexer.eat("INCLUDE") {
+                self.include()?;
                 continue;
             }
             let lexer = &mut self.lexer;

@@ -25,7 +25,10 @@ impl Parser<'_> {
 
     /// No command places these output sections, so they go where orphans would.
     pub(super) fn overwrite_sections(&mut self) -> Result<()> {
-        self.section_list().map(drop)
+        if self.section_list()?.iter().any(|command| !matches!(command, Command::Output(_))) {
+            return Err(self.lexer.error("OVERWRITE_SECTIONS may hold only output sections; move the rest out of it"));
+        }
+        Ok(())
     }
 
     fn section_list(&mut self) -> Result<Vec<Command>> {
@@ -56,7 +59,7 @@ impl Parser<'_> {
         lexer.expect(":")?;
         let mut load_address = lexer.eat("AT").then(|| Expression::parse_in_brackets(lexer)).transpose()?;
         lexer.expect("{")?;
-        let (first, mut end) = (self.script.outputs.len(), Expression::Dot);
+        let (first, mut ends) = (self.script.outputs.len(), Vec::new());
         while !self.lexer.eat("}") {
             let (name, location) = (self.lexer.name(Mode::Section)?, self.lexer.location());
             let query = |query| Expression::Query(query, name.clone());
@@ -69,8 +72,8 @@ impl Parser<'_> {
                 location,
                 ..OutputRule::default()
             };
-            end = Expression::binary(Binary::Maximum, after(Query::Address), end);
-            self.lexer.deepen()?;
+            ends.push(after(Query::Address));
+
             let rule = self.output_body(heading)?;
             commands.push(Command::Output(self.script.outputs.len()));
             self.script.outputs.push(rule);
@@ -80,15 +83,17 @@ impl Parser<'_> {
         for rule in &mut self.script.outputs[first..] {
             (rule.region, rule.load_region) = (ending.region.clone(), ending.load_region.clone());
         }
-        commands.push(Command::Assign(self.script.assignments.len()));
-        let location = self.lexer.location();
-        self.script.assignments.push(Assignment {
-            name: b".".to_vec(),
-            value: end,
-            provide: false,
-            hidden: false,
-            location,
-        });
+        for end in ends {
+            let (value, location) = (Expression::binary(Binary::Maximum, end, Expression::Dot), self.lexer.location());
+            commands.push(Command::Assign(self.script.assignments.len()));
+            self.script.assignments.push(Assignment {
+                name: b".".to_vec(),
+                value,
+                provide: false,
+                hidden: false,
+                location,
+            });
+        }
         Ok(())
     }
 

@@ -1,0 +1,67 @@
+//! Gives a finished file that has no name its path.
+//!
+//! A link cannot replace a name, so that takes a temporary one and a rename. Both happen behind a shield, which a kill
+//! of the linker does not reach. If the shield itself is killed, the linker removes the temporary name.
+
+use std::ffi::{CStr, CString};
+use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
+use std::io::{self, Read, Seek};
+use std::os::fd::AsRawFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use rustix::fs::{AtFlags, CWD, OFlags, linkat, rename, unlink};
+use rustix::io::Errno;
+
+use super::shield::{self, Caller};
+use super::{Mode, folder_of};
+
+/// A copy asks after this many bytes whether the linker is still there.
+const COPY_STEP: u64 = 8 << 20;
+
+pub(super) fn publish(file: &File, path: &Path, mode: Mode) -> io::Result<()> {
+    let spell = |path: &Path| CString::new(path.as_os_str().as_bytes());
+    let unnamed = Unnamed { file, alias: CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, mode };
+    let name = spell(path)?;
+    if unnamed.link_as(&name).is_ok() {
+        return Ok(());
+    }
+    let temporary = spell(&folder_of(path).join(format!(".offld{:016x}", RandomState::new().hash_one(()))))?;
+    let clean_up = |_: &io::Error| _ = unlink(&temporary);
+    shield::run(|caller| unnamed.replace(&name, &temporary, caller).inspect_err(clean_up)).inspect_err(clean_up)
+}
+
+struct Unnamed<'f> {
+    file: &'f File,
+    /// The file's path in `/proc`.
+    alias: CString,
+    mode: Mode,
+}
+
+impl Unnamed<'_> {
+    fn replace(&self, name: &CStr, temporary: &CStr, caller: Caller) -> io::Result<()> {
+        self.link_as(temporary).or_else(|_| self.copy_to(temporary, caller))?;
+        caller.check()?;
+        Ok(rename(temporary, name)?)
+    }
+
+    /// The first way needs a privilege before Linux 6.10, and the second needs `/proc`.
+    fn link_as(&self, name: &CStr) -> rustix::io::Result<()> {
+        match linkat(self.file, c"", CWD, name, AtFlags::EMPTY_PATH) {
+            Err(Errno::NOENT | Errno::PERM) => linkat(CWD, &self.alias, CWD, name, AtFlags::SYMLINK_FOLLOW),
+            result => result,
+        }
+    }
+
+    fn copy_to(&self, name: &CStr, caller: Caller) -> io::Result<()> {
+        let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
+        let (mut source, mut copy) = (self.file, File::from(rustix::fs::open(name, flags, self.mode.into())?));
+        source.rewind()?;
+        while io::copy(&mut source.take(COPY_STEP), &mut copy)? > 0 {
+            caller.check()?;
+        }
+        // Network file systems report a full disk only now.
+        copy.sync_data()
+    }
+}
