@@ -18,6 +18,8 @@ use crate::output;
 
 /// The folder of entries. Change it along with their format, or with the meaning of a key.
 const FORMAT: &str = "v1";
+/// Goes into every key. It is the release that defined the format, so later ones find the same entries.
+const KEY_SEED: &[u8] = b"0.1.0";
 const DEFAULT_LIMIT: u64 = 5 << 30;
 
 /// Names a result by its kind and by everything that it depends on.
@@ -27,7 +29,7 @@ pub(crate) struct Key(blake3::Hash);
 impl Key {
     pub fn new<'p>(kind: &str, parts: impl IntoIterator<Item = &'p [u8]>) -> Self {
         let mut hasher = blake3::Hasher::new_derive_key(kind);
-        hasher.update(env!("CARGO_PKG_VERSION").as_bytes());
+        hasher.update(KEY_SEED);
         for part in parts {
             hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
         }
@@ -143,6 +145,15 @@ mod tests {
 
     fn key(name: &str) -> Key {
         Key::new("test", [name.as_bytes()])
+    }
+
+    #[test]
+    fn an_entry_of_format_1_is_found() {
+        let directory = tempfile::tempdir().unwrap();
+        let checksum = blake3::Hash::from_hex("5e069fda10c52fd4468b7f802632ef8e0cf463042ee2d44ab579874d1af20ed1");
+        let path = directory.path().join("v1/fdd5b7f6da959340292c59e565d630a6f37f4cde8197ae64a4833f78bacd9215");
+        output::write_into_directory(&path, &[&checksum.unwrap().as_bytes()[..], b"result"].concat()).unwrap();
+        assert_eq!(cache_in(directory.path(), 1 << 20).get(&key("a")).unwrap(), b"result");
     }
 
     #[test]

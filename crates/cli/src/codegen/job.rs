@@ -161,3 +161,33 @@ pub(super) fn read_frames(mut bytes: &[u8]) -> Option<Vec<&[u8]>> {
     }
     Some(frames)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Both are stored in caches, so they change only with the cache's format.
+    #[test]
+    fn descriptions_and_results_keep_their_encoding() {
+        let recipe = Recipe {
+            route: Route::Compiler,
+            program: "p".into(),
+            fingerprint: "f".into(),
+            arguments: vec!["a".into()],
+            triple: "t".into(),
+            product: Product::Shared,
+            is_final: false,
+            side_files: None,
+        };
+        let symbols = vec![(&b"x"[..], Verdict::Internal), (b"y", Verdict::Redefined)];
+        let job = Job {
+            label: "l".into(),
+            recipe,
+            modules: vec![Module { name: "m".into(), bytes: Cow::default(), symbols }],
+        };
+        assert_eq!(job.description().unwrap(), b"\x02\0\x01p\x01f\x01\0\x01a\x01t\x02\0\0\x01\x02\x01x\x04\x01y\x07");
+
+        let stored = Generated::from_bytes(b"\x01\0\0\0\0\0\0\0w\x02\0\0\0\0\0\0\0ob").unwrap();
+        assert_eq!((&stored.messages[..], stored.objects), ("w", vec![b"ob".to_vec()]));
+    }
+}

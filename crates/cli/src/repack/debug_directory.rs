@@ -84,3 +84,23 @@ impl<'p> DebugDirectory<'p> {
         output::write_file(&path, (text.map_err(|error| failure(&error))? + "\n").as_bytes())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_index_of_version_1_keeps_its_records() {
+        let folder = tempfile::tempdir().unwrap();
+        let record = serde_json::json!({"target": "gfx900", "sha256": "00", "size": 7, "file": "old.co"});
+        let index = folder.path().join("index.json");
+        fs::write(&index, format!(r#"{{"version": 1, "code_objects": [{record}]}}"#)).unwrap();
+        fs::write(folder.path().join("old.co"), "old").unwrap();
+
+        let directory = DebugDirectory::new(folder.path());
+        directory.add("gfx906", b"whole", &[Cow::Borrowed(b"stripped")]).unwrap();
+        directory.write_index().unwrap();
+        let written: serde_json::Value = serde_json::from_slice(&fs::read(index).unwrap()).unwrap();
+        assert_eq!((&written["code_objects"][0], &written["code_objects"][1]["size"]), (&record, &8.into()));
+    }
+}
