@@ -1,9 +1,9 @@
 # Sourced first by every case: a scratch folder, assertions, and `use PART...`.
+# A case passes if no check failed and it reached its last line, which sets HELD to what it showed.
 # LD names the linker under test. KEEP=1 leaves the scratch folder behind; KEEP_GOING=1 lists every failed check.
 set -euo pipefail
 PARTS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 ROOT=${PARTS%/tests/cases/parts}
-CASE_DIR=$(dirname "$(realpath "$0")")
 . "$ROOT/scripts/env.sh"
 export LC_ALL=C
 unset OFFLD_FLAGS MAKEFLAGS CARGO_MAKEFLAGS
@@ -18,6 +18,8 @@ conclude() {
   local status=$?
   cd /
   if [ -e "$T/.failures" ]; then status=1 STEP=$'\n'$(cat "$T/.failures"); fi
+  # After a signal, the status is that of the last command that ended.
+  if [ $status = 0 ] && [ -z "$HELD" ]; then status=1 STEP+=" (stopped before its end)"; fi
   if [ -n "${KEEP:-}" ]; then echo "kept $T"; else rm -rf "$T"; fi
   if [ $status = 0 ]; then echo "PASS $NAME: $HELD"; else echo "FAIL $NAME: $STEP"; fi
   exit $status
@@ -27,9 +29,9 @@ trap conclude EXIT
 # shellcheck source=/dev/null
 use() { local part; for part; do . "$PARTS/$part.sh"; done; }
 step() { STEP=$*; }
-# A subshell cannot change STEP, so there the reason goes to stderr.
-fail() { [ "$BASH_SUBSHELL" = 0 ] || echo "$*" >&2; STEP="$STEP ($*)"; exit 1; }
-if [ -n "${KEEP_GOING:-}" ]; then set +e; fail() { echo "  $STEP ($*)" >> "$T/.failures"; }; fi
+# In a file, since the status of a subshell is often lost: `lacks X "$(helper)"` would pass if the helper failed.
+fail() { echo "  $STEP ($*)" >> "$T/.failures"; [ -n "${KEEP_GOING:-}" ] || exit 1; }
+[ -z "${KEEP_GOING:-}" ] || set +e
 same() { [ "$1" = "$2" ] || fail "got '${1//$'\n'/ | }', want '${2//$'\n'/ | }'"; }
 prints() { local want=$1 got; shift; got=$("$@") || fail "$1 ended with status $?"; same "$got" "$want"; }
 has() { grep -qE -- "$1" <<<"$2" || { head -n 60 <<<"$2" >&2; fail "missing: $1"; }; }
