@@ -22,11 +22,13 @@ int __hipPushCallConfiguration(dim3, dim3, unsigned long = 0, hipStream_t = 0);
 int hipLaunchKernel(const void *, dim3, dim3, void **, unsigned long, hipStream_t);
 int hipMalloc(void *, unsigned long), hipMemcpy(void *, const void *, unsigned long, int);
 int hipMemcpyToSymbol(const void *, const void *, unsigned long, unsigned long, int);
-int printf(const char *, ...);
+int hipGetLastError(), printf(const char *, ...);
 }
+// A runtime that is short of resources fails a call, and that must not look like a kernel's wrong result.
+#define CHECKED(CALL) if (int status = CALL) printf("HIP status %d from %s\n", status, #CALL)
 // Runs KERNEL on 32 threads and gives the sum of what they wrote.
-#define SUM(KERNEL) ([] { int *d, h[32] = {}, s = 0; hipMalloc(&d, sizeof h); KERNEL<<<1, 32>>>(d); \
-  hipMemcpy(h, d, sizeof h, 2); for (int v : h) s += v; return s; }())
+#define SUM(KERNEL) ([] { int *d = 0, h[32] = {}, s = 0; CHECKED(hipMalloc(&d, sizeof h)); KERNEL<<<1, 32>>>(d); \
+  CHECKED(hipGetLastError()); CHECKED(hipMemcpy(h, d, sizeof h, 2)); for (int v : h) s += v; return s; }())
 H
 TARGETS=(-nogpulib --offload-arch=gfx900,gfx90a,gfx1100)
 gpuxx() {
