@@ -11,7 +11,7 @@ H
 echo 'FUNCTION int heavy(int x) { volatile int b[300]; b[x] = x; return b[x]; }' > heavy.hip
 echo '{ global: k; local: *; };' > keep.map
 check() {
-  quietly "$LD" -shared --gc-sections --version-script=keep.map "$@" -o out.co
+  silent "$LD" -shared --gc-sections --version-script=keep.map "$@" -o out.co
   same "$(kernels out.co)" k; runs out.co k 'i + 3'
 }
 step "debug information, from an archive"

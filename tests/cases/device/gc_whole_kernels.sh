@@ -14,18 +14,18 @@ H
 echo '{ global: wanted; wanted.kd; local: *; };' > keep.map
 for compile in "native -ffunction-sections -fdata-sections" native info "native -g -ffunction-sections"; do
   step "$compile"; read -ra words <<<"$compile"; device "${words[0]}" k "${words[@]:1}"
-  warns "$LD" -shared --gc-sections --print-gc-sections --version-script=keep.map k.o -o k.co
+  succeeds "$LD" -shared --gc-sections --print-gc-sections --version-script=keep.map k.o -o k.co
   has 'removing unused kernel dead_too' "$ERR"
   lacks dead "$(llvm-nm k.co)"; same "$(kernels k.co)" wanted; has '\.rodata +00000040 ' "$(llvm-objdump -h k.co)"
   runs k.co wanted 'i + 14'
 done
 step "without --gc-sections the note still lists only what the runtime can find"
-quietly "$LD" -shared --version-script=keep.map k.o -o k.co; same "$(kernels k.co)" wanted; runs k.co wanted 'i + 14'
+silent "$LD" -shared --version-script=keep.map k.o -o k.co; same "$(kernels k.co)" wanted; runs k.co wanted 'i + 14'
 step "a kernel's name exports its descriptor, and the runtime's own kernels stay"
 echo '__attribute__((constructor)) void start(void) { *(volatile int *)64 = 1; }' > start.c
 clang --target=amdgcn-amd-amdhsa -nogpulib -mcpu=gfx1100 -mcode-object-version=5 -O1 -c start.c
 echo '{ global: wanted; local: *; };' > keep.map
-quietly "$LD" -shared --no-undefined --gc-sections --version-script=keep.map k.o start.o -o k.co
+silent "$LD" -shared --no-undefined --gc-sections --version-script=keep.map k.o start.o -o k.co
 same "$(kernels k.co)" "amdgcn.device.init wanted"; has ' t start' "$(llvm-nm k.co)"
 same "$(llvm-nm -Dj k.co | xargs)" "amdgcn.device.init amdgcn.device.init.kd wanted wanted.kd"
 HELD="dead kernels leave no code, descriptor or note entry; the live one runs; init kernels stay"

@@ -16,9 +16,9 @@ for form in sized info; do
   step "$form objects collide as they are"
   refuses "$LD" -shared a.o hook_a.o b.o hook_b.o -o both.co; has 'duplicate symbol: hook' "$ERR"
   step "$form objects, internalized"
-  quietly "$LD" -r --offload-internalize=exports a.o hook_a.o -o image_a.o
-  quietly "$LD" -r --offload-internalize=exports --offload-export='ap?' b.o hook_b.o -o image_b.o
-  quietly "$LD" -shared --no-undefined image_a.o image_b.o -o both.co
+  silent "$LD" -r --offload-internalize=exports a.o hook_a.o -o image_a.o
+  silent "$LD" -r --offload-internalize=exports --offload-export='ap?' b.o hook_b.o -o image_b.o
+  silent "$LD" -shared --no-undefined image_a.o image_b.o -o both.co
   same "$(llvm-nm -Dj both.co | grep -v cuid | xargs)" "api kernel_a kernel_a.kd kernel_b kernel_b.kd"
   same "$(llvm-nm both.co | grep -c ' t hook$')" 2
   same "$(figure both.co kernel_a vgpr_count)" 81; within "$(figure both.co kernel_a private_segment_fixed_size)" 2400 2500
@@ -28,7 +28,7 @@ for form in sized info; do
 done
 step "a finished image is right for lld too, and lld's own -r output is right for us"
 for name in a b hook_a; do device sized $name; done
-quietly "$LD" -r --offload-internalize=all a.o b.o hook_a.o -o image.o; ld.lld -shared image.o -o theirs.co
-ld.lld -r a.o b.o hook_a.o -o joined.o; quietly "$LD" -shared joined.o -o ours.co
+silent "$LD" -r --offload-internalize=all a.o b.o hook_a.o -o image.o; ld.lld -shared image.o -o theirs.co
+ld.lld -r a.o b.o hook_a.o -o joined.o; silent "$LD" -shared joined.o -o ours.co
 same "$(figure theirs.co kernel_a vgpr_count) $(figure ours.co kernel_a vgpr_count)" "81 81"
 HELD="each image keeps its own helpers, COMDAT ones included; resources are right through -r"

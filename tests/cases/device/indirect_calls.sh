@@ -24,7 +24,7 @@ FUNCTION int apply(int (*f)(int), int x) { return f(x) + 1; }
 H
 for form in sized info; do
   device $form caller; device $form callee
-  step "$form objects"; quietly "$LD" -shared caller.o callee.o -o out.co
+  step "$form objects"; silent "$LD" -shared caller.o callee.o -o out.co
   for kernel in by_table by_argument; do
     same "$(figure out.co $kernel vgpr_count) $(figure out.co $kernel uses_dynamic_stack)" "91 false"
     within "$(directive out.co $kernel private_segment_fixed_size)" 2000 2100
@@ -36,11 +36,11 @@ for form in sized info; do
 done
 step "one compilation, in which the compiler counts no stack for such calls"
 cat caller.hip callee.hip > whole.hip; device sized whole
-quietly "$LD" -shared whole.o -o out.co; runs out.co by_table 'i if i & 1 else 2 * i'
+silent "$LD" -shared whole.o -o out.co; runs out.co by_table 'i if i & 1 else 2 * i'
 within "$(figure out.co by_table private_segment_fixed_size)" 2000 2100
 step "a call that --defsym leads back into its own object"
 echo 'FUNCTION int alias(int); KERNEL k(int *p) { p[TID] = alias(p[TID]); }
       FUNCTION int real(int x) { volatile int b[500]; b[x] = x; return b[x]; }' > alias.hip
-device sized alias; quietly "$LD" -shared --defsym=alias=real alias.o -o out.co
+device sized alias; silent "$LD" -shared --defsym=alias=real alias.o -o out.co
 within "$(figure out.co k private_segment_fixed_size)" 2000 2100; same "$(figure out.co k uses_dynamic_stack)" false
 HELD="tables, virtual calls and callbacks get the needs of the functions that they can reach, and run"

@@ -20,15 +20,15 @@ check() {
   runs "$1" both '1131 - i'
 }
 device info caller; device info callee -DSIZE=256
-step "a direct link"; quietly "$LD" -shared caller.o callee.o -o out.co; check out.co; runs out.co neighbour '31 - i'
+step "a direct link"; silent "$LD" -shared caller.o callee.o -o out.co; check out.co; runs out.co neighbour '31 - i'
 step "through a relocatable output"
-quietly "$LD" -r caller.o callee.o -o joined.o; has 'PRC\[0xff00\] tile' "$(llvm-readelf -s joined.o)"
-quietly "$LD" -shared --gc-sections joined.o -o out.co; check out.co
+silent "$LD" -r caller.o callee.o -o joined.o; has 'PRC\[0xff00\] tile' "$(llvm-readelf -s joined.o)"
+silent "$LD" -shared --gc-sections joined.o -o out.co; check out.co
 step "too much"
 device info callee -DSIZE=16380
 refuses "$LD" -shared caller.o callee.o -o out.co
 has 'both in caller.o needs 65776 bytes of LDS' "$ERR"; has 'calls mirror in callee.o \(uses tile' "$ERR"
 step "LLVM 22 objects"
 device native caller; device native callee -DSIZE=256
-warns "$LD" -shared caller.o callee.o -o out.co; has 'mirror in callee.o accesses LDS' "$ERR"
+warns 'mirror in callee.o accesses LDS' "$LD" -shared caller.o callee.o -o out.co
 HELD="fixed and dynamic LDS do not overlap, directly or through -r; too much is an error; older objects get a warning"

@@ -11,7 +11,7 @@ for form in sized info; do
   echo 'FUNCTION int bottom(int x) { USE(v200); return x; }' > bottom.hip
   device $form top -DSIZE=1024; device $form middle -DFRAME=1; device $form bottom
   refused 'needs 201 vector registers, over the limit of 192'; chain; has '__launch_bounds__\(896\)' "$ERR"
-  device $form top -DSIZE=896; quietly "$LD" -shared top.o middle.o bottom.o -o out.co
+  device $form top -DSIZE=896; silent "$LD" -shared top.o middle.o bottom.o -o out.co
   step "scratch, $form objects"
   echo 'FUNCTION int bottom(int x) { volatile int b[40000]; b[x] = 1; return b[0]; }' > bottom.hip
   device $form middle -DFRAME=40000; device $form bottom
@@ -23,11 +23,11 @@ for form in sized info; do
 done
 step "kernels of both sizes that do not call each other"
 echo 'KERNEL wide(int *p) { *p = 1; }' > wide.hip; device info wide -mwavefrontsize64; device info bottom
-quietly "$LD" -shared top.o middle.o bottom.o wide.o -o out.co
+silent "$LD" -shared top.o middle.o bottom.o wide.o -o out.co
 step "gfx906, where LTO too lets a kernel without launch bounds have more"
 echo 'FUNCTION int bottom(int x) { USE(v100); return x; }' > bottom.hip
 ARCH=gfx906; device sized top -DSIZE=1024; device sized middle -DFRAME=1; device sized bottom
-warns "$LD" -shared top.o middle.o bottom.o -o out.co; chain
+warns top "$LD" -shared top.o middle.o bottom.o -o out.co; chain
 same "$(figure out.co top vgpr_count) $(figure out.co top max_flat_workgroup_size)" "101 512"
 device sized top -DSIZE=768; refused 'over the limit of 84'
 HELD="too many registers, too much scratch and mixed wave sizes are errors with their call chains"

@@ -8,7 +8,7 @@ for n in a b; do
   device native $n
 done
 for flag in --no-gc-sections --gc-sections; do
-  step "$flag"; quietly "$LD" -shared $flag a.o b.o -o out.co
+  step "$flag"; silent "$LD" -shared $flag a.o b.o -o out.co
   same "$(llvm-readelf --notes out.co | grep -c NT_AMDGPU_METADATA)" 1
   same "$(kernels out.co)" "_Z4bothILi3EEvPi only_a only_b"
   has '\.rodata +000000c0 ' "$(llvm-objdump -h out.co)"
@@ -16,7 +16,7 @@ done
 step "running"; runs out.co _Z4bothILi3EEvPi '3 * i'; runs out.co only_b 'i + 98'
 step "merged modes"
 ARCH=gfx90a device native a; ARCH=gfx90a:xnack+ device native b
-quietly "$LD" -shared a.o b.o -o out.co; has 'amdhsa.target:.*--gfx90a:xnack\+' "$(llvm-readelf --notes out.co)"
+silent "$LD" -shared a.o b.o -o out.co; has 'amdhsa.target:.*--gfx90a:xnack\+' "$(llvm-readelf --notes out.co)"
 step "printf formats, which the runtime reads from one note only"
 for n in a b; do
   echo "kernel void $n(int v) { printf(\"$n %d\", v); }" > $n.cl

@@ -24,7 +24,7 @@ for target in gfx803 gfx900 gfx908 gfx90a gfx942 gfx950 gfx1030 "gfx1030 -mwavef
   step "$target"; read -r ARCH mode <<<"$target"
   for name in caller callee; do device bitcode $name ${mode:+"$mode"} & device sized $name ${mode:+"$mode"}; wait $!; done
   ld.lld -shared -plugin-opt=mcpu="$ARCH" caller.bc callee.bc -o lto.co
-  quietly "$LD" -shared caller.o callee.o -o out.co
+  silent "$LD" -shared caller.o callee.o -o out.co
   same "$(descriptor out.co)" "$(descriptor lto.co)"
   for key in vgpr_count agpr_count private_segment_fixed_size uses_dynamic_stack; do
     same "$(figure out.co calls_heavy $key)" "$(figure lto.co calls_heavy $key)"

@@ -2,8 +2,7 @@
 # .hip_fatbin is last, in a read-only segment of its own, in every kind of output and past 4 GiB.
 # Differs from lld: it puts the section among the read-only data.
 . "$(dirname "$0")/../parts/prelude.sh"
-use host
-use sparse
+use host sparse
 blob one FIRSTFATBINARY..; blob two SECONDFATBINARY.
 c main -fPIC <<<'extern struct { long header; char *bundle; } one, two; extern char _end[]; static char zero[99999];
   int main(void) { printf("%.5s %.6s %d\n", one.bundle, two.bundle, ((long)one.bundle | (long)two.bundle) % 4096 + zero[99998]++); }'

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # The INSERT AFTER .bss script that projects already ship is accepted and has its effect.
 . "$(dirname "$0")/../parts/prelude.sh"
-use loader sparse tail
+use loader sparse
+echo 'SECTIONS { .hip_fatbin : ALIGN(4096) { KEEP(*(.hip_fatbin)) } } INSERT AFTER .bss;' > tail.ld
 blob one FIRSTFATBINARY..; blob two SECONDFATBINARY.
 cat > lib.c <<'E'
 #include <string.h>

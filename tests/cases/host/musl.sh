@@ -3,8 +3,7 @@
 # that names an interpreter crashes at start.
 # Differs from lld: it names the interpreter in a static program.
 . "$(dirname "$0")/../parts/prelude.sh"
-use host
-use startup
+use host startup
 musl-gcc -O1 -fPIE -c startup.c
 GCC=(musl-gcc -B "$T/.driver")
 step "dynamic"; runs "$STARTED" startup.o

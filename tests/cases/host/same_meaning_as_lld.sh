@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # Real programs and libraries, linked by lld and by us, mean the same: see tests/compare/meaning.py.
 . "$(dirname "$0")/../parts/prelude.sh"
-use host
-use startup
+use host startup
 cxx library -O1 -g -fPIC -ffunction-sections -fdata-sections <<'E'
 #include <map>
 #include <stdexcept>

@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
 # Programs that relocate themselves, with and without packed relocations.
 . "$(dirname "$0")/../parts/prelude.sh"
-use host
-use startup
+use host startup
 gcc -O1 -fPIE -c startup.c
 step "static PIE"; runs "$STARTED" -static-pie startup.o; lacks INTERP "$(segments app)"; has 'Type: DYN' "$(header app)"
 step "packed"; runs "$STARTED" -static-pie -Wl,-z,pack-relative-relocs startup.o

@@ -13,7 +13,7 @@ E
 for compiler in clang-15 clang-19 clang-22 clang23; do
   for driver in --no-offload-new-driver --offload-new-driver; do
     step "$compiler $driver"
-    "$compiler" -x hip -nogpuinc -include hip.h "${GPU[@]}" -O1 -fPIC -fgpu-rdc "$driver" -c main.hip only_device.hip unused.hip
+    HIPCXX=$compiler hipc -fgpu-rdc "$driver" main.hip only_device.hip unused.hip
     rm -f libdev.a; llvm-ar rc libdev.a only_device.o unused.o
     PATH=$PATH:${CLANG23%/*} linkxx main.o -L. -ldev "${RT[@]}" -Wl,--gc-sections,--fatal-warnings -o app
     prints kmain ./app; bundled kmain
@@ -22,7 +22,7 @@ for compiler in clang-15 clang-19 clang-22 clang23; do
   done
 done
 for version in 4 5; do
-  clang-15 -x hip -nogpuinc -include hip.h "${GPU[@]}" -fPIC -fgpu-rdc -mcode-object-version=$version -c main.hip only_device.hip
+  HIPCXX=clang-15 hipc -O0 -fgpu-rdc -mcode-object-version=$version main.hip only_device.hip
   for llvm in 15 22; do
     step "clang 15's bitcode for code object version $version, compiled by LLVM $llvm"
     "$LD" -shared main.o only_device.o --llvm-dir=/usr/lib/llvm-$llvm -o lib.so

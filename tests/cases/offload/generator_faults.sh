@@ -22,16 +22,16 @@ has gfx90a "$ERR"; has no-such-option "$ERR"; is_tidy
 shell_compiler llvm <<E
 touch "\$TMPDIR/litter"; ps -o ppid= -p \$PPID > "$T/supervisor"; trap '' TERM; sleep 600 & echo \$! > "$T/sleeper"; wait
 E
-start() { rm -f sleeper; "${link[@]}" "$@" 2> log & linker=$!; until_true test -s sleeper; }
+start() { rm -f sleeper; "${link[@]}" "$@" 2> log & linker=$!; eventually test -s sleeper; }
 for signal in KILL TERM; do
   for fork in --no-fork --threads=2; do
     step "the linker gets SIG$signal, with $fork"
-    start $fork; kill -$signal $linker; wait $linker 2> /dev/null || true; until_true is_gone; until_true is_tidy
+    start $fork; kill -$signal $linker; wait $linker 2> /dev/null || true; eventually is_gone; eventually is_tidy
   done
 done
 step "the linker's child is killed"
 start; kill -KILL "$(xargs < supervisor)"; if wait $linker; then fail "reported success"; fi
-has 'gfx90a.*signal 9' "$(cat log)"; until_true is_gone; is_tidy
+has 'gfx90a.*signal 9' "$(cat log)"; eventually is_gone; is_tidy
 step "the host link fails first"
 refuses timeout 60 "${link[@]}" --no-undefined; has 'undefined symbol: missing' "$ERR"; is_tidy
 HELD="failures were reported; no process and no temporary file was left"

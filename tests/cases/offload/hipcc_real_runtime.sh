@@ -2,7 +2,7 @@
 # The installed hipcc, headers, device libraries and libamdhip64: an -fgpu-rdc library links and loads.
 # No GPU is needed, as nothing is launched.
 . "$(dirname "$0")/../parts/prelude.sh"
-use loader devld
+use loader devld offload
 printf '#!/bin/sh\ntouch "%s/host.log"\nexec "%s" "$@"\n' "$T" "$LD" > bin/ld; chmod +x bin/ld
 cat > k.hip <<'E'
 #include <hip/hip_runtime.h>
@@ -17,7 +17,5 @@ hipcc --offload-arch=gfx90a -fgpu-rdc --hip-link -B"$T/bin" --ld-path="$T/bin/ld
 step "loading the library"
 has 'NEEDED.*libamdhip64' "$(llvm-readelf -d lib.so)"; prints 42 ./load ./lib.so
 step "unbundling the code object"
-llvm-objcopy --dump-section .hip_fatbin=fat lib.so copy.so
-clang-offload-bundler -type=o -unbundle -input=fat -output=k.co -targets="$(clang-offload-bundler -type=o -list -input=fat | grep gfx90a)"
-has ' kern\.kd$' "$(llvm-nm -D k.co)"
+code_object lib.so gfx90a; has ' kern\.kd$' "$(llvm-nm -D lib.so.co)"
 HELD="the library loads against the real runtime and holds its kernel"

@@ -13,6 +13,6 @@ for driver in --no-offload-new-driver --offload-new-driver; do
 done
 step "a library that exports clang 15's name for its bundle does not stand in for ours"
 echo 'char __hip_fatbin[8];' | gcc -shared -fPIC -x c - -o libother.so
-clang-15 -x hip -nogpuinc -include hip.h "${GPU[@]}" -O1 -fPIC -fgpu-rdc -c dev.hip main.hip
+HIPCXX=clang-15 hipc -fgpu-rdc dev.hip main.hip
 linkxx ./libother.so main.o dev.o "${RT[@]}" -o app; prints $'kmain\nklib' ./app
 HELD="no code generator ran after clang's tools, and one bundle was shipped"

@@ -20,7 +20,7 @@ has 'texture tex 2 1 0' "$(cat model)"; has 'managed shared_count 4 3 1' "$(cat 
 for compiler in clang-19 clang-22; do
   for kind in -pie -no-pie; do
     step "the new driver of $compiler, $kind"
-    "$compiler" -x hip -nogpuinc -include hip.h "${GPU[@]}" -O1 -fPIC "${NEW[@]}" -ffunction-sections -fdata-sections -c all.hip
+    HIPCXX=$compiler hipc "${NEW[@]}" -ffunction-sections -fdata-sections all.hip
     linkxx "$kind" all.o "${TRACE[@]}" -Wl,--gc-sections -o app; ./app > got || fail "status $?"
     same "$(sort got)" "$(sort model)"; same "$(sed -n '1p;$p' got | xargs)" "bundle unregister"
     same "$(tail -n 2 got | head -n 1)" launch

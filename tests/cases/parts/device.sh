@@ -20,9 +20,6 @@ device() {
   esac
   HIPCXX=$compiler gpuxx -w -fgpu-rdc --cuda-device-only --no-gpu-bundle-output "${flags[@]}" "$@" "$name.hip" -o "$name.$suffix"
 }
-# quietly COMMAND...: it succeeds and says nothing. warns COMMAND...: it succeeds, and what it says is in ERR.
-warns() { ERR=$("$@" 2>&1) || fail "link failed: $ERR"; }
-quietly() { warns "$@"; same "$ERR" ""; }
 # figure FILE KERNEL KEY: a value from the kernel's entry in the note.
 figure() {
   llvm-readelf --notes "$1" | awk -v kernel="$2" -v key=".$3:" '

@@ -18,11 +18,6 @@ glink() { "${GCC[@]}" "$@" || fail "link failed: $*"; }
 library() { glink -shared -o "lib$1.so" "${@:2}"; }
 # runs WANT ARGUMENT...: links ./app, which must print WANT.
 runs() { rm -f app; glink "${@:2}" -o app; prints "$1" ./app; }
-
-# rejects PATTERN COMMAND... and warns PATTERN COMMAND... leave the messages in ERR.
-rejects() { refuses "${@:2}"; has "$1" "$ERR"; }
-warns() { ERR=$("${@:2}" 2>&1) || fail "failed: $ERR"; has "warning: .*$1" "$ERR"; }
-silent() { ERR=$("$@" 2>&1) || fail "failed: $ERR"; same "$ERR" ""; }
 holds() { (($1)) || fail "not so: $1"; }
 
 # One line for each item, in columns that single spaces separate.

@@ -18,7 +18,5 @@ code_object() {
 }
 # device_exports FILE TARGET: its kernels and variables, without descriptors and unit ids.
 device_exports() { code_object "$@"; llvm-nm -Dj --defined-only "$1.co" | grep -vE '\.kd$|^__hip_cuid' | sort | xargs; }
-# until_true COMMAND...: waits for something that must happen, for up to 30 seconds.
-until_true() { local _; for _ in {1..600}; do "$@" && return; sleep .05; done; fail "never true: $*"; }
 # one_target: halves the time of a case that is not about targets. Use it after the `hip` part.
 one_target() { ARCHS=(gfx90a); GPU=(-nogpulib --offload-arch=gfx90a); }

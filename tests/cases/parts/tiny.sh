@@ -11,5 +11,3 @@ clang -c start.s; clang -O1 -fPIC -ffunction-sections -c answer.c
 answers() { local status=0; "$@" || status=$?; same "$status" 42; }
 # bulk NAME MEGABYTES: NAME.o with that much data, for a link that is large enough for threads and a fork.
 bulk() { printf '.data\n.fill %d, 1, 7\n' $(($2 << 20)) | clang -c -x assembler - -o "$1.o"; }
-# eventually COMMAND...: waits until the command succeeds.
-eventually() { for _ in {1..600}; do "$@" && return; sleep 0.05; done; fail "never true: $*"; }
