@@ -21,7 +21,7 @@ for form in -fno-lto -flto; do
   same "$(exported --offload-internalize=all k.o)" "kern kern.kd variable"; lacks 'unused|api' "$(llvm-nm out.co)"
   same "$(exported --offload-internalize=exports --offload-export='api_*' k.o import.o)" \
     "api_forward api_hidden api_visible imported kern kern.kd variable"
-  python3 -c "from elf import Elf; Elf('out.co').check_kernel('kern')" || fail "bad code object"
+  has_kernels out.co kern
   for kind in -shared -r; do
     refuses "$LD" $kind --offload-internalize=all --offload-export='api_*' k.o import.o -o bad.co
     has 'undefined symbol: imported' "$ERR"

@@ -14,7 +14,7 @@ FLAGS=(-m elf64_amdgpu --no-undefined -shared -plugin-opt=-amdgpu-internalize-sy
 for n in a b; do
   step "device link of image $n from bitcode"
   "$LD" "${FLAGS[@]}" --whole-archive $n.bc --no-whole-archive -o $n.co || fail "link failed"
-  python3 -c "from elf import Elf; Elf('$n.co').check_kernel('kern_$n')" || fail "bad code object"
+  has_kernels $n.co kern_$n
   lacks trace_hook "$(llvm-nm -D $n.co)"
 done
 step "two different strong definitions in one image are still an error"

@@ -2,7 +2,6 @@
 # Every processor that LLVM knows links to lld's header, and code object versions 3 to 6 keep theirs.
 . "$(dirname "$0")/../parts/prelude.sh"
 use amdgpu refuses
-ident() { llvm-readelf -h "$1" | grep -E 'OS/ABI|ABI Version|Machine|Flags'; }
 echo 's_endpgm' > end.s
 for cpu in $(llc -mtriple=amdgcn -mcpu=help 2>&1 | awk '$1 ~ /^gfx/ && / processor/ { print $1 }'); do
   step "$cpu"
@@ -17,7 +16,7 @@ for n in a b; do
 done
 "$LD" -shared a.o b.o -o three.co || fail "link failed"
 same "$(ident three.co)" "$(ident a.o)"
-python3 -c "from elf import Elf; [Elf('three.co').check_kernel(k) for k in ('ka', 'kb')]" || fail "bad code object"
+has_kernels three.co ka kb
 step "two versions"
 gpucc -mcpu=gfx803 -mcode-object-version=5 b.c
 refuses "$LD" -shared a.o b.o -o bad.co; has 'b.o is for gfx803, code object version 5' "$ERR"
