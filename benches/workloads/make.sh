@@ -10,7 +10,6 @@ for workload; do
     rocrand-host | rocrand-device) script=rocrand last=rocrand-host/response.txt ;;
     rocrand-rdc | rocrand-rdc-device) script=rocrand-rdc last=rocrand-rdc-device/response.txt; "$0" rocrand-host ;;
     rocsparse | rocsparse-2x) script=rocsparse last=rocsparse-2x/response.txt ;;
-    sections-merged | sections-kept) script=many-sections last=sections-kept/response.txt ;;
     *) die "no workload is named $workload" ;;
   esac
   if [ ! -e "$WORKLOADS/$last" ]; then
