@@ -50,9 +50,9 @@ def ripgrep_searches(program: Path) -> None:
     expect("main.rs:", output_of("llvm-symbolizer", "--obj", program, f"0x{address}"))
 
 
-def kernels_load(library: Path) -> None:
+def kernels_load(library: Path, architecture: str = "gfx900") -> None:
     """The runtime unpacks every bundle, and finds every kernel that the library registers."""
-    expect("loaded", on_gpu("gfx900", *with_library(library, "print('loaded')")))
+    expect("loaded", on_gpu(architecture, *with_library(library, "print('loaded')")))
 
 
 def kernels_load_and_frames_unwind(library: Path) -> None:
@@ -73,6 +73,9 @@ def code_object_loads(code_object: Path) -> None:
 
 
 def bundles_are_compressed(folder: Path) -> None:
-    for bundle in folder.iterdir():
+    bundles = list(folder.iterdir())
+    if not bundles:
+        raise RuntimeError(f"{folder} has no bundles")
+    for bundle in bundles:
         with bundle.open("rb") as file:
             expect("CCOB", file.read(4).decode("latin-1"))

@@ -1,5 +1,6 @@
 """Run commands in turn, and take the medians of their times."""
 
+import contextlib
 import ctypes
 import os
 import subprocess
@@ -63,10 +64,10 @@ def prime(output: Path, size: int) -> None:
 
 def timed(contender: Contender, size: int) -> tuple[float, float]:
     prime(contender.output, size)
-    os.chdir(contender.folder)
-    start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawnp(contender.command[0], contender.command, os.environ), 0)
-    wall = time.perf_counter() - start
+    with contextlib.chdir(contender.folder):
+        start = time.perf_counter()
+        _, status, usage = os.wait4(os.posix_spawnp(contender.command[0], contender.command, os.environ), 0)
+        wall = time.perf_counter() - start
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), contender.command)
     cpu = usage.ru_utime + usage.ru_stime + wait_for_children()

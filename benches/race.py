@@ -1,27 +1,24 @@
 """Race offld against its peers on real links. Start it through run.sh, which sets the environment."""
 
-import argparse
 import filecmp
 import os
 import re
 import shlex
 import subprocess
-import tempfile
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import checks
 import fatbin
 import report
+import suite
 from measure import Contender, race
+from suite import OFFLD, WORKLOADS
 
-HERE = Path(__file__).resolve().parent
-WORKLOADS, RESULTS = Path(os.environ["WORKLOADS"]).resolve(), Path(os.environ["RESULTS"])
 LINKERS = {
-    "offld": [os.environ["OFFLD"], "--no-fork"],
-    report.FORKING: [os.environ["OFFLD"]],
+    "offld": [OFFLD, "--no-fork"],
+    report.FORKING: [OFFLD],
     "lld": ["ld.lld"],
     "mold": [os.environ["MOLD"], "--no-fork"],
     "wild": [os.environ["WILD"], "--no-fork"],
@@ -36,7 +33,8 @@ def copy(folder: Path, scratch: Path) -> Contender:
     os.sync()
 
     def check(copied: Path) -> None:
-        checks.expect("True", str(filecmp.cmp(original, copied)))
+        if not filecmp.cmp(original, copied, shallow=False):
+            raise RuntimeError(f"{copied} differs from {original}")
 
     return Contender(report.FLOOR, ["cp", str(original), str(output)], folder, output, check)
 
@@ -89,30 +87,17 @@ def linker(row: Row, output: Path, name: str) -> Contender:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="run.sh race", description=__doc__)
-    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"by default all of: {', '.join(ROWS)}")
-    parser.add_argument("--runs", type=int, default=7, help="timed runs of each linker, at least")
-    arguments = parser.parse_args()
-    if unknown := set(arguments.rows) - set(ROWS):
-        parser.error(f"no such row: {', '.join(unknown)}")
-    rows = {name: ROWS[name] for name in arguments.rows or ROWS}
-    subprocess.run([HERE / "workloads" / "make.sh", *(row.workload for row in rows.values())], check=True)
-
+    names, runs = suite.parse_arguments("race", __doc__, ROWS, runs=7)
+    suite.make_workloads(*(ROWS[name].workload for name in names))
     results = {}
-    for name, row in rows.items():
-        print(f"racing on {name}", flush=True)
-        with tempfile.TemporaryDirectory(dir=RESULTS) as scratch:
-            contenders = list(map(partial(linker, row, Path(scratch, "output")), OURS + row.peers))
+    for name in names:
+        row = ROWS[name]
+        with suite.scratch_for(name) as scratch:
+            contenders = [linker(row, scratch / "output", tool) for tool in OURS + row.peers]
             if row.other:
-                contenders.append(row.other(WORKLOADS / row.workload, Path(scratch)))
-            results[name] = race(contenders, arguments.runs * row.run_factor)
-            os.chdir(RESULTS)
-
-    versions = [checks.output_of(LINKERS[name][0], "--version") for name in ("offld", "lld", "mold", "wild")]
-    table = report.race_table(results) + report.method(arguments.runs, versions, RESULTS)
-    (RESULTS / "race.md").write_text(table)
-    (RESULTS / "race.svg").write_text(report.chart(results))
-    print(table)
+                contenders.append(row.other(WORKLOADS / row.workload, scratch))
+            results[name] = race(contenders, runs * row.run_factor)
+    suite.publish_race("race", results, runs, [LINKERS[tool][0] for tool in ("offld", "lld", "mold", "wild")])
 
 
 if __name__ == "__main__":

@@ -1,20 +1,18 @@
 """Link generated inputs at one size and at ten times that, to see whether time or memory grows faster than they do."""
 
-import argparse
 import os
 import random
 import struct
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import checks
 import fatbin
 import report
+import suite
 from measure import Contender, race
 
-RESULTS = Path(os.environ["RESULTS"])
 FACTOR, NOISE = 10, 1.2
 NUMBER = "NNNNNNNN"
 Check = Callable[[Path], object]
@@ -101,34 +99,28 @@ def contender(name: str, count: int, scratch: Path) -> Contender:
     folder.mkdir()
     check = generate(folder, count)
     (folder / "inputs").write_text("\n".join(sorted(path.name for path in folder.glob("*.o"))))
-    command = [os.environ["OFFLD"], "--no-fork", "-shared", "--gc-sections", "--eh-frame-hdr", "--build-id", *options]
+    command = [suite.OFFLD, "--no-fork", "-shared", "--gc-sections", "--eh-frame-hdr", "--build-id", *options]
     return Contender(name, [*command, "@inputs", "-o", "output"], folder, folder / "output", check)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="run.sh scale", description=__doc__)
-    parser.add_argument("series", nargs="*", help=f"by default all of: {', '.join(SERIES)}")
-    parser.add_argument("--runs", type=int, default=7)
-    arguments = parser.parse_args()
+    # The command line leaves out a series' unit.
+    names = {name.split()[0]: name for name in SERIES}
+    chosen, runs = suite.parse_arguments("scale", __doc__, names, runs=7)
     rows = []
-    for name, (_, count, _) in SERIES.items():
-        if arguments.series and name.split()[0] not in arguments.series:
-            continue
-        print(f"scaling {name}", flush=True)
-        with tempfile.TemporaryDirectory(dir=RESULTS) as scratch:
-            contenders = [contender(name, size, Path(scratch)) for size in (count, FACTOR * count)]
+    for name in (names[word] for word in chosen):
+        _, count, _ = SERIES[name]
+        with suite.scratch_for(name) as scratch:
+            contenders = [contender(name, size, scratch) for size in (count, FACTOR * count)]
             os.sync()
-            small, large = race(contenders, arguments.runs)
-            os.chdir(RESULTS)
+            small, large = race(contenders, runs)
         assert small.peak_mib and large.peak_mib
         growths = [large.wall / small.wall, large.peak_mib / small.peak_mib]
         time, memory = (f"{growth:.1f}×" + " (bends)" * (growth > FACTOR * NOISE) for growth in growths)
         walls = f"{report.duration(small.wall)} → {report.duration(large.wall)}"
         peaks = f"{small.peak_mib:.0f} → {large.peak_mib:.0f}"
         rows.append([name, f"{count:,} → {FACTOR * count:,}", walls, time, peaks, memory])
-    table = report.table(["Series", "Input", "Wall", "Growth", "Peak MiB", "Growth"], rows)
-    (RESULTS / "scale.md").write_text(table)
-    print(table)
+    suite.publish_table("scale", report.table(["Series", "Input", "Wall", "Growth", "Peak MiB", "Growth"], rows))
 
 
 if __name__ == "__main__":
