@@ -7,7 +7,7 @@ compress() { "$LD" -shared a.o --offload-compress "$@"; }
 entries() { find cache -type f -printf '%i\n' | sort; }
 compress -o cold.so
 step "filling the cache"; compress --offload-cache-dir=cache -o first.so; cmp first.so cold.so
-before=$(entries); same "$(wc -l <<<"$before")" 1
+before=$(entries); same "$(entries | wc -l)" 1
 step "a hit"; touch -d 2001-01-01 cache/*/*; compress --offload-cache-dir=cache -o second.so; cmp second.so cold.so
 same "$(entries)" "$before"; same "$(find cache -type f -mtime +1)" ""
 step "every setting is in the key"

@@ -27,7 +27,7 @@ sum() { llvm-size -A k.co | awk "/^$1/ { n += \$2 } END { print n }"; }
 prints "$(stat -c %s k.co) $(sum .text) $(sum .rodata) $(sum .debug) 2" \
   query k.co "*(r['targets'][0][key] for key in ('size', 'code', 'data', 'debug', 'kernels'))"
 code=$(llvm-nm -S --radix=d k.co | awk '$4 == "_Z3bigILi100EEvPi" { print $2 + 0 }')
-llvm-readelf -n k.co | grep -q "vgpr_count: *$(query k.co "r['kernels'][0]['vgprs']")$" || fail "other VGPRs"
+has "vgpr_count: *$(query k.co "r['kernels'][0]['vgprs']")$" "$(llvm-readelf -n k.co)"
 prints "$code 400 True" query k.co "r['kernels'][0]['code_size'], r['kernels'][0]['lds'], r['kernels'][0]['scratch'] >= 256"
 table=$("$LD" inspect k.so); has '^gfx1100 .* kB .*#.*\+' "$table"; has ' 400  big<100>\(int\*\)' "$table"; lacks estimate "$table"
 step "each saving is what the link gives"

@@ -10,6 +10,7 @@ step "linking damaged copies"
 python3 - "$LD" <<'P' || fail "see above"
 import random, subprocess, sys
 random.seed(1)
+statuses = set()
 for attempt in range(400):
     name, other = random.sample(["k.o", "f.o"], 2)
     data = bytearray(open(name, "rb").read())
@@ -20,5 +21,7 @@ for attempt in range(400):
     run = subprocess.run([sys.argv[1], *mode, other, "bad.o", "-o", "/dev/null"], capture_output=True, timeout=60)
     if run.returncode not in (0, 1) or b"panic" in run.stderr or b"internal error" in run.stderr:
         sys.exit(f"attempt {attempt}: status {run.returncode}: {run.stderr.decode(errors='replace')}")
+    statuses.add(run.returncode)
+assert statuses == {0, 1}, "some damage must be refused, and some must get through the whole link"
 P
 HELD="400 damaged objects gave no crash"

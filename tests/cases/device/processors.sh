@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# Every processor that LLVM knows links to lld's header, and code object versions 3 to 6 keep theirs.
+# Every processor that LLVM knows keeps its flags in the header, and code object versions 3 to 6 keep their headers.
 . "$(dirname "$0")/../parts/prelude.sh"
 use amdgpu refuses
 echo 's_endpgm' > end.s
-for cpu in $(llc -mtriple=amdgcn -mcpu=help 2>&1 | awk '$1 ~ /^gfx/ && / processor/ { print $1 }'); do
+processors=$(llc -mtriple=amdgcn -mcpu=help 2>&1 | awk '$1 ~ /^gfx/ && / processor/ { print $1 }'); has '^gfx90a$' "$processors"
+for cpu in $processors; do
   step "$cpu"
   llvm-mc -triple=amdgcn-amd-amdhsa -mcpu="$cpu" -filetype=obj end.s -o end.o
   "$LD" -shared end.o end.o -o end.co || fail "link failed"

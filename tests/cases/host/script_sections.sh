@@ -17,7 +17,7 @@ lists "1b 1a 1c 2b 2a 2c" '*(SORT_NONE(.list.*))' --sort-section=name
 lists "2b 2a 2c 1b 1a 1c" '*lib.a:two.o(.list.*) one.o(.list.[a-c])'; lists "2b 2a 2c 1b 1a 1c" '*(EXCLUDE_FILE(*one.o) .list.*) *(.list.*)'
 lists "1b 1a 1c 2b 2a 2c" 'INPUT_SECTION_FLAGS(SHF_ALLOC & !SHF_WRITE) *(.list.* .data)'; same "$(section_of out datum)" .data
 place '.table : { BYTE(1) SHORT(0x302) BYTE(4) LONG(0x8070605) QUAD(datum) }'; same "$(words out .table)" "807060504030201 $(printf %x "$(address out datum)")"
-place '.gap : ALIGN(4) { BYTE(0) . += 3; FILL(0x55555555) . = ALIGN(4) + 4; } =0xaaaaaaaa'; same "$(section_size out .gap)" 8
+place '.gap : ALIGN(4) { BYTE(0) . += 3; FILL(0x55555555) . = ALIGN(4) + 4; } =0xaaaaaaaa'; same "$(section_size out .gap) $(words out .gap)" "8 aaaaaaaaaaaaaa00"
 place '.list 0x500000 : SUBALIGN(8) { first = .; *(.list.*) last = .; }'; same "$(address out first) $(address out last)" "5242880 5242921"
 place '.list : ALIGN(256) { *(.list.*) . = ALIGN(64); }'; holds "$(section_address out .list) % 256 == 0 && $(section_size out .list) == 64"
 place '.data : AT(0x900000) { *(.data) } load = LOADADDR(.data);'; has '^LOAD .* 0x0+900000 ' "$(segments out)"; same "$(address out load)" 9437184

@@ -12,7 +12,8 @@ same "$(sections out | awk '$1 == ".symtab" { print $(NF - 1) }')" "$(symbols ou
 step "--discard-none"; has .Lstring "$(names --discard-none)"
 step "-X"; same "$(names -X)" "_start global hidden local unit.c"
 step "-x"; same "$(names -x)" "_start global hidden"
-step "--retain-symbols-file"; echo global > keep; names --retain-symbols-file=keep > kept; has global "$(cat kept)"
+step "--retain-symbols-file"; echo global > keep; ld start.o unit.o --retain-symbols-file=keep -o out
+same "$(symbols out | awk '$4 == "GLOBAL" { print $7 }')" global
 step "imports"; c main <<<'int main(void) { puts("hi"); }'; runs hi main.o; has 'FUNC GLOBAL DEFAULT UND puts' "$(symbols app)"; lacks fopen "$(symbols app)"
 step "odd names"; asm odd <<<".globl \"with space\", \"caf$(printf '\351')\", $(printf 'x%.0s' {1..5000}); \"with space\": \"caf$(printf '\351')\": $(printf 'x%.0s' {1..5000}): ret"
 ld -shared odd.o -o out; same "$(nm -D out | wc -l)" 3

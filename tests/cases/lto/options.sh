@@ -24,5 +24,5 @@ refuses "$LD" -shared a.o -plugin /nowhere/lib/LLVMgold.so -o lib.so; has 'a\.o:
 compiler_only old clang-15; refuses "$LD" -shared a.o --llvm-dir=old -o lib.so; has 'holds LLVM 15' "$ERR"
 step "a link without bitcode starts no process and looks for no LLVM"
 clang -fPIC -c a.c; strace -f -qq -o calls "$LD" -shared a.o -plugin "$LLVM_BIN/../lib/LLVMgold.so" -o lib.so
-lacks 'llvm|meminfo' "$(sed 1d calls)"
+lacks 'execve|llvm|meminfo' "$(sed 1d calls)"
 HELD="side outputs were written, and each error named its file"

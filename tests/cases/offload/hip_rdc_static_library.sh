@@ -10,5 +10,5 @@ has 'gfx1100' "$(cat device.log)"
 step "launching both kernels"
 prints $'kmain\nklib' ./app
 bundled kmain; bundled klib
-lacks . "$(llvm-nm -D -u kmain.gfx90a.co)"
+prints "" llvm-nm -D -u kmain.gfx90a.co
 HELD="a device call into an archive member resolves for both targets and both kernels launch"

@@ -38,10 +38,11 @@ exports() { nm -D --defined-only "$1" | awk '$2 != "A" { print $3 }' | sort | xa
 needed() { dynamic "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | xargs; }
 code() { objdump -d --no-show-raw-insn --disassemble="$2" "$1" | sed -n "/<$2>:/,\$p" | tr '\t' ' ' | squeeze; }
 
-# Numbers come in decimal. Asking for what is not there prints nothing, which fails the check that uses it.
+# Numbers come in decimal. What is not there gives words of its own, so that two absent things never compare equal.
 decimal() { local hex; while read -r hex; do echo $((16#${hex#0x})); done; }
-address() { symbols "$1" | awk -v name="$2" '$7 == name && !seen++ { print $1 }' | decimal; }
-section_column() { sections "$1" | awk -v name="$2" -v column="$3" '$1 == name && !seen++ { print $column }' | decimal; }
+number_of() { decimal | grep . || echo "no $2 in $1"; }
+address() { symbols "$1" | awk -v name="$2" '$7 == name && !seen++ { print $1 }' | number_of "$@"; }
+section_column() { sections "$1" | awk -v name="$2" -v column="$3" '$1 == name && !seen++ { print $column }' | number_of "$@"; }
 section_address() { section_column "$1" "$2" 3; }
 section_size() { section_column "$1" "$2" 5; }
 entry() { header "$1" | sed -n 's/^Entry point address: //p' | decimal; }
