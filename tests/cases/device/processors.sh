@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# Every processor that LLVM knows links to lld's header, and code object versions 3 to 6 keep theirs.
+# Every processor that LLVM knows keeps its flags in the header, and code object versions 3 to 6 keep their headers.
 . "$(dirname "$0")/../parts/prelude.sh"
 use amdgpu refuses
-ident() { llvm-readelf -h "$1" | grep -E 'OS/ABI|ABI Version|Machine|Flags'; }
 echo 's_endpgm' > end.s
-for cpu in $(llc -mtriple=amdgcn -mcpu=help 2>&1 | awk '$1 ~ /^gfx/ && / processor/ { print $1 }'); do
+processors=$(llc -mtriple=amdgcn -mcpu=help 2>&1 | awk '$1 ~ /^gfx/ && / processor/ { print $1 }'); has '^gfx90a$' "$processors"
+for cpu in $processors; do
   step "$cpu"
   llvm-mc -triple=amdgcn-amd-amdhsa -mcpu="$cpu" -filetype=obj end.s -o end.o
   "$LD" -shared end.o end.o -o end.co || fail "link failed"
@@ -17,7 +17,7 @@ for n in a b; do
 done
 "$LD" -shared a.o b.o -o three.co || fail "link failed"
 same "$(ident three.co)" "$(ident a.o)"
-python3 -c "from elf import Elf; [Elf('three.co').check_kernel(k) for k in ('ka', 'kb')]" || fail "bad code object"
+has_kernels three.co ka kb
 step "two versions"
 gpucc -mcpu=gfx803 -mcode-object-version=5 b.c
 refuses "$LD" -shared a.o b.o -o bad.co; has 'b.o is for gfx803, code object version 5' "$ERR"

@@ -18,11 +18,6 @@ glink() { "${GCC[@]}" "$@" || fail "link failed: $*"; }
 library() { glink -shared -o "lib$1.so" "${@:2}"; }
 # runs WANT ARGUMENT...: links ./app, which must print WANT.
 runs() { rm -f app; glink "${@:2}" -o app; prints "$1" ./app; }
-
-# rejects PATTERN COMMAND... and warns PATTERN COMMAND... leave the messages in ERR.
-rejects() { refuses "${@:2}"; has "$1" "$ERR"; }
-warns() { ERR=$("${@:2}" 2>&1) || fail "failed: $ERR"; has "warning: .*$1" "$ERR"; }
-silent() { ERR=$("$@" 2>&1) || fail "failed: $ERR"; same "$ERR" ""; }
 holds() { (($1)) || fail "not so: $1"; }
 
 # One line for each item, in columns that single spaces separate.
@@ -43,10 +38,11 @@ exports() { nm -D --defined-only "$1" | awk '$2 != "A" { print $3 }' | sort | xa
 needed() { dynamic "$1" | sed -n 's/.*(NEEDED).*\[\(.*\)\]/\1/p' | xargs; }
 code() { objdump -d --no-show-raw-insn --disassemble="$2" "$1" | sed -n "/<$2>:/,\$p" | tr '\t' ' ' | squeeze; }
 
-# Numbers come in decimal. Asking for what is not there prints nothing, which fails the check that uses it.
+# Numbers come in decimal. What is not there gives words of its own, so that two absent things never compare equal.
 decimal() { local hex; while read -r hex; do echo $((16#${hex#0x})); done; }
-address() { symbols "$1" | awk -v name="$2" '$7 == name && !seen++ { print $1 }' | decimal; }
-section_column() { sections "$1" | awk -v name="$2" -v column="$3" '$1 == name && !seen++ { print $column }' | decimal; }
+number_of() { decimal | grep . || echo "no $2 in $1"; }
+address() { symbols "$1" | awk -v name="$2" '$7 == name && !seen++ { print $1 }' | number_of "$@"; }
+section_column() { sections "$1" | awk -v name="$2" -v column="$3" '$1 == name && !seen++ { print $column }' | number_of "$@"; }
 section_address() { section_column "$1" "$2" 3; }
 section_size() { section_column "$1" "$2" 5; }
 entry() { header "$1" | sed -n 's/^Entry point address: //p' | decimal; }
