@@ -63,7 +63,7 @@ mkdir -p "$LAB"
 add_security_suite
 need "${packages[@]}"
 install_rust
-pip_install tinygrad==0.14.0 pyelftools msgpack
+pip_install tinygrad==0.14.0
 conda_install hip hip-runtime-amd=6.3.3
 conda_install llvm23 clang-23
 

@@ -8,12 +8,13 @@ const LAYERS: [(&str, &[&str]); 4] =
     [("linker", &[]), ("bundler", &[]), ("amdgpu", &["linker"]), ("cli", &["linker", "bundler", "amdgpu"])];
 
 /// The modules of `cli`, from the bottom up. Each may use only those before it.
-const PROGRAM_MODULES: [&str; 23] = [
+const PROGRAM_MODULES: [&str; 24] = [
     "errors",
     "elf",
     "files",
     "messages",
     "output",
+    "pool",
     "progress",
     "budget",
     "command",

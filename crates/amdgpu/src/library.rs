@@ -5,6 +5,10 @@ use offld_linker::{Diagnostics, Input, Options, OutputKind, Result, Sink, archiv
 
 use crate::{DeviceLink, DeviceOptions};
 
+/// The output may be this many times the inputs, whose debug sections may be compressed, and this much more.
+const GROWTH: u64 = 64;
+const SPARE_SIZE: u64 = 256 << 20;
+
 /// A linked code object.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -40,6 +44,7 @@ fn link(inputs: &[Input<'_>], device: DeviceOptions) -> Result<CodeObject> {
         return Err(Diagnostics::error("no input files"));
     }
     let mut options = Options::new(OutputKind::Shared);
+    options.output = "the code object".into();
     if device.internalize != crate::Internalize::Exports {
         options.checks.undefined = Some(Policy::Error);
     }
@@ -52,8 +57,30 @@ fn link(inputs: &[Input<'_>], device: DeviceOptions) -> Result<CodeObject> {
             "{name} is bitcode\n>>> compile it to an object, or link it with offld"
         )));
     }
-    let sink = Sink::memory();
+    let size: u64 = inputs.iter().map(|input| input.bytes.len() as u64).sum();
+    let sink = Sink::bounded_memory(SPARE_SIZE + GROWTH * size);
     let warnings = prepared.finish(&[], &sink)?.warnings;
     let bytes = sink.into_bytes()?;
     Ok(CodeObject { bytes, warnings })
+}
+
+#[cfg(test)]
+mod tests {
+    use object::{Architecture, BinaryFormat, Endianness, SectionKind, write};
+
+    use super::*;
+
+    #[test]
+    fn a_small_object_cannot_ask_for_gigabytes() {
+        let mut object = write::Object::new(BinaryFormat::Elf, Architecture::X86_64, Endianness::Little);
+        // One output section holds both, so the zeros are stored.
+        let [data, zeros] = [SectionKind::Data, SectionKind::UninitializedData]
+            .map(|kind| object.add_section(Vec::new(), b".data".to_vec(), kind));
+        object.append_section_data(data, &[1], 1);
+        object.append_section_bss(zeros, 4 << 30, 1);
+        let mut bytes = object.write().unwrap();
+        bytes[18..20].copy_from_slice(&crate::MACHINE.to_le_bytes());
+        let error = link_objects(&[Input::new("a.o", &bytes)], DeviceOptions::default()).unwrap_err().to_string();
+        assert!(error.contains("the limit in memory"), "{error}");
+    }
 }

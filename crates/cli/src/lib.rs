@@ -18,6 +18,7 @@ mod messages;
 mod offload;
 mod output;
 mod pipeline;
+mod pool;
 mod progress;
 mod repack;
 mod session;

@@ -8,14 +8,16 @@ use crate::diagnostics::{Diagnostics, Result};
 use crate::elf;
 use crate::ids::{FileId, OutputId, SectionId};
 use crate::image::Image;
+use crate::input::Input;
 use crate::layout::Layout;
 use crate::listings;
 use crate::mark::{self, Marks};
+use crate::options::Options;
 use crate::outputs::Outputs;
 use crate::plan::Plan;
 use crate::relocation::{Relaxation, Rules};
 use crate::report::Report;
-use crate::resolve::Resolved;
+use crate::resolve::{Resolved, resolve};
 use crate::sections;
 use crate::sink::Sink;
 use crate::tables::{SymbolTable, Table, gdb_index};
@@ -69,6 +71,20 @@ impl Resolved<'_> {
         let rules = Rules { link: self, target: &X86_64, sections: &sections, relaxation: Relaxation::None };
         Ok(Reach(mark::run(rules, Some(ignore))))
     }
+}
+
+/// The listings that `options` ask for, as far as a link that has failed can give them. That is when they matter most.
+pub fn list_after_failure(options: &Options, inputs: &[Input<'_>]) -> Report {
+    let (mut options, mut report, sink) = (options.clone(), Report::default(), Sink::nowhere());
+    let checks = &mut options.checks;
+    (checks.keep_going, checks.allow_undefined_version) = (true, true);
+    let Ok(link) = resolve(&options, inputs) else { return report };
+    // Writing to strings cannot fail.
+    let _ = match Emitted::new(&link, &X86_64, &sink) {
+        Ok(it) => listings::list(&Image::new(&it.plan, &it.outputs, &it.symbols, &it.layout), &mut report),
+        Err(_) => link.list(&mut report),
+    };
+    report
 }
 
 impl<'a> Emitted<'a> {

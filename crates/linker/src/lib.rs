@@ -45,7 +45,7 @@ mod x86_64;
 
 pub use demangle::demangle;
 pub use diagnostics::{Diagnostic, Diagnostics, Result, Severity};
-pub use emit::{Emitted, Reach};
+pub use emit::{Emitted, Reach, list_after_failure};
 pub use files::{BitcodeIdentity, bitcode_identity, machine_of};
 pub use glob::Glob;
 pub use ids::FileId;

@@ -430,7 +430,7 @@ pub struct CheckOptions {
 }
 
 /// Options that ask for listings.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ListingOptions {
     /// `-Map`, `-M`.

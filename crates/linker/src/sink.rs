@@ -24,7 +24,9 @@ pub struct Sink(Place);
 #[derive(Debug)]
 enum Place {
     File(File),
-    Memory(Mutex<Vec<u8>>),
+    /// With the most that it may hold.
+    Memory(Mutex<Vec<u8>>, u64),
+    Nowhere,
 }
 
 impl Sink {
@@ -35,7 +37,17 @@ impl Sink {
 
     /// An empty output in memory.
     pub fn memory() -> Self {
-        Self(Place::Memory(Mutex::default()))
+        Self::bounded_memory(u64::MAX)
+    }
+
+    /// The same, for a link that must fail and not take more than `limit` bytes. A small input can ask for gigabytes.
+    pub fn bounded_memory(limit: u64) -> Self {
+        Self(Place::Memory(Mutex::default(), limit))
+    }
+
+    /// An output that keeps nothing.
+    pub fn nowhere() -> Self {
+        Self(Place::Nowhere)
     }
 
     /// Makes `bytes` the whole of an output that is still empty.
@@ -51,7 +63,8 @@ impl Sink {
             file.read_exact_at(&mut bytes, 0).map(|()| bytes)
         };
         match self.0 {
-            Place::Memory(bytes) => Ok(bytes.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            Place::Nowhere => Ok(Vec::new()),
+            Place::Memory(bytes, _) => Ok(bytes.into_inner().unwrap_or_else(PoisonError::into_inner)),
             Place::File(file) => read(file).map_err(|error| Diagnostics::io("cannot read the output", &error)),
         }
     }
@@ -60,7 +73,11 @@ impl Sink {
     pub(crate) fn reserve(&self, range: Range<u64>) -> io::Result<()> {
         match &self.0 {
             _ if range.is_empty() => Ok(()),
-            Place::Memory(bytes) => {
+            Place::Nowhere => Ok(()),
+            Place::Memory(_, limit) if range.end > *limit => {
+                Err(io::Error::other(format!("it would take {} bytes, and the limit in memory is {limit}", range.end)))
+            }
+            Place::Memory(bytes, _) => {
                 let mut bytes = bytes.lock().unwrap_or_else(PoisonError::into_inner);
                 let more = (range.end as usize).saturating_sub(bytes.len());
                 bytes.try_reserve_exact(more).map_err(|_| io::ErrorKind::OutOfMemory)?;
@@ -84,7 +101,8 @@ impl Sink {
     pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         match &self.0 {
             Place::File(file) => file.write_all_at(bytes, offset),
-            Place::Memory(all) => {
+            Place::Nowhere => Ok(()),
+            Place::Memory(all, _) => {
                 all.lock().unwrap_or_else(PoisonError::into_inner)[offset as usize..][..bytes.len()]
                     .copy_from_slice(bytes);
                 Ok(())

@@ -4,13 +4,15 @@
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
-use std::os::unix::fs::FileTypeExt;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use elsa::sync::FrozenVec;
 use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
+use rayon::prelude::*;
 
+use crate::diagnostics::{Diagnostics, Result};
 use crate::input::{Input, Origin};
 
 /// Below this, one `read` costs less than a mapping, its page fault and its removal.
@@ -28,6 +30,8 @@ pub struct Store {
     by_address: Mutex<BTreeMap<usize, usize>>,
     buffers: FrozenVec<Vec<u8>>,
     paths: FrozenVec<Box<Path>>,
+    /// Each mapped file as it was then.
+    mapped: Mutex<Vec<(PathBuf, Metadata)>>,
 }
 
 impl Store {
@@ -41,6 +45,7 @@ impl Store {
             let map = unsafe { MmapOptions::new().len(metadata.len() as usize).map(&file)? };
             let (address, index) = (map.as_ptr().addr(), self.maps.push_get_index(Box::new(map)));
             self.by_address.lock().unwrap_or_else(PoisonError::into_inner).insert(address, index);
+            self.mapped.lock().unwrap_or_else(PoisonError::into_inner).push((path.to_owned(), metadata.clone()));
             self.maps.get(index).map_or(&[][..], |map| map)
         } else if metadata.is_file() && metadata.len() > 0 {
             let mut bytes = vec![0; metadata.len() as usize];
@@ -64,6 +69,24 @@ impl Store {
         paths.sort();
         paths.dedup();
         paths
+    }
+
+    /// Fails if a mapped file has shrunk. What was cut from its last page has read as zeros, with no signal.
+    pub fn check_whole(&self) -> Result<()> {
+        let has_shrunk = |(path, then): &&(PathBuf, Metadata)| {
+            path.metadata()
+                .is_ok_and(|now| (now.dev(), now.ino()) == (then.dev(), then.ino()) && now.len() < then.len())
+        };
+        let mapped = self.mapped.lock().unwrap_or_else(PoisonError::into_inner).clone();
+        // Outside a pool, rayon would start its global one.
+        let shrunk: Vec<_> = match rayon::current_thread_index() {
+            Some(_) => mapped.par_iter().with_min_len(256).filter(has_shrunk).collect(),
+            None => mapped.iter().filter(has_shrunk).collect(),
+        };
+        match shrunk.into_iter().map(|(path, _)| path).min() {
+            Some(path) => Err(Diagnostics::error(format!("{}: the file shrank during the link", path.display()))),
+            None => Ok(()),
+        }
     }
 
     /// Drops the pages of `bytes` from this process, if they are part of a mapped file. They stay readable.

@@ -15,8 +15,8 @@ for file in start.o inputs.ld versions 'my #1 $libs/libanswer.a'; do
   has 'link.sh' "$(make -rn)"; has 'link.sh' "$(ninja -n)"
 done
 
-step "names that make would take for a recipe, an order or a new rule"
-for name in 'a;touch ran' 'a|b' $'a\nb'; do
+step "names that make would take for an assignment, a recipe, an order or a new rule"
+for name in a=b 'a;touch ran' 'a|b' $'a\nb'; do
   cp answer.o "$name"; "$LD" start.o "$name" --dependency-file=app.d -o app
   touch -d "3 hours ago" start.o "$name"; touch -d "2 hours ago" app; make -rq
   touch "$name"; prints 'sh link.sh' make -rn; rm "$name"

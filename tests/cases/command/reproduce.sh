@@ -11,4 +11,8 @@ cmp whole/app app; lacks '"/[^"]*(crt1\.o|libc_nonshared\.a)"' "$(cat opened)"
 step "a link that fails"
 refuses "$LD" main.o --reproduce=failed.tar
 has "failed$PWD/main.o" "$(tar -tf failed.tar)"
+step "a file that the device links read"
+use hip rdc; hipc -fgpu-rdc dev.hip; echo '{ global: klib*; local: *; };' > device.map
+"$LD" -shared dev.o --offload-linker-arg=--version-script --offload-linker-arg=device.map --reproduce=device.tar -o lib.so
+tar -xf device.tar; rm device.map; (cd device; "$LD" @response.txt); cmp device/lib.so lib.so
 HELD="the unpacked reproducer links the same bytes from its own files, and a failed link leaves one too"

@@ -23,4 +23,16 @@ for script in memory.ld overwrite.ld; do refuses "$LD" start.o answer.o -T $scri
 step "a version script that names what nothing defines"
 echo 'V1 { absent; };' > versions
 refuses "$LD" -shared answer.o --version-script=versions; prints 1 grep -c 'symbol not defined' <<<"$ERR"
+
+step "lists that a generator left empty"
+echo '# nothing' > empty
+for option in version-script dynamic-list; do rejects 'empty:[12]: unexpected EOF' "$LD" -shared answer.o --$option=empty; done
+
+step "errors in values name their place"
+printf '\nx = 1 / 0;\n' > zero.ld; rejects 'zero.ld:2: division by zero' "$LD" start.o answer.o zero.ld
+echo 'x = x + 1;' > circle.ld; rejects 'symbol x keeps changing' "$LD" start.o answer.o circle.ld
+
+step "--retain-symbols-file hides the rest"
+echo answer > keep; "$LD" -shared answer.o --retain-symbols-file=keep -o lib.so
+prints answer nm -Dj lib.so; has ' t spare' "$(nm lib.so)"
 HELD="files are sorted, overlays are of any length, and stray assignments are refused"

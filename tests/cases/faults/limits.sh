@@ -2,7 +2,7 @@
 # Past a limit comes a quick, clear refusal, within a cap on memory and processor time.
 . "$(dirname "$0")/../parts/prelude.sh"
 use refuses tiny
-capped() { refuses bash -c 'ulimit -v 3000000 -t 20; exec "$@"' - "$LD" --threads=1 start.o answer.o "$@"; }
+capped() { refuses bash -c 'ulimit -v 1000000 -t 20; exec "$@"' - "$LD" --threads=1 start.o answer.o "$@"; }
 
 step "response files at and past the limit on nesting"
 echo --gc-sections > level0
@@ -45,5 +45,14 @@ capped self.ld; has 'self\.ld' "$ERR"
 step "deep nesting in a linker script"
 python3 -c 'print("x = " + "(" * 500_000 + "1" + ")" * 500_000 + ";")' > deep.ld
 capped -T deep.ld; has 'deep\.ld' "$ERR"
+
+step "operators in one expression"
+sum() { python3 -c "print('x = ' + '1 + ' * $1 + '1;')" > sum.ld; }
+sum 2000; "$LD" start.o answer.o sum.ld -o app; has '^0*7d1 A x' "$(nm app)"
+sum 2001; capped sum.ld; has 'sum\.ld:1: .*at most 2000 operators' "$ERR"
+
+step "symbol versions"
+seq -f 'V%g {};' 32512 > versions; "$LD" -shared answer.o --version-script=versions -o versions.so
+echo 'last {};' >> versions; capped --version-script=versions; has 'versions:32513: past the limit of 32512' "$ERR"
 [ ! -e a.out ]
 HELD="cycles, deep nesting and endless text are refused by name"

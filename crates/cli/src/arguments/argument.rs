@@ -61,6 +61,11 @@ impl<'a> Argument<'a> {
         self.word().into()
     }
 
+    /// An empty value takes the option back.
+    pub fn path_if_any(&self) -> Option<PathBuf> {
+        (!self.bytes().is_empty()).then(|| self.path())
+    }
+
     /// The path of a listing, which is standard output if there is no value.
     pub fn destination(&self) -> PathBuf {
         if self.value.is_some() { self.path() } else { "-".into() }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use offld_linker::options::{Icf, Policy, Strip, Text};
 use offld_linker::{Diagnostics, InputFlags, Options, OutputKind, Request, Source, decode_text};
 
-use super::lexer::Token;
+use super::lexer::{Lexer, Token};
 use super::{Invocation, Query, Settings, text};
 use crate::command::LinkCommand;
 use crate::errors::cannot;
@@ -97,6 +97,7 @@ impl Draft {
             self.check_pages();
             self.settle();
             text_files = self.read_texts();
+            text_files.extend(self.device_text_files());
         }
         Invocation { command: self.command, settings: self.settings, text_files, diagnostics: self.diagnostics }
     }
@@ -176,6 +177,21 @@ impl Draft {
             paths.push(path);
         }
         paths
+    }
+
+    /// Those that `--offload-linker-arg` names. What is wrong with them is reported by a link that has device code.
+    fn device_text_files(&self) -> Vec<PathBuf> {
+        let mut device = Self::default();
+        if !self.command.offload.linker_arguments.is_empty() {
+            Lexer::new(&self.command.offload.linker_arguments).for_each(|token| device.apply(token));
+        }
+        device
+            .pending
+            .texts
+            .iter()
+            .map(|(kind, name)| device.locate(*kind, name))
+            .filter(|path| path.exists())
+            .collect()
     }
 
     /// Like linker scripts, version scripts are also looked for where libraries are.

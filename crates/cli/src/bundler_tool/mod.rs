@@ -18,7 +18,7 @@ use offld_linker::{Diagnostics, Input, Result, Store};
 use self::arguments::{Arguments, FileType};
 use crate::device_code::{self, Part};
 use crate::errors::{damaged, locate};
-use crate::{files, messages, output};
+use crate::{files, messages, output, pool};
 
 /// Runs the tool with the arguments after the program's name.
 pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
@@ -32,11 +32,13 @@ fn run(arguments: &Arguments) -> Result<()> {
         let parts = read_parts(&store, &inputs[0], arguments.file_type)?;
         messages::print(parts.iter().map(|part| part.id.clone() + "\n").collect::<String>().as_bytes())
     } else if !arguments.unbundle {
-        output::write_file(&arguments.outputs[0], &bundle(arguments, &inputs)?)
+        let bundle = bundle(arguments, &inputs)?;
+        store.check_whole().and_then(|()| output::write_file(&arguments.outputs[0], &bundle))
     } else {
         let unbundle = if arguments.file_type == FileType::Archive { unbundle_archive } else { unbundle };
         let outputs = unbundle(arguments, &store, &inputs[0])?;
-        arguments.outputs.iter().zip(outputs).try_for_each(|(path, bytes)| output::write_file(path, &bytes))
+        arguments.outputs.iter().zip(outputs).try_for_each(|(path, bytes)| output::write_file(path, &bytes))?;
+        store.check_whole()
     }
 }
 
@@ -56,6 +58,7 @@ fn bundle(arguments: &Arguments, inputs: &[Input<'_>]) -> Result<Vec<u8>> {
 
 fn compress_if_asked(arguments: &Arguments, plain: &Pieces<'_>) -> Result<Vec<u8>> {
     let Some(settings) = arguments.compression()? else { return Ok(plain.concat()) };
+    let _pool = pool::of_all_cores()?;
     let compressed = offld_bundler::compress(plain, &settings).map_err(|it| Diagnostics::error(it.to_string()))?;
     if arguments.verbose {
         eprintln!("compressed {} bytes to {} with zstd level {}", total_size(plain), compressed.len(), settings.level);

@@ -7,10 +7,11 @@ use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rustix::fs::{MemfdFlags, memfd_create};
+use rustix::fs::{Access, MemfdFlags, access, memfd_create};
 use rustix::process::{Pid, Signal, WaitId, WaitIdOptions, kill_process, kill_process_group, waitid};
 
 use super::child::CHILD_FLAG;
@@ -36,7 +37,7 @@ impl Launcher {
         let job_size = exchange.stream_position()?;
 
         // The child makes this folder, so that there is never one without a process that will remove it.
-        let temporary = Some(std::env::temp_dir()).filter(|folder| folder.is_dir()).unwrap_or_else(|| "/tmp".into());
+        let temporary = temporary_folder();
         let scratch = temporary.join(format!("offld-{:016x}", RandomState::new().hash_one(())));
         let mut command = Command::new("/proc/self/exe");
         command.arg0("offld").arg(CHILD_FLAG).arg(std::process::id().to_string()).arg(threads.to_string());
@@ -53,7 +54,13 @@ impl Launcher {
             let _ = std::fs::remove_dir_all(&scratch);
         }
         if !status.success() {
-            return Err(io::Error::other(format!("{}\n{messages}", describe_end(status))));
+            let is_full = messages.contains("No space left");
+            let advice = if is_full {
+                format!("\n{} may be full; set TMPDIR to another folder", temporary.display())
+            } else {
+                String::new()
+            };
+            return Err(io::Error::other(format!("{}\n{messages}{advice}", describe_end(status))));
         }
         let results = read_from(&mut exchange, job_size)?;
         let objects = read_frames(&results).ok_or_else(|| io::Error::other("its output is cut short"))?;
@@ -93,6 +100,14 @@ impl Launcher {
     fn children(&self) -> MutexGuard<'_, Children> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// `TMPDIR`, if a generator can use it. LLVM puts random digits in place of each `%` of a temporary path.
+fn temporary_folder() -> PathBuf {
+    let is_usable = |folder: &PathBuf| {
+        folder.is_dir() && access(folder, Access::WRITE_OK).is_ok() && !folder.to_string_lossy().contains('%')
+    };
+    Some(std::env::temp_dir()).filter(is_usable).unwrap_or_else(|| "/tmp".into())
 }
 
 /// How a process that failed ended. A status over 128 stands for a signal, as in a shell.

@@ -53,9 +53,12 @@ impl<'a> Limits<'a> {
                 let fits = |index: &usize| running == 0 || memory.saturating_add(needs[*index]) <= self.memory;
                 let next = waiting.iter().rposition(fits).filter(|_| running < self.jobs);
                 if let Some(position) = next.filter(|_| self.has_token(running, &mut tokens)) {
-                    let (index, run, sender) = (waiting.remove(position), &run, sender.clone());
+                    let (index, run, sender) = (waiting.remove(position), &run, &sender);
                     (running, memory) = (running + 1, memory + needs[index]);
-                    scope.spawn(move || sender.send((index, run(index))).is_ok());
+                    let work = move || _ = sender.send((index, run(index)));
+                    if std::thread::Builder::new().spawn_scoped(scope, work).is_err() {
+                        work();
+                    }
                     continue;
                 }
                 tokens.truncate(running.saturating_sub(self.jobserver.map_or(0, |jobserver| jobserver.held)));

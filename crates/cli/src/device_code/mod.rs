@@ -98,6 +98,7 @@ pub(crate) fn visit_all<R: Send>(
         task.advance(group.sizes().1);
         result
     });
+    store.check_whole()?;
     results.into_iter().collect()
 }
 

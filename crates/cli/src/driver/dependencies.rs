@@ -5,14 +5,20 @@ use std::path::{Component, Path, PathBuf};
 
 /// Each input also gets an empty rule, so that make does not stop when one is deleted.
 pub(super) fn rule(output: &Path, inputs: &[PathBuf]) -> Vec<u8> {
-    let inputs: Vec<Vec<u8>> = inputs.iter().map(|path| escape(&without_dots(path))).collect();
+    let mut inputs: Vec<Vec<u8>> = inputs.iter().map(|path| escape(&without_dots(path))).collect();
+    // make reads `=` as an assignment in the first word of a line, and in the first after the colon.
+    inputs.sort_by_key(|input| input.contains(&b'='));
+    let without_equals = |name: &[u8]| Vec::from_iter(name.iter().map(|&byte| if byte == b'=' { b'?' } else { byte }));
+    if let Some(first) = inputs.first_mut() {
+        *first = without_equals(first);
+    }
     let mut text = escape(output);
     text.push(b':');
     for input in &inputs {
         text.extend(b" \\\n ".iter().chain(input));
     }
     text.push(b'\n');
-    for input in &inputs {
+    for input in inputs.iter().filter(|input| !input.contains(&b'=')) {
         text.extend(b"\n".iter().chain(input).chain(b":\n"));
     }
     text

@@ -18,6 +18,9 @@ pub(crate) fn report_faults() {
     handle(libc::SIGABRT, on_abort);
     // The write then fails with EFBIG. A handler, unlike SIG_IGN, does not pass to the programs that we start.
     handle(libc::SIGXFSZ, on_file_too_large);
+    // If our parent ignores this, so do we, and could not learn how our own children end.
+    // SAFETY: the default action runs no code of ours.
+    unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
 }
 
 fn handle(signal: c_int, handler: Handler) {

@@ -26,7 +26,7 @@ pub(super) fn write(report: &Report, settings: &Settings) -> Result<()> {
     for (path, kind, parts) in listings {
         match path {
             Some(path) if path == standard_output => print(parts.concat().as_bytes())?,
-            Some(path) => output::replace(path, &[parts.concat().as_bytes()])
+            Some(path) => output::overwrite(path, parts.concat().as_bytes())
                 .map_err(|error| cannot(&format!("open {kind} file"), path, &error))?,
             None => {}
         }

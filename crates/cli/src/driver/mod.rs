@@ -83,11 +83,12 @@ impl Job {
         let trace = self.settings.time_trace.is_some().then(TimeTrace::install);
         // The maps and all that borrows them are left to the kernel, which frees them faster.
         let store = Box::leak(Box::default());
-        let output = info_span!("Link").in_scope(|| self.make_output(store))?;
+        let output = info_span!("Link").in_scope(|| self.make_output(store));
         if let (Some(trace), Some(path)) = (trace, &self.settings.time_trace) {
             let json = trace.to_json(self.settings.time_trace_granularity);
             write_file(&self.or_beside_output(path, ".time-trace"), json.as_bytes())?;
         }
+        let output = output?;
         // Last, so that no failure comes after the old output is gone.
         if self.fork.is_child() {
             output.put_off_deletion();
@@ -123,8 +124,15 @@ impl Job {
         let mode = if options.kind == OutputKind::Relocatable { Mode::Data } else { Mode::Program };
         let output = Output::create(&options.output, mode)?;
         let (sink, jobserver) = (output.sink()?, self.threads.jobserver());
-        let link = || pipeline::run(&self.command, store, inputs, &sink, jobserver.as_ref());
-        let mut report = self.threads.install(link)?;
+        let listed = (options.listings != Default::default()).then(|| inputs.clone());
+        let link = || (pipeline::run(&self.command, store, inputs, &sink, jobserver.as_ref()), store.check_whole());
+        let (result, wholeness) = self.threads.install(link);
+        wholeness?;
+        if let (Err(_), Some(inputs)) = (&result, listed) {
+            let report = self.threads.install(|| offld_linker::list_after_failure(options, &inputs));
+            self.diagnostics.append(listings::write(&report, &self.settings).err().unwrap_or_default());
+        }
+        let mut report = result?;
 
         self.diagnostics.append(mem::take(&mut report.warnings));
         listings::write(&report, &self.settings)?;
@@ -163,8 +171,13 @@ impl Job {
     fn write_reproducer(&self, store: &Store) -> Result<()> {
         let from_environment = || env::var_os("LLD_REPRODUCE").filter(|path| !path.is_empty()).map(PathBuf::from);
         let Some(path) = self.settings.reproduce.clone().or_else(from_environment) else { return Ok(()) };
-        let root = self.command.search.chroot.as_deref();
-        reproduce::write(&self.or_beside_output(&path, ".repro.tar"), &self.words, root, &self.files_read(store))
+
+        reproduce::write(
+            &self.or_beside_output(&path, ".repro.tar"),
+            &self.words,
+            &self.command,
+            &self.files_read(store),
+        )
     }
 
     fn files_read(&self, store: &Store) -> Vec<PathBuf> {

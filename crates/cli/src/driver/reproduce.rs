@@ -9,10 +9,12 @@ use std::path::{self, Component, Path, PathBuf};
 use offld_linker::{Diagnostics, Result};
 
 use crate::arguments::{self, Role, manual};
+use crate::command::LinkCommand;
 use crate::output::{Mode, Output};
 
-/// `root` is the link's `--chroot`, which the paths in `files` start with.
-pub(super) fn write(path: &Path, words: &[OsString], root: Option<&Path>, files: &[PathBuf]) -> Result<()> {
+/// `command` is what `words` mean. The paths in `files` start with its `--chroot`.
+pub(super) fn write(path: &Path, words: &[OsString], command: &LinkCommand, files: &[PathBuf]) -> Result<()> {
+    let (root, response) = (command.search.chroot.as_deref(), response_file(words, &command.offload.linker_arguments));
     let folder = Path::new(path.file_stem().unwrap_or("repro".as_ref()));
     let member = |file: &Path| match root.and_then(|root| file.strip_prefix(root).ok()) {
         Some(inside) => relocated(&Path::new("/").join(inside)),
@@ -22,7 +24,7 @@ pub(super) fn write(path: &Path, words: &[OsString], root: Option<&Path>, files:
     let write_archive = || -> io::Result<()> {
         let output = Output::open(path, Mode::Data)?;
         let mut archive = tar::Builder::new(BufWriter::new(output.file()));
-        for (name, text) in [("response.txt", &response_file(words)[..]), ("version.txt", manual::VERSION.as_bytes())] {
+        for (name, text) in [("response.txt", &response[..]), ("version.txt", manual::VERSION.as_bytes())] {
             append(&mut archive, &folder.join(name), text.len() as u64, text)?;
         }
         // A pipe has been drained, and opening it again would wait for ever.
@@ -44,15 +46,19 @@ fn append(archive: &mut tar::Builder<impl Write>, name: &Path, size: u64, conten
     archive.append_data(&mut header, name, contents.take(size))
 }
 
-fn response_file(words: &[OsString]) -> Vec<u8> {
-    let left_out = ["reproduce", "repro", "chroot", "rsp-quoting", "flavor"];
-    let arguments = arguments::rewrite_paths(words, &left_out, |path, role| match role {
+fn response_file(words: &[OsString], device_words: &[OsString]) -> Vec<u8> {
+    let left_out = ["reproduce", "repro", "chroot", "rsp-quoting", "flavor", "offload-linker-arg"];
+    let relocate = |path: &Path, role| match role {
         // A path within the sysroot moves with it.
         Role::Input if path.to_string_lossy().starts_with('=') || path.starts_with("$SYSROOT") => path.to_owned(),
         Role::Input if path.as_os_str().is_empty() => PathBuf::new(),
         Role::Input => relocated(path),
         Role::Output => path.file_name().map_or_else(|| path.to_owned(), PathBuf::from),
-    });
+    };
+    let mut arguments = arguments::rewrite_paths(words, &left_out, relocate);
+    // Those for the device links are a command line of their own.
+    let for_devices = arguments::rewrite_paths(device_words, &[], relocate).into_iter().flatten();
+    arguments.extend(for_devices.map(|word| vec![OsString::from_iter(["--offload-linker-arg=".into(), word])]));
     // For the absolute paths in linker scripts.
     let mut text = b"--chroot .\n".to_vec();
     for words in arguments {

@@ -1,23 +1,20 @@
 //! The thread pool, and whether a link is worth one.
 
-use std::num::NonZero;
-use std::{fs, iter, thread};
+use std::{fs, iter};
 
 use object::elf;
-use offld_linker::{Diagnostics, Input, Result, Source};
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use offld_linker::{Input, Result, Source};
+use rayon::ThreadPool;
 
 use crate::codegen::Jobserver;
 use crate::command::LinkCommand;
+use crate::pool;
 
 /// Below this many bytes of objects, a link takes a few milliseconds, and threads and a fork would only add to them.
 const LARGE: u64 = 4 << 20;
 /// Of an archive or a shared library, a link reads about one byte in this many.
 const LIBRARY_DISCOUNT: u64 = 8;
-/// By default. The kernel's locks on page tables and on the output leave little for more threads to gain.
-const DEFAULT_CAP: usize = 32;
 const HARD_CAP: usize = 512;
-const STACK_SIZE: usize = 8 << 20;
 
 /// A first guess, from the files that the command line names by their paths.
 pub(super) fn looks_large(command: &LinkCommand) -> bool {
@@ -68,8 +65,7 @@ impl Threads {
 
     /// Starts as many threads as `--threads` asks for, or else as the cores and make allow.
     pub fn start(&mut self) -> Result<()> {
-        let cores = || thread::available_parallelism().map_or(1, NonZero::get).min(DEFAULT_CAP);
-        let mut count = self.requested.unwrap_or_else(cores).min(HARD_CAP);
+        let mut count = self.requested.unwrap_or_else(pool::default_size).min(HARD_CAP);
         if let Some(client) = &self.client {
             self.tokens = iter::from_fn(|| client.try_acquire().ok().flatten()).take(count - 1).collect();
             if self.requested.is_none() {
@@ -81,12 +77,7 @@ impl Threads {
 
     /// A thread can join only one pool, so after `stay_alone` the calling thread waits while others work.
     fn build(&mut self, count: usize) -> Result<()> {
-        let builder = ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_SIZE);
-        let builder = if self.pool.is_none() { builder.use_current_thread() } else { builder };
-        let pool = builder.build().map_err(|error| {
-            Diagnostics::error(format!("cannot start {count} threads: {error}\n>>> pass --threads=1 to start none"))
-        })?;
-        self.pool = Some(pool);
+        self.pool = pool::start(count, self.pool.is_none())?.or(self.pool.take());
         Ok(())
     }
 

@@ -10,6 +10,7 @@ use std::fs::{self, File};
 use std::io::{self, Seek, Write};
 use std::mem;
 use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
 use std::path::{Path, PathBuf};
 
@@ -37,15 +38,36 @@ pub(crate) struct Output {
     path: PathBuf,
     mode: Mode,
     file: File,
+    destination: Destination,
+}
+
+enum Destination {
+    /// The file gets the path as its name.
+    Path,
     /// A pipe or a device, which gets a copy at the end, as it cannot be written out of order.
-    stream: Option<File>,
+    Stream(File),
+    /// The file is `/dev/null`.
+    Nowhere,
 }
 
-/// Replaces the file at `path` in one step.
+/// Writes a file that the user named, other than a link's output.
 pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
-    replace(path, &[bytes]).map_err(|error| cannot("write", path, &error))
+    overwrite(path, bytes).map_err(|error| cannot("write", path, &error))
 }
 
+/// Like [`replace`], but as a plain write would, it follows symbolic links and needs no right to the folder.
+pub(crate) fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    const MOST_LINKS: usize = 40;
+    let follow =
+        |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok().filter(|_| !is_descriptor(link))?));
+    let target = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default();
+    match replace(&target, &[bytes]) {
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied && target.is_file() => fs::write(target, bytes),
+        result => result,
+    }
+}
+
+/// Replaces the entry at `path` in one step.
 pub(crate) fn replace(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
     let output = Output::open(path, Mode::Data)?;
     pieces.iter().try_for_each(|piece| output.file().write_all(piece))?;
@@ -56,7 +78,7 @@ pub(crate) fn replace(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
 pub(crate) fn write_into_directory(path: &Path, bytes: &[u8]) -> Result<()> {
     let directory = path.parent().unwrap_or(path);
     fs::create_dir_all(directory).map_err(|error| cannot("create", directory, &error))?;
-    write_file(path, bytes)
+    replace(path, &[bytes]).map_err(|error| cannot("write", path, &error))
 }
 
 /// Text from a bundle, made safe as a part of a file name: it can neither leave a directory nor hide a file.
@@ -74,6 +96,9 @@ impl Output {
 
     /// Drop it before `commit`: a program cannot start while it is open for writing.
     pub fn sink(&self) -> Result<Sink> {
+        if let Destination::Nowhere = self.destination {
+            return Ok(Sink::nowhere());
+        }
         self.file.try_clone().map(Sink::file).map_err(|error| cannot("open output file", &self.path, &error))
     }
 
@@ -90,13 +115,15 @@ impl Output {
     }
 
     pub fn open(path: &Path, mode: Mode) -> io::Result<Self> {
-        let stream = open_stream(path)?;
-        let file = match stream {
-            Some(_) => tempfile::tempfile()
-                .or_else(|_| rustix::fs::memfd_create("output", MemfdFlags::CLOEXEC).map(File::from))?,
-            None => create_unnamed(folder_of(path), mode)?,
+        let (file, destination) = match open_stream(path)? {
+            None => (create_unnamed(folder_of(path), mode)?, Destination::Path),
+            Some(stream) if is_null(&stream) => (stream, Destination::Nowhere),
+            Some(stream) => {
+                let in_memory = |_| rustix::fs::memfd_create("output", MemfdFlags::CLOEXEC).map(File::from);
+                (tempfile::tempfile().or_else(in_memory)?, Destination::Stream(stream))
+            }
         };
-        Ok(Self { path: path.to_owned(), mode, file, stream })
+        Ok(Self { path: path.to_owned(), mode, file, destination })
     }
 
     pub fn file(&self) -> &File {
@@ -104,10 +131,13 @@ impl Output {
     }
 
     pub fn finish(self) -> io::Result<()> {
-        let Some(mut stream) = self.stream else { return naming::publish(&self.file, &self.path, self.mode) };
-        let mut file = self.file;
-        file.rewind()?;
-        io::copy(&mut file, &mut stream).map(drop)
+        match self.destination {
+            Destination::Path => naming::publish(&self.file, &self.path, self.mode),
+            Destination::Stream(mut stream) => {
+                (&self.file).rewind().and_then(|()| io::copy(&mut &self.file, &mut stream)).map(drop)
+            }
+            Destination::Nowhere => Ok(()),
+        }
     }
 }
 
@@ -120,12 +150,20 @@ fn open_stream(path: &Path) -> io::Result<Option<File>> {
     if path == Path::new("-") || path == Path::new("/dev/stdout") {
         return Ok(Some(io::stdout().as_fd().try_clone_to_owned()?.into()));
     }
-    let is_descriptor = ["/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix));
+
     match fs::metadata(path) {
-        Ok(metadata) if is_descriptor || !metadata.is_file() => File::create(path).map(Some),
+        Ok(metadata) if is_descriptor(path) || !metadata.is_file() => File::create(path).map(Some),
         Err(error) if error.kind() == io::ErrorKind::InvalidFilename => Err(error),
         _ => Ok(None),
     }
+}
+
+fn is_descriptor(path: &Path) -> bool {
+    ["/dev/stdout", "/dev/stderr", "/dev/fd", "/proc/self/fd"].iter().any(|prefix| path.starts_with(prefix))
+}
+
+fn is_null(stream: &File) -> bool {
+    stream.metadata().is_ok_and(|it| it.file_type().is_char_device() && it.rdev() == rustix::fs::makedev(1, 3))
 }
 
 /// Where the file system has no `O_TMPFILE`, this is a file that is deleted at once, and it is copied at the end.
@@ -149,7 +187,7 @@ mod tests {
         let path = folder.path().join("out");
         fs::write(&path, "old").unwrap();
         let file = tempfile::NamedTempFile::new_in(&folder).unwrap().into_file();
-        let output = Output { path: path.clone(), mode: Mode::Program, file, stream: None };
+        let output = Output { path: path.clone(), mode: Mode::Program, file, destination: Destination::Path };
         output.file().write_all(b"new").unwrap();
         assert_eq!(fs::read(&path).unwrap(), b"old");
         output.commit().unwrap();

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use crate::errors::into_cause;
-use crate::output::{self, file_name_part, write_into_directory};
+use crate::output::{file_name_part, write_into_directory};
 
 const INDEX_NAME: &str = "index.json";
 const INDEX_VERSION: u32 = 1;
@@ -81,7 +81,7 @@ impl<'p> DebugDirectory<'p> {
         }
         code_objects.retain(|record| self.path.join(&record.file).exists());
         let text = serde_json::to_string_pretty(&Index { version: INDEX_VERSION, code_objects });
-        output::write_file(&path, (text.map_err(|error| failure(&error))? + "\n").as_bytes())
+        write_into_directory(&path, (text.map_err(|error| failure(&error))? + "\n").as_bytes())
     }
 }
 

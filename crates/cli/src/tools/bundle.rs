@@ -6,7 +6,7 @@ use offld_bundler::TargetId;
 use offld_linker::{Input, Result, Store};
 
 use crate::command::OffloadOptions;
-use crate::elf::{sections, strip};
+use crate::elf::strip;
 use crate::errors::damaged;
 use crate::progress::Task;
 use crate::repack::Repacker;
@@ -48,7 +48,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         ..OffloadOptions::default()
     };
     let _task = Task::new("bundling", 0);
-    output::write_file(&arguments.output, &Repacker::new(&options)?.bundle(&code_objects)?.concat())
+    let bundle = Repacker::new(&options)?.bundle(&code_objects)?.concat();
+    store.check_whole()?;
+    output::write_file(&arguments.output, &bundle)
 }
 
 fn target_of(input: &Input<'_>) -> Result<TargetId> {
@@ -57,6 +59,7 @@ fn target_of(input: &Input<'_>) -> Result<TargetId> {
     if !strip::is_code_object(input.bytes) {
         return Err(damaged(input, "the runtime cannot load a relocatable object; link it with `offld -shared` first"));
     }
-    sections(input.bytes).map_err(|error| damaged(input, error))?;
+    // Stripping reads all headers, so this finds damage while the file still has its name.
+    strip::strip_debug(input.bytes).map_err(|error| damaged(input, error))?;
     Ok(TargetId { processor: target.processor().to_owned(), sramecc: target.sramecc, xnack: target.xnack })
 }

@@ -15,7 +15,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use offld_linker::Result;
 
-use crate::messages;
+use crate::{messages, pool};
 
 /// The names of [`Tool`]'s variants. A link must not pay for building clap's tables to learn that it is none of them.
 const SUBCOMMANDS: &[&str] = &["help", "inspect", "extract", "bundle", "shims", "run", "doctor", "manual"];
@@ -63,6 +63,8 @@ pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
 }
 
 fn run(tool: Tool) -> Result<()> {
+    let works_on_files = matches!(tool, Tool::Inspect(_) | Tool::Extract(_) | Tool::Bundle(_));
+    let _pool = works_on_files.then(pool::of_all_cores).transpose()?;
     match tool {
         Tool::Inspect(arguments) => inspect::run(&arguments),
         Tool::Extract(arguments) => extract::run(&arguments),

@@ -15,7 +15,7 @@ use crate::cache::Cache;
 use crate::offload::Offload;
 use crate::repack::Repacker;
 use crate::session::Session;
-use crate::{arguments, driver, files, messages, output};
+use crate::{arguments, driver, files, messages, output, pool};
 
 pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
     match arguments::expand_response_files(arguments).and_then(|words| options::translate(&words)) {
@@ -30,6 +30,7 @@ pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
 /// `--emit-fatbin-only`, a step of compiling without `-fgpu-rdc`: from containers to one finished bundle.
 fn write_bundle(words: &[OsString]) -> Result<()> {
     let (command, mut warnings) = arguments::parse_link(&driver::all_words(words)?)?;
+    let _pool = pool::of_all_cores()?;
     let (store, cache) = (Store::default(), Cache::open(&command.offload));
     let mut inputs = Vec::new();
     for request in &command.requests {
@@ -51,5 +52,6 @@ fn write_bundle(words: &[OsString]) -> Result<()> {
     warnings.append(report.warnings);
     warnings.append(cache.as_ref().map(Cache::close).unwrap_or_default());
     messages::warn(&warnings);
+    store.check_whole()?;
     output::write_file(&command.options.output, &bundle.concat())
 }

@@ -92,7 +92,7 @@ impl<'a> Object<'a> {
 
     fn read_symbol_table(&mut self, header: &Header) -> Parsed<()> {
         self.symbols = elf::records(self.raw_contents(header));
-        self.strings = self.checked_contents(header.link())?;
+        self.strings = self.strings_in(header.link())?;
         self.first_global = header.info();
         if self.first_global > self.symbols.len() || (self.first_global == 0 && !self.symbols.is_empty()) {
             return Err(damaged("invalid sh_info in symbol table"));
@@ -128,6 +128,12 @@ pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut Batch)
             let name = elf::show(table.name(header));
             return Err(format!("sh_addralign of {name} is not a power of 2 of at most {MAXIMUM_ALIGNMENT}"));
         }
+        if header.has(elf::SHF_LINK_ORDER) && header.link() >= table.headers.len() {
+            return Err(damaged(format_args!("section {index} has an invalid sh_link")));
+        }
+        if !table.has_name(header) {
+            return Err(damaged(format_args!("section {index} has an invalid sh_name")));
+        }
         match header.kind() {
             elf::SHT_SYMTAB => object.read_symbol_table(header)?,
             elf::SHT_SYMTAB_SHNDX => object.extended_indexes = elf::records(contents),
@@ -162,6 +168,10 @@ fn read_globals(object: &Object<'_>, just_symbols: bool, batch: &mut Batch) -> P
     let mut globals = Vec::with_capacity(object.symbols.len() - object.first_global);
     for (index, symbol) in object.symbols.iter().enumerate().skip(object.first_global) {
         let section = object.section_of(index, symbol);
+        let text = object.symbol_text(symbol);
+        if text.is_empty() {
+            return Err(damaged(format_args!("symbol {index} has an invalid name")));
+        }
         let class = match (symbol.raw_section(), symbol.binding()) {
             (_, elf::STB_LOCAL) => return Err(damaged(format_args!("local symbol {index} is among the global ones"))),
             (elf::SHN_UNDEF, _) if just_symbols => Class::Mention,
@@ -182,7 +192,7 @@ fn read_globals(object: &Object<'_>, just_symbols: bool, batch: &mut Batch) -> P
             (_, elf::STB_GNU_UNIQUE) => Class::Unique,
             _ => Class::Defined,
         };
-        let global = Global::new(object.symbol_text(symbol), class, symbol.visibility(), batch);
+        let global = Global::new(text, class, symbol.visibility(), batch);
         globals.push(Global { group: group_of.get(section).copied().unwrap_or(0), ..global });
     }
     Ok(globals)

@@ -63,16 +63,27 @@ impl<'a> Library<'a> {
         })
     }
 
-    fn read_dynamic(&mut self, entries: &[Dyn64<LE>], strings: &'a [u8]) {
+    fn is_sound(&self, index: usize) -> bool {
+        let has_version = self.symbols[index].raw_section() == elf::SHN_UNDEF
+            || usize::from(self.raw_version(index) & 0x7fff) < self.version_names.len().max(2);
+        has_version && !self.global_text(index).is_empty()
+    }
+
+    fn read_dynamic(&mut self, entries: &[Dyn64<LE>], strings: &'a [u8]) -> Option<()> {
         for entry in entries {
-            let value = entry.d_val.get(LE);
+            let name = || {
+                Some(entry.d_val.get(LE) as usize)
+                    .filter(|&at| at < strings.len())
+                    .map(|at| elf::string_at(strings, at))
+            };
             match entry.d_tag.get(LE) {
                 elf::DT_NULL => break,
-                elf::DT_SONAME => self.soname = elf::string_at(strings, value as usize).to_vec(),
-                elf::DT_NEEDED => self.needed.push(elf::string_at(strings, value as usize)),
+                elf::DT_SONAME => self.soname = name()?.to_vec(),
+                elf::DT_NEEDED => self.needed.push(name()?),
                 _ => {}
             }
         }
+        Some(())
     }
 
     fn read_versions(&mut self, bytes: &[u8], strings: &'a [u8]) -> Option<()> {
@@ -102,7 +113,7 @@ pub(super) fn parse<'a>(input: &Input<'a>, batch: &mut Batch) -> Parsed<File<'a>
     let mut library = Library { table, segments, soname, ..Library::default() };
     let mut first_global = 0;
     for (index, section) in table.headers.iter().enumerate() {
-        let (contents, strings) = (|| table.checked_contents(index), || table.checked_contents(section.link()));
+        let (contents, strings) = (|| table.checked_contents(index), || table.strings_in(section.link()));
         match section.kind() {
             elf::SHT_DYNSYM => {
                 first_global = section.info();
@@ -110,7 +121,9 @@ pub(super) fn parse<'a>(input: &Input<'a>, batch: &mut Batch) -> Parsed<File<'a>
                 library.symbols = symbols.ok_or_else(|| damaged("invalid sh_info in symbol table"))?;
                 library.strings = strings()?;
             }
-            elf::SHT_DYNAMIC => library.read_dynamic(elf::records(contents()?), strings()?),
+            elf::SHT_DYNAMIC => library
+                .read_dynamic(elf::records(contents()?), strings()?)
+                .ok_or_else(|| damaged("invalid DT_SONAME or DT_NEEDED"))?,
             elf::SHT_GNU_VERSYM => library.versions = elf::records(contents()?),
             elf::SHT_GNU_VERDEF => {
                 library.read_versions(contents()?, strings()?).ok_or_else(|| damaged("bad versions"))?
@@ -119,6 +132,9 @@ pub(super) fn parse<'a>(input: &Input<'a>, batch: &mut Batch) -> Parsed<File<'a>
         }
     }
     library.versions = library.versions.get(first_global..).unwrap_or_default();
+    if let Some(index) = (0..library.symbols.len()).find(|&index| !library.is_sound(index)) {
+        return Err(damaged(format_args!("symbol {} has an invalid name or version", first_global + index)));
+    }
     let global = |(index, symbol): (usize, &Sym)| {
         let class = match (symbol.raw_section(), symbol.binding()) {
             (_, elf::STB_LOCAL) => Class::Mention,

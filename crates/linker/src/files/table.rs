@@ -24,7 +24,7 @@ impl<'a> SectionTable<'a> {
         let header = FileHeader64::<LE>::parse(bytes).map_err(damaged)?;
         let mut table = Self { bytes, headers: header.section_headers(LE, bytes).map_err(damaged)?, names: &[] };
         if !table.headers.is_empty() {
-            table.names = table.checked_contents(header.shstrndx(LE, bytes).map_err(damaged)? as usize)?;
+            table.names = table.strings_in(header.shstrndx(LE, bytes).map_err(damaged)? as usize)?;
         }
         Ok((header, table))
     }
@@ -47,6 +47,19 @@ impl<'a> SectionTable<'a> {
     pub(super) fn checked_contents(&self, index: usize) -> Parsed<&'a [u8]> {
         let contents = self.headers.get(index).and_then(|header| self.try_contents(header));
         contents.ok_or_else(|| damaged(format_args!("section {index} is missing or ends outside the file")))
+    }
+
+    /// The contents of a string table. Its last NUL shows that its end is there.
+    pub(super) fn strings_in(&self, index: usize) -> Parsed<&'a [u8]> {
+        match self.checked_contents(index)? {
+            strings @ ([] | [.., 0]) => Ok(strings),
+            _ => Err(damaged(format_args!("string table {index} does not end with NUL"))),
+        }
+    }
+
+    #[inline]
+    pub(super) fn has_name(&self, header: &Header) -> bool {
+        (header.sh_name.get(LE) as usize) < self.names.len().max(1)
     }
 
     #[inline]

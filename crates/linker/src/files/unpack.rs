@@ -38,10 +38,13 @@ impl<'a> Object<'a> {
             other => return Err(format!("section {name} has unsupported compression type ({})", other.0)),
         };
         let (size, alignment) = self.extent(header);
-        if size > MAXIMUM_UNPACKED.min(header.size() * best_ratio)
-            || !alignment.is_power_of_two()
-            || alignment >> 32 != 0
-        {
+        if size > MAXIMUM_UNPACKED {
+            return Err(format!(
+                "compressed section {name} claims {size} bytes; the limit is {} GiB",
+                MAXIMUM_UNPACKED >> 30
+            ));
+        }
+        if size > header.size() * best_ratio || !alignment.is_power_of_two() || alignment >> 32 != 0 {
             return Err(damaged(format_args!("compressed section {name} claims {size} bytes aligned to {alignment}")));
         }
         Ok(())

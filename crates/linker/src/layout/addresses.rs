@@ -23,6 +23,8 @@ pub(super) struct Assigner<'r, 'a> {
     /// The script symbols that this round has assigned so far.
     pub assigned: HashSet<NameId>,
     pub problems: Diagnostics,
+    /// The assignment or section of a script that was reached last.
+    pub location: &'r str,
     /// Where `.tbss` ends, while no other section has followed it.
     thread_end: Option<u64>,
     /// The load address less the address, and the region, of the section before.
@@ -51,6 +53,7 @@ pub(super) fn assign(plan: &Plan<'_>, outputs: &mut Outputs<'_>, layout: &mut La
         dot,
         assigned: HashSet::new(),
         problems,
+        location: "a linker script",
         thread_end: None,
         load_shift: 0,
         region: None,
@@ -83,6 +86,9 @@ impl Assigner<'_, '_> {
 
     fn execute(&mut self, command: &Command, inside: Option<OutputId>) {
         let link = self.plan.link;
+        if let Command::Assign(index) = command {
+            self.location = &link.options.script.assignments[*index].location;
+        }
         match command {
             Command::Assert(condition, message) => self.check_assertion(condition, message),
             Command::Assign(index) if link.options.script.assignments[*index].is_to_dot() => {
@@ -114,6 +120,7 @@ impl Assigner<'_, '_> {
 
     fn place_output(&mut self, id: OutputId, items: &mut [Item<'_>]) -> Result<()> {
         let (output, outside) = (&self.outputs.list[id], self.dot);
+        self.location = output.rule.map_or(self.location, |rule| &rule.location);
         let is_in_memory = output.is_allocated() && !self.plan.link.options.is_relocatable();
         let is_thread_zeros = output.has(elf::SHF_TLS) && !output.occupies_file();
         let (alignment, filler) = (self.alignment_of(id), self.filler_of(output));
@@ -187,7 +194,7 @@ impl Assigner<'_, '_> {
         if alignment.is_power_of_two() {
             return alignment;
         }
-        self.problems.add_error(format!("alignment must be power of 2, and a script asks for {alignment}"));
+        self.problems.add_error(format!("{}: alignment must be power of 2, not {alignment}", self.location));
         1
     }
 

@@ -22,7 +22,7 @@ impl Assigner<'_, '_> {
             Expression::Binary(operator, operands) => {
                 let (left, right) = (self.evaluate(&operands[0]), self.evaluate(&operands[1]));
                 let number = binary(*operator, left.number, right.number).unwrap_or_else(|| {
-                    self.problems.add_error("division by zero in a linker script");
+                    self.problems.add_error(format!("{}: division by zero", self.location));
                     0
                 });
                 let output = match operator {

@@ -126,6 +126,7 @@ impl Layout {
         let is_final_at_once =
             !has_packed && script.commands.is_empty() && script.outputs.is_empty() && script.insertions.is_empty();
         self.segments = segments::plan(plan, outputs, loads_headers)?;
+        let mut culprit = String::new();
         for _ in 0..MAXIMUM_ROUNDS {
             let before = (self.extents.to_vec(), self.provided.clone(), self.packed_relocations.len());
             let problems = addresses::assign(plan, outputs, self)?;
@@ -143,10 +144,30 @@ impl Layout {
             {
                 return Ok(problems);
             }
+            culprit = self.first_moved(plan, outputs, &before.0, &before.1).unwrap_or_default();
         }
-        Err(Diagnostics::error(
-            "address assignment did not converge: a script's values depend on each other in a circle",
-        ))
+        Err(Diagnostics::error(format!(
+            "address assignment did not converge in {MAXIMUM_ROUNDS} rounds{culprit}\n\
+             >>> a script's values depend on each other in a circle"
+        )))
+    }
+
+    /// Names a symbol or section that is not where the round before put it.
+    fn first_moved(
+        &self,
+        plan: &Plan<'_>,
+        outputs: &Outputs<'_>,
+        extents: &[Extent],
+        provided: &[Value],
+    ) -> Option<String> {
+        if let Some(index) = provided.iter().zip(&self.provided).position(|(old, new)| old != new) {
+            return Some(format!(
+                ": symbol {} keeps changing",
+                plan.link.spell_global(plan.link.resolution.provided[index].0)
+            ));
+        }
+        let (id, _) = self.extents.entries().zip(extents).find(|((_, new), old)| new != old)?.0;
+        Some(format!(": section {} keeps moving", elf::show(&outputs.list[id].name)))
     }
 
     fn place_sections(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) {

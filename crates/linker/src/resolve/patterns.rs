@@ -25,6 +25,7 @@ pub(super) struct Patterns {
     nodes: Vec<Node>,
     /// The named versions, from index 2 on.
     pub version_names: Vec<Name>,
+    version_indexes: HashMap<Name, u16>,
     versions: Matcher,
     exports: Matcher,
 }
@@ -70,21 +71,25 @@ impl Matcher {
 
 impl Patterns {
     pub fn new(options: &Options, names: &Names<'_>, found: &mut Diagnostics) -> Result<Self> {
-        let mut nodes = options.script.versions.clone();
+        let mut nodes = Vec::from_iter(options.symbols.retain.as_ref().map(versions::parse_retained));
+        nodes.extend_from_slice(&options.script.versions);
         for text in &options.symbols.version_scripts {
             versions::parse_version_script(text, &mut nodes)?;
         }
-        let mut version_names: Vec<Name> = Vec::new();
+        let (mut version_names, mut version_indexes) = (Vec::new(), HashMap::new());
         for node in nodes.iter().filter(|node| !node.name.is_empty()) {
-            if !version_names.contains(&node.name) {
+            version_indexes.entry(node.name.clone()).or_insert_with(|| {
                 version_names.push(node.name.clone());
-            }
+                GLOBAL + version_names.len() as u16
+            });
         }
-        if version_names.len() >= 0x7f00 {
-            return Err(Diagnostics::error("the version scripts define more versions than 15 bits can number"));
-        }
-        let mut patterns =
-            Self { nodes, version_names, versions: Matcher::default(), exports: exports(options, names)? };
+        let mut patterns = Self {
+            nodes,
+            version_names,
+            version_indexes,
+            versions: Matcher::default(),
+            exports: exports(options, names)?,
+        };
         patterns.versions = patterns.version_matcher(names, found);
         Ok(patterns)
     }
@@ -123,7 +128,7 @@ impl Patterns {
     }
 
     pub fn version_index(&self, version: &[u8]) -> Option<u16> {
-        self.version_names.iter().position(|name| name == version).map(|index| index as u16 + 2)
+        self.version_indexes.get(version).copied()
     }
 
     /// The version that the scripts give a name that does not state its own.

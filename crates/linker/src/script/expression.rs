@@ -147,11 +147,11 @@ impl Expression {
 
 /// Operators tighter than `limit`.
 fn infix(lexer: &mut Lexer, limit: usize) -> Result<Expression> {
-    let mut left = lexer.nested(primary)?;
+    let mut left = primary(lexer)?;
     while let Some((operator, level)) = Binary::from_token(lexer.peek(Mode::Expression)).filter(|found| found.1 < limit)
     {
         lexer.token(Mode::Expression)?;
-        lexer.deepen()?;
+        lexer.count_operator()?;
         left = Expression::binary(operator, left, infix(lexer, level)?);
     }
     Ok(left)

@@ -6,8 +6,10 @@ use crate::glob::Glob;
 use crate::options::Name;
 use crate::text::decode_text;
 
-/// How deep `INCLUDE`s, brackets and operators may nest.
+/// How deep `INCLUDE`s and brackets may nest.
 const MAXIMUM_NESTING: usize = 200;
+/// Each operator may make the tree of an expression deeper, and trees are walked by recursion.
+const MAXIMUM_OPERATORS: usize = 2000;
 
 const OPERATORS: [&str; 17] =
     ["<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*=", "/=", "&=", "|=", "^="];
@@ -36,6 +38,8 @@ pub(super) struct Lexer {
     /// The scripts that include the current one.
     outer: Vec<Source>,
     depth: usize,
+    /// How many the expression has so far.
+    operators: usize,
 }
 
 impl Source {
@@ -69,7 +73,7 @@ impl Source {
 
 impl Lexer {
     pub fn new(name: &str, bytes: &[u8]) -> Self {
-        Self { current: Source::new(name, bytes), outer: Vec::new(), depth: 0 }
+        Self { current: Source::new(name, bytes), outer: Vec::new(), depth: 0, operators: 0 }
     }
 
     /// Reads on from another script, and comes back at its end.
@@ -166,18 +170,22 @@ impl Lexer {
 
     /// Runs a parser that may call itself, within a bound that the stack can bear.
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let outside = self.depth;
-        self.deepen()?;
+        if self.depth == MAXIMUM_NESTING {
+            return Err(self.error(&format!("brackets are nested over {MAXIMUM_NESTING} deep")));
+        }
+        if self.depth == 0 {
+            self.operators = 0;
+        }
+        self.depth += 1;
         let result = parse(self);
-        self.depth = outside;
+        self.depth -= 1;
         result
     }
 
-    /// Counts one more level until the enclosing [`Self::nested`] ends.
-    pub fn deepen(&mut self) -> Result<()> {
-        self.depth += 1;
-        if self.depth > MAXIMUM_NESTING {
-            return Err(self.error(&format!("brackets and operators are nested over {MAXIMUM_NESTING} deep")));
+    pub fn count_operator(&mut self) -> Result<()> {
+        self.operators += 1;
+        if self.operators > MAXIMUM_OPERATORS {
+            return Err(self.error(&format!("an expression may have at most {MAXIMUM_OPERATORS} operators")));
         }
         Ok(())
     }

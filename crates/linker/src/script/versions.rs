@@ -4,6 +4,10 @@ use super::lexer::{Lexer, Mode};
 use crate::diagnostics::Result;
 use crate::glob::Glob;
 use crate::options::{Name, Text};
+use crate::text::listed_names;
+
+/// Versions are numbered in 15 bits, with those that the output needs of others.
+const MAXIMUM_VERSIONS: usize = 0x7f00;
 
 /// `NAME { global: ...; local: ...; } PARENTS;`
 #[derive(Clone, Debug, Default)]
@@ -22,13 +26,13 @@ pub(crate) struct Pattern {
 }
 
 pub(crate) fn parse_version_script(text: &Text, nodes: &mut Vec<Node>) -> Result<()> {
-    let mut lexer = Lexer::new(&text.name, &text.bytes);
+    let mut lexer = open(text)?;
     parse_nodes(&mut lexer, nodes)?;
     if lexer.is_at_end() { Ok(()) } else { Err(lexer.unexpected("EOF")) }
 }
 
 pub(crate) fn parse_dynamic_list(text: &Text) -> Result<Vec<Pattern>> {
-    let (mut lexer, mut patterns) = (Lexer::new(&text.name, &text.bytes), Vec::new());
+    let (mut lexer, mut patterns) = (open(text)?, Vec::new());
     while !lexer.is_at_end() {
         let node = body(&mut lexer, Name::new())?;
         if !node.locals.is_empty() {
@@ -40,6 +44,19 @@ pub(crate) fn parse_dynamic_list(text: &Text) -> Result<Vec<Pattern>> {
     Ok(patterns)
 }
 
+/// An empty file is what a generator that failed leaves, and would export everything.
+fn open(text: &Text) -> Result<Lexer> {
+    let mut lexer = Lexer::new(&text.name, &text.bytes);
+    if lexer.is_at_end() { Err(lexer.error("unexpected EOF: the file lists nothing")) } else { Ok(lexer) }
+}
+
+/// `--retain-symbols-file`, which lld takes for a version script that hides all other symbols.
+pub(crate) fn parse_retained(text: &Text) -> Node {
+    let plain = |glob| Pattern { glob, is_demangled: false };
+    let globals = listed_names(&text.bytes).iter().map(|name| plain(Glob::literal(name))).collect();
+    Node { name: Name::new(), globals, locals: vec![plain(Glob::new(b"*"))] }
+}
+
 /// Nodes up to the end or a closing brace.
 pub(super) fn parse_nodes(lexer: &mut Lexer, nodes: &mut Vec<Node>) -> Result<()> {
     let already = nodes.len();
@@ -49,6 +66,9 @@ pub(super) fn parse_nodes(lexer: &mut Lexer, nodes: &mut Vec<Node>) -> Result<()
             return Err(
                 lexer.error("anonymous version definition is used in combination with other version definitions")
             );
+        }
+        if nodes.len() == MAXIMUM_VERSIONS {
+            return Err(lexer.error(&format!("past the limit of {MAXIMUM_VERSIONS} symbol versions")));
         }
         nodes.push(body(lexer, name)?);
         // The loader makes no use of a version's parents, and like lld we do not record them.

@@ -50,7 +50,7 @@ impl<'a> Classifier<'_, 'a> {
             self.result.sections[member].role = Role::DISCARDED;
         }
         for (index, header) in object.headers.iter().enumerate() {
-            if header.holds_relocations() && header.info() != 0 {
+            if header.holds_relocations() && !is_for_the_loader(header) {
                 self.attach_relocations(index, header)?;
             }
         }
@@ -75,7 +75,7 @@ impl<'a> Classifier<'_, 'a> {
     }
 
     fn attach_relocations(&mut self, index: usize, header: &Header) -> Parsed<()> {
-        let relocated = self.result.sections.get_mut(header.info());
+        let relocated = self.result.sections.get_mut(header.info()).filter(|_| header.info() != 0);
         let relocated = relocated.ok_or_else(|| format!("relocation section {index} has an invalid sh_info"))?;
         if relocated.relocations != 0 || relocated.role.contains(Role::HAS_OWN_RELOCATIONS) {
             return Err("multiple relocation sections to one section are not supported".to_owned());
@@ -107,7 +107,7 @@ impl<'a> Classifier<'_, 'a> {
                 return Ok(!object.name_onward(header).starts_with(b".sframe\0"));
             }
             elf::SHT_NULL | elf::SHT_SYMTAB | elf::SHT_SYMTAB_SHNDX | elf::SHT_GROUP => return Ok(false),
-            elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL => return Ok(header.info() == 0 && header.has(elf::SHF_ALLOC)),
+            elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL => return Ok(is_for_the_loader(header)),
             elf::SHT_ADDRESS_SIGNIFICANCE | elf::SHT_CALL_GRAPH_PROFILE => return Ok(false),
             elf::SHT_DEPENDENT_LIBRARIES => return Ok(options.is_relocatable()),
             elf::SHT_STRTAB if !header.has(elf::SHF_ALLOC) => return Ok(object.name(header).starts_with(b".amdgpu")),
@@ -196,6 +196,11 @@ impl<'a> Classifier<'_, 'a> {
             && size <= u64::from(u32::MAX)
             && self.result.relocations(object, index).is_empty())
     }
+}
+
+/// Whether a section of relocations is plain data to the link, as hand-written dynamic ones are.
+fn is_for_the_loader(header: &Header) -> bool {
+    header.info() == 0 && header.has(elf::SHF_ALLOC)
 }
 
 #[inline]

@@ -16,7 +16,6 @@ use crate::outputs::Outputs;
 use crate::parallel::{Traced, prefix_sums, runs_by_weight, task};
 use crate::plan::Plan;
 use crate::resolve::{Facts, Kind, Resolved, Uses};
-use crate::text::listed_names;
 
 /// Symbols, each with the length of its name.
 type Part = Vec<(SymbolId, u32)>;
@@ -41,8 +40,7 @@ impl SymbolTable {
         if options.sections.strip == Strip::All && !options.keeps_relocations() {
             return Ok(Self::default());
         }
-        let retained = options.symbols.retain.as_ref().map(|text| listed_names(&text.bytes).into_iter().collect());
-        let chooser = Chooser { plan, outputs, retained: retained.filter(|_| !options.keeps_relocations()) };
+        let chooser = Chooser { plan, outputs };
         let objects = &link.resolution.objects;
         let files = runs_by_weight(objects.len(), PART_ENTRIES, |index| link.files[objects[index]].object.first_global);
         let names = (0..link.names.text.len()).into_par_iter().step_by(PART_ENTRIES);
@@ -152,15 +150,9 @@ fn written_name<'a>(link: &Resolved<'a>, name: NameId) -> &'a [u8] {
 struct Chooser<'r, 'a> {
     plan: &'r Plan<'a>,
     outputs: &'r Outputs<'r>,
-    /// `--retain-symbols-file`.
-    retained: Option<HashSet<Vec<u8>>>,
 }
 
 impl Chooser<'_, '_> {
-    fn is_retained(&self, name: &[u8]) -> bool {
-        self.retained.as_ref().is_none_or(|retained| retained.contains(name))
-    }
-
     fn locals(&self, files: &[FileId]) -> Part {
         let _span = task();
         let (mut entries, discard) = (Vec::new(), self.plan.link.options.symbols.discard);
@@ -190,10 +182,7 @@ impl Chooser<'_, '_> {
                     Discard::All => true,
                 };
                 if !is_discarded || needed.contains(&index) {
-                    let name = object.symbol_name(symbol);
-                    entries.extend(
-                        self.is_retained(name).then_some((SymbolId::Local(file, index as u32), name.len() as u32)),
-                    );
+                    entries.push((SymbolId::Local(file, index as u32), object.symbol_name(symbol).len() as u32));
                 }
             }
         }
@@ -229,7 +218,7 @@ impl Chooser<'_, '_> {
                 Kind::Undefined if link.options.is_relocatable() && symbol.uses.contains(Uses::FORCED) => true,
                 _ => plan.marks.is_used(link, name) || (symbol.kind == Kind::Shared && is_reserved()),
             };
-            if is_kept && self.is_retained(link.names.text[name]) {
+            if is_kept {
                 let list = if binding.facts.contains(Facts::LOCALIZED) { &mut localized } else { &mut global };
                 list.push((SymbolId::Global(name), written_name(link, name).len() as u32));
             }

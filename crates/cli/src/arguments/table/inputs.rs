@@ -34,7 +34,7 @@ const OPTIONS: &[Row] = &[
     option("--start-lib / --end-lib", "Treat the objects between as the members of an archive",
         |link, given| enclose(link, given, true)),
     option("--sysroot=DIR", "The root for paths that start with = and for the scripts below it",
-        |link, given| link.command.search.sysroot = Some(given.path()).filter(|_| !given.bytes().is_empty())),
+        |link, given| link.command.search.sysroot = given.path_if_any()),
     option("--chroot=DIR", "Put DIR before every absolute input path",
         |link, given| link.command.search.chroot = Some(given.path())),
     option("-nostdlib", "Look for libraries only in the folders of -L",

@@ -7,20 +7,20 @@ pub(super) const GROUP: Group = Group { title: "Listings", options: OPTIONS, key
 #[rustfmt::skip]
 const OPTIONS: &[Row] = &[
     option("-Map=OUTPUT", "Write where each section and symbol went",
-        |link, given| (link.command.options.listings.map, link.settings.map) = (true, Some(given.path()))),
+        |link, given| (link.command.options.listings.map, link.settings.map) = (true, given.path_if_any())),
     option("-M --print-map", "Print the same",
         |link, given| (link.command.options.listings.map, link.settings.map) = (true, Some(given.destination()))),
     option("--cref", "List the files that use each symbol, in the map if there is one",
         |link, _| link.command.options.listings.cross_references = true),
     option("--why-extract=OUTPUT", "Write why each archive member was loaded",
         |link, given| (link.command.options.listings.why_extract, link.settings.why_extract) =
-            (true, Some(given.path()))),
+            (true, given.path_if_any())),
     option("--why-live=GLOB", "Print what keeps these symbols from being collected",
         |link, given| link.command.options.listings.why_live.push(given.name())),
     option("--print-archive-stats=OUTPUT", "Write how many members of each archive were loaded",
         |link, given| {
             link.command.options.listings.archive_statistics = true;
-            link.settings.archive_statistics = Some(given.path());
+            link.settings.archive_statistics = given.path_if_any();
         }),
     option("--print-gc-sections[=OUTPUT] / --no-print-gc-sections", "List the sections and kernels that were dropped",
         |link, given| {
@@ -36,9 +36,9 @@ const OPTIONS: &[Row] = &[
     option("-y --trace-symbol=SYMBOL", "Print each file that defines or uses SYMBOL",
         |link, given| link.command.options.listings.trace_symbols.push(given.name())),
     option("--dependency-file=OUTPUT", "Write a make rule that lists all files read",
-        |link, given| link.settings.dependency_file = Some(given.path())),
+        |link, given| link.settings.dependency_file = given.path_if_any()),
     option("--reproduce=OUTPUT", "Write a tar file with all inputs and the command, even if the link fails",
-        |link, given| link.settings.reproduce = Some(given.path())),
+        |link, given| link.settings.reproduce = given.path_if_any()),
     option("--repro", "The same, to the output's name with .repro.tar added",
         |link, given| link.settings.reproduce = Some(given.path())),
     option("--time-trace[=OUTPUT]", "Write a profile in Chrome's format (default: the output's name and .time-trace)",

@@ -59,7 +59,7 @@ const OPTIONS: &[Row] = &[
         |link, _| link.command.options.symbols.discard = Discard::Temporary),
     option("--discard-none", "Keep all local symbols",
         |link, _| link.command.options.symbols.discard = Discard::None),
-    option("--retain-symbols-file=FILE", "Keep only the listed symbols in the symbol table",
+    option("--retain-symbols-file=FILE", "Make all but the listed symbols local",
         |link, given| link.pending.texts.push((TextKind::RetainedSymbols, given.path()))),
 ];
 
