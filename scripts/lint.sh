@@ -10,9 +10,14 @@ tracked() { git ls-files -z --cached --others --exclude-standard -- "$@"; }
 shell_check() { tracked '*.sh' .ci/run | xargs -0 -n 20 -P "$(nproc)" shellcheck; }
 # One folder at a time: scripts import their neighbours, and names repeat between folders.
 type_check() { tracked '*.py' | xargs -0 dirname | sort -u | while read -r folder; do mypy "$folder"/*.py || exit; done; }
+# They are a workspace of their own, which takes its versions from ours.
+fuzz_check() (
+  cd fuzz && cp ../Cargo.lock . && cargo fmt --check && cargo clippy --target-dir "$TARGET_DIR" --all-targets -- -D warnings
+)
 
 check rustfmt cargo fmt --all --check
 check clippy cargo clippy --workspace --all-targets --locked -- -D warnings
+check "the fuzz targets" fuzz_check
 check ruff ruff check
 check "ruff format" ruff format --check
 check shellcheck shell_check
