@@ -8,7 +8,7 @@ for run in "--fork 100" "--no-fork 100" "--no-fork -8"; do
   step "$run"; mode=${run% *}
   bulk big 8
   # The output is opened after the inputs, and opening a pipe waits for its reader.
-  "$LD" $mode start.o answer.o big.o -o out 2> messages & linker=$!
+  "$LD" "$mode" start.o answer.o big.o -o out 2> messages & linker=$!
   mapped() { local id; for id in $linker $(pgrep -P "$linker"); do grep -qs big.o "/proc/$id/maps" && return; done; return 1; }
   eventually mapped
   truncate -s "${run#* }" big.o
