@@ -28,4 +28,10 @@ damaged "the end of the names" 'does not end with NUL' start.o .strtab contents 
 damaged "a library's name" 'invalid DT_SONAME' lib.so .dynamic contents 8 0xffffff
 damaged "a symbol's version" 'invalid name or version' lib.so .gnu.version contents 0 0x700000
 [ ! -e out ]
+
+step "sh_link means nothing without SHF_LINK_ORDER, even beside a section that has it"
+poke follower.o .follower header 40 0; mv bad leaderless.o
+printf '.section .follower,"a"\n.byte 2\n' | clang -c -x assembler - -o plain.o; poke plain.o .follower header 40 0x3a00
+"$LD" start.o answer.o bad leaderless.o -o app; answers ./app
+has '\.follower .* AL +0 ' "$(readelf -SW app)"
 HELD="seven kinds of damage are refused by name"

@@ -72,7 +72,10 @@ impl<'a> Lexer<'a> {
             10..64 => 2,
             _ => return format!("unknown argument '{word}'"),
         };
-        let candidates = self.options.iter().filter(|spelling| !spelling.row.is_refused());
+        let candidates = self
+            .options
+            .iter()
+            .filter(|spelling| !spelling.row.is_refused() && spelling.name.len().abs_diff(name.len()) <= tolerance);
         let distances = candidates.map(|spelling| (strsim::osa_distance(name, spelling.name), spelling));
         match distances.min_by_key(|(distance, _)| *distance) {
             Some((distance, nearest)) if distance <= tolerance => {

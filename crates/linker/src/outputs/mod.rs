@@ -12,7 +12,7 @@ use self::gather::Contents;
 pub(crate) use self::order::is_relro;
 pub(crate) use self::output::{Item, Member, Output, Relation, Relocated, Shape, Source, Step};
 use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::{self, SectionFlags, show};
+use crate::elf::{self, HeaderFields, SectionFlags, show};
 use crate::ids::{BinId, Id, IdVec, OutputId, SectionId};
 use crate::options::Policy;
 use crate::plan::Plan;
@@ -165,13 +165,16 @@ impl<'a> Outputs<'a> {
         let keeps_groups = options.is_relocatable() && !options.sections.force_group_allocation;
         let mut inherited = elf::SHF_ALLOC;
         for output in self.list.iter_mut() {
+            let followed = |member: &Member| {
+                let Source::Section(section) = member.source else { return None };
+                let header = plan.link.header(section);
+                header.has(elf::SHF_LINK_ORDER).then(|| SectionId::new(section.file, header.link()))
+            };
             let first = output.members().next().map(|member| member.source);
+            let leader = output.has(elf::SHF_LINK_ORDER).then(|| output.members().find_map(followed)).flatten();
             output.relation = match first {
                 Some(Source::Table(table, _)) => Relation::Table(table),
-                Some(Source::Section(section)) if output.has(elf::SHF_LINK_ORDER) => {
-                    Relation::Follows(SectionId::new(section.file, elf::HeaderFields::link(plan.link.header(section))))
-                }
-                _ => Relation::None,
+                _ => leader.map_or(Relation::None, Relation::Follows),
             };
             let shape = &mut output.shape;
             if output.position == gather::Position::Nowhere {
