@@ -54,7 +54,6 @@ pub use load::{Request, Search, Source, archive_members, load};
 pub use options::{Options, OutputKind};
 pub use report::Report;
 pub use resolve::{FileKind, FileView, Resolved, SymbolView, resolve, resolve_again};
-
 pub use sink::Sink;
 pub use store::Store;
 pub use tail::{Payload, TailId, TailSection};

@@ -4,7 +4,6 @@ mod dependencies;
 mod fault;
 mod fork;
 mod listings;
-
 mod reproduce;
 mod threads;
 mod time_trace;
@@ -20,7 +19,6 @@ use tracing::info_span;
 
 pub(crate) use self::fault::report_faults;
 use self::fork::Fork;
-
 use self::threads::Threads;
 use self::time_trace::TimeTrace;
 use crate::arguments::{self, Invocation, Query, Settings, manual};

@@ -10,7 +10,6 @@ mod discover;
 mod entries;
 mod glue;
 mod images;
-
 mod registration;
 mod seal;
 mod targets;

@@ -17,6 +17,7 @@ use rayon::prelude::*;
 
 use self::debug_directory::DebugDirectory;
 use self::section::{Contents, Replacement};
+pub(crate) use self::section::{Obstacle, find_bundles};
 use self::selection::Selection;
 use crate::budget::{DEFAULT_BUDGET, map_within_budget};
 use crate::cache::{Cache, Key};
@@ -24,8 +25,6 @@ use crate::command::OffloadOptions;
 use crate::elf::strip;
 use crate::errors::{locate, offset_in};
 use crate::progress::Task;
-
-pub(crate) use self::section::{Obstacle, find_bundles};
 
 /// The runtime reads the table of a plain bundle from this many bytes.
 const MAX_TABLE_SIZE: usize = 4096;

@@ -1,7 +1,6 @@
 //! The subcommands of `offld`.
 
 mod bundle;
-
 mod doctor;
 mod extract;
 pub(crate) mod inspect;

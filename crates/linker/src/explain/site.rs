@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use crate::debug_info::{DebugInfo, main_section};
-
 use crate::elf::{self, Sym, SymbolFields, show};
 use crate::files::{File, machine_of};
 use crate::ids::SectionId;

@@ -71,7 +71,6 @@ bitflags! {
         const HAS_UNWIND_RECORDS = 1 << 12;
         /// Its COMDAT group lost, or a script discards it.
         const DISCARDED = 1 << 13;
-
     }
 }
 
