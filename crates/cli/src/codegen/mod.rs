@@ -11,6 +11,7 @@ mod products;
 mod recipe;
 mod schedule;
 pub(crate) mod toolchain;
+mod units;
 
 use std::io::{self, Write};
 

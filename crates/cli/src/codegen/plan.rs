@@ -1,24 +1,20 @@
 //! Decides which generators to run for the bitcode of a link, and with what.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 
-use offld_amdgpu::{CodeRequest, TargetId, bitcode_shares_lds, thin_to_full};
+use offld_amdgpu::{CodeRequest, TargetId, thin_to_full};
 use offld_linker::options::Icf;
 use offld_linker::{Diagnostics, OutputKind, Result, bitcode_identity};
 
 use super::job::{Job, Module, Product, Recipe, Route, Verdict};
 use super::recipe::{self, split};
 use super::toolchain::{self, Llvm, Need, is_gcc_plugin, major_version};
+use super::units::{call_information, mentions, obstacle_to_units, separate};
 use crate::command::LinkCommand;
 
 /// Asks LLVM to hide all device functions. The verdicts do that, without hiding what machine code needs.
 const INTERNALIZE_OPTION: &str = "-amdgpu-internalize-symbols";
 const VERSION_OPTION: &str = "-amdhsa-code-object-version";
-/// The first LLVM that leaves LDS for the linker to place.
-const OBJECT_LINKING_LLVM: u32 = 23;
-/// The first LLVM whose kernel for device constructors runs those of other files too.
-const SHARED_CONSTRUCTOR_LLVM: u32 = 17;
 
 pub(crate) fn asks_to_internalize(command: &LinkCommand) -> bool {
     let last = command.lto.plugin_options.iter().map(|option| split(option)).rfind(|it| it.0 == INTERNALIZE_OPTION);
@@ -140,28 +136,6 @@ fn code_object_version(
     (!is_settled).then(|| format!("{VERSION_OPTION}={}", if states_five() { 5 } else { 4 }).into())
 }
 
-/// Where calls will cross objects, the option that makes LLVM tell the linker most about each function.
-fn call_information(
-    request: &CodeRequest<'_>,
-    options: &[OsString],
-    llvm: &Llvm,
-    is_split: bool,
-    command: &LinkCommand,
-) -> Option<OsString> {
-    let meets_other_code = is_split || request.has_machine_code;
-    if meets_other_code && llvm.version >= Some(OBJECT_LINKING_LLVM) {
-        return Some("-amdgpu-enable-object-linking".into());
-    }
-    let is_parted = llvm.is_plugin && options.iter().any(|it| matches!(split(it).0, "thinlto" | "lto-partitions"));
-    let is_linked_later = command.options.kind == OutputKind::Relocatable;
-    (meets_other_code || is_parted || is_linked_later).then(|| "-stack-size-section".into())
-}
-
-/// Bitcode keeps the names of symbols and the strings of metadata as plain bytes.
-fn mentions(module: &Module<'_>, name: &str) -> bool {
-    memchr::memmem::rfind(&module.bytes, name.as_bytes()).is_some()
-}
-
 fn device_module<'a>(module: &offld_amdgpu::Module<'a>) -> Module<'a> {
     let convert = |verdict: &offld_amdgpu::Verdict| match verdict {
         offld_amdgpu::Verdict::Undefined => Verdict::Undefined,
@@ -185,37 +159,6 @@ fn target_options(target: &TargetId, command: &LinkCommand) -> Vec<OsString> {
         features.filter_map(|(name, is_on)| Some(format!("-mattr={}{name}", if is_on? { '+' } else { '-' })));
     let processor = named_processor(command).is_none().then(|| format!("mcpu={}", target.processor()));
     processor.into_iter().chain(features).map(OsString::from).collect()
-}
-
-/// Why this LLVM cannot compile a module correctly by itself.
-fn obstacle_to_units(module: &Module<'_>, llvm: &Llvm) -> Option<String> {
-    let name = &module.name;
-    if llvm.version < Some(OBJECT_LINKING_LLVM) && bitcode_shares_lds(&module.bytes) {
-        Some(format!(
-            "{name} has functions and __shared__ variables, and LDS across files needs LLVM {OBJECT_LINKING_LLVM}"
-        ))
-    } else if llvm.version < Some(SHARED_CONSTRUCTOR_LLVM)
-        && (mentions(module, "llvm.global_ctors") || mentions(module, "llvm.global_dtors"))
-    {
-        Some(format!("{name} has device constructors or destructors, which need LLVM {SHARED_CONSTRUCTOR_LLVM}"))
-    } else {
-        None
-    }
-}
-
-/// Restates the verdicts for modules that are compiled one by one. A name that several of them know stays global in
-/// each that defines it, so every file can inline its own copy of a template, and the native link keeps one.
-fn separate(mut modules: Vec<Module<'_>>) -> Vec<Module<'_>> {
-    let mut mentions = HashMap::<_, usize>::new();
-    for (name, _) in modules.iter().flat_map(|module| &module.symbols) {
-        *mentions.entry(*name).or_default() += 1;
-    }
-    for (name, verdict) in modules.iter_mut().flat_map(|module| &mut module.symbols) {
-        if mentions[name] > 1 && matches!(verdict, Verdict::Internal | Verdict::InOtherModule) {
-            *verdict = Verdict::Keep;
-        }
-    }
-    modules
 }
 
 /// The LLVM for the newest of some modules, and what that module says about itself.
