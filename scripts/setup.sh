@@ -66,6 +66,7 @@ install_rust
 pip_install tinygrad==0.14.0
 conda_install hip hip-runtime-amd=6.3.3
 conda_install llvm23 clang-23
+"$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22
 
 for extra; do
   case $extra in

@@ -3,9 +3,13 @@
 SIM=$ROOT/tests/gpu-sim
 export AMD_COMGR_CACHE=0
 HIP_RT=(-L"$HIP_PREFIX/lib" -lamdhip64 -Wl,--allow-shlib-undefined)
+# on_gpu [OPTION...] ARCH COMMAND...: the options are those of fake_gpu.py.
 on_gpu() { LD_LIBRARY_PATH=$HIP_PREFIX/lib timeout 120 python3 "$SIM/fake_gpu.py" "$@"; }
 # Debian's own runtime, 5.2: it only loads, and only plain bundles of code object version 4.
 on_old_gpu() { env -u LD_LIBRARY_PATH timeout 120 python3 "$SIM/fake_gpu.py" "$@"; }
+# on_new_gpu ARCH PROGRAM...: HIP 7.2. Link the program with "${NEW_HIP_RT[@]}", and name it by a path.
+NEW_HIP_RT=(-L"$ROCM7/lib" -lamdhip64 -Wl,--allow-shlib-undefined)
+on_new_gpu() { env -u LD_LIBRARY_PATH timeout 120 python3 "$SIM/fake_gpu.py" --loader="$ON_NEWEST" "$@"; }
 # loads ARCH LIBRARY: the runtime unpacks the library's bundles and finds every registered kernel.
 loads() {
   HIP_ENABLE_DEFERRED_LOADING=0 on_gpu "$1" python3 -c "import ctypes; ctypes.CDLL('$2')" || fail "$2 does not load on $1"
