@@ -83,8 +83,8 @@ impl DeviceTask<'_> {
         let Pending { prepared, jobs, mut warnings } = pending;
         let mut objects = Vec::new();
         for (job, result) in jobs.iter().zip(generated) {
-            match result {
-                Ok(generated) => objects.extend(job.inputs(generated, session.store, &mut warnings)),
+            match result.and_then(|generated| job.inputs(generated, session.store, &mut warnings)) {
+                Ok(inputs) => objects.extend(inputs),
                 Err(errors) => warnings.append(errors),
             }
         }

@@ -4,6 +4,7 @@
 //! the cache, or else has `schedule` and `launch` run a `child` for each.
 
 mod child;
+mod groups;
 mod job;
 mod launch;
 pub(crate) mod plan;
@@ -109,7 +110,12 @@ impl<'a> Generator<'a> {
 
 impl Job<'_> {
     /// The objects of this job as inputs of the link. What the generator printed becomes a warning.
-    pub fn inputs<'s>(&self, generated: Generated, store: &'s Store, warnings: &mut Diagnostics) -> Vec<Input<'s>> {
+    pub fn inputs<'s>(
+        &self,
+        generated: Generated,
+        store: &'s Store,
+        warnings: &mut Diagnostics,
+    ) -> Result<Vec<Input<'s>>> {
         if self.recipe.route == Route::GccPlugin && !generated.messages.is_empty() {
             // GCC's notes never fail a link of GNU ld's, not even under --fatal-warnings.
             let _ = writeln!(io::stderr(), "{}", generated.messages);
@@ -122,7 +128,11 @@ impl Job<'_> {
         };
         let objects = generated.objects.into_iter().filter(|object| !object.is_empty()).enumerate();
         let name = |index| if index == 0 { format!("{source}.lto.o") } else { format!("{source}.lto.{index}.o") };
-        objects.map(|(index, object)| Input::new(name(index), store.keep(object))).collect()
+        let inputs: Vec<_> = objects.map(|(index, object)| Input::new(name(index), store.keep(object))).collect();
+        if self.recipe.is_final || self.recipe.route == Route::GccPlugin {
+            return Ok(inputs);
+        }
+        groups::keep_distinct(&inputs, store)
     }
 
     fn describe_inputs(&self) -> String {

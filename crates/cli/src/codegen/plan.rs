@@ -14,6 +14,9 @@ use crate::command::LinkCommand;
 
 /// Asks LLVM to hide all device functions. The verdicts do that, without hiding what machine code needs.
 const INTERNALIZE_OPTION: &str = "-amdgpu-internalize-symbols";
+/// Clang 21 and 22 pass this to every device link. LLVM copies a callee into each partition that calls it, which
+/// makes the code larger and its generation longer, so a device link takes the option as a hint and makes one.
+const PARTITIONS_OPTION: &str = "lto-partitions";
 const VERSION_OPTION: &str = "-amdhsa-code-object-version";
 
 pub(crate) fn asks_to_internalize(command: &LinkCommand) -> bool {
@@ -80,7 +83,7 @@ pub(crate) fn for_device<'a>(
     let Found { llvm, triple, producer } = find_llvm(&modules, command)?;
     recipe::check_levels(command, warnings);
     let mut options = command.lto.plugin_options.clone();
-    options.retain(|option| split(option).0 != INTERNALIZE_OPTION);
+    options.retain(|option| ![INTERNALIZE_OPTION, PARTITIONS_OPTION].contains(&split(option).0));
     let label = match (named_processor(command), request.target) {
         (_, Some(target)) => target.to_string(),
         (Some(processor), None) => processor.to_owned(),

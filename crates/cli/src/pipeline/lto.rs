@@ -38,7 +38,7 @@ pub(super) fn compile<'a>(
             FileKind::Bitcode => plan::for_host(round.modules(&files), command, &mut done.warnings)?,
             _ => plan::for_gcc(round.modules(&files), command)?,
         };
-        let generated = job.inputs(session.generator.run_one(&job)?, session.store, &mut done.warnings);
+        let generated = job.inputs(session.generator.run_one(&job)?, session.store, &mut done.warnings)?;
         if job.recipe.is_final {
             done.final_output = Some(generated);
             break;
