@@ -8,18 +8,32 @@ use crate::Error;
 /// What stands for a processor in the id of SPIR-V, which the runtime compiles for any device.
 const SPIRV: &str = "amdgcnspirv";
 
+/// The first silicon of gfx1250, as the runtime names it when told to. It runs no code for plain `gfx1250` then.
+const GFX1250_STRICT: &str = "gfx1250-strict";
+
 /// Each generic processor, and the processors that run its code.
 const GENERICS: &[(&str, &[&str])] = &[
     ("gfx9-generic", &["gfx900", "gfx902", "gfx904", "gfx906", "gfx909", "gfx90c"]),
     ("gfx9-4-generic", &["gfx942", "gfx950"]),
     ("gfx10-1-generic", &["gfx1010", "gfx1011", "gfx1012", "gfx1013"]),
     ("gfx10-3-generic", &["gfx1030", "gfx1031", "gfx1032", "gfx1033", "gfx1034", "gfx1035", "gfx1036"]),
-    ("gfx11-generic", &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153"]),
+    (
+        "gfx11-generic",
+        &["gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151", "gfx1152", "gfx1153", "gfx1154"],
+    ),
     ("gfx11-7-generic", &["gfx1170", "gfx1171", "gfx1172"]),
     ("gfx12-generic", &["gfx1200", "gfx1201"]),
-    ("gfx12-5-generic", &["gfx1250", "gfx1251"]),
+    ("gfx12-5-generic", &["gfx1250", GFX1250_STRICT, "gfx1251"]),
     ("gfx13-generic", &["gfx1310"]),
 ];
+
+/// How well code suits a device, from the best.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Rank {
+    Exact,
+    Generic,
+    LastResort,
+}
 
 /// A processor and its feature settings, such as `gfx90a:xnack+`. It displays in the order that the runtime needs.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -64,11 +78,26 @@ impl TargetId {
         self.processor == other.processor && (self == other || stated(self) != stated(other))
     }
 
-    /// How well code for this id suits `device`; the lowest is best.
-    fn rank_on(&self, device: &TargetId) -> Option<usize> {
-        let generic = GENERICS.iter().find(|(_, members)| members.contains(&device.processor.as_str()));
-        let preferences = [Some(device.processor.as_str()), generic.map(|(name, _)| *name), Some(SPIRV)];
-        preferences.iter().position(|&name| name == Some(&self.processor)).filter(|_| self.features_allow(device))
+    /// How well code for this id suits `device`; `None` if it does not run there.
+    fn rank_on(&self, device: &TargetId) -> Option<Rank> {
+        if !self.features_allow(device) {
+            return None;
+        }
+        if self.processor == device.processor {
+            return Some(Rank::Exact);
+        }
+        if self.processor == SPIRV {
+            return Some(Rank::LastResort);
+        }
+        let (_, members) = GENERICS.iter().find(|(generic, _)| *generic == self.processor)?;
+        if !members.contains(&device.processor.as_str()) {
+            return None;
+        }
+        // The HSA loader accepts generic code on this device, but HIP is not known to look for it. So SPIR-V stays too.
+        if device.processor == GFX1250_STRICT {
+            return Some(Rank::LastResort);
+        }
+        Some(Rank::Generic)
     }
 
     fn features_allow(&self, other: &TargetId) -> bool {
@@ -149,8 +178,17 @@ mod tests {
         assert_eq!(selected("gfx1101", "gfx11-generic gfx1100 amdgcnspirv"), "gfx11-generic");
         assert_eq!(selected("gfx906", "gfx9-generic gfx906:xnack-"), "gfx9-generic gfx906:xnack-");
         assert_eq!(selected("gfx11-generic", "gfx11-generic gfx1100"), "gfx11-generic");
+        assert_eq!(selected("gfx1154", "gfx11-generic gfx1153"), "gfx11-generic");
         assert_eq!(selected("gfx90a", "gfx9-generic"), "");
         assert_eq!(selected("gfx90a", "gfx9-generic amdgcnspirv"), "amdgcnspirv");
+    }
+
+    #[test]
+    fn strict_gfx1250_is_a_processor_of_its_own() {
+        assert_eq!(selected("gfx1250-strict", "gfx1250 gfx1250-strict gfx12-5-generic"), "gfx1250-strict");
+        assert_eq!(selected("gfx1250", "gfx1250-strict gfx12-5-generic amdgcnspirv"), "gfx12-5-generic");
+        assert_eq!(selected("gfx1250-strict", "gfx1250 gfx12-5-generic amdgcnspirv"), "gfx12-5-generic amdgcnspirv");
+        assert!(!id("gfx1250").conflicts_with(&id("gfx1250-strict")));
     }
 
     #[test]

@@ -17,6 +17,11 @@ prints "gfx11-generic gfx11-generic" kept gfx1102
 prints "gfx900 gfx9-generic,gfx942:sramecc+" kept gfx900,gfx942
 py "assert all(name.endswith(code.decode()) for b in registered('out.so') for name, code in entries(b).items())"
 cp out.so old.so
+step "the newest processors"
+unit c "gfx11-generic gfx1250 gfx1250-strict gfx12-5-generic"
+for pair in gfx1154=gfx11-generic gfx1250=gfx1250 gfx1250-strict=gfx1250-strict gfx1251=gfx12-5-generic; do
+  succeeds "$LD" -shared c.o --offload-arch="${pair%=*}" -o new.so; prints "${pair#*=}" each targets new.so
+done
 step "a target that no input has"
 refuses "$LD" -shared a.o b.o --offload-arch=gfx900,gfx1201 -o out.so; has "no input has code for gfx1201" "$ERR"
 refuses "$LD" -shared a.o b.o --offload-arch=gfx900,gfx942:sramecc- -o out.so; has "gfx942:sramecc-" "$ERR"
