@@ -42,6 +42,22 @@ impl<'a> EntryId<'a> {
         format!("hipv4-amdgcn-amd-amdhsa--{target}")
     }
 
+    /// Spells an id so that it can go into a compressed bundle. Most ids come back as they are.
+    ///
+    /// The runtime gives a compressed bundle to LLVM's unbundler, which is stricter than its reader of plain bundles.
+    /// Since LLVM 21 it refuses the whole bundle if one id has fewer than five parts, and takes the fifth part for the
+    /// environment even if it is a target. It has never known the kind `hcc`.
+    pub fn for_compressed_bundle(text: &str) -> String {
+        let EntryId { kind, architecture, vendor, system, environment, target } = EntryId::parse(text);
+        let parts = text.split('-').count();
+        let fifth_part_is_target = !target.is_empty() && text.splitn(5, '-').nth(4) == Some(target);
+        if parts >= 5 && !fifth_part_is_target && kind != "hcc" {
+            return text.to_owned();
+        }
+        let kind = if kind == "hcc" { "hip" } else { kind };
+        format!("{kind}-{architecture}-{vendor}-{system}-{environment}-{target}")
+    }
+
     /// Whether it stands for the host's code.
     pub fn is_host(&self) -> bool {
         self.kind == "host"
@@ -76,7 +92,8 @@ mod tests {
 
     #[test]
     fn every_device_spelling_gives_the_same_parts() {
-        for target in ["gfx90a", "gfx90a:sramecc-:xnack-", "gfx9-4-generic", "gfx10-1-generic:xnack-"] {
+        for target in ["gfx90a", "gfx90a:sramecc-:xnack-", "gfx1250-strict", "gfx9-4-generic", "gfx10-1-generic:xnack-"]
+        {
             let expected = format!("hip-amdgcn-amd-amdhsa--{target}");
             for separator in ["-", "--", "-unknown-"] {
                 let text = format!("hip-amdgcn-amd-amdhsa{separator}{target}");
@@ -94,6 +111,24 @@ mod tests {
             let text = format!("host-x86_64-unknown-linux{ending}");
             let id = EntryId::parse(&text);
             assert_eq!((id.is_host(), id.system, id.target), (true, "linux", ""));
+        }
+    }
+
+    #[test]
+    fn only_ids_that_the_unbundler_misreads_are_respelled() {
+        for (old, new) in [
+            ("host-x86_64-unknown-linux", "host-x86_64-unknown-linux--"),
+            ("host", "host-----"),
+            ("hipv4-amdgcn-amd-amdhsa-gfx90a:xnack-", "hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-"),
+            ("hip-amdgcn-amd-amdhsa-gfx9-4-generic", "hip-amdgcn-amd-amdhsa--gfx9-4-generic"),
+            ("hip-amdgcn-amd-amdhsa-gfx1250-strict", "hip-amdgcn-amd-amdhsa--gfx1250-strict"),
+            ("hcc-amdgcn-amd-amdhsa--gfx900", "hip-amdgcn-amd-amdhsa--gfx900"),
+        ] {
+            assert_eq!(EntryId::for_compressed_bundle(old), new);
+            assert_eq!(EntryId::for_compressed_bundle(new), new);
+        }
+        for id in [HOST_ENTRY_ID, "host-x86_64-pc-linux-gnu", "hip-spirv64-amd-amdhsa-unknown-amdgcnspirv"] {
+            assert_eq!(EntryId::for_compressed_bundle(id), id);
         }
     }
 

@@ -14,7 +14,7 @@ mod stored;
 mod target_id;
 mod text;
 
-pub use compressed::{CompressedHeader, Compression, ContentHash, Method, compress, recompress};
+pub use compressed::{CompressedHeader, Compression, ContentHash, Method, compress, has_stray_magic, recompress};
 pub use container::{CONTAINER_SECTION, Image, OffloadKind, is_container, read_containers};
 pub use entry_id::{EntryId, HOST_ENTRY_ID, entry_id_of_section, section_name};
 pub use error::{Error, Result};

@@ -134,6 +134,27 @@ fn a_table_that_targets_share_is_stored_once_with_any_number_of_threads() {
 }
 
 #[test]
+fn a_magic_in_the_content_is_not_seen_in_the_compressed_bundle() {
+    // zstd stores random bytes as they are.
+    let mut payload = vec![0; 300_000];
+    Rng::with_seed(0).fill(&mut payload);
+    for place in [0, 1000, 200_000] {
+        payload[place..place + 4].copy_from_slice(b"CCOB");
+    }
+    let plain = write_bundle(vec![NewEntry::new("one", &payload), NewEntry::new("two", &payload)], 4096).concat();
+    let from_elsewhere = version_1(&plain, Method::Zstd);
+    assert!(has_stray_magic(&from_elsewhere));
+    let stored = Stored::at(&from_elsewhere, 0).unwrap();
+    let settings = Compression::default();
+    for bundle in [compress(&[(&plain).into()], &settings), recompress(&stored, &stored.unpack().unwrap(), &settings)] {
+        let bundle = bundle.unwrap();
+        assert_eq!(bundle.windows(4).filter(|bytes| bytes == b"CCOB").count(), 1);
+        assert!(Stored::at(&bundle, 0).unwrap().unpack().unwrap().bytes == plain);
+        assert!(bundle.len() < payload.len() * 11 / 10, "the second copy took space");
+    }
+}
+
+#[test]
 fn a_cut_bundle_or_container_is_refused() {
     for seed in 0..200 {
         let rng = &mut Rng::with_seed(seed);

@@ -4,7 +4,7 @@ mod read;
 mod write;
 
 pub(crate) use read::{decompress, is_of_unknown_form, read_header};
-pub use write::{Compression, ContentHash, compress, recompress};
+pub use write::{Compression, ContentHash, compress, has_stray_magic, recompress};
 
 pub(crate) const MAGIC: &[u8] = b"CCOB";
 

@@ -45,12 +45,19 @@ fn run(arguments: &Arguments) -> Result<()> {
 fn bundle(arguments: &Arguments, inputs: &[Input<'_>]) -> Result<Vec<u8>> {
     let ids = ids::to_write(&arguments.targets);
     let host = ids.iter().position(|id| EntryId::parse(id).is_host()).map(|index| &inputs[index]);
-    let entries: Vec<_> = ids.into_iter().zip(inputs).map(|(id, input)| NewEntry::new(id, input.bytes)).collect();
+    let mut entries: Vec<_> = ids.into_iter().zip(inputs).map(|(id, input)| NewEntry::new(id, input.bytes)).collect();
     let host_object = host.filter(|it| arguments.file_type == FileType::Object && it.bytes.starts_with(&ELFMAG));
-    let plain = match (host_object, arguments.file_type) {
+    if let Some(host) = host_object {
         // Sections stay plain under -compress, as clang's tool leaves them.
-        (Some(host), _) => return host_object::with_entries(host, &entries),
-        (_, FileType::Text(comment)) => offld_bundler::write_text_bundle(entries, comment),
+        return host_object::with_entries(host, &entries);
+    }
+    if arguments.compression()?.is_some() {
+        for entry in &mut entries {
+            entry.id = EntryId::for_compressed_bundle(&entry.id);
+        }
+    }
+    let plain = match arguments.file_type {
+        FileType::Text(comment) => offld_bundler::write_text_bundle(entries, comment),
         _ => offld_bundler::write_bundle(entries, arguments.alignment.into()),
     };
     compress_if_asked(arguments, &plain)

@@ -82,6 +82,7 @@ fn link_with_bundles<'a>(
         let placeholder = placeholders.first().ok_or_else(|| Diagnostics::error("the new bundle has no place"))?;
         payloads.push(Payload { id: placeholder.id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
     }
+    warnings.append(repacker.check_runtime(resolved));
     repacker.finish()?;
     let mut report = emitted.finish(&payloads)?;
     if let Some(devices) = devices {

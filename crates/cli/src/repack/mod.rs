@@ -4,15 +4,17 @@
 //! bytes depend on that bundle and the options alone, so bundles are processed in any order.
 
 mod debug_directory;
+pub(crate) mod runtime;
 mod section;
 mod selection;
 
 use std::borrow::Cow;
+use std::sync::atomic::{AtomicU16, Ordering};
 
 use offld_bundler::{
     Compression, Entry, EntryId, HOST_ENTRY_ID, NewEntry, PAGE_ALIGNMENT, Pieces, Stored, TargetId, write_bundle,
 };
-use offld_linker::{Diagnostics, Payload, Result, Store, TailSection};
+use offld_linker::{Diagnostics, Payload, Resolved, Result, Store, TailSection};
 use rayon::prelude::*;
 
 use self::debug_directory::DebugDirectory;
@@ -45,13 +47,16 @@ pub(crate) struct Repacker<'o> {
     cache: Option<&'o Cache>,
     selection: Selection,
     debug_directory: Option<DebugDirectory<'o>>,
+    /// The highest header version of the compressed bundles that the link ships; 0 if there is none.
+    highest_version: AtomicU16,
 }
 
 impl<'o> Repacker<'o> {
     /// Checks the options. It touches no file.
     pub fn new(options: &'o OffloadOptions) -> Result<Self> {
         let debug_directory = options.debug_directory.as_deref().map(DebugDirectory::new);
-        Ok(Self { options, cache: None, selection: Selection::new(&options.architectures)?, debug_directory })
+        let selection = Selection::new(&options.architectures)?;
+        Ok(Self { options, cache: None, selection, debug_directory, highest_version: AtomicU16::new(0) })
     }
 
     /// Reuses compressed bundles from `cache`, and stores new ones there.
@@ -74,12 +79,13 @@ impl<'o> Repacker<'o> {
             entries.push(NewEntry { id, pieces: stripped.unwrap_or_else(|| vec![Cow::Borrowed(*bytes)]) });
         }
         let plain = write_bundle(entries, PAGE_ALIGNMENT);
-        if self.options.compress == Some(true) {
-            self.compress(&plain).map(|bytes| vec![bytes.into()])
-        } else {
-            check_table(&plain).map(|()| plain)
+        if self.options.compress != Some(true) {
+            check_table(&plain).map_err(Diagnostics::error)?;
+            return Ok(plain);
         }
-        .map_err(Diagnostics::error)
+        let compressed = self.compress(&plain).map_err(Diagnostics::error)?;
+        self.note_version(&compressed);
+        Ok(vec![compressed.into()])
     }
 
     /// Repacks the finished bundles of `sections`. Gives a payload for each section that changes, and warnings.
@@ -114,6 +120,14 @@ impl<'o> Repacker<'o> {
         Ok((understood.iter().filter_map(payload).collect(), diagnostics))
     }
 
+    /// Warns if the HIP runtime among the inputs cannot be trusted with the bundles that were made.
+    pub fn check_runtime(&self, resolved: &Resolved<'_>) -> Diagnostics {
+        match self.highest_version.load(Ordering::Relaxed) {
+            0 => Diagnostics::default(),
+            version => runtime::check_linked(resolved, version),
+        }
+    }
+
     /// Refuses a named target that no bundle had, and writes the index of the debug directory.
     pub fn finish(self) -> Result<()> {
         self.selection.refuse_unmatched()?;
@@ -125,18 +139,21 @@ impl<'o> Repacker<'o> {
         let _span = tracing::info_span!("repack a bundle").entered();
         let unpacked = stored.unpack()?;
         let at_bundle = |cause| offld_bundler::Error::Malformed { offset: stored.offset as u64, cause };
-        let edited = self.edit(&unpacked.entries()?).map_err(at_bundle)?;
         let was_compressed = stored.header.is_some();
-        if self.options.compress.unwrap_or(was_compressed) {
+        let will_be_compressed = self.options.compress.unwrap_or(was_compressed);
+        let edited = self.edit(&unpacked.entries()?, will_be_compressed).map_err(at_bundle)?;
+        if will_be_compressed {
             let keeps_payload = was_compressed && self.options.compression_level.is_none();
             let bytes = match edited {
                 None if keeps_payload && self.options.compress.is_none() && self.options.bundle_version.is_none() => {
+                    self.note_version(stored.bytes);
                     return Ok(None);
                 }
                 None if keeps_payload => offld_bundler::recompress(stored, &unpacked, &self.compression())?,
                 None => self.compress(&[Cow::Borrowed(&unpacked.bytes)]).map_err(at_bundle)?,
                 Some(pieces) => self.compress(&pieces).map_err(at_bundle)?,
             };
+            self.note_version(&bytes);
             return Ok(Some(Replacement { pieces: vec![bytes.into()], is_compressed: true }));
         }
         if !was_compressed && edited.is_none() {
@@ -151,18 +168,32 @@ impl<'o> Repacker<'o> {
         Ok(Some(Replacement { pieces, is_compressed: false }))
     }
 
-    /// The plain bundle of `entries` after dropping targets and stripping; `None` if neither changes anything.
-    fn edit<'a>(&self, entries: &[Entry<'a>]) -> std::result::Result<Option<Pieces<'a>>, String> {
+    /// The plain bundle of `entries` after dropping targets, stripping and respelling ids; `None` if nothing changes.
+    fn edit<'a>(
+        &self,
+        entries: &[Entry<'a>],
+        will_be_compressed: bool,
+    ) -> std::result::Result<Option<Pieces<'a>>, String> {
         let kept = self.selection.keep(entries)?;
         let stripped: Vec<_> = kept.par_iter().map(|entry| self.strip(entry.id, entry.bytes)).collect();
-        let stripped = stripped.into_iter().collect::<std::result::Result<Vec<_>, _>>()?;
-        if kept.len() == entries.len() && stripped.iter().all(Option::is_none) {
+        let mut is_changed = kept.len() != entries.len();
+        let mut new_entries = Vec::new();
+        for (entry, stripped) in kept.iter().zip(stripped) {
+            let mut new_entry = unchanged(entry);
+            if let Some(pieces) = stripped? {
+                new_entry.pieces = pieces;
+                is_changed = true;
+            }
+            if will_be_compressed {
+                new_entry.id = EntryId::for_compressed_bundle(entry.id);
+                is_changed |= new_entry.id != entry.id;
+            }
+            new_entries.push(new_entry);
+        }
+        if !is_changed {
             return Ok(None);
         }
-        let entries = kept.iter().zip(stripped).map(|(entry, pieces)| {
-            pieces.map_or_else(|| unchanged(entry), |pieces| NewEntry { id: entry.id.to_owned(), pieces })
-        });
-        Ok(Some(write_bundle(entries.collect(), PAGE_ALIGNMENT)))
+        Ok(Some(write_bundle(new_entries, PAGE_ALIGNMENT)))
     }
 
     /// The payload of an entry without debug information, if that is wanted and it has any.
@@ -190,7 +221,22 @@ impl<'o> Repacker<'o> {
         let Some(cache) = self.cache else { return compress() };
         let recipe = format!("{settings:?} zstd {}", offld_bundler::zstd_version());
         let key = Key::new("compressed bundle", plain.iter().map(|piece| &**piece).chain([recipe.as_bytes()]));
-        cache.get(&key).map_or_else(|| compress().inspect(|bytes| cache.put(&key, bytes)), Ok)
+        // Release 0.1.0 stored bundles with a stray magic under the same keys.
+        if let Some(bundle) = cache.get(&key)
+            && !offld_bundler::has_stray_magic(&bundle)
+        {
+            return Ok(bundle);
+        }
+        let bundle = compress()?;
+        cache.put(&key, &bundle);
+        Ok(bundle)
+    }
+
+    /// Records that the link ships this compressed bundle.
+    fn note_version(&self, bundle: &[u8]) {
+        if let Ok(Stored { header: Some(header), .. }) = Stored::at(bundle, 0) {
+            self.highest_version.fetch_max(header.version, Ordering::Relaxed);
+        }
     }
 }
 

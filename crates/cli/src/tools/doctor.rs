@@ -5,8 +5,8 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use crate::codegen::toolchain::{self, Llvm};
+use crate::repack::runtime::{CACHE_FAULT, HIP_LIBRARY, HipRuntime, Readable};
 
-const RUNTIME: &str = "libamdhip64.so";
 /// Variables that name a prefix with a runtime in its `lib`.
 const PREFIX_VARIABLES: [&str; 3] = ["HIP_PATH", "ROCM_PATH", "CONDA_PREFIX"];
 const FOLDERS: [&str; 5] = ["/opt/rocm/lib", "/usr/local/lib", "/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/usr/lib"];
@@ -36,9 +36,10 @@ pub(super) fn report(arguments: &Arguments) -> String {
     if found.is_empty() {
         text += "  none found: bitcode cannot be linked. Install clang, or pass --llvm-dir=DIR to the linker\n";
     }
-    let runtimes = runtimes();
+    let folders = library_folders();
+    let runtimes = runtimes(&folders);
     text += "\nHIP runtime\n";
-    text.extend(runtimes.iter().map(|runtime| describe_runtime(runtime)));
+    text.extend(runtimes.iter().map(|runtime| describe_runtime(runtime, &folders)));
     if runtimes.is_empty() {
         text += "  none found: set ROCM_PATH or LD_LIBRARY_PATH. offld itself needs none\n";
     }
@@ -55,28 +56,55 @@ fn describe_llvm(llvm: &Llvm) -> String {
     )
 }
 
-/// The real files, whose names have the full version.
-fn runtimes() -> Vec<PathBuf> {
-    let searched = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let named = PREFIX_VARIABLES.iter().filter_map(env::var_os).map(|prefix| Path::new(&prefix).join("lib"));
-    let folders = env::split_paths(&searched).chain(named).chain(FOLDERS.map(PathBuf::from));
-    let files = folders.flat_map(|folder| toolchain::entries(&folder, |name| name.starts_with(RUNTIME)));
-    let mut seen = HashSet::new();
-    files.flat_map(|file| file.canonicalize()).filter(|file| seen.insert(file.clone())).collect()
+/// Where to look for libraries, in order.
+struct LibraryFolders {
+    /// `LD_LIBRARY_PATH`.
+    searched: Vec<PathBuf>,
+    /// The prefixes that the environment names, and the system's folders.
+    usual: Vec<PathBuf>,
 }
 
-fn describe_runtime(file: &Path) -> String {
-    let name = file.file_name().unwrap_or_default().to_string_lossy();
-    let mut numbers = name.split('.').filter_map(|part| part.parse::<u32>().ok());
-    let version = numbers.next().zip(numbers.next());
-    let forms = match version {
-        None => "plain bundles; compressed ones too if it is 6.2 or later",
-        Some(version) if version < (6, 2) => "plain bundles only: do not use --offload-compress",
-        Some(version) if version < (7, 0) => {
-            "plain bundles, and compressed bundles of version 2 (what offld writes below 4 GiB)"
+fn library_folders() -> LibraryFolders {
+    let searched = env::split_paths(&env::var_os("LD_LIBRARY_PATH").unwrap_or_default()).collect();
+    let named = PREFIX_VARIABLES.iter().filter_map(env::var_os).map(|prefix| Path::new(&prefix).join("lib"));
+    LibraryFolders { searched, usual: named.chain(FOLDERS.map(PathBuf::from)).collect() }
+}
+
+/// The real files, whose names have the full version.
+fn runtimes(folders: &LibraryFolders) -> Vec<PathBuf> {
+    let mut runtimes = Vec::new();
+    for folder in folders.searched.iter().chain(&folders.usual) {
+        for file in toolchain::entries(folder, |name| name.starts_with(HIP_LIBRARY)) {
+            if let Ok(file) = file.canonicalize()
+                && !runtimes.contains(&file)
+            {
+                runtimes.push(file);
+            }
         }
-        Some(_) => "plain bundles, and compressed bundles of versions 2 and 3",
+    }
+    runtimes
+}
+
+fn describe_runtime(file: &Path, folders: &LibraryFolders) -> String {
+    let runtime = HipRuntime::examine(file, &folders.searched, &folders.usual);
+    let forms = match runtime.readable() {
+        Readable::Plain => "plain bundles only: do not use --offload-compress",
+        Readable::Version2 => "plain bundles, and compressed bundles of version 2 (what offld writes below 4 GiB)",
+        Readable::Version3 => "plain bundles, and compressed bundles of versions 2 and 3",
+        Readable::Unknown => "plain bundles; compressed ones too if it is 6.2 or later and its comgr reads them",
     };
-    let version = version.map_or("of an unknown version".to_owned(), |(major, minor)| format!("{major}.{minor}"));
-    format!("  HIP {version} in {}\n    reads {forms}\n", file.display())
+    let mut text = format!("  HIP {} in {}\n    reads {forms}\n", runtime.version, file.display());
+    if runtime.readable() == Readable::Plain {
+        return text;
+    }
+    let Some(comgr) = &runtime.comgr else {
+        return text
+            + "    comgr, which unpacks compressed bundles, was not found: the line above is by HIP's version\n";
+    };
+    text += &format!("    unpacks them with comgr {} in {}\n", comgr.version, comgr.path.display());
+    if comgr.has_cache_fault {
+        text += &format!("    warning: this comgr {CACHE_FAULT}\n");
+        text += "    set AMD_COMGR_CACHE=0 for every HIP program, upgrade comgr, or do not use --offload-compress\n";
+    }
+    text
 }

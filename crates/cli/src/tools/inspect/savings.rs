@@ -58,7 +58,7 @@ pub(super) struct Measurement {
 /// Measures the group with this index, if it is a finished bundle.
 pub(super) fn measure(group: &Group<'_>, index: usize, parts: &[Part<'_>], plan: &Plan) -> Result<Option<Measurement>> {
     let Form::Bundle(stored) = &group.form else { return Ok(None) };
-    let whole = write_bundle(parts.iter().map(|part| NewEntry::new(&part.id, part.bytes)).collect(), PAGE_ALIGNMENT);
+    let whole = write_bundle(parts.iter().map(|part| NewEntry::new(id_of(part), part.bytes)).collect(), PAGE_ALIGNMENT);
     let stripped = write_bundle(parts.iter().map(stripped_entry).collect::<Result<_>>()?, PAGE_ALIGNMENT);
     let (plain, plain_stripped) = (total_size(&whole), total_size(&stripped));
     let compressed_size = |bundle: &Pieces<'_>, keeps_debug| match plan.weights.as_ref().map(|all| all[index]) {
@@ -80,9 +80,14 @@ pub(super) fn measure(group: &Group<'_>, index: usize, parts: &[Part<'_>], plan:
     }))
 }
 
+/// The id that a link would compress. That of a plain bundle is no longer, so the padding hides the difference.
+fn id_of(part: &Part<'_>) -> String {
+    EntryId::for_compressed_bundle(&part.id)
+}
+
 fn stripped_entry<'a>(part: &Part<'a>) -> Result<NewEntry<'a>> {
     let stripped = if strip::is_code_object(part.bytes) { strip::strip_debug(part.bytes)? } else { None };
-    Ok(NewEntry { id: part.id.clone(), pieces: stripped.unwrap_or_else(|| vec![part.bytes.into()]) })
+    Ok(NewEntry { id: id_of(part), pieces: stripped.unwrap_or_else(|| vec![part.bytes.into()]) })
 }
 
 fn compressed_size(pieces: &[Cow<'_, [u8]>]) -> Result<u64> {
