@@ -13,6 +13,8 @@ pub(crate) struct LinkCommand {
     /// `e_machine`, if `-m` states it.
     pub machine: Option<u16>,
     pub requests: Vec<Request>,
+    /// Whether `--whole-archive` is in force at the end of the line, and so for inputs that are added there.
+    pub ends_in_whole_archive: bool,
     pub search: Search,
     pub options: Options,
     pub offload: OffloadOptions,

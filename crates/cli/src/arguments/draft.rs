@@ -143,6 +143,7 @@ impl Draft {
     }
 
     fn settle(&mut self) {
+        self.command.ends_in_whole_archive = self.position.flags.whole_archive;
         let (options, pending) = (&mut self.command.options, &self.pending);
         options.kind = match pending {
             Pending { relocatable: true, .. } => OutputKind::Relocatable,

@@ -2,6 +2,7 @@
 
 mod archive;
 mod arguments;
+mod deferred;
 mod host_object;
 mod ids;
 
@@ -16,6 +17,7 @@ use offld_bundler::{EntryId, NewEntry, Pieces, Stored, is_bundle, total_size};
 use offld_linker::{Diagnostics, Input, Result, Store};
 
 use self::arguments::{Arguments, FileType};
+use self::deferred::Deferred;
 use crate::device_code::{self, Part};
 use crate::errors::{damaged, locate};
 use crate::{files, messages, output, pool};
@@ -27,11 +29,17 @@ pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
 
 fn run(arguments: &Arguments) -> Result<()> {
     let store = Store::default();
-    let inputs = arguments.inputs.iter().map(|path| files::open(&store, path)).collect::<Result<Vec<_>>>()?;
+    let mut inputs = arguments.inputs.iter().map(|path| files::open(&store, path)).collect::<Result<Vec<_>>>()?;
     if arguments.list {
         let parts = read_parts(&store, &inputs[0], arguments.file_type)?;
         messages::print(parts.iter().map(|part| part.id.clone() + "\n").collect::<String>().as_bytes())
     } else if !arguments.unbundle {
+        if let Some(deferred) = Deferred::find(arguments, &inputs)? {
+            if deferred.hand_over(arguments)? {
+                return output::write_file(&arguments.outputs[0], &[]);
+            }
+            deferred.link(&mut inputs, &arguments.outputs[0], &store)?;
+        }
         let bundle = bundle(arguments, &inputs)?;
         store.check_whole().and_then(|()| output::write_file(&arguments.outputs[0], &bundle))
     } else {

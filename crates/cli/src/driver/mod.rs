@@ -1,5 +1,7 @@
 //! The process around a link: its environment, threads, output file, messages and exit.
 
+mod clang_jobs;
+mod deferral;
 mod dependencies;
 mod fault;
 mod fork;
@@ -17,6 +19,7 @@ use std::{env, mem};
 use offld_linker::{Diagnostics, Input, OutputKind, Result, Source, Store};
 use tracing::info_span;
 
+pub(crate) use self::deferral::link_deferred;
 pub(crate) use self::fault::report_faults;
 use self::fork::Fork;
 use self::threads::Threads;
@@ -33,7 +36,11 @@ pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
         Ok(words) => words,
         Err(errors) => return conclude(Err(errors)),
     };
-    let Invocation { command, settings, text_files, diagnostics } = arguments::parse(&words);
+    let invocation = arguments::parse(&words);
+    if let Some(link) = deferral::defer(arguments, &words, &invocation) {
+        return conclude(link.to_bytes().and_then(|bytes| write_file(&invocation.command.options.output, &bytes)));
+    }
+    let Invocation { command, settings, text_files, diagnostics } = invocation;
     let (threads, fork) = (Threads::new(command.threads), Fork::new(!settings.no_fork));
     let mut job = Job { words, command, settings, text_files, diagnostics, threads, fork };
     if let Err(errors) = job.run() {

@@ -8,6 +8,7 @@ use rayon::ThreadPool;
 
 use crate::codegen::Jobserver;
 use crate::command::LinkCommand;
+use crate::offload::HandOver;
 use crate::pool;
 
 /// Below this many bytes of objects, a link takes a few milliseconds, and threads and a fork would only add to them.
@@ -30,10 +31,12 @@ pub(super) fn looks_large(command: &LinkCommand) -> bool {
 
 /// The answer, once libraries are found and scripts and thin archives are read.
 pub(super) fn is_large(inputs: &[Input<'_>]) -> bool {
-    adds_up_to_large(inputs.iter().map(|input| {
+    let weights = inputs.iter().map(|input| {
         let is_library = input.flags.lazy || input.bytes.get(16..18) == Some(&elf::ET_DYN.0.to_le_bytes());
         input.bytes.len() as u64 / if is_library { LIBRARY_DISCOUNT } else { 1 }
-    }))
+    });
+    // The device code of deferred links is not among the inputs.
+    adds_up_to_large(weights) || inputs.iter().any(|input| !input.flags.lazy && HandOver::seems_to_be_in(input))
 }
 
 fn adds_up_to_large(mut weights: impl Iterator<Item = u64>) -> bool {

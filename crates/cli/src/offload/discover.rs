@@ -6,12 +6,14 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use offld_bundler::is_bundle;
-use offld_linker::{Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, Store};
+use offld_linker::{Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, Store, SymbolView};
 use rayon::prelude::*;
 
+use super::deferred::HandOver;
 use super::entries::ENTRY_SECTIONS;
 use super::images::{self, Driver, Image};
 use super::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
+use crate::command::OffloadOptions;
 
 /// How the symbols of the new driver's table entries start.
 const ENTRY_SYMBOLS: [&[u8]; 2] = [b".offloading.entry.", b".omp_offloading.entry."];
@@ -27,13 +29,31 @@ pub(super) struct Carrier<'a> {
 }
 
 /// The device code of a host link.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Unlinked<'a> {
     pub(super) carriers: Vec<Carrier<'a>>,
     /// The names by which the old driver's objects know the bundle and its handle.
     pub(super) aliases: BTreeSet<&'a [u8]>,
     /// Whether the new driver's objects need registration code.
     pub(super) has_entries: bool,
+    /// The links that clang's old driver has left to us, and the object that brought them.
+    pub(super) hand_over: Option<(HandOver, Input<'a>)>,
+}
+
+impl Unlinked<'_> {
+    /// Whether any host code asks for the bundle.
+    pub(super) fn is_registered(&self) -> bool {
+        self.has_entries || !self.aliases.is_empty()
+    }
+
+    /// How to pack the bundles of this link: as `options` say, and where they are silent, as clang asked.
+    pub fn packing(&self, options: &OffloadOptions) -> OffloadOptions {
+        let mut options = options.clone();
+        if let Some((hand_over, _)) = &self.hand_over {
+            hand_over.complete(&mut options);
+        }
+        options
+    }
 }
 
 /// The device halves of the inputs that were bundles.
@@ -73,12 +93,21 @@ pub(crate) fn discover<'a>(
         file.has_excluded_payload || file.kind == FileKind::Bitcode || split.with_host.contains_key(&address(file))
     };
     let loaded: Vec<_> = files.iter().filter(|file| !file.input.flags.lazy && may_carry(file)).collect();
-    if loaded.is_empty() && split.without_host.is_empty() {
+    let hand_over = HandOver::find(resolved, files)?;
+    if loaded.is_empty() && split.without_host.is_empty() && hand_over.is_none() {
         return Ok(None);
     }
     let _span = tracing::info_span!("find device code").entered();
     let link = HostLink::new(resolved, files);
-    let mut unlinked = Unlinked { carriers: Vec::new(), aliases: BTreeSet::new(), has_entries: false };
+    let mut unlinked = Unlinked::default();
+    if let Some((hand_over, _)) = &hand_over {
+        unlinked.aliases.extend(hand_over.symbols.iter().map(|name| store.keep(name.clone().into_bytes())));
+        // Clang has taken the device code out of most of these.
+        for file in files.iter().filter(|file| !file.input.flags.lazy && file.kind != FileKind::Shared) {
+            unlinked.aliases.extend(link.open_names(&link.symbols_of(file)));
+        }
+    }
+    unlinked.hand_over = hand_over;
     let mut refusals = Diagnostics::default();
     for (file, images) in read_all(&loaded, split, store)? {
         let (hip, foreign): (Vec<_>, Vec<_>) = images.into_iter().partition(|image| image.kind == "hip");
@@ -87,12 +116,12 @@ pub(crate) fn discover<'a>(
         }
         link.add_carrier(&mut unlinked, file, hip);
     }
-    let has_work = unlinked.carriers.iter().any(|carrier| carrier.registers);
+    let has_work = unlinked.is_registered();
     // With -r the sections are copied, for a later link to finish.
     if has_work || kind != OutputKind::Relocatable {
         refusals.check()?;
     }
-    if !has_work {
+    if !has_work && unlinked.hand_over.is_none() {
         let stray = split.without_host.iter().find(|carrier| !carrier.input.flags.lazy);
         return stray.map_or(Ok(None), |carrier| Err(refuse_stray(&carrier.input)));
     }
@@ -162,29 +191,41 @@ impl<'r, 'a> HostLink<'r, 'a> {
 
     /// Adds a loaded file, unless its device code is linked already.
     fn add_carrier(&self, unlinked: &mut Unlinked<'a>, file: &FileView<'a>, mut images: Vec<Image<'a>>) {
-        let symbols: Vec<_> = self.resolved.symbols_of(file.id).into_iter().map(|(_, symbol)| symbol).collect();
-        let starting_with = |start: &'static [u8]| symbols.iter().filter(move |symbol| symbol.name.starts_with(start));
-        // A library's bundle is its own, even where it exports one under the name that we need.
-        let is_open =
-            |definition: Option<(FileId, usize)>| definition.is_none_or(|(by, _)| self.libraries.contains(&by));
-        let bundles: Vec<_> = starting_with(BUNDLE_SYMBOL).collect();
-        let needs_bundle = bundles.iter().any(|symbol| is_open(symbol.definition));
+        let symbols = self.symbols_of(file);
+        let mentions = |start: &[u8]| symbols.iter().any(|symbol| symbol.name.starts_with(start));
+        let open_names = self.open_names(&symbols);
+        let needs_bundle = !open_names.is_empty();
         images.retain(|image| match image.driver {
-            Driver::Old => needs_bundle || bundles.is_empty(),
+            Driver::Old => needs_bundle || !mentions(BUNDLE_SYMBOL),
             Driver::New => !self.is_registered("hip"),
         });
         let has = |driver| images.iter().any(|image| image.driver == driver);
-        let has_entries = has(Driver::New) && ENTRY_SYMBOLS.iter().any(|start| starting_with(start).next().is_some());
+        let has_entries = has(Driver::New) && ENTRY_SYMBOLS.iter().any(|start| mentions(start));
         let has_constructor = has(Driver::Old) && needs_bundle;
         if has_constructor {
-            // Clang 15 defines the handle, weakly, and ours takes its place.
-            let handles = starting_with(HANDLE_SYMBOL).filter(|it| is_open(it.definition) || it.name == HANDLE_SYMBOL);
-            let bundles = bundles.into_iter().filter(|symbol| is_open(symbol.definition));
-            unlinked.aliases.extend(bundles.chain(handles).map(|symbol| symbol.name));
+            unlinked.aliases.extend(open_names);
         }
         unlinked.has_entries |= has_entries;
         let registers = has_entries || has_constructor;
         unlinked.carriers.push(Carrier { input: file.input.clone(), registers, images });
+    }
+
+    fn symbols_of(&self, file: &FileView<'a>) -> Vec<SymbolView<'a>> {
+        self.resolved.symbols_of(file.id).into_iter().map(|(_, symbol)| symbol).collect()
+    }
+
+    /// The names by which a file with these symbols knows its bundle and handle, if no input provides that bundle.
+    fn open_names(&self, symbols: &[SymbolView<'a>]) -> Vec<&'a [u8]> {
+        // A library's bundle is its own, even where it exports one under the name that we need.
+        let is_open = |symbol: &SymbolView<'_>| symbol.definition.is_none_or(|(by, _)| self.libraries.contains(&by));
+        let starting_with = |start: &'static [u8]| symbols.iter().filter(move |symbol| symbol.name.starts_with(start));
+        let mut names: Vec<_> = starting_with(BUNDLE_SYMBOL).filter(|it| is_open(it)).map(|it| it.name).collect();
+        if !names.is_empty() {
+            // Clang 15 defines the handle, weakly, and ours takes its place.
+            let handles = starting_with(HANDLE_SYMBOL).filter(|it| is_open(it) || it.name == HANDLE_SYMBOL);
+            names.extend(handles.map(|it| it.name));
+        }
+        names
     }
 }
 

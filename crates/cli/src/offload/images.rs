@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use object::elf;
 use object::read::elf::{FileHeader, SectionHeader};
-use offld_bundler::{CONTAINER_SECTION, EntryId, Stored, entry_id_of_section, is_container, read_containers};
+use offld_bundler::{CONTAINER_SECTION, EntryId, Stored, TargetId, entry_id_of_section, is_container, read_containers};
 use offld_linker::{Input, Result, Store};
 
 use crate::elf::{Header, LE, Object, Section};
@@ -30,6 +30,13 @@ pub(super) struct Image<'a> {
     /// As the input spells it.
     pub target: &'a str,
     pub bytes: &'a [u8],
+}
+
+impl Image<'_> {
+    /// Whether it belongs in the link for `target`.
+    pub fn joins(&self, target: &TargetId) -> bool {
+        self.target.parse::<TargetId>().is_ok_and(|own| own.joins(target))
+    }
 }
 
 /// Whether a section holds unlinked device code. A finished OpenMP image has the same name, but is loaded.

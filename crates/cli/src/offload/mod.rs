@@ -6,6 +6,8 @@
 
 mod calls;
 mod collect;
+mod deferred;
+mod device_inputs;
 mod device_links;
 mod discover;
 mod entries;
@@ -20,6 +22,7 @@ use std::collections::{HashMap, HashSet};
 use offld_linker::options::Name;
 use offld_linker::{Diagnostics, FileId, FileKind, Input, OutputKind, Resolved, Result, TailSection, resolve_again};
 
+pub(crate) use self::deferred::{DeferredLink, HandOver, TargetLine};
 use self::discover::Carrier;
 pub(crate) use self::discover::{Unlinked, discover, split_bundles};
 use self::targets::TargetInputs;
@@ -40,12 +43,36 @@ pub(crate) struct Offload<'a> {
     targets: Vec<TargetInputs<'a>>,
     /// With `--offload-gc`, the kernels and variables that the host can reach.
     host_uses: Option<HashSet<Name>>,
+    /// What planning and joining the host had to say.
+    warnings: Diagnostics,
 }
 
 impl<'a> Offload<'a> {
     pub fn plan(unlinked: Unlinked<'a>, command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
-        let targets = targets::assign(&unlinked.carriers, &command.offload.archive_architectures, repacker)?;
-        Ok(Self { unlinked, targets, host_uses: None })
+        let mut warnings = Diagnostics::default();
+        let Some((hand_over, _)) = &unlinked.hand_over else {
+            let targets = targets::assign(&unlinked.carriers, &command.offload.archive_architectures, repacker)?;
+            return Ok(Self { unlinked, targets, host_uses: None, warnings });
+        };
+        let mut targets = targets::assign_deferred(&hand_over.lines, &unlinked.carriers, &mut warnings)?;
+        if unlinked.is_registered() {
+            let offered: Vec<_> = targets.iter().map(|part| part.target.clone()).collect();
+            let kept = repacker.select(&offered)?;
+            targets.retain(|part| kept.iter().any(|&index| offered[index] == part.target));
+        }
+        Ok(Self { unlinked, targets, host_uses: None, warnings })
+    }
+
+    /// The links that clang deferred, with no host link.
+    pub fn plan_deferred(lines: &[TargetLine]) -> Result<Self> {
+        let mut warnings = Diagnostics::default();
+        let targets = targets::assign_deferred(lines, &[], &mut warnings)?;
+        Ok(Self { unlinked: Unlinked::default(), targets, host_uses: None, warnings })
+    }
+
+    /// Whether the host link has a place for the bundle. Clang runs device links even if nothing asks for one.
+    pub fn is_registered(&self) -> bool {
+        self.unlinked.is_registered()
     }
 
     /// The links for files that hold nothing but containers, as in the compile step of the new driver.
@@ -58,7 +85,7 @@ impl<'a> Offload<'a> {
             }
             carriers.push(Carrier { input: input.clone(), registers: true, images });
         }
-        Self::plan(Unlinked { carriers, aliases: Default::default(), has_entries: false }, command, repacker)
+        Self::plan(Unlinked { carriers, ..Unlinked::default() }, command, repacker)
     }
 
     /// Completes the inputs of a host link, in which no bitcode is left, and resolves them again.
@@ -66,9 +93,15 @@ impl<'a> Offload<'a> {
         let _span = tracing::info_span!("register device code").entered();
         let (options, store) = (&session.command.options, session.store);
         let is_relocatable = options.kind == OutputKind::Relocatable;
-        let suffix = if is_relocatable { seal::suffix(&self.unlinked.carriers) } else { String::new() };
-        let glue = store.keep(self.write_glue(&resolved, &suffix)?);
         let mut inputs: Vec<_> = resolved.files().into_iter().map(|file| file.input).collect();
+        if let Some((_, object)) = &self.unlinked.hand_over {
+            inputs.retain(|input| !std::ptr::eq(input.bytes, object.bytes));
+        }
+        if !self.is_registered() {
+            return resolve_again(options, &inputs);
+        }
+        let suffix = if is_relocatable { seal::suffix(&self.unlinked, &inputs) } else { String::new() };
+        let glue = store.keep(self.write_glue(&resolved, &suffix)?);
         inputs.push(Input::new(GLUE_NAME, glue));
         resolved = resolve_again(options, &inputs)?;
 

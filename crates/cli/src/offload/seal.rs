@@ -6,17 +6,23 @@
 use object::elf;
 use offld_linker::{Input, Result, Store};
 
-use super::discover::Carrier;
+use super::discover::Unlinked;
 use super::entries::entry_section;
 use super::images::is_payload;
 use super::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
 use crate::elf::{Editor, LE, Object};
 
-/// Differs between links that differ in the code that they register.
-pub(super) fn suffix(carriers: &[Carrier<'_>]) -> String {
+/// Differs between links that differ in the code that they register. `inputs` are those of the host link.
+pub(super) fn suffix(unlinked: &Unlinked<'_>, inputs: &[Input<'_>]) -> String {
     let mut hasher = blake3::Hasher::new();
-    for carrier in carriers.iter().filter(|carrier| carrier.registers) {
+    for carrier in unlinked.carriers.iter().filter(|carrier| carrier.registers) {
         hasher.update(carrier.input.bytes);
+    }
+    // Clang has taken the device code out of its objects, so they are no carriers.
+    if unlinked.hand_over.is_some() {
+        for input in inputs.iter().filter(|input| !input.flags.lazy) {
+            hasher.update(input.bytes);
+        }
     }
     format!("_{}", &hasher.finalize().to_hex()[..16])
 }

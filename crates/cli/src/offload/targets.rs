@@ -1,10 +1,12 @@
 //! Decides which targets a host link builds, and which device code goes into each.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 
 use offld_bundler::TargetId;
 use offld_linker::{Diagnostic, Diagnostics, Input, Result};
 
+use super::deferred::TargetLine;
 use super::discover::Carrier;
 use crate::repack::Repacker;
 
@@ -14,6 +16,9 @@ const NAMED_INPUTS: usize = 5;
 /// The inputs of one device link.
 pub(super) struct TargetInputs<'a> {
     pub target: TargetId,
+    /// The command line that clang's old driver gave this link, or nothing.
+    pub words: Vec<OsString>,
+    /// The device code in the host's inputs.
     pub inputs: Vec<Input<'a>>,
     /// Lines about the inputs that lack this target, for an error about an undefined symbol.
     lacking: String,
@@ -61,8 +66,38 @@ pub(super) fn assign<'a>(
     let targets = merge(kept.iter().cloned().chain(stated).collect());
 
     let mut errors = Diagnostics::default();
-    let links = targets.iter().map(|target| gather(target, &targets, carriers, &mut errors)).collect();
-    errors.check().map(|()| links)
+    for target in &targets {
+        check(target, &targets, carriers, &mut errors);
+    }
+    errors.check()?;
+    Ok(targets.into_iter().map(|target| gather(target, Vec::new(), carriers)).collect())
+}
+
+/// The device links that clang deferred, in its order, with the code in the host's inputs that clang did not see.
+///
+/// LLVM's tools accept an input that lacks a target, so here that is only a warning. One that lacks every target
+/// brings its own.
+pub(super) fn assign_deferred<'a>(
+    lines: &[TargetLine],
+    carriers: &[Carrier<'a>],
+    warnings: &mut Diagnostics,
+) -> Result<Vec<TargetInputs<'a>>> {
+    let mut links = Vec::new();
+    for line in lines {
+        let target: TargetId = line.target.parse().map_err(|error| Diagnostics::error(format!("{error}")))?;
+        if let Some(message) = missing_kernels(&target, carriers) {
+            warnings.add_warning(message);
+        }
+        links.push(gather(target, line.words.clone(), carriers));
+    }
+    let is_served = |carrier: &Carrier<'_>| links.iter().any(|link| has_code_for(carrier, &link.target));
+    let unserved = targets_of(carriers.iter().filter(|carrier| carrier.registers && !is_served(carrier)))?;
+    for target in unserved {
+        if !is_spirv(&target) && !links.iter().any(|link| link.target.conflicts_with(&target)) {
+            links.push(gather(target, Vec::new(), carriers));
+        }
+    }
+    Ok(links)
 }
 
 fn targets_of<'c, 'a: 'c>(carriers: impl Iterator<Item = &'c Carrier<'a>>) -> Result<Vec<TargetId>> {
@@ -88,55 +123,65 @@ fn merge(mut targets: BTreeSet<TargetId>) -> Vec<TargetId> {
     targets.iter().filter(is_narrowest).cloned().collect()
 }
 
-fn gather<'a>(
-    target: &TargetId,
-    all: &[TargetId],
-    carriers: &[Carrier<'a>],
-    errors: &mut Diagnostics,
-) -> TargetInputs<'a> {
+fn gather<'a>(target: TargetId, words: Vec<OsString>, carriers: &[Carrier<'a>]) -> TargetInputs<'a> {
     let mut inputs = Vec::new();
-    let mut lacking = Vec::new();
     for carrier in carriers {
-        let before = inputs.len();
-        inputs.extend(code_for(carrier, target).map(|bytes| carrier.input.with_bytes(bytes)));
-        if inputs.len() == before {
-            lacking.push(carrier);
-        }
+        let images = carrier.images.iter().filter(|image| image.joins(&target));
+        inputs.extend(images.map(|image| carrier.input.with_bytes(image.bytes)));
     }
-    let describe = |carrier: &&Carrier<'_>| {
-        let has: BTreeSet<_> = carrier.images.iter().map(|image| image.target).collect();
-        format!("\n>>> {} has no code for {target}, only for {}", carrier.input.name, Vec::from_iter(has).join(", "))
-    };
-    let with_kernels: String = lacking.iter().filter(|it| it.registers).take(NAMED_INPUTS).map(describe).collect();
-    let is_common = |target: &&TargetId| {
-        let is_served = |carrier: &Carrier<'_>| !carrier.registers || code_for(carrier, target).next().is_some();
-        !is_spirv(target) && carriers.iter().all(is_served)
-    };
-    let common: Vec<_> = all.iter().filter(is_common).map(TargetId::to_string).collect();
-    let alternative =
-        if common.is_empty() { String::new() } else { format!(", or link with -Wl,{}", keep_only(&common)) };
-    if is_spirv(target) {
-        let name = inputs.first().map(|input| input.name.to_string()).unwrap_or_default();
-        errors.add_error(format!(
-            "{name}: holds unlinked SPIR-V ({target}), which offld does not link\n\
-             >>> let clang's own tools link it, with --hip-link{alternative}"
-        ));
-    } else if !with_kernels.is_empty() {
-        errors.add_error(format!(
-            "some inputs lack the target {target}, so their kernels could not run on it{with_kernels}\n\
-             >>> compile them with --offload-arch={target} too{alternative}"
-        ));
-    }
-    let mut lacking: String = lacking.iter().take(NAMED_INPUTS).map(describe).collect();
+    let mut lacking = describe_lacking(&target, carriers.iter());
     if !lacking.is_empty() {
         lacking += &format!("\n>>> if the definition is there, compile it with --offload-arch={target} too");
     }
-    TargetInputs { target: target.clone(), inputs, lacking }
+    TargetInputs { target, words, inputs, lacking }
 }
 
-fn code_for<'a>(carrier: &Carrier<'a>, target: &TargetId) -> impl Iterator<Item = &'a [u8]> {
-    let joins = |text: &str| text.parse::<TargetId>().is_ok_and(|id| id.joins(target));
-    carrier.images.iter().filter(move |image| joins(image.target)).map(|image| image.bytes)
+/// Refuses a target that cannot be linked, or on which some kernels would be missing. `all` are the link's targets.
+fn check(target: &TargetId, all: &[TargetId], carriers: &[Carrier<'_>], errors: &mut Diagnostics) {
+    let message = if is_spirv(target) {
+        let holder = carriers.iter().find(|carrier| has_code_for(carrier, target));
+        let name = holder.map(|carrier| carrier.input.name.to_string()).unwrap_or_default();
+        format!(
+            "{name}: holds unlinked SPIR-V ({target}), which offld does not link\n\
+             >>> let clang's own tools link it, with --hip-link"
+        )
+    } else if let Some(message) = missing_kernels(target, carriers) {
+        message
+    } else {
+        return;
+    };
+    let is_common = |target: &&TargetId| !is_spirv(target) && missing_kernels(target, carriers).is_none();
+    let common: Vec<_> = all.iter().filter(is_common).map(TargetId::to_string).collect();
+    if common.is_empty() {
+        errors.add_error(message);
+    } else {
+        errors.add_error(format!("{message}, or link with -Wl,{}", keep_only(&common)));
+    }
+}
+
+/// The message about inputs that have kernels but lack `target`, if there are any.
+fn missing_kernels(target: &TargetId, carriers: &[Carrier<'_>]) -> Option<String> {
+    let lacking = describe_lacking(target, carriers.iter().filter(|carrier| carrier.registers));
+    if lacking.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "some inputs lack the target {target}, so their kernels could not run on it{lacking}\n\
+         >>> compile them with --offload-arch={target} too"
+    ))
+}
+
+/// A line for each of the first few carriers that lack `target`.
+fn describe_lacking<'c, 'a: 'c>(target: &TargetId, carriers: impl Iterator<Item = &'c Carrier<'a>>) -> String {
+    let describe = |carrier: &Carrier<'_>| {
+        let has: BTreeSet<_> = carrier.images.iter().map(|image| image.target).collect();
+        format!("\n>>> {} has no code for {target}, only for {}", carrier.input.name, Vec::from_iter(has).join(", "))
+    };
+    carriers.filter(|carrier| !has_code_for(carrier, target)).take(NAMED_INPUTS).map(describe).collect()
+}
+
+fn has_code_for(carrier: &Carrier<'_>, target: &TargetId) -> bool {
+    carrier.images.iter().any(|image| image.joins(target))
 }
 
 fn is_spirv(target: &TargetId) -> bool {

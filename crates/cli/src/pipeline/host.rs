@@ -12,11 +12,12 @@ use crate::session::Session;
 
 pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Report> {
     let Session { command, store, .. } = *session;
-    let repacker = Repacker::new(&command.offload)?.with_cache(session.cache);
     let split = offload::split_bundles(&mut inputs, store)?;
     let resolved = resolve(&command.options, &inputs)?;
     let files = resolved.files();
     let unlinked = offload::discover(&resolved, &files, &split, command.options.kind, store)?;
+    let packing = unlinked.as_ref().map(|unlinked| unlinked.packing(&command.offload));
+    let repacker = Repacker::new(packing.as_ref().unwrap_or(&command.offload))?.with_cache(session.cache);
     let mut offload = unlinked.map(|unlinked| Offload::plan(unlinked, command, &repacker)).transpose()?;
 
     let will_resolve_again = offload.is_some() || files.iter().any(lto::is_loaded_source);
@@ -28,7 +29,9 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     }
     if let Some(offload) = &mut offload {
         resolved = offload.join_host(resolved, session)?;
-    } else if command.offload.gc && !resolved.tail_sections()?.is_empty() {
+    }
+    let has_new_bundle = offload.as_ref().is_some_and(Offload::is_registered);
+    if command.offload.gc && !has_new_bundle && !resolved.tail_sections()?.is_empty() {
         warnings.add_warning(
             "--offload-gc has no effect on device code that is linked already; it needs -fgpu-rdc objects",
         );
@@ -78,7 +81,9 @@ fn link_with_bundles<'a>(
     let repack = || repacker.repack(&finished, session.store);
     let (emitted, (linked, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
     let (emitted, (bundle, devices), (mut payloads, mut warnings)) = (emitted?, linked?.unzip(), repacked?);
-    if let Some(pieces) = bundle {
+    if let Some(pieces) = bundle
+        && offload.is_some_and(Offload::is_registered)
+    {
         let placeholder = placeholders.first().ok_or_else(|| Diagnostics::error("the new bundle has no place"))?;
         payloads.push(Payload { id: placeholder.id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
     }

@@ -10,6 +10,7 @@ use crate::codegen::{Jobserver, plan};
 use crate::command::LinkCommand;
 use crate::device_link::{self, DeviceTask};
 use crate::errors::with_warnings;
+use crate::offload::{Offload, TargetLine};
 use crate::session::Session;
 
 /// Links `inputs` into `sink`. Call it inside the rayon pool.
@@ -30,6 +31,21 @@ pub(crate) fn run<'a>(
     };
     let warnings = cache.as_ref().map(Cache::close).unwrap_or_default();
     result.map(|report| with_warnings(warnings, report))
+}
+
+/// Runs the device links that clang deferred, with no host link. Gives the code object of each line.
+pub(crate) fn run_deferred(
+    command: &LinkCommand,
+    store: &Store,
+    lines: &[TargetLine],
+    jobserver: Option<&Jobserver>,
+) -> Result<(Vec<Vec<u8>>, Report)> {
+    let cache = Cache::open(&command.offload);
+    let session = Session::new(command, store, cache.as_ref(), jobserver);
+    let result = Offload::plan_deferred(lines)?.code_objects(&session);
+    let warnings = cache.as_ref().map(Cache::close).unwrap_or_default();
+    let (code_objects, report) = result?;
+    Ok((code_objects.into_iter().map(|(_, bytes)| bytes.to_vec()).collect(), with_warnings(warnings, report)))
 }
 
 /// Clang 15 passes no `-m`, and an empty file for each object that has no code for the target.
