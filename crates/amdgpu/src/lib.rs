@@ -26,6 +26,7 @@ mod resources;
 mod rewrite;
 mod target;
 mod target_id;
+mod triple;
 
 pub use bitcode::{
     CodeRequest, Module, Relinking, Verdict, bitcode_shares_lds, constant_strings, relink, thin_to_full,

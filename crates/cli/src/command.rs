@@ -63,6 +63,8 @@ pub(crate) struct LtoOptions {
     pub code_generation_level: Option<u8>,
     /// `--lto-obj-path`, `-plugin-opt=obj-path=`.
     pub object_path: Option<PathBuf>,
+    /// `--no-warnings`, which a generator that prints its own must be told.
+    pub no_warnings: bool,
     /// Every other `-plugin-opt`, in order. lld's own spellings (`--lto-partitions`, `-mllvm`, `--thinlto-jobs`
     /// and so on) are here as `LLVMgold.so` spells them.
     pub plugin_options: Vec<OsString>,

@@ -7,10 +7,11 @@ use offld_linker::options::{Name, Strip};
 use offld_linker::{Diagnostics, Input, Report, Result, Sink};
 use rayon::prelude::*;
 
-use crate::codegen::{Generated, Job, plan, save_generated, write_generated};
+use crate::codegen::{Generated, Job, final_extension, plan, save_generated, side_files, visibility, write_generated};
 use crate::command::LinkCommand;
 use crate::errors::with_warnings;
 use crate::session::Session;
+use crate::{messages, output};
 
 /// One device link.
 pub(crate) struct DeviceTask<'a> {
@@ -26,6 +27,8 @@ pub(crate) struct DeviceTask<'a> {
 /// A link that waits for its code.
 struct Pending<'a> {
     prepared: Prepared<'a>,
+    /// The task's command, with names of its own for the files that generators write.
+    command: LinkCommand,
     jobs: Vec<Job<'a>>,
     warnings: Diagnostics,
 }
@@ -33,8 +36,10 @@ struct Pending<'a> {
 /// The result of each task.
 pub(crate) fn link_all(tasks: &[DeviceTask<'_>], session: &Session<'_>) -> Vec<Result<Report>> {
     let links: Vec<_> = tasks.iter().map(DeviceTask::settings).collect();
-    let pending: Vec<_> =
-        tasks.par_iter().zip(&links).map(|(task, link)| task.prepare(link.as_ref().map_err(Clone::clone)?)).collect();
+    let pending = tasks.par_iter().zip(&links).map(|(task, link)| {
+        task.prepare(link.as_ref().map_err(Clone::clone)?, task.own_command(tasks, session.command))
+    });
+    let pending: Vec<_> = pending.collect();
     // One target's error fails the whole link, so the others need not be compiled.
     if pending.iter().any(Result::is_err) {
         return pending.into_iter().map(|pending| pending.map(|_| Report::default())).collect();
@@ -72,27 +77,66 @@ impl DeviceTask<'_> {
         Ok(DeviceLink::new(options, device))
     }
 
-    fn prepare<'l>(&'l self, link: &'l DeviceLink) -> Result<Pending<'l>> {
+    /// Keeps the generators of one host link from writing over each other's files.
+    fn own_command(&self, tasks: &[DeviceTask<'_>], host: &LinkCommand) -> LinkCommand {
+        let mut command = self.command.clone();
+        if let Some(target) = &self.target {
+            let others = tasks.iter().filter(|task| task.target != self.target).map(|task| &task.command.lto);
+            side_files::keep_apart(&mut command.lto, &Vec::from_iter(others.chain([&host.lto])), target);
+        }
+        command
+    }
+
+    fn prepare<'l>(&'l self, link: &'l DeviceLink, mut command: LinkCommand) -> Result<Pending<'l>> {
         let prepared = link.prepare(&self.inputs)?;
         let mut warnings = Diagnostics::default();
-        let jobs = prepared.request().map(|request| plan::for_device(request, self.command, &mut warnings));
-        Ok(Pending { jobs: jobs.transpose()?.unwrap_or_default(), prepared, warnings })
+        let mut jobs = Vec::new();
+        if let Some(request) = prepared.request() {
+            // A bundle must hold a code object, so there bitcode or assembly is a job of its own beside the real one.
+            if self.target.is_some() && self.final_extension().is_some() {
+                jobs = plan::for_device(request, &side_files::silenced(&command), &mut Diagnostics::default())?;
+                command.lto.plugin_options.retain(|option| final_extension(option).is_none());
+            }
+            jobs.extend(plan::for_device(request, &command, &mut warnings)?);
+        }
+        Ok(Pending { prepared, command, jobs, warnings })
+    }
+
+    /// The extension of the bitcode or assembly that the options ask for.
+    fn final_extension(&self) -> Option<&'static str> {
+        self.command.lto.plugin_options.iter().rev().find_map(|option| final_extension(option))
+    }
+
+    /// Writes a target's bitcode or assembly to a file beside the host's output.
+    fn write_beside_output(&self, target: &str, generated: &[Input<'_>]) -> Result<()> {
+        let mut path = self.command.options.output.clone();
+        path.as_mut_os_string().push(format!(".{target}.{}", self.final_extension().unwrap_or_default()));
+        output::write_file(&path, generated.first().map_or(&[], |input| input.bytes))?;
+        messages::log(format_args!("wrote {}; the bundle gets the code object for {target}", path.display()));
+        Ok(())
     }
 
     fn finish(&self, pending: Pending<'_>, generated: Vec<Result<Generated>>, session: &Session<'_>) -> Result<Report> {
-        let Pending { prepared, jobs, mut warnings } = pending;
+        let Pending { prepared, command, jobs, mut warnings } = pending;
         let mut objects = Vec::new();
+        let mut final_output = None;
         for (job, result) in jobs.iter().zip(generated) {
             match result.and_then(|generated| job.inputs(generated, session.store, &mut warnings)) {
+                Ok(inputs) if job.recipe.is_final => final_output = Some(inputs),
                 Ok(inputs) => objects.extend(inputs),
                 Err(errors) => warnings.append(errors),
             }
         }
-        warnings.check()?;
-        save_generated(self.command, &objects)?;
-        if jobs.iter().any(|job| job.recipe.is_final) {
-            return write_generated(&objects, warnings, self.sink);
+        warnings.check_under(&command.options)?;
+        match (final_output, &self.target) {
+            (Some(generated), None) => return write_generated(&generated, warnings, self.sink),
+            (Some(generated), Some(target)) => self.write_beside_output(target, &generated)?,
+            (None, _) => {}
         }
+        if let Some(request) = prepared.request() {
+            visibility::impose(&mut objects, &request.restricted_symbols, session.store)?;
+        }
+        save_generated(&command, &objects)?;
         match prepared.finish(&objects, self.sink) {
             Ok(report) => Ok(with_warnings(warnings, report)),
             Err(mut errors) => {

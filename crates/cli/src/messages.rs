@@ -43,7 +43,12 @@ pub(crate) fn print(text: &[u8]) -> Result<()> {
     }
 }
 
-/// One line of `--verbose`.
+/// What another program printed, as it is.
+pub(crate) fn relay(text: &str) {
+    write_to_stderr(&format!("{text}\n"));
+}
+
+/// A message that is neither an error nor a warning, such as a line of `--verbose`.
 pub(crate) fn log(message: impl Display) {
     write_to_stderr(&format!("offld: {message}\n"));
 }

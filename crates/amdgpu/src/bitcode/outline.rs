@@ -28,6 +28,8 @@ pub(crate) struct Outline<'a> {
     pub kinds: HashMap<&'a [u8], Kind>,
     /// What its functions were compiled for, without repeats. Empty for code that suits any processor.
     pub targets: Vec<TargetId>,
+    /// Whether any of its functions was compiled for waves of 64.
+    pub has_wave64: bool,
 }
 
 /// A record that names a value, before the string table has been seen.
@@ -62,6 +64,8 @@ impl<'a> Outline<'a> {
                 Entry::Block(ATTRIBUTE_GROUP_BLOCK, mut groups) => {
                     while let Entry::Record(group) = groups.next_entry()? {
                         self.targets.extend(target_of(&group).filter(|target| !self.targets.contains(target)));
+                        self.has_wave64 |=
+                            memchr::memmem::find(&Vec::from_iter(group.bytes()), b"+wavefrontsize64").is_some();
                     }
                 }
                 Entry::Block(..) => {}

@@ -4,11 +4,15 @@
 use std::collections::HashSet;
 
 use super::outline::{Kind, Outline};
-use offld_linker::{Diagnostics, FileKind, FileView, Input, Resolved, Result, SymbolView, machine_of};
+use offld_linker::options::Visibility;
+use offld_linker::{
+    Diagnostics, FileKind, FileView, Input, Resolved, Result, SymbolView, bitcode_identity, machine_of,
+};
 use rayon::prelude::*;
 
 use crate::policy::Policy;
 use crate::target::{wrong_machine, wrong_target};
+use crate::triple::Subarchitecture;
 use crate::{MACHINE, TargetId};
 
 /// The bitcode of a link, and what must become of its symbols.
@@ -21,6 +25,9 @@ pub struct CodeRequest<'a> {
     pub target: Option<TargetId>,
     /// Whether machine code is linked with the result.
     pub has_machine_code: bool,
+    /// The symbols of the modules that do not have default visibility, with repeats. A generator need not keep the
+    /// strictest visibility that a name has, so its objects must be given it.
+    pub restricted_symbols: Vec<SymbolView<'a>>,
 }
 
 /// One bitcode file.
@@ -31,6 +38,8 @@ pub struct Module<'a> {
     pub input: Input<'a>,
     /// Its global symbols, defined or not, in the order of its symbol table.
     pub symbols: Vec<(&'a [u8], Verdict)>,
+    /// 32 or 64, if it was compiled for a processor that has both wave sizes.
+    pub wave_size: Option<u8>,
 }
 
 /// What must become of one symbol of a bitcode file.
@@ -76,6 +85,7 @@ pub(crate) fn request<'a>(
     let bitcode_files: HashSet<_> = bitcode.iter().map(|file| file.id).collect();
     let mut withheld = Withheld::default();
     let mut modules = Vec::new();
+    let mut restricted_symbols = Vec::new();
     for (file, outline) in bitcode.iter().zip(&outlines) {
         let verdict = |(_, symbol): (usize, SymbolView<'a>)| {
             let verdict = match symbol.definition {
@@ -86,18 +96,38 @@ pub(crate) fn request<'a>(
             };
             (symbol.name, verdict)
         };
-        let symbols = resolved.symbols_of(file.id).into_iter().map(verdict).collect();
-        modules.push(Module { input: file.input.clone(), symbols });
+        let symbols = resolved.symbols_of(file.id);
+        let views = symbols.iter().map(|(_, symbol)| *symbol);
+        restricted_symbols.extend(views.filter(|symbol| symbol.visibility != Visibility::Default));
+        let symbols = symbols.into_iter().map(verdict).collect();
+        modules.push(Module { input: file.input.clone(), symbols, wave_size: wave_size(outline) });
     }
     let has_machine_code = others.iter().any(|file| file.kind == FileKind::Object);
-    Ok(Some((CodeRequest { modules, target, has_machine_code }, withheld)))
+    Ok(Some((CodeRequest { modules, target, has_machine_code, restricted_symbols }, withheld)))
 }
 
 fn read_outline<'a>(input: &Input<'a>) -> Result<Outline<'a>> {
     if machine_of(input.bytes).is_some_and(|machine| machine != MACHINE) {
         return Err(wrong_machine(input));
     }
-    Outline::read(input.bytes).ok_or_else(|| Diagnostics::error(format!("{}: the bitcode is malformed", input.name)))
+    let malformed = || Diagnostics::error(format!("{}: the bitcode is malformed", input.name));
+    let mut outline = Outline::read(input.bytes).ok_or_else(malformed)?;
+    // Functions name no processor if the triple does.
+    if outline.targets.is_empty() {
+        outline.targets.extend(subarchitecture(input).and_then(Subarchitecture::processor));
+    }
+    Ok(outline)
+}
+
+fn subarchitecture<'a>(input: &Input<'a>) -> Option<Subarchitecture<'a>> {
+    Subarchitecture::of_triple(str::from_utf8(bitcode_identity(input.bytes)?.triple).ok()?)
+}
+
+fn wave_size(outline: &Outline<'_>) -> Option<u8> {
+    if !outline.targets.iter().any(|target| target.processor.has_two_wave_sizes()) {
+        return None;
+    }
+    Some(if outline.has_wave64 { 64 } else { 32 })
 }
 
 /// The processor is the first that is stated. Each file may add a mode to it, but none may contradict it.
@@ -117,6 +147,16 @@ fn choose_target(
             return Err(wrong_target(&file.input, &first.to_string(), so_far));
         };
         chosen = Some(TargetId { xnack: so_far.xnack.or(own.xnack), sramecc: so_far.sramecc.or(own.sramecc), ..own });
+    }
+    // A triple that names a family suits each of its processors, and the generic one if no file names another.
+    for file in bitcode {
+        let Some(family) = subarchitecture(&file.input) else { continue };
+        chosen = chosen.or(family.generic());
+        if let Some(target) = chosen
+            && !family.includes(target)
+        {
+            return Err(wrong_target(&file.input, &family.to_string(), target));
+        }
     }
     Ok(chosen)
 }

@@ -160,6 +160,7 @@ impl Draft {
         options.layout.no_relro |= options.layout.omagic;
         options.dynamic.pack_relative = pending.relr || options.dynamic.require_relr_version;
         options.checks.fatal_warnings &= !self.settings.style.no_warnings;
+        self.command.lto.no_warnings = self.settings.style.no_warnings;
         options.checks.undefined = pending.undefined_policy(pending.report_in_objects);
         options.checks.undefined_in_libraries = pending.undefined_policy(pending.report_in_libraries);
     }

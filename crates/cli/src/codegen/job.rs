@@ -78,8 +78,11 @@ pub(crate) struct Recipe {
     pub product: Product,
     /// The result is the link's whole output, as `--lto-emit-llvm` and `--lto-emit-asm` ask.
     pub is_final: bool,
-    /// What files that the generator writes for the user are named after. Such a job is never cached.
+    /// What the generator's intermediate files are named after, if it keeps any.
     pub side_files: Option<OsString>,
+    /// The objects and messages are all that the job gives, and they depend on nothing but its description.
+    #[serde(skip)]
+    pub is_cacheable: bool,
 }
 
 /// One run of a code generator.
@@ -95,8 +98,10 @@ pub(crate) struct Job<'a> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Generated {
     pub objects: Vec<Vec<u8>>,
-    /// All that the generator printed.
-    pub messages: String,
+    /// The warnings that a plugin gave.
+    pub warnings: String,
+    /// All else that the generator printed, such as optimization remarks.
+    pub remarks: String,
 }
 
 type Verdicts<'a> = Vec<Vec<(&'a [u8], Verdict)>>;
@@ -130,9 +135,14 @@ impl<'a> Job<'a> {
 }
 
 impl Generated {
+    /// The first frame holds the warnings, and then any remarks after a NUL. Each other frame is an object.
     pub fn to_bytes(&self) -> io::Result<Vec<u8>> {
+        let mut messages = self.warnings.clone();
+        if !self.remarks.is_empty() {
+            messages.extend(["\0", &self.remarks]);
+        }
         let mut bytes = Vec::new();
-        write_frame(&mut bytes, self.messages.as_bytes())?;
+        write_frame(&mut bytes, messages.as_bytes())?;
         self.objects.iter().try_for_each(|object| write_frame(&mut bytes, object))?;
         Ok(bytes)
     }
@@ -141,7 +151,9 @@ impl Generated {
         let frames = read_frames(bytes)?;
         let (messages, objects) = frames.split_first()?;
         let objects = objects.iter().map(|object| object.to_vec()).collect();
-        Some(Self { objects, messages: String::from_utf8_lossy(messages).into_owned() })
+        let messages = String::from_utf8_lossy(messages);
+        let (warnings, remarks) = messages.split_once('\0').unwrap_or((&messages, ""));
+        Some(Self { objects, warnings: warnings.to_owned(), remarks: remarks.to_owned() })
     }
 }
 
@@ -178,6 +190,7 @@ mod tests {
             product: Product::Shared,
             is_final: false,
             side_files: None,
+            is_cacheable: true,
         };
         let symbols = vec![(&b"x"[..], Verdict::Internal), (b"y", Verdict::Redefined)];
         let job = Job {
@@ -188,6 +201,6 @@ mod tests {
         assert_eq!(job.description().unwrap(), b"\x02\0\x01p\x01f\x01\0\x01a\x01t\x02\0\0\x01\x02\x01x\x04\x01y\x07");
 
         let stored = Generated::from_bytes(b"\x01\0\0\0\0\0\0\0w\x02\0\0\0\0\0\0\0ob").unwrap();
-        assert_eq!((&stored.messages[..], stored.objects), ("w", vec![b"ob".to_vec()]));
+        assert_eq!((&stored.warnings[..], stored.objects), ("w", vec![b"ob".to_vec()]));
     }
 }

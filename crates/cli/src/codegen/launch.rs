@@ -1,7 +1,8 @@
 //! The parent's side of a child process that generates code.
 //!
 //! The job goes out in a file in memory, the child's standard input, and the child appends the objects to it. What
-//! it prints goes to another such file. So there are no pipes to drain and no files to remove.
+//! it prints goes to two more such files: warnings to its standard output, and the rest to its standard error.
+//! So there are no pipes to drain and no files to remove.
 
 use std::fs::File;
 use std::hash::{BuildHasher, RandomState};
@@ -30,7 +31,9 @@ struct Children {
 impl Launcher {
     /// Runs a job on up to `threads` threads. The error says how the generator ended, and then what it printed.
     pub fn run(&self, job: &Job<'_>, threads: usize, jobserver: Option<&jobserver::Client>) -> io::Result<Generated> {
-        let (mut exchange, mut printed) = (file_in_memory("job")?, file_in_memory("messages")?);
+        let mut exchange = file_in_memory("job")?;
+        let mut warned = file_in_memory("warnings")?;
+        let mut printed = file_in_memory("messages")?;
         let mut writer = BufWriter::new(&exchange);
         job.write(&mut writer).and_then(|()| writer.flush())?;
         drop(writer);
@@ -41,7 +44,7 @@ impl Launcher {
         let scratch = temporary.join(format!("offld-{:016x}", RandomState::new().hash_one(())));
         let mut command = Command::new("/proc/self/exe");
         command.arg0("offld").arg(CHILD_FLAG).arg(std::process::id().to_string()).arg(threads.to_string());
-        command.arg(&scratch).stdin(exchange.try_clone()?).stdout(printed.try_clone()?).stderr(printed.try_clone()?);
+        command.arg(&scratch).stdin(exchange.try_clone()?).stdout(warned.try_clone()?).stderr(printed.try_clone()?);
         // In a group of its own it survives a kill of ours for long enough to clean up.
         command.process_group(0);
         if let Some(client) = jobserver.filter(|_| job.recipe.route == Route::GccPlugin) {
@@ -49,11 +52,14 @@ impl Launcher {
         }
         let status = self.wait(self.spawn(&mut command)?)?;
 
-        let messages = String::from_utf8_lossy(&read_from(&mut printed, 0)?).trim_end().to_owned();
+        let warnings = read_text(&mut warned)?;
+        let remarks = read_text(&mut printed)?;
         if status.signal().is_some() {
             let _ = std::fs::remove_dir_all(&scratch);
         }
         if !status.success() {
+            let messages = format!("{warnings}\n{remarks}");
+            let messages = messages.trim();
             let is_full = messages.contains("No space left");
             let advice = if is_full {
                 format!("\n{} may be full; set TMPDIR to another folder", temporary.display())
@@ -64,7 +70,7 @@ impl Launcher {
         }
         let results = read_from(&mut exchange, job_size)?;
         let objects = read_frames(&results).ok_or_else(|| io::Error::other("its output is cut short"))?;
-        Ok(Generated { objects: objects.into_iter().map(<[u8]>::to_vec).collect(), messages })
+        Ok(Generated { objects: objects.into_iter().map(<[u8]>::to_vec).collect(), warnings, remarks })
     }
 
     /// Stops all children, and starts no more.
@@ -123,6 +129,10 @@ fn describe_end(status: ExitStatus) -> String {
 
 fn file_in_memory(name: &str) -> io::Result<File> {
     Ok(memfd_create(name, MemfdFlags::CLOEXEC)?.into())
+}
+
+fn read_text(file: &mut File) -> io::Result<String> {
+    Ok(String::from_utf8_lossy(&read_from(file, 0)?).trim_end().to_owned())
 }
 
 fn read_from(file: &mut File, offset: u64) -> io::Result<Vec<u8>> {

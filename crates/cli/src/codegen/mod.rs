@@ -4,6 +4,7 @@
 //! the cache, or else has `schedule` and `launch` run a `child` for each.
 
 mod child;
+mod compiler_arguments;
 mod groups;
 mod job;
 mod launch;
@@ -11,10 +12,11 @@ pub(crate) mod plan;
 mod products;
 mod recipe;
 mod schedule;
+pub(crate) mod side_files;
+mod target;
 pub(crate) mod toolchain;
 mod units;
-
-use std::io::{self, Write};
+pub(crate) mod visibility;
 
 use offld_linker::{Diagnostics, Input, Result, Store, demangle};
 use rayon::prelude::*;
@@ -24,6 +26,7 @@ use self::job::Route;
 pub(crate) use self::job::{Generated, Job, Module, Verdict};
 use self::launch::Launcher;
 pub(crate) use self::products::{save_generated, write_generated};
+pub(crate) use self::recipe::final_extension;
 pub(crate) use self::schedule::Jobserver;
 use self::schedule::Limits;
 use crate::cache::{Cache, Key};
@@ -61,7 +64,13 @@ impl<'a> Generator<'a> {
         let missing: Vec<_> =
             jobs.iter().zip(&found).filter(|(_, (_, hit))| hit.is_none()).map(|(job, it)| (*job, it.0)).collect();
         let mut fresh = if missing.is_empty() { Vec::new() } else { self.run_children(&missing) }.into_iter();
-        found.into_iter().filter_map(|(_, hit)| hit.map(Ok).or_else(|| fresh.next())).collect()
+        let results: Vec<_> = found.into_iter().filter_map(|(_, hit)| hit.map(Ok).or_else(|| fresh.next())).collect();
+        for (job, result) in jobs.iter().zip(&results) {
+            if let Ok(generated) = result {
+                job.print_remarks(&generated.remarks);
+            }
+        }
+        results
     }
 
     pub fn run_one(&self, job: &Job<'_>) -> Result<Generated> {
@@ -74,8 +83,10 @@ impl<'a> Generator<'a> {
     }
 
     fn key(&self, job: &Job<'_>) -> Option<Key> {
-        let description =
-            self.cache.filter(|_| job.recipe.side_files.is_none()).and_then(|_| job.description().ok())?;
+        if self.cache.is_none() || !job.recipe.is_cacheable {
+            return None;
+        }
+        let description = job.description().ok()?;
         Some(Key::new("generated code", job.modules.iter().map(|module| &module.bytes[..]).chain([&description[..]])))
     }
 
@@ -109,18 +120,25 @@ impl<'a> Generator<'a> {
 }
 
 impl Job<'_> {
-    /// The objects of this job as inputs of the link. What the generator printed becomes a warning.
+    fn print_remarks(&self, remarks: &str) {
+        if remarks.is_empty() {
+            return;
+        }
+        match self.recipe.route {
+            Route::GccPlugin => messages::relay(remarks),
+            _ => messages::log(format_args!("code generation for {}:\n{remarks}", self.label)),
+        }
+    }
+
+    /// The objects of this job as inputs of the link.
     pub fn inputs<'s>(
         &self,
         generated: Generated,
         store: &'s Store,
         warnings: &mut Diagnostics,
     ) -> Result<Vec<Input<'s>>> {
-        if self.recipe.route == Route::GccPlugin && !generated.messages.is_empty() {
-            // GCC's notes never fail a link of GNU ld's, not even under --fatal-warnings.
-            let _ = writeln!(io::stderr(), "{}", generated.messages);
-        } else if !generated.messages.is_empty() {
-            warnings.add_warning(format!("code generation for {}: {}", self.label, quoted(&generated.messages)));
+        if !generated.warnings.is_empty() {
+            warnings.add_warning(format!("code generation for {}: {}", self.label, quoted(&generated.warnings)));
         }
         let source = match &self.modules[..] {
             [only] => only.name.clone(),

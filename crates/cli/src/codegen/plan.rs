@@ -2,14 +2,16 @@
 
 use std::ffi::OsString;
 
-use offld_amdgpu::{CodeRequest, TargetId, thin_to_full};
+use offld_amdgpu::{CodeRequest, thin_to_full};
 use offld_linker::options::Icf;
 use offld_linker::{Diagnostics, OutputKind, Result, bitcode_identity};
 
 use super::job::{Job, Module, Product, Recipe, Route, Verdict};
 use super::recipe::{self, split};
+pub(crate) use super::target::named_processor;
 use super::toolchain::{self, Llvm, Need, is_gcc_plugin, major_version};
 use super::units::{call_information, mentions, obstacle_to_units, separate};
+use super::{side_files, target};
 use crate::command::LinkCommand;
 
 /// Asks LLVM to hide all device functions. The verdicts do that, without hiding what machine code needs.
@@ -22,11 +24,6 @@ const VERSION_OPTION: &str = "-amdhsa-code-object-version";
 pub(crate) fn asks_to_internalize(command: &LinkCommand) -> bool {
     let last = command.lto.plugin_options.iter().map(|option| split(option)).rfind(|it| it.0 == INTERNALIZE_OPTION);
     last.is_some_and(|(_, value)| value != "0" && value != "false")
-}
-
-/// The processor that `-plugin-opt=mcpu=` names.
-pub(crate) fn named_processor(command: &LinkCommand) -> Option<&str> {
-    command.lto.plugin_options.iter().map(|option| split(option)).rfind(|(name, _)| *name == "mcpu")?.1.to_str()
 }
 
 /// The job for a host link's LLVM bitcode.
@@ -67,8 +64,9 @@ pub(crate) fn for_gcc<'a>(modules: Vec<Module<'a>>, command: &LinkCommand) -> Re
         triple: String::new(),
         product: product(command),
         is_final: false,
-        // Its options come through the environment, so its results cannot be cached.
         side_files: Some(command.options.output.clone().into()),
+        // Its options come through the environment.
+        is_cacheable: false,
     };
     Ok(Job { label: "the host".into(), recipe, modules })
 }
@@ -81,20 +79,12 @@ pub(crate) fn for_device<'a>(
 ) -> Result<Vec<Job<'a>>> {
     let mut modules: Vec<_> = request.modules.iter().map(device_module).collect();
     let Found { llvm, triple, producer } = find_llvm(&modules, command)?;
+    let triple = target::narrowest_triple(&modules).unwrap_or(triple);
     recipe::check_levels(command, warnings);
     let mut options = command.lto.plugin_options.clone();
     options.retain(|option| ![INTERNALIZE_OPTION, PARTITIONS_OPTION].contains(&split(option).0));
-    let label = match (named_processor(command), request.target) {
-        (_, Some(target)) => target.to_string(),
-        (Some(processor), None) => processor.to_owned(),
-        (None, None) => {
-            let name = &modules[0].name;
-            return Err(Diagnostics::error(format!(
-                "{name}: the bitcode names no processor; pass -plugin-opt=mcpu=NAME"
-            )));
-        }
-    };
-    options.splice(..0, request.target.iter().flat_map(|target| target_options(target, command)));
+    let label = target::label(request, command, &triple)?;
+    options.splice(..0, target::unstated_options(request, command, warnings));
 
     let mut is_split = command.offload.unit_lto && modules.len() > 1;
     if let Some(obstacle) = is_split.then(|| modules.iter().find_map(|it| obstacle_to_units(it, &llvm))).flatten() {
@@ -113,16 +103,23 @@ pub(crate) fn for_device<'a>(
 
     let output = command.options.output.as_os_str();
     let side_name = OsString::from_iter([output, format!(".{label}").as_ref()]);
-    let recipe = recipe::for_llvm(&llvm, command, options, triple, Product::Shared, side_name)?;
+    let recipe_for =
+        |options| recipe::for_llvm(&llvm, command, options, triple.clone(), Product::Shared, side_name.clone());
+    let recipe = recipe_for(options.clone())?;
     if !is_split || recipe.is_final {
         return Ok(vec![Job { label, recipe, modules }]);
     }
     let jobs = separate(modules).into_iter().enumerate().map(|(index, module)| {
-        let mut recipe = recipe.clone();
+        // A job that is not cacheable writes files, and each needs names of its own for them.
+        let mut recipe = if recipe.is_cacheable {
+            recipe.clone()
+        } else {
+            recipe_for(side_files::all_tagged(&options, &index.to_string()))?
+        };
         recipe.side_files.iter_mut().for_each(|name| name.push(format!(".{index}")));
-        Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] }
+        Ok(Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] })
     });
-    Ok(jobs.collect())
+    jobs.collect()
 }
 
 /// Up to clang 15, bitcode states its code object version only if that is 5, and no LLVM 15 reads that. A kernel's
@@ -149,19 +146,6 @@ fn device_module<'a>(module: &offld_amdgpu::Module<'a>) -> Module<'a> {
     };
     let symbols = module.symbols.iter().map(|(name, verdict)| (*name, convert(verdict))).collect();
     Module { name: module.input.name.to_string(), bytes: module.input.bytes.into(), symbols }
-}
-
-/// What the command line does not say about the target. Without a processor, LLVM writes objects for none.
-fn target_options(target: &TargetId, command: &LinkCommand) -> Vec<OsString> {
-    let is_stated = |feature: &str| {
-        let mut options = command.lto.plugin_options.iter().map(|option| split(option));
-        options.any(|(name, value)| name == "-mattr" && value.to_string_lossy().contains(feature))
-    };
-    let features = [("sramecc", target.sramecc), ("xnack", target.xnack)].into_iter().filter(|it| !is_stated(it.0));
-    let features =
-        features.filter_map(|(name, is_on)| Some(format!("-mattr={}{name}", if is_on? { '+' } else { '-' })));
-    let processor = named_processor(command).is_none().then(|| format!("mcpu={}", target.processor()));
-    processor.into_iter().chain(features).map(OsString::from).collect()
 }
 
 /// The LLVM for the newest of some modules, and what that module says about itself.

@@ -1,7 +1,7 @@
 //! Turns a link's LTO options into the arguments of the generator that was found.
 //!
-//! Options are kept as `LLVMgold.so` spells them, so the plugin takes them as they are and the compiler needs a
-//! translation.
+//! Options are kept as `LLVMgold.so` spells them, so the plugin takes them as they are. `compiler_arguments`
+//! translates them for the compiler.
 
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
@@ -10,39 +10,15 @@ use offld_linker::{Diagnostics, Result};
 
 use super::job::{Product, Recipe, Route};
 use super::toolchain::Llvm;
+use super::{compiler_arguments, side_files};
 use crate::command::LinkCommand;
 
 const DEFAULT_LEVEL: u8 = 2;
 /// The first clang that merges bitcode into bitcode.
 const MERGING_CLANG: u32 = 17;
 
-/// Options that make the generator write files for the user.
-const WRITERS: [&str; 7] = [
-    "save-temps",
-    "opt-remarks-filename",
-    "dwo_dir",
-    "stats-file",
-    "time-trace",
-    "cache-dir",
-    "-lto-pass-remarks-output",
-];
-/// Plugin options that only divide, speed up or check the work, or state what the compiler does anyway.
-const NOT_FOR_THE_COMPILER: [&str; 14] = [
-    "thinlto",
-    "jobs",
-    "lto-partitions",
-    "cache-dir",
-    "cache-policy",
-    "new-pass-manager",
-    "disable-verify",
-    "unifiedlto",
-    "save-temps",
-    "whole-program-visibility",
-    "-function-sections",
-    "-data-sections",
-    "-force-import-all",
-    "-avail-extern-to-local",
-];
+/// Options that make the generator's result the link's whole output, and the extension of such a file.
+const FINAL_FORMS: [(&str, &str); 2] = [("emit-llvm", "bc"), ("emit-asm", "s")];
 
 /// The recipe for `llvm`. `options` are plugin options, and `side_name` is what side files are named after.
 pub(super) fn for_llvm(
@@ -53,22 +29,27 @@ pub(super) fn for_llvm(
     product: Product,
     side_name: OsString,
 ) -> Result<Recipe> {
-    let has = |options: &[OsString], wanted: &[&str]| options.iter().any(|option| wanted.contains(&split(option).0));
     if let Some(option) = options.iter().find(|option| split(option).0.starts_with("thinlto-")) {
         return Err(Diagnostics::error(format!(
             "-plugin-opt={}: distributed ThinLTO is not supported",
             option.display()
         )));
     }
-    let is_final = has(&options, &["emit-llvm", "emit-asm"]);
-    let side_files = has(&options, &WRITERS).then_some(side_name);
+    let is_final = options.iter().any(|option| final_extension(option).is_some());
+    if is_final {
+        // There is one output, so there must be one part.
+        options.retain(|option| split(option).0 != "lto-partitions");
+    }
+    let side_files = options.iter().any(|option| option == "save-temps").then_some(side_name);
+    let is_cacheable = !options.iter().any(|option| side_files::is_writer(option));
     let fingerprint = command.offload.cache_directory.as_ref().map(|_| fingerprint(llvm, &options)).unwrap_or_default();
     options.insert(0, format!("O{}", command.lto.level.unwrap_or(DEFAULT_LEVEL)).into());
     let (route, arguments) = if llvm.is_plugin {
         (Route::LlvmPlugin, options)
     } else {
         let is_old = llvm.version.is_some_and(|version| version < MERGING_CLANG);
-        (if is_old { Route::OldCompiler } else { Route::Compiler }, compiler_arguments(llvm, &options, product)?)
+        let route = if is_old { Route::OldCompiler } else { Route::Compiler };
+        (route, compiler_arguments::translate(llvm, command, &options, product)?)
     };
     Ok(Recipe {
         route,
@@ -79,7 +60,13 @@ pub(super) fn for_llvm(
         product,
         is_final,
         side_files,
+        is_cacheable,
     })
+}
+
+/// If a plugin option asks for bitcode or assembly in place of objects, the extension of that kind of file.
+pub(crate) fn final_extension(option: &OsStr) -> Option<&'static str> {
+    FINAL_FORMS.iter().find(|(name, _)| option == *name).map(|(_, extension)| *extension)
 }
 
 /// Neither route can set the two levels apart. Clang's driver never does.
@@ -104,46 +91,4 @@ fn fingerprint(llvm: &Llvm, options: &[OsString]) -> String {
     let files = options.iter().map(|option| split(option).1).filter(|path| std::path::Path::new(path).is_file());
     let hashes = files.flat_map(std::fs::read).map(|contents| blake3::hash(&contents).to_string());
     hashes.chain([llvm.fingerprint()]).collect()
-}
-
-fn compiler_arguments(llvm: &Llvm, options: &[OsString], product: Product) -> Result<Vec<OsString>> {
-    let model = if product == Product::Executable { "static" } else { "pic" };
-    let asks_for = |name: &str| options.iter().any(|option| option == name);
-    let actions = [("emit-llvm", "-emit-llvm-bc"), ("emit-asm", "-S")];
-    let action = actions.into_iter().find(|(name, _)| asks_for(name)).map_or("-emit-obj", |(_, action)| action);
-    let fixed = ["-mrelocation-model", model, "-ffunction-sections", "-fdata-sections", action];
-    let mut arguments = Vec::from(fixed.map(OsString::from));
-    for option in options {
-        let (name, value) = split(option);
-        let joined = |start: &str| vec![OsString::from_iter([start.as_ref(), value])];
-        let is_on = !matches!(value.as_bytes(), b"0" | b"false");
-        let flag = |flag: &str| Vec::from_iter(is_on.then(|| flag.into()));
-        arguments.extend(match name {
-            "O0" | "O1" => vec![format!("-{name}").into()],
-            "O2" | "O3" => vec![format!("-{name}").into(), "-vectorize-loops".into(), "-vectorize-slp".into()],
-            "mcpu" => vec!["-target-cpu".into(), value.into()],
-            "-mattr" => {
-                let features = value.as_bytes().split(|byte| *byte == b',');
-                features.flat_map(|feature| ["-target-feature".into(), OsStr::from_bytes(feature).into()]).collect()
-            }
-            "emit-llvm" | "emit-asm" => Vec::new(),
-            "-addrsig" => flag("-faddrsig"),
-            "-stack-size-section" => flag("-fstack-size-section"),
-            "-emulated-tls" => flag("-femulated-tls"),
-            "-enable-tlsdesc" => flag("-enable-tlsdesc"),
-            "-debugger-tune" => joined("-debugger-tuning="),
-            "-code-model" => joined("-mcmodel="),
-            "sample-profile" => joined("-fprofile-sample-use="),
-            "load-pass-plugin" | "-load-pass-plugin" => joined("-fpass-plugin="),
-            _ if NOT_FOR_THE_COMPILER.contains(&name) => Vec::new(),
-            _ if name.starts_with('-') => vec!["-mllvm".into(), option.clone()],
-            _ => {
-                let (option, prefix) = (option.display(), llvm.prefix.display());
-                return Err(Diagnostics::error(format!(
-                    "-plugin-opt={option} needs LLVMgold.so, and {prefix} has none"
-                )));
-            }
-        });
-    }
-    Ok(arguments)
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use object::read::elf::FileHeader;
-use object::{Pod, SectionIndex, pod};
+use object::{Pod, SectionIndex, elf, pod};
 use offld_linker::{Input, Result, Store};
 
 use super::{Header, LE, Object, Section, Symbol};
@@ -13,13 +13,13 @@ use crate::errors::damaged;
 pub(crate) struct Editor<'o, 'a> {
     object: &'o Object<'a>,
     bytes: Option<Vec<u8>>,
-    /// The string tables that have grown, by section index.
-    string_tables: BTreeMap<usize, Vec<u8>>,
+    /// What is to follow the contents of a section, by its index.
+    additions: BTreeMap<usize, Vec<u8>>,
 }
 
 impl<'o, 'a> Editor<'o, 'a> {
     pub fn new(object: &'o Object<'a>) -> Self {
-        Self { object, bytes: None, string_tables: BTreeMap::new() }
+        Self { object, bytes: None, additions: BTreeMap::new() }
     }
 
     /// Changes the copy of `original`, which must have been read from the object.
@@ -50,15 +50,34 @@ impl<'o, 'a> Editor<'o, 'a> {
         Ok(())
     }
 
-    /// The object as it now is, under the same name.
+    /// Adds a weak undefined symbol.
+    pub fn declare_weak(&mut self, name: &[u8], visibility: elf::SymbolVisibility) -> Result<()> {
+        let symbols = &self.object.symbols;
+        let mut symbol = Symbol::default();
+        symbol.st_name.set(LE, self.add_string(symbols.string_section(), name)?);
+        symbol.set_st_info(elf::STB_WEAK, elf::STT_NOTYPE);
+        symbol.st_other = symbol.st_other.with_visibility(visibility);
+        self.additions.entry(symbols.section().0).or_default().extend(pod::bytes_of(&symbol));
+        // The table of large section indexes has a word for each symbol.
+        if symbols.shndx_section().0 != 0 {
+            self.additions.entry(symbols.shndx_section().0).or_default().extend([0; 4]);
+        }
+        Ok(())
+    }
+
+    /// The object as it now is, under the same name. A section that has grown moves to the end.
     pub fn finish(mut self, store: &'a Store) -> Result<Input<'a>> {
-        for (index, strings) in std::mem::take(&mut self.string_tables) {
-            let end = self.bytes.as_ref().map_or(self.object.input.bytes.len(), Vec::len);
-            self.change(self.object.section(SectionIndex(index))?, |table| {
-                table.sh_offset.set(LE, end as u64);
-                table.sh_size.set(LE, strings.len() as u64);
+        for (index, addition) in std::mem::take(&mut self.additions) {
+            let section = self.object.section(SectionIndex(index))?;
+            let contents = [&*self.copy_of(self.object.contents(section)?), &addition].concat();
+            let bytes = self.bytes.get_or_insert_default();
+            let start = bytes.len().next_multiple_of(align_of::<u64>());
+            bytes.resize(start, 0);
+            bytes.extend(&contents);
+            self.change(section, |section| {
+                section.sh_offset.set(LE, start as u64);
+                section.sh_size.set(LE, contents.len() as u64);
             });
-            self.bytes.get_or_insert_default().extend(strings);
         }
         let input = &self.object.input;
         Ok(self.bytes.map_or_else(|| input.clone(), |bytes| input.with_bytes(store.keep(bytes))))
@@ -66,8 +85,9 @@ impl<'o, 'a> Editor<'o, 'a> {
 
     fn add_string(&mut self, table: SectionIndex, name: &[u8]) -> Result<u32> {
         let original = self.object.contents(self.object.section(table)?)?;
-        let strings = self.string_tables.entry(table.0).or_insert_with(|| original.to_vec());
-        let offset = u32::try_from(strings.len()).map_err(|_| damaged(&self.object.input, "too many names"))?;
+        let strings = self.additions.entry(table.0).or_default();
+        let offset =
+            u32::try_from(original.len() + strings.len()).map_err(|_| damaged(&self.object.input, "too many names"))?;
         strings.extend([name, b"\0"].concat());
         Ok(offset)
     }

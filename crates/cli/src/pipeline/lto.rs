@@ -8,7 +8,7 @@ use offld_linker::{
     Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, SymbolView, resolve_again,
 };
 
-use crate::codegen::{Job, Module, Verdict, plan, save_generated};
+use crate::codegen::{Job, Module, Verdict, plan, save_generated, visibility};
 use crate::elf::{Editor, LE, Object};
 use crate::session::Session;
 
@@ -43,7 +43,8 @@ pub(super) fn compile<'a>(
             done.final_output = Some(generated);
             break;
         }
-        let generated = generated.iter().map(|object| round.enforce(object)).collect::<Result<Vec<_>>>()?;
+        let mut generated = generated.iter().map(|object| round.enforce(object)).collect::<Result<Vec<_>>>()?;
+        visibility::impose(&mut generated, &round.restricted_symbols(&files), session.store)?;
         all_generated.extend(generated.iter().cloned());
 
         // In the place of the first module, the objects win the same ties that the modules won.
@@ -96,6 +97,13 @@ impl<'r, 'a> Round<'r, 'a> {
         files.iter().filter(|file| self.includes(file)).map(module).collect()
     }
 
+    /// The symbols of this round's files that do not have default visibility.
+    fn restricted_symbols(&self, files: &[FileView<'a>]) -> Vec<SymbolView<'a>> {
+        let symbols =
+            files.iter().filter(|file| self.includes(file)).flat_map(|file| self.resolved.symbols_of(file.id));
+        symbols.map(|(_, symbol)| symbol).filter(|symbol| symbol.visibility != Visibility::Default).collect()
+    }
+
     fn verdict(&self, file: FileId, symbol: &SymbolView<'_>) -> Verdict {
         let is_needed = symbol.used_outside_bitcode
             || self.foreign_names.contains(symbol.name)
@@ -122,7 +130,7 @@ impl<'r, 'a> Round<'r, 'a> {
             let Some(section) = object.symbol(index.0)?.1 else { continue };
             let Some(before) = self.resolved.symbol(object.symbol_name(symbol)) else { continue };
             let owner = before.definition.and_then(|(owner, _)| self.kinds.get(&owner));
-            let is_hidden = before.visibility >= Visibility::Hidden || (is_shared && !before.exported);
+            let is_hidden = is_shared && !before.exported;
             // Groups settle among themselves, and one that wins must have all its definitions.
             let is_grouped = object.section(section)?.sh_flags.get(LE).contains(elf::SHF_GROUP);
             if owner == Some(&FileKind::Object) && symbol.st_bind() == elf::STB_WEAK && !is_grouped {

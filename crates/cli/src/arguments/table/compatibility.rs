@@ -64,10 +64,9 @@ const REFUSED_OPTIONS: &[Row] = &[
     refused("--enable-non-contiguous-regions", "offld does not spill sections into later memory regions"),
     refused("--split-stack-adjust-size=N", "offld does not rewrite split-stack prologues"),
     refused("--copy-dt-needed-entries --add-needed", "name each library that is used on the command line"),
-    refused("--load-pass-plugin=PATH --lto-aa-pipeline=PASSES --lto-newpm-passes=PASSES --lto-known-safe-vtables=GLOB \
+    refused("--load-pass-plugin=PATH --lto-aa-pipeline=PASSES --lto-known-safe-vtables=GLOB \
         --lto-validate-all-vtables-have-type-infos --thinlto-single-module=NAME",
         "it needs an LLVM that is built into the linker"),
-    refused("--lto-emit-asm --lto-emit-llvm", "offld writes only linked files; use --save-temps"),
     refused("--thinlto-index-only[=PATH] --thinlto-emit-imports-files --thinlto-emit-index-files \
         --thinlto-object-suffix-replace=RULE --thinlto-prefix-replace=RULE --thinlto-distributor=PATH \
         --thinlto-distributor-arg=ARG --thinlto-remote-compiler=PATH --thinlto-remote-compiler-arg=ARG \

@@ -29,6 +29,12 @@ const OPTIONS: &[Row] = &[
         |link, given| link.command.options.symbols.fat_lto_objects = given.on),
     option("--lto-obj-path=OUTPUT", "Keep the generated object here",
         |link, given| link.command.lto.object_path = Some(given.path())),
+    option("--lto-emit-llvm", "Write the bitcode that LTO makes, in place of a linked file",
+        |link, given| forward(link, given, "emit-llvm")),
+    option("--lto-emit-asm", "Write the assembly that LTO makes, in place of a linked file",
+        |link, given| forward(link, given, "emit-asm")),
+    option("--lto-newpm-passes=PASSES", "A standard pipeline, such as lto<O3>, sets the level. Any other is refused",
+        standard_pipeline),
     option("--lto-partitions=N", "Generate the host's code in N parts. A hint in a device link, which makes one",
         |link, given| link.command.lto.plugin_options.push(format!("lto-partitions={}", given.positive()).into())),
     option("--thinlto-jobs=N", "Run N ThinLTO jobs at once",
@@ -84,6 +90,17 @@ fn plugin_option(link: &mut Draft, given: &Argument<'_>) {
         link.command.lto.object_path = Some(OsStr::from_bytes(path).into());
     } else {
         link.command.lto.plugin_options.push(given.word());
+    }
+}
+
+/// Neither generator takes a list of passes. AMD's clang names `default-post-link` for OpenMP's device links.
+fn standard_pipeline(link: &mut Draft, given: &Argument<'_>) {
+    let text = given.text();
+    match text.strip_suffix('>').and_then(|text| text.split_once("<O")) {
+        Some(("lto" | "default" | "default-post-link", digit @ ("0" | "1" | "2" | "3"))) => {
+            link.command.lto.level = level(given, digit.as_bytes(), "optimization");
+        }
+        _ => given.unsupported("a pipeline of your own needs an LLVM that is built into the linker"),
     }
 }
 

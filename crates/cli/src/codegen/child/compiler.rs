@@ -6,12 +6,13 @@
 use std::collections::HashMap;
 use std::ffi::OsStr;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use offld_amdgpu::{Relinking, relink};
 
 use super::{Workplace, in_file};
+use crate::codegen::compiler_arguments::{FATAL_WARNINGS, NO_WARNINGS, SPLIT_DWARF_OUTPUT};
 use crate::codegen::job::{Module, Route, Verdict};
 
 pub(super) fn generate(workplace: &Workplace) -> io::Result<ExitStatus> {
@@ -40,6 +41,11 @@ pub(super) fn generate(workplace: &Workplace) -> io::Result<ExitStatus> {
     };
     merged = relink(&merged, choose).ok_or_else(|| io::Error::other("cannot read the merged bitcode"))?;
 
+    if let Some([_, file]) = job.recipe.arguments.windows(2).rfind(|pair| pair[0] == SPLIT_DWARF_OUTPUT)
+        && let Some(folder) = Path::new(file).parent()
+    {
+        std::fs::create_dir_all(folder).map_err(|error| in_file("create", folder, &error))?;
+    }
     let (input, output) = (workplace.stage("ld-temp.bc", &merged)?, workplace.final_output());
     let status =
         run(compiler(workplace).args(&job.recipe.arguments).args(["-x", "ir"]).arg(&input).arg("-o").arg(&output))?;
@@ -67,6 +73,7 @@ fn prepare(module: &Module<'_>) -> io::Result<Vec<u8>> {
 fn merge(workplace: &Workplace, files: &[PathBuf]) -> Command {
     let mut command = compiler(workplace);
     command.args(["-emit-llvm-bc", "-disable-llvm-passes"]);
+    command.args(workplace.job.recipe.arguments.iter().filter(|it| *it == FATAL_WARNINGS || *it == NO_WARNINGS));
     let mut files = files.iter();
     if workplace.job.recipe.route == Route::OldCompiler {
         command.args(["-mcode-object-version=none", "-pic-level", "2", "-x", "c", "/dev/null"]);
@@ -80,6 +87,8 @@ fn merge(workplace: &Workplace, files: &[PathBuf]) -> Command {
 fn compiler(workplace: &Workplace) -> Command {
     let mut command = Command::new(&workplace.job.recipe.program);
     command.args(["-cc1", "-triple", &workplace.job.recipe.triple, "-Wno-override-module"]).stdin(Stdio::null());
+    // Clang would point into the bitcode as if it were source. Real locations are in the text of a message.
+    command.args(["-fno-caret-diagnostics", "-fno-show-source-location"]);
     command
 }
 

@@ -26,6 +26,8 @@ struct Workplace {
     /// Removed when the job ends, however it ends.
     scratch: PathBuf,
     exchange: File,
+    /// Where a plugin's warnings go. This was standard output.
+    warnings: File,
 }
 
 /// Runs the job on standard input. `arguments` are those after [`CHILD_FLAG`].
@@ -73,7 +75,9 @@ impl Workplace {
         // SAFETY: the parent has finished writing this file in memory, and from here on it is only appended to.
         let map = Box::leak(Box::new(unsafe { memmap2::Mmap::map(&exchange)? }));
         let job = Job::read(map).ok_or_else(misuse)?;
-        Ok((parent, Self { job, threads, scratch: scratch.into(), exchange }))
+        let warnings = File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        rustix::stdio::dup2_stdout(io::stderr())?;
+        Ok((parent, Self { job, threads, scratch: scratch.into(), exchange, warnings }))
     }
 
     /// Where a generator writes a result that is the link's whole output.

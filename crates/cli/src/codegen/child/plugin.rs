@@ -286,17 +286,26 @@ unsafe extern "C" fn add_input_file(path: *const c_char) -> Status {
 /// In C this is variadic, which stable Rust cannot define. Linux's 64-bit ABIs pass the first four integers and
 /// pointers of a variadic call as they would named ones, and no message of either plugin has more.
 unsafe extern "C" fn message(level: c_int, format: *const c_char, a: usize, b: usize, c: usize, d: usize) -> Status {
+    const INFO: c_int = 0;
+    const WARNING: c_int = 1;
     const ERROR: c_int = 2;
-    // SAFETY: the plugin passes a format and its arguments. `dprintf` reads only those that the format names.
+    let workplace = host().workplace;
+    // GCC's warnings never fail a link of GNU ld's, not even under --fatal-warnings.
+    let is_llvm = workplace.job.recipe.route == Route::LlvmPlugin;
+    let descriptor = if is_llvm && level == WARNING { workplace.warnings.as_raw_fd() } else { libc::STDERR_FILENO };
+    // SAFETY: the plugin passes a C string.
+    let text = unsafe { CStr::from_ptr(format) }.to_bytes();
+    let label: &[u8] = if is_llvm && level == INFO { b"remark: " } else { b"" };
+    // One write for the whole line, as ThinLTO reports from several threads.
+    let line = [label, text.strip_prefix(b"LLVM gold plugin: ").unwrap_or(text), b"\n\0"].concat();
+    // SAFETY: the plugin passes the arguments of its format, and `dprintf` reads only those that the format names.
     unsafe {
-        let text = CStr::from_ptr(format).to_bytes();
         if text.iter().filter(|byte| **byte == b'%').count() <= 4 {
-            dprintf(libc::STDERR_FILENO, format, a, b, c, d);
+            dprintf(descriptor, line.as_ptr().cast(), a, b, c, d);
         } else {
-            eprint!("{}", String::from_utf8_lossy(text));
+            dprintf(descriptor, c"%s".as_ptr(), line.as_ptr());
         }
     }
-    eprintln!();
     if level >= ERROR {
         // SAFETY: `_exit` runs no destructors, which LLVM's other threads could still be relying on.
         unsafe { libc::_exit(1) };
