@@ -1,25 +1,30 @@
-//! Offload bundles, compressed bundles and offload containers, as bytes.
+//! Offload bundles, compressed bundles, offload containers and fat binaries, as bytes.
 //!
-//! To read, find each [`Stored`] bundle, [`unpack`](Stored::unpack) it and take its
-//! [`entries`](Unpacked::entries). To write, lay entries out with [`write_bundle`], then [`compress`] the pieces or
-//! write them as they are. Nothing here knows ELF.
+//! To read, find each [`StoredBundle`], [`unpack`](StoredBundle::unpack) it and take its
+//! [`entries`](UnpackedBundle::entries). To write, lay entries out with [`write_bundle`], then [`compress`] the pieces or
+//! write them as they are. Nothing here reads or writes ELF.
 
-mod compressed;
-mod container;
-mod entry_id;
-mod error;
-mod fields;
-mod plain;
-mod stored;
-mod target_id;
-mod text;
+pub mod fat_binary;
+mod format;
+mod host_object;
+mod select;
 
-pub use compressed::{CompressedHeader, Compression, ContentHash, Method, compress, has_stray_magic, recompress};
-pub use container::{CONTAINER_SECTION, Image, OffloadKind, is_container, read_containers};
-pub use entry_id::{EntryId, HOST_ENTRY_ID, entry_id_of_section, section_name};
-pub use error::{Error, Result};
-pub use plain::{Entry, NewEntry, PAGE_ALIGNMENT, Pieces, read_bundle, total_size, write_bundle, zeros};
-pub use stored::{Stored, Unpacked, is_bundle, is_known_bundle, walk};
-pub use target_id::TargetId;
-pub use text::{read_text_bundle, write_text_bundle};
+pub use format::compressed::{
+    CompressedHeader, Compression, CompressionMethod, ContentHash, compress, has_stray_magic,
+};
+pub use format::container::{OffloadImage, OffloadKind, is_container, read_containers};
+pub use format::error::{Error, Result};
+pub use format::pieces::{Pieces, total_size, zeros};
+pub use format::plain::{BundleEntry, NewBundleEntry, PAGE_ALIGNMENT, read_bundle, write_bundle};
+pub use format::stored::{StoredBundle, UnpackedBundle, is_bundle, is_known_bundle, recompress, walk};
+pub use format::text::{read_text_bundle, write_text_bundle};
+pub use host_object::{CONTAINER_SECTION, entry_id_of_section, section_name};
+pub use select::entry_id::{EntryId, HOST_ENTRY_ID};
+pub use select::target_id::TargetId;
 pub use zstd::zstd_safe::version_number as zstd_version;
+
+// The names that these types had in release 0.1.0.
+pub use self::{
+    BundleEntry as Entry, CompressionMethod as Method, NewBundleEntry as NewEntry, OffloadImage as Image,
+    StoredBundle as Stored, UnpackedBundle as Unpacked,
+};

@@ -13,21 +13,23 @@ fn random_entries(rng: &mut Rng) -> Model {
         let phrase = |_| if rng.bool() { phrases[rng.usize(..5)].to_vec() } else { rng.u64(..).to_le_bytes().to_vec() };
         (format!("hipv4-amdgcn-amd-amdhsa--gfx{index}"), (0..index * 7 % 40).flat_map(phrase).collect())
     };
-    (0..9).map(entry).collect::<Model>().into_iter().filter(|_| rng.bool()).collect()
+    let mut model: Model = (0..9).map(entry).collect();
+    model.retain(|_| rng.bool());
+    model
 }
 
 /// Each payload is cut in two at a random place.
-fn new_entries<'m>(rng: &mut Rng, model: &'m Model) -> Vec<NewEntry<'m>> {
+fn new_entries<'m>(rng: &mut Rng, model: &'m Model) -> Vec<NewBundleEntry<'m>> {
     let entry = |(id, bytes): &'m (String, Vec<u8>)| {
         let (first, second) = bytes.split_at(rng.usize(..=bytes.len()));
-        NewEntry { id: id.clone(), pieces: vec![first.into(), second.into()] }
+        NewBundleEntry { id: id.clone(), pieces: vec![first.into(), second.into()] }
     };
     model.iter().map(entry).collect()
 }
 
-fn version_1(plain: &[u8], method: Method) -> Vec<u8> {
+fn version_1(plain: &[u8], method: CompressionMethod) -> Vec<u8> {
     let header = [&b"CCOB\x01\0"[..], &[method as u8, 0], &(plain.len() as u32).to_le_bytes(), &[0; 8]].concat();
-    if method == Method::Zstd {
+    if method == CompressionMethod::Zstd {
         // A stream, so its frame states no size.
         return [header, zstd::encode_all(plain, 1).unwrap()].concat();
     }
@@ -40,8 +42,8 @@ fn in_random_form(rng: &mut Rng, model: &Model) -> Vec<u8> {
     let plain = write_bundle(new_entries(rng, model), 1 << rng.u32(..=12));
     let hash = if rng.bool() { ContentHash::Md5 } else { ContentHash::Xxh3 };
     match rng.u16(..5) {
-        0 => version_1(&plain.concat(), Method::Zlib),
-        1 => version_1(&plain.concat(), Method::Zstd),
+        0 => version_1(&plain.concat(), CompressionMethod::Zlib),
+        1 => version_1(&plain.concat(), CompressionMethod::Zstd),
         version @ (2 | 3) => {
             compress(&plain, &Compression { level: rng.i32(-3..8), version: Some(version), hash }).unwrap()
         }
@@ -49,7 +51,7 @@ fn in_random_form(rng: &mut Rng, model: &Model) -> Vec<u8> {
     }
 }
 
-fn model_of(entries: &[Entry<'_>]) -> Model {
+fn model_of(entries: &[BundleEntry<'_>]) -> Model {
     entries.iter().map(|entry| (entry.id.to_owned(), entry.bytes.to_vec())).collect()
 }
 
@@ -60,7 +62,9 @@ fn read_section(section: &[u8]) -> Result<Vec<Model>> {
 /// An offload container of either version. Version 1 takes one image.
 fn container(version: u32, images: &[(String, Vec<u8>)]) -> Vec<u8> {
     let words = |values: &[usize]| values.iter().flat_map(|&value| (value as u64).to_le_bytes()).collect::<Vec<_>>();
-    let (mut table, mut heap, heap_start) = (Vec::new(), Vec::new(), 32 + 40 * images.len());
+    let mut table = Vec::new();
+    let mut heap = Vec::new();
+    let heap_start = 32 + 40 * images.len();
     for (target, bytes) in images {
         let key = heap_start + heap.len();
         let string = [key, key + 5, target.len()];
@@ -104,7 +108,7 @@ fn text_bundles_and_containers_read_back() {
 
 #[test]
 fn compression_depends_on_every_byte_and_not_on_the_pieces() {
-    let hash = |bundle: &[u8]| Stored::at(bundle, 0).unwrap().header.unwrap().hash;
+    let hash = |bundle: &[u8]| StoredBundle::at(bundle, 0).unwrap().header.unwrap().hash;
     for seed in 0..100 {
         let rng = &mut Rng::with_seed(seed);
         let model = random_entries(rng);
@@ -124,7 +128,8 @@ fn a_table_that_targets_share_is_stored_once_with_any_number_of_threads() {
     Rng::with_seed(0).fill(&mut table);
     // The larger bundle is one that zstd's own threads share.
     for copies in [3, 22] {
-        let plain = write_bundle((0..copies).map(|index| NewEntry::new(index.to_string(), &table)).collect(), 4096);
+        let plain =
+            write_bundle((0..copies).map(|index| NewBundleEntry::new(index.to_string(), &table)).collect(), 4096);
         let [one, many] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| compress(&plain, &Compression::default()).unwrap())
@@ -141,17 +146,29 @@ fn a_magic_in_the_content_is_not_seen_in_the_compressed_bundle() {
     for place in [0, 1000, 200_000] {
         payload[place..place + 4].copy_from_slice(b"CCOB");
     }
-    let plain = write_bundle(vec![NewEntry::new("one", &payload), NewEntry::new("two", &payload)], 4096).concat();
-    let from_elsewhere = version_1(&plain, Method::Zstd);
+    let plain =
+        write_bundle(vec![NewBundleEntry::new("one", &payload), NewBundleEntry::new("two", &payload)], 4096).concat();
+    let from_elsewhere = version_1(&plain, CompressionMethod::Zstd);
     assert!(has_stray_magic(&from_elsewhere));
-    let stored = Stored::at(&from_elsewhere, 0).unwrap();
+    let stored = StoredBundle::at(&from_elsewhere, 0).unwrap();
     let settings = Compression::default();
     for bundle in [compress(&[(&plain).into()], &settings), recompress(&stored, &stored.unpack().unwrap(), &settings)] {
         let bundle = bundle.unwrap();
         assert_eq!(bundle.windows(4).filter(|bytes| bytes == b"CCOB").count(), 1);
-        assert!(Stored::at(&bundle, 0).unwrap().unpack().unwrap().bytes == plain);
+        assert!(StoredBundle::at(&bundle, 0).unwrap().unpack().unwrap().bytes == plain);
         assert!(bundle.len() < payload.len() * 11 / 10, "the second copy took space");
     }
+}
+
+#[test]
+fn the_names_of_the_first_release_still_serve() {
+    let bundle = compress(&write_bundle(vec![NewEntry::new("id", &b"code"[..])], 1), &Compression::default()).unwrap();
+    let stored: Stored<'_> = Stored::at(&bundle, 0).unwrap();
+    assert!(matches!(stored.header, Some(CompressedHeader { method: Method::Zstd, .. })));
+    let unpacked: Unpacked<'_> = stored.unpack().unwrap();
+    assert_eq!(unpacked.entries().unwrap(), [Entry { id: "id", offset: 58, bytes: b"code" }]);
+    let image = Image { offload_kind: OffloadKind::Hip, triple: "", target: "gfx90a", bytes: b"code" };
+    assert_eq!(read_containers(&container(1, &[("gfx90a".into(), b"code".into())])).unwrap(), [image]);
 }
 
 #[test]
@@ -160,7 +177,8 @@ fn a_cut_bundle_or_container_is_refused() {
         let rng = &mut Rng::with_seed(seed);
         let mut model = random_entries(rng);
         model.push(("last".into(), vec![1; 9]));
-        let (bundle, container) = (in_random_form(rng, &model), container(2, &model));
+        let bundle = in_random_form(rng, &model);
+        let container = container(2, &model);
         assert!(read_section(&bundle[..rng.usize(1..bundle.len())]).is_err(), "seed {seed}");
         assert!(read_containers(&container[..rng.usize(1..container.len())]).is_err(), "seed {seed}");
     }

@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::path::Path;
@@ -24,17 +25,17 @@ const INDEX_VERSION: u32 = 1;
 
 pub(super) struct DebugDirectory<'p> {
     path: &'p Path,
-    records: Mutex<BTreeSet<Record>>,
+    records: Mutex<BTreeSet<IndexRecord>>,
 }
 
 #[derive(Serialize, Deserialize)]
 struct Index {
     version: u32,
-    code_objects: BTreeSet<Record>,
+    code_objects: BTreeSet<IndexRecord>,
 }
 
 #[derive(Serialize, Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Record {
+struct IndexRecord {
     target: String,
     /// Of the shipped code object, as is `size`.
     sha256: String,
@@ -52,9 +53,12 @@ impl<'p> DebugDirectory<'p> {
     pub fn add(&self, target: &str, unstripped: &[u8], shipped: &[Cow<'_, [u8]>]) -> Result<(), String> {
         let file = format!("{}-{}.co", file_name_part(target), &blake3::hash(unstripped).to_hex()[..32]);
         write_into_directory(&self.path.join(&file), unstripped).map_err(into_cause)?;
-        let digest = shipped.iter().fold(Sha256::new(), Sha256::chain_update).finalize();
-        let sha256 = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-        let record = Record { target: target.to_owned(), sha256, size: total_size(shipped), file };
+        let mut hasher = Sha256::new();
+        for piece in shipped {
+            hasher.update(piece);
+        }
+        let sha256 = hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect();
+        let record = IndexRecord { target: target.to_owned(), sha256, size: total_size(shipped), file };
         self.records.lock().unwrap_or_else(PoisonError::into_inner).insert(record);
         Ok(())
     }
@@ -66,23 +70,33 @@ impl<'p> DebugDirectory<'p> {
             return Ok(());
         }
         let path = self.path.join(INDEX_NAME);
-        let failure =
-            |cause: &dyn std::fmt::Display| Diagnostics::error(format!("cannot update {}: {cause}", path.display()));
-        let lock = File::open(self.path).map_err(|error| failure(&error))?;
-        flock(&lock, FlockOperation::LockExclusive).map_err(|error| failure(&error))?;
-        match fs::read(&path) {
-            Ok(text) => {
-                let index = serde_json::from_slice::<Index>(&text).ok().filter(|index| index.version == INDEX_VERSION);
-                let foreign = format!("it is not a debug index of version {INDEX_VERSION}; use another directory");
-                code_objects.append(&mut index.ok_or_else(|| failure(&foreign))?.code_objects);
-            }
-            Err(error) if error.kind() == ErrorKind::NotFound => {}
-            Err(error) => return Err(failure(&error)),
-        }
+        let lock = File::open(self.path).map_err(|error| cannot_update(&path, error))?;
+        flock(&lock, FlockOperation::LockExclusive).map_err(|error| cannot_update(&path, error))?;
+        code_objects.append(&mut read_index(&path)?);
         code_objects.retain(|record| self.path.join(&record.file).exists());
-        let text = serde_json::to_string_pretty(&Index { version: INDEX_VERSION, code_objects });
-        write_into_directory(&path, (text.map_err(|error| failure(&error))? + "\n").as_bytes())
+        let index = Index { version: INDEX_VERSION, code_objects };
+        let text = serde_json::to_string_pretty(&index).map_err(|error| cannot_update(&path, error))? + "\n";
+        write_into_directory(&path, text.as_bytes())
     }
+}
+
+/// The records that earlier links wrote.
+fn read_index(path: &Path) -> Result<BTreeSet<IndexRecord>, Diagnostics> {
+    let text = match fs::read(path) {
+        Ok(text) => text,
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(BTreeSet::new()),
+        Err(error) => return Err(cannot_update(path, error)),
+    };
+    if let Ok(index) = serde_json::from_slice::<Index>(&text)
+        && index.version == INDEX_VERSION
+    {
+        return Ok(index.code_objects);
+    }
+    Err(cannot_update(path, format!("it is not a debug index of version {INDEX_VERSION}; use another directory")))
+}
+
+fn cannot_update(path: &Path, cause: impl Display) -> Diagnostics {
+    Diagnostics::error(format!("cannot update {}: {cause}", path.display()))
 }
 
 #[cfg(test)]
@@ -101,6 +115,7 @@ mod tests {
         directory.add("gfx906", b"whole", &[Cow::Borrowed(b"stripped")]).unwrap();
         directory.write_index().unwrap();
         let written: serde_json::Value = serde_json::from_slice(&fs::read(index).unwrap()).unwrap();
-        assert_eq!((&written["code_objects"][0], &written["code_objects"][1]["size"]), (&record, &8.into()));
+        assert_eq!(written["code_objects"][0], record);
+        assert_eq!(written["code_objects"][1]["size"], 8);
     }
 }

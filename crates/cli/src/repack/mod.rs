@@ -11,16 +11,17 @@ mod selection;
 use std::borrow::Cow;
 use std::sync::atomic::{AtomicU16, Ordering};
 
+use offld_bundler::fat_binary::Replacement;
 use offld_bundler::{
-    Compression, Entry, EntryId, HOST_ENTRY_ID, NewEntry, PAGE_ALIGNMENT, Pieces, Stored, TargetId, write_bundle,
+    BundleEntry, Compression, EntryId, HOST_ENTRY_ID, NewBundleEntry, PAGE_ALIGNMENT, Pieces, StoredBundle, TargetId,
+    UnpackedBundle, write_bundle,
 };
 use offld_linker::{Diagnostics, Payload, Resolved, Result, Store, TailSection};
 use rayon::prelude::*;
 
 use self::debug_directory::DebugDirectory;
-use self::section::{Contents, Replacement};
-pub(crate) use self::section::{Obstacle, find_bundles};
 use self::selection::Selection;
+pub(crate) use self::selection::droppable_target;
 use crate::budget::{DEFAULT_BUDGET, map_within_budget};
 use crate::cache::{Cache, Key};
 use crate::command::OffloadOptions;
@@ -30,6 +31,15 @@ use crate::progress::Task;
 
 /// The runtime reads the table of a plain bundle from this many bytes.
 const MAX_TABLE_SIZE: usize = 4096;
+
+/// A result whose error is only the cause. The caller knows the file and the bundle to name with it.
+type Checked<T> = std::result::Result<T, String>;
+
+/// A bundle that an input object brings along.
+struct FinishedBundle<'s, 'a> {
+    section: &'s TailSection<'a>,
+    stored: &'s StoredBundle<'a>,
+}
 
 /// Whether the options can change a finished bundle. If not, bundles need not even be read.
 pub(crate) fn is_needed(options: &OffloadOptions) -> bool {
@@ -71,12 +81,14 @@ impl<'o> Repacker<'o> {
 
     /// Makes one bundle of code objects, in the order given. It belongs at a multiple of 4096.
     pub fn bundle<'a>(&self, code_objects: &[(TargetId, &'a [u8])]) -> Result<Pieces<'a>> {
-        selection::refuse_conflicts(code_objects.iter().map(|(target, _)| target)).map_err(Diagnostics::error)?;
-        let mut entries = vec![NewEntry { id: HOST_ENTRY_ID.to_owned(), pieces: Vec::new() }];
+        let targets: Vec<_> = code_objects.iter().map(|(target, _)| target).collect();
+        selection::refuse_conflicts(&targets).map_err(Diagnostics::error)?;
+        let mut entries = vec![NewBundleEntry { id: HOST_ENTRY_ID.to_owned(), pieces: Vec::new() }];
         for (target, bytes) in code_objects {
             let id = EntryId::for_code_object(target);
             let stripped = self.strip(&id, bytes).map_err(Diagnostics::error)?;
-            entries.push(NewEntry { id, pieces: stripped.unwrap_or_else(|| vec![Cow::Borrowed(*bytes)]) });
+            let pieces = stripped.unwrap_or_else(|| vec![Cow::Borrowed(*bytes)]);
+            entries.push(NewBundleEntry { id, pieces });
         }
         let plain = write_bundle(entries, PAGE_ALIGNMENT);
         if self.options.compress != Some(true) {
@@ -92,32 +104,29 @@ impl<'o> Repacker<'o> {
     pub fn repack<'a>(&self, sections: &[TailSection<'a>], store: &Store) -> Result<(Vec<Payload<'a>>, Diagnostics)> {
         let _span = tracing::info_span!("repack bundles").entered();
         let mut diagnostics = Diagnostics::default();
-        let understood = section::read_all(sections, store, &mut diagnostics);
+        let sections = section::split_all(sections, store, &mut diagnostics);
         diagnostics.check()?;
 
-        let bundles: Vec<_> =
-            understood.iter().flat_map(|it| it.bundles.iter().map(move |stored| (it.section, stored))).collect();
-        let task = Task::new("repacking bundles", bundles.iter().map(|(_, stored)| stored.unpacked_size()).sum());
-        let budget = self.options.memory.map_or(DEFAULT_BUDGET, |memory| memory.min(DEFAULT_BUDGET));
-        // A bundle is in memory twice: as it was read, and joined for the compressor.
-        let cost = |(_, stored): &(_, &Stored<'_>)| 2 * stored.unpacked_size();
-        let results = map_within_budget(&bundles, budget, cost, |(section, stored)| {
-            let result = self.repack_bundle(stored).map_err(|error| locate(&section.input, section.bytes, error));
-            store.release(stored.bytes);
-            task.advance(stored.unpacked_size());
-            result
-        });
-
+        let mut bundles = Vec::new();
+        for split in &sections {
+            bundles.extend(split.bundles.iter().map(|stored| FinishedBundle { section: split.section, stored }));
+        }
         let mut replacements = Vec::new();
-        for result in results {
-            result.map(|replacement| replacements.push(replacement)).unwrap_or_else(|error| diagnostics.append(error));
+        for result in self.repack_in_parallel(&bundles, store) {
+            match result {
+                Ok(replacement) => replacements.push(replacement),
+                Err(error) => diagnostics.append(error),
+            }
         }
         diagnostics.check()?;
+
         let mut replacements = replacements.into_iter();
-        let payload = |contents: &Contents<'_, 'a>| {
-            contents.payload(replacements.by_ref().take(contents.bundles.len()).collect())
-        };
-        Ok((understood.iter().filter_map(payload).collect(), diagnostics))
+        let mut payloads = Vec::new();
+        for split in &sections {
+            let of_section = replacements.by_ref().take(split.bundles.len()).collect();
+            payloads.extend(split.payload(of_section));
+        }
+        Ok((payloads, diagnostics))
     }
 
     /// Warns if the HIP runtime among the inputs cannot be trusted with the bundles that were made.
@@ -131,49 +140,80 @@ impl<'o> Repacker<'o> {
     /// Refuses a named target that no bundle had, and writes the index of the debug directory.
     pub fn finish(self) -> Result<()> {
         self.selection.refuse_unmatched()?;
-        self.debug_directory.map_or(Ok(()), DebugDirectory::write_index)
+        if let Some(directory) = self.debug_directory {
+            directory.write_index()?;
+        }
+        Ok(())
+    }
+
+    /// One result of [`repack_bundle`](Self::repack_bundle) for each of `bundles`, within the bound on memory.
+    fn repack_in_parallel<'a>(
+        &self,
+        bundles: &[FinishedBundle<'_, 'a>],
+        store: &Store,
+    ) -> Vec<Result<Option<Replacement<'a>>>> {
+        let task = Task::new("repacking bundles", bundles.iter().map(|bundle| bundle.stored.unpacked_size()).sum());
+        let budget = self.options.memory.map_or(DEFAULT_BUDGET, |memory| memory.min(DEFAULT_BUDGET));
+        // A bundle is in memory twice: as it was read, and joined for the compressor.
+        let cost = |bundle: &FinishedBundle<'_, 'a>| 2 * bundle.stored.unpacked_size();
+        map_within_budget(bundles, budget, cost, |FinishedBundle { section, stored }| {
+            let result = self.repack_bundle(stored);
+            store.release(stored.bytes);
+            task.advance(stored.unpacked_size());
+            result.map_err(|error| locate(&section.input, section.bytes, error))
+        })
     }
 
     /// What takes the place of one finished bundle; `None` if it stays as it is.
-    fn repack_bundle<'a>(&self, stored: &Stored<'a>) -> offld_bundler::Result<Option<Replacement<'a>>> {
+    fn repack_bundle<'a>(&self, stored: &StoredBundle<'a>) -> offld_bundler::Result<Option<Replacement<'a>>> {
         let _span = tracing::info_span!("repack a bundle").entered();
         let unpacked = stored.unpack()?;
-        let at_bundle = |cause| offld_bundler::Error::Malformed { offset: stored.offset as u64, cause };
         let was_compressed = stored.header.is_some();
-        let will_be_compressed = self.options.compress.unwrap_or(was_compressed);
-        let edited = self.edit(&unpacked.entries()?, will_be_compressed).map_err(at_bundle)?;
-        if will_be_compressed {
-            let keeps_payload = was_compressed && self.options.compression_level.is_none();
-            let bytes = match edited {
-                None if keeps_payload && self.options.compress.is_none() && self.options.bundle_version.is_none() => {
-                    self.note_version(stored.bytes);
-                    return Ok(None);
-                }
-                None if keeps_payload => offld_bundler::recompress(stored, &unpacked, &self.compression())?,
-                None => self.compress(&[Cow::Borrowed(&unpacked.bytes)]).map_err(at_bundle)?,
-                Some(pieces) => self.compress(&pieces).map_err(at_bundle)?,
-            };
-            self.note_version(&bytes);
-            return Ok(Some(Replacement { pieces: vec![bytes.into()], is_compressed: true }));
+        if !self.options.compress.unwrap_or(was_compressed) {
+            let pieces = self.repack_as_plain(stored, &unpacked)?;
+            return Ok(pieces.map(|pieces| Replacement { pieces, is_compressed: false }));
         }
-        if !was_compressed && edited.is_none() {
-            return Ok(None);
-        }
-        let pieces = match edited {
+        let bytes = self.repack_as_compressed(stored, &unpacked)?;
+        self.note_version(bytes.as_deref().unwrap_or(stored.bytes));
+        Ok(bytes.map(|bytes| Replacement { pieces: vec![bytes.into()], is_compressed: true }))
+    }
+
+    fn repack_as_plain<'a>(
+        &self,
+        stored: &StoredBundle<'a>,
+        unpacked: &UnpackedBundle<'a>,
+    ) -> offld_bundler::Result<Option<Pieces<'a>>> {
+        let entries = unpacked.entries()?;
+        let pieces = match self.edit(&entries, false).map_err(|cause| error_in(stored, cause))? {
             Some(pieces) => pieces,
-            None => write_bundle(unpacked.entries()?.iter().map(unchanged).collect(), PAGE_ALIGNMENT),
+            None if stored.header.is_some() => write_bundle(entries.iter().map(unchanged).collect(), PAGE_ALIGNMENT),
+            None => return Ok(None),
         };
-        check_table(&pieces).map_err(at_bundle)?;
-        let pieces = pieces.into_iter().map(|piece| outliving_unpacked(piece, stored.bytes)).collect();
-        Ok(Some(Replacement { pieces, is_compressed: false }))
+        check_table(&pieces).map_err(|cause| error_in(stored, cause))?;
+        Ok(Some(pieces.into_iter().map(|piece| borrow_or_copy(piece, stored.bytes)).collect()))
+    }
+
+    fn repack_as_compressed(
+        &self,
+        stored: &StoredBundle<'_>,
+        unpacked: &UnpackedBundle<'_>,
+    ) -> offld_bundler::Result<Option<Vec<u8>>> {
+        let edited = self.edit(&unpacked.entries()?, true).map_err(|cause| error_in(stored, cause))?;
+        let keeps_payload = edited.is_none() && stored.header.is_some() && self.options.compression_level.is_none();
+        if keeps_payload {
+            let keeps_header = self.options.compress.is_none() && self.options.bundle_version.is_none();
+            if keeps_header {
+                return Ok(None);
+            }
+            return offld_bundler::recompress(stored, unpacked, &self.compression()).map(Some);
+        }
+        let plain = edited.unwrap_or_else(|| vec![Cow::Borrowed(&unpacked.bytes)]);
+        let compressed = self.compress(&plain).map_err(|cause| error_in(stored, cause))?;
+        Ok(Some(compressed))
     }
 
     /// The plain bundle of `entries` after dropping targets, stripping and respelling ids; `None` if nothing changes.
-    fn edit<'a>(
-        &self,
-        entries: &[Entry<'a>],
-        will_be_compressed: bool,
-    ) -> std::result::Result<Option<Pieces<'a>>, String> {
+    fn edit<'a>(&self, entries: &[BundleEntry<'a>], will_be_compressed: bool) -> Checked<Option<Pieces<'a>>> {
         let kept = self.selection.keep(entries)?;
         let stripped: Vec<_> = kept.par_iter().map(|entry| self.strip(entry.id, entry.bytes)).collect();
         let mut is_changed = kept.len() != entries.len();
@@ -197,14 +237,17 @@ impl<'o> Repacker<'o> {
     }
 
     /// The payload of an entry without debug information, if that is wanted and it has any.
-    fn strip<'a>(&self, id: &str, bytes: &'a [u8]) -> std::result::Result<Option<Pieces<'a>>, String> {
-        if !(self.options.strip_debug || self.debug_directory.is_some()) || !strip::is_code_object(bytes) {
+    fn strip<'a>(&self, id: &str, bytes: &'a [u8]) -> Checked<Option<Pieces<'a>>> {
+        let is_wanted = self.options.strip_debug || self.debug_directory.is_some();
+        if !is_wanted || !strip::is_code_object(bytes) {
             return Ok(None);
         }
         let stripped =
             strip::strip_debug(bytes).map_err(|cause| format!("cannot strip the code object {id}: {cause}"))?;
         if let Some(directory) = &self.debug_directory {
-            directory.add(EntryId::parse(id).target, bytes, stripped.as_deref().unwrap_or(&[bytes.into()]))?;
+            let whole = [Cow::Borrowed(bytes)];
+            let shipped = stripped.as_deref().unwrap_or(&whole);
+            directory.add(EntryId::parse(id).target, bytes, shipped)?;
         }
         Ok(stripped)
     }
@@ -215,7 +258,7 @@ impl<'o> Repacker<'o> {
         Compression { level, version: self.options.bundle_version, ..default }
     }
 
-    fn compress(&self, plain: &[Cow<'_, [u8]>]) -> std::result::Result<Vec<u8>, String> {
+    fn compress(&self, plain: &[Cow<'_, [u8]>]) -> Checked<Vec<u8>> {
         let settings = self.compression();
         let compress = || offld_bundler::compress(plain, &settings).map_err(|error| error.to_string());
         let Some(cache) = self.cache else { return compress() };
@@ -234,25 +277,33 @@ impl<'o> Repacker<'o> {
 
     /// Records that the link ships this compressed bundle.
     fn note_version(&self, bundle: &[u8]) {
-        if let Ok(Stored { header: Some(header), .. }) = Stored::at(bundle, 0) {
+        if let Ok(StoredBundle { header: Some(header), .. }) = StoredBundle::at(bundle, 0) {
             self.highest_version.fetch_max(header.version, Ordering::Relaxed);
         }
     }
 }
 
-fn unchanged<'a>(entry: &Entry<'a>) -> NewEntry<'a> {
-    NewEntry::new(entry.id, entry.bytes)
+fn error_in(bundle: &StoredBundle<'_>, cause: String) -> offld_bundler::Error {
+    offld_bundler::Error::Malformed { offset: bundle.offset as u64, cause }
 }
 
-fn check_table(plain: &Pieces<'_>) -> std::result::Result<(), String> {
-    if plain[0].len() > MAX_TABLE_SIZE {
+fn unchanged<'a>(entry: &BundleEntry<'a>) -> NewBundleEntry<'a> {
+    NewBundleEntry::new(entry.id, entry.bytes)
+}
+
+fn check_table(plain: &Pieces<'_>) -> Checked<()> {
+    let table = &plain[0];
+    if table.len() > MAX_TABLE_SIZE {
         return Err("too many targets for the runtime to read from a plain bundle; use --offload-compress".to_owned());
     }
     Ok(())
 }
 
-/// A piece that lies in `stored` stays a slice of it, so that the kernel can copy it. Any other is copied now.
-fn outliving_unpacked<'a>(piece: Cow<'_, [u8]>, stored: &'a [u8]) -> Cow<'a, [u8]> {
-    let slice = offset_in(stored, &piece).map(|start| &stored[start..start + piece.len()]);
-    slice.map_or_else(|| piece.into_owned().into(), Cow::Borrowed)
+/// A piece that lies in `stored` stays a slice of it, so that the kernel can copy it. Any other is copied now, because
+/// the unpacked bundle is about to be freed.
+fn borrow_or_copy<'a>(piece: Cow<'_, [u8]>, stored: &'a [u8]) -> Cow<'a, [u8]> {
+    match offset_in(stored, &piece) {
+        Some(start) => Cow::Borrowed(&stored[start..start + piece.len()]),
+        None => Cow::Owned(piece.into_owned()),
+    }
 }

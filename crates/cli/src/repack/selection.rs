@@ -3,17 +3,18 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use offld_bundler::{Entry, EntryId, TargetId};
+use offld_bundler::{BundleEntry, EntryId, TargetId};
 use offld_linker::Diagnostics;
 
 /// The named targets, and what the bundles of a link had to offer.
 pub(super) struct Selection {
     names: Vec<TargetId>,
+    /// The targets of all bundles so far.
     seen: Mutex<BTreeSet<TargetId>>,
 }
 
 impl Selection {
-    /// No names select everything.
+    /// Without names, everything is selected.
     pub fn new(names: &[String]) -> Result<Self, Diagnostics> {
         let names = names.iter().map(|name| name.parse()).collect::<offld_bundler::Result<_>>();
         let names = names.map_err(|error| Diagnostics::error(format!("--offload-arch: {error}")))?;
@@ -39,31 +40,48 @@ impl Selection {
     }
 
     /// The entries of one finished bundle that stay. Only HIP device code is ever dropped.
-    pub fn keep<'a>(&self, entries: &[Entry<'a>]) -> Result<Vec<Entry<'a>>, String> {
-        let target_of = |entry: &Entry<'_>| Some(EntryId::parse(entry.id)).filter(EntryId::is_hip)?.target_id();
-        let (indices, targets): (Vec<_>, Vec<_>) =
-            entries.iter().enumerate().filter_map(|(index, entry)| Some((index, target_of(entry)?))).unzip();
-        let kept = self.select(&targets)?;
-        let stays = |index| indices.binary_search(&index).ok().is_none_or(|at| kept.binary_search(&at).is_ok());
-        Ok(entries.iter().enumerate().filter(|&(index, _)| stays(index)).map(|(_, entry)| *entry).collect())
+    pub fn keep<'a>(&self, entries: &[BundleEntry<'a>]) -> Result<Vec<BundleEntry<'a>>, String> {
+        let entry_targets: Vec<_> = entries.iter().map(|entry| droppable_target(entry.id)).collect();
+        let targets: Vec<_> = entry_targets.iter().flatten().cloned().collect();
+        let selected: BTreeSet<_> = self.select(&targets)?.into_iter().map(|index| &targets[index]).collect();
+        let mut kept = Vec::new();
+        for (entry, target) in entries.iter().zip(&entry_targets) {
+            if target.as_ref().is_none_or(|target| selected.contains(target)) {
+                kept.push(*entry);
+            }
+        }
+        Ok(kept)
     }
 
-    /// A link without any device code passes, since `OFFLD_FLAGS` reaches every link of a build.
+    /// Refuses each name that no bundle had code for.
     pub fn refuse_unmatched(self) -> Result<(), Diagnostics> {
         let seen = Vec::from_iter(self.seen.into_inner().unwrap_or_else(PoisonError::into_inner));
+        // A link without any device code passes, since OFFLD_FLAGS reaches every link of a build.
+        if seen.is_empty() {
+            return Ok(());
+        }
         let mut diagnostics = Diagnostics::default();
-        for name in self.names.iter().filter(|name| !seen.is_empty() && name.select(&seen).is_empty()) {
-            let seen = list(&seen, ", ");
-            diagnostics.add_error(format!("--offload-arch: no input has code for {name}\n>>> the inputs have {seen}"));
+        for name in &self.names {
+            if name.select(&seen).is_empty() {
+                let seen = list(&seen, ", ");
+                let message = format!("--offload-arch: no input has code for {name}\n>>> the inputs have {seen}");
+                diagnostics.add_error(message);
+            }
         }
         diagnostics.check()
     }
 }
 
+/// The target of the entry with this id, if `--offload-arch` may drop the entry.
+pub(crate) fn droppable_target(id: &str) -> Option<TargetId> {
+    let id = EntryId::parse(id);
+    if id.is_hip() { id.target_id() } else { None }
+}
+
 /// Refuses targets between which the runtime could not choose.
-pub(super) fn refuse_conflicts<'t>(mut targets: impl Iterator<Item = &'t TargetId> + Clone) -> Result<(), String> {
-    while let Some(first) = targets.next() {
-        if let Some(second) = targets.clone().find(|other| first.conflicts_with(other)) {
+pub(super) fn refuse_conflicts(targets: &[&TargetId]) -> Result<(), String> {
+    for (index, first) in targets.iter().enumerate() {
+        if let Some(second) = targets[index + 1..].iter().find(|other| first.conflicts_with(other)) {
             return Err(format!(
                 "one bundle cannot hold code for both {first} and {second}: the runtime could not choose between them"
             ));

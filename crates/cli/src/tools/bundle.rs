@@ -38,8 +38,11 @@ pub(crate) struct Arguments {
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let store = Store::default();
-    let read = |path: &PathBuf| files::open(&store, path).and_then(|input| Ok((target_of(&input)?, input.bytes)));
-    let code_objects = arguments.code_objects.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let mut code_objects = Vec::new();
+    for path in &arguments.code_objects {
+        let input = files::open(&store, path)?;
+        code_objects.push((target_of(&input)?, input.bytes));
+    }
     let options = OffloadOptions {
         compress: Some(arguments.compress),
         compression_level: arguments.compression_level,
@@ -54,8 +57,9 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
 }
 
 fn target_of(input: &Input<'_>) -> Result<TargetId> {
-    let target = offld_amdgpu::TargetId::of_elf(input.bytes);
-    let target = target.ok_or_else(|| damaged(input, "not an AMDGPU code object for a known processor"))?;
+    let Some(target) = offld_amdgpu::TargetId::of_elf(input.bytes) else {
+        return Err(damaged(input, "not an AMDGPU code object for a known processor"));
+    };
     if !strip::is_code_object(input.bytes) {
         return Err(damaged(input, "the runtime cannot load a relocatable object; link it with `offld -shared` first"));
     }

@@ -19,18 +19,7 @@ pub(super) struct Arguments {
 }
 
 pub(super) fn report(arguments: &Arguments) -> String {
-    let mut found: Vec<_> = match &arguments.llvm_dir {
-        Some(directory) => Llvm::at(directory).into_iter().collect(),
-        None => toolchain::installed().collect(),
-    };
-    let mut seen = HashSet::new();
-    found.retain(|llvm| llvm.generator.canonicalize().is_ok_and(|generator| seen.insert(generator)));
-    // Debian's /usr has links to the compilers of prefixes that are listed with their plugins.
-    let plugins: Vec<_> = found.iter().filter(|llvm| llvm.is_plugin).map(|llvm| llvm.prefix.clone()).collect();
-    let is_alias =
-        |llvm: &Llvm| llvm.generator.canonicalize().is_ok_and(|it| plugins.iter().any(|at| it.starts_with(at)));
-    found.retain(|llvm| llvm.is_plugin || !is_alias(llvm));
-
+    let found = toolchains(arguments);
     let mut text = String::from("LLVM (bitcode gets the first of its own version, else the next newer one)\n");
     text.extend(found.iter().map(describe_llvm));
     if found.is_empty() {
@@ -44,6 +33,32 @@ pub(super) fn report(arguments: &Arguments) -> String {
         text += "  none found: set ROCM_PATH or LD_LIBRARY_PATH. offld itself needs none\n";
     }
     text
+}
+
+/// Each installed LLVM, once.
+fn toolchains(arguments: &Arguments) -> Vec<Llvm> {
+    let candidates: Vec<_> = match &arguments.llvm_dir {
+        Some(directory) => Llvm::at(directory).into_iter().collect(),
+        None => toolchain::installed().collect(),
+    };
+    let mut seen = HashSet::new();
+    let mut found = Vec::new();
+    for llvm in candidates {
+        if let Ok(generator) = llvm.generator.canonicalize()
+            && seen.insert(generator)
+        {
+            found.push(llvm);
+        }
+    }
+    // Debian's /usr has links to the compilers of prefixes that are listed with their plugins.
+    let plugin_prefixes: Vec<_> = found.iter().filter(|llvm| llvm.is_plugin).map(|llvm| llvm.prefix.clone()).collect();
+    found.retain(|llvm| llvm.is_plugin || !leads_into(&llvm.generator, &plugin_prefixes));
+    found
+}
+
+fn leads_into(path: &Path, folders: &[PathBuf]) -> bool {
+    let Ok(real_path) = path.canonicalize() else { return false };
+    folders.iter().any(|folder| real_path.starts_with(folder))
 }
 
 fn describe_llvm(llvm: &Llvm) -> String {
@@ -87,14 +102,15 @@ fn runtimes(folders: &LibraryFolders) -> Vec<PathBuf> {
 
 fn describe_runtime(file: &Path, folders: &LibraryFolders) -> String {
     let runtime = HipRuntime::examine(file, &folders.searched, &folders.usual);
-    let forms = match runtime.readable() {
+    let readable = runtime.readable();
+    let forms = match readable {
         Readable::Plain => "plain bundles only: do not use --offload-compress",
         Readable::Version2 => "plain bundles, and compressed bundles of version 2 (what offld writes below 4 GiB)",
         Readable::Version3 => "plain bundles, and compressed bundles of versions 2 and 3",
         Readable::Unknown => "plain bundles; compressed ones too if it is 6.2 or later and its comgr reads them",
     };
     let mut text = format!("  HIP {} in {}\n    reads {forms}\n", runtime.version, file.display());
-    if runtime.readable() == Readable::Plain {
+    if readable == Readable::Plain {
         return text;
     }
     let Some(comgr) = &runtime.comgr else {

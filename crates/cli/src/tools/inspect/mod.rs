@@ -9,15 +9,17 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use offld_bundler::Method;
+use offld_bundler::CompressionMethod;
 use offld_linker::{Diagnostics, Input, Result, Store};
 use rayon::prelude::*;
 
-use self::report::{Bundle, Kernel, REPORT_VERSION, Report, Target};
-use self::savings::{Measurement, Plan};
-use crate::device_code::{self, Form, Group, Part};
+use self::report::{BundleForm, BundleReport, KernelReport, REPORT_VERSION, Report, TargetReport};
+use self::savings::{Measurement, SamplingPlan};
+use crate::device_code::{self, DeviceCode, Packaging, Part};
 use crate::errors::damaged;
 use crate::{files, messages};
+
+const DEFAULT_KERNEL_COUNT: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -32,7 +34,8 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
-    let (store, mut warnings) = (Store::default(), Diagnostics::default());
+    let store = Store::default();
+    let mut warnings = Diagnostics::default();
     let input = files::open(&store, &arguments.file)?;
     let groups = device_code::find(&store, &input, &mut warnings)?;
     messages::warn(&warnings);
@@ -41,7 +44,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         report.kernels.truncate(arguments.kernels.unwrap_or(usize::MAX));
         serde_json::to_string_pretty(&report).map_err(|error| damaged(&input, error))? + "\n"
     } else {
-        table::render(&report, arguments.kernels.unwrap_or(10))
+        table::render(&report, arguments.kernels.unwrap_or(DEFAULT_KERNEL_COUNT))
     };
     messages::print(text.as_bytes())
 }
@@ -54,20 +57,22 @@ pub(crate) fn tables(input: &Input<'_>) -> Result<String> {
     Ok(table::render(&survey(input, &groups, &store)?, usize::MAX))
 }
 
-/// What one group contributes to the report.
+/// What one group of device code contributes to the report.
 struct Finding {
-    bundle: Bundle,
-    kernels: Vec<Kernel>,
+    bundle: BundleReport,
+    kernels: Vec<KernelReport>,
     measurement: Option<Measurement>,
 }
 
-fn survey(input: &Input<'_>, groups: &[Group<'_>], store: &Store) -> Result<Report> {
-    let plan = Plan::new(groups);
+fn survey(input: &Input<'_>, groups: &[DeviceCode<'_>], store: &Store) -> Result<Report> {
+    let plan = SamplingPlan::new(groups);
     let findings = device_code::visit_all("inspecting", groups, store, |index, parts| {
         examine(&groups[index], index, parts, &plan)
     })?;
 
-    let (mut bundles, mut kernels, mut measurements) = (Vec::new(), Vec::new(), Vec::new());
+    let mut bundles = Vec::new();
+    let mut kernels = Vec::new();
+    let mut measurements = Vec::new();
     for finding in findings {
         bundles.push(finding.bundle);
         kernels.extend(finding.kernels);
@@ -87,47 +92,56 @@ fn survey(input: &Input<'_>, groups: &[Group<'_>], store: &Store) -> Result<Repo
     })
 }
 
-fn examine(group: &Group<'_>, index: usize, parts: &[Part<'_>], plan: &Plan) -> Result<Finding> {
+fn examine(group: &DeviceCode<'_>, index: usize, parts: &[Part<'_>], plan: &SamplingPlan) -> Result<Finding> {
     let mut bundle = describe(group);
-    let failure = |part: &Part<'_>, cause: String| {
-        damaged(&group.input, format!("at offset {:#x}: {} is damaged: {cause}", bundle.offset.unwrap_or(0), part.id))
-    };
-    let read = |part| payload::read(part, index).map_err(|cause| failure(part, cause));
-    let payloads: Vec<_> = parts.par_iter().filter(|part| part.is_device_code()).map(read).collect();
-    let (entries, kernels): (Vec<_>, Vec<_>) = payloads.into_iter().collect::<Result<_>>()?;
-    bundle.entries = entries;
+    let device_parts: Vec<_> = parts.iter().filter(|part| part.is_device_code()).collect();
+    let payloads: Vec<_> = device_parts.par_iter().map(|part| payload::read(part, index)).collect();
+    let mut kernels = Vec::new();
+    for (part, payload) in device_parts.iter().zip(payloads) {
+        let payload = payload.map_err(|cause| {
+            let offset = bundle.offset.unwrap_or(0);
+            damaged(&group.input, format!("at offset {offset:#x}: {} is damaged: {cause}", part.id))
+        })?;
+        bundle.entries.push(payload.entry);
+        kernels.extend(payload.kernels);
+    }
     let measurement = savings::measure(group, index, parts, plan).map_err(|cause| damaged(&group.input, cause))?;
-    Ok(Finding { bundle, kernels: kernels.into_iter().flatten().collect(), measurement })
+    Ok(Finding { bundle, kernels, measurement })
 }
 
-fn describe(group: &Group<'_>) -> Bundle {
-    let (form, stored) = match &group.form {
-        Form::Bundle(stored) => (if stored.header.is_some() { "compressed" } else { "plain" }, Some(stored)),
-        Form::Sections(_) => ("sections", None),
-        Form::Containers(_) => ("containers", None),
-        Form::CodeObject(_) => ("bare", None),
+/// All that can be said of a group without reading its entries.
+fn describe(group: &DeviceCode<'_>) -> BundleReport {
+    let stored = match &group.packaging {
+        Packaging::Bundle(stored) => Some(stored),
+        _ => None,
     };
     let header = stored.and_then(|stored| stored.header);
-    let (size, unpacked_size) = group.sizes();
-    Bundle {
+    let form = match &group.packaging {
+        Packaging::Bundle(_) if header.is_some() => BundleForm::Compressed,
+        Packaging::Bundle(_) => BundleForm::Plain,
+        Packaging::Sections(_) => BundleForm::Sections,
+        Packaging::Containers(_) => BundleForm::Containers,
+        Packaging::CodeObject(_) => BundleForm::Bare,
+    };
+    BundleReport {
         member: group.input.name.member.as_deref().map(|name| String::from_utf8_lossy(name).into_owned()),
         offset: stored.map(|stored| stored.offset as u64),
         form,
         header_version: header.map(|header| header.version),
-        compression: header.map(|header| if header.method == Method::Zstd { "zstd" } else { "zlib" }),
-        size,
-        unpacked_size,
+        compression: header.map(|header| if header.method == CompressionMethod::Zstd { "zstd" } else { "zlib" }),
+        size: group.size(),
+        unpacked_size: group.unpacked_size(),
         entries: Vec::new(),
     }
 }
 
-fn total_by_target(bundles: &[Bundle]) -> Vec<Target> {
-    let mut targets: BTreeMap<_, Target> = BTreeMap::new();
+fn total_by_target(bundles: &[BundleReport]) -> Vec<TargetReport> {
+    let mut targets: BTreeMap<_, TargetReport> = BTreeMap::new();
     for entry in bundles.iter().flat_map(|bundle| &bundle.entries) {
         // Shorter names first, so that gfx900 comes before gfx1030.
-        let order = (entry.target.find([':', '-']).unwrap_or(entry.target.len()), &entry.target);
-        let total =
-            targets.entry(order).or_insert_with(|| Target { target: entry.target.clone(), ..Target::default() });
+        let name_length = entry.target.find([':', '-']).unwrap_or(entry.target.len());
+        let total = targets.entry((name_length, &entry.target)).or_default();
+        total.target.clone_from(&entry.target);
         total.entries += 1;
         total.contents += entry.contents;
     }

@@ -6,14 +6,14 @@ use std::collections::HashMap;
 use object::elf;
 use object::read::elf::{SectionHeader, Sym};
 
-use super::report::{Contents, Entry, Kernel};
+use super::report::{ContentSizes, EntryReport, KernelReport};
 use crate::device_code::Part;
 use crate::elf::{LE, sections, strip};
 use crate::errors::into_cause;
 use crate::files;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Class {
+pub(super) enum SectionClass {
     Code,
     Data,
     Debug,
@@ -21,62 +21,101 @@ pub(super) enum Class {
     Other,
 }
 
+pub(super) struct ClassifiedSection<'a> {
+    pub class: SectionClass,
+    pub bytes: &'a [u8],
+}
+
+pub(super) struct PayloadReport {
+    pub entry: EntryReport,
+    pub kernels: Vec<KernelReport>,
+}
+
 /// Describes a part of the bundle with this index.
-pub(super) fn read(part: &Part<'_>, bundle: usize) -> Result<(Entry, Vec<Kernel>), String> {
-    let (bytes, target) = (part.bytes, part.target());
+pub(super) fn read(part: &Part<'_>, bundle: usize) -> Result<PayloadReport, String> {
+    let bytes = part.bytes;
+    let target = part.target();
     let code_object_version = offld_amdgpu::code_object_version(bytes);
-    let kind = match code_object_version {
-        _ if strip::is_code_object(bytes) => "code_object",
-        Some(_) => "object",
-        None if files::is_bitcode(bytes) => "bitcode",
-        None => "other",
+    let kind = if strip::is_code_object(bytes) {
+        "code_object"
+    } else if code_object_version.is_some() {
+        "object"
+    } else if files::is_bitcode(bytes) {
+        "bitcode"
+    } else {
+        "other"
     };
-    let sections = classify(bytes).map_err(|error| error.to_string())?;
-    let size_of = |class| sections.iter().filter(|it| it.0 == class).map(|it| it.1.len() as u64).sum::<u64>();
-    let (size, [code, data, debug]) = (bytes.len() as u64, [Class::Code, Class::Data, Class::Debug].map(size_of));
-    let other = size.checked_sub(code + data + debug).ok_or("its sections overlap")?;
+    let mut contents = content_sizes(bytes)?;
     // Version 2 has its metadata in another form.
     let kernels = if code_object_version > Some(2) { kernels(bytes, &target, bundle)? } else { Vec::new() };
-    let contents = Contents { size, code, data, debug, other, kernels: kernels.len() as u64 };
-    Ok((Entry { id: part.id.clone(), target, kind, code_object_version, contents }, kernels))
+    contents.kernels = kernels.len() as u64;
+    let entry = EntryReport { id: part.id.clone(), target, kind, code_object_version, contents };
+    Ok(PayloadReport { entry, kernels })
 }
 
-/// The contents of each section of AMDGPU machine code. Any other payload is one piece of code.
-pub(super) fn classify(bytes: &[u8]) -> object::Result<Vec<(Class, &[u8])>> {
+fn content_sizes(bytes: &[u8]) -> Result<ContentSizes, String> {
+    let mut sizes = ContentSizes { size: bytes.len() as u64, ..ContentSizes::default() };
+    for section in classify(bytes).map_err(|error| error.to_string())? {
+        let size = section.bytes.len() as u64;
+        match section.class {
+            SectionClass::Code => sizes.code += size,
+            SectionClass::Data => sizes.data += size,
+            SectionClass::Debug => sizes.debug += size,
+            SectionClass::Other => {}
+        }
+    }
+    // Headers and padding are in no section, and count as other.
+    sizes.other = sizes.size.checked_sub(sizes.code + sizes.data + sizes.debug).ok_or("its sections overlap")?;
+    Ok(sizes)
+}
+
+/// The sections of AMDGPU machine code. Any other payload is one piece of code.
+pub(super) fn classify(bytes: &[u8]) -> object::Result<Vec<ClassifiedSection<'_>>> {
     if offld_amdgpu::code_object_version(bytes).is_none() {
-        return Ok(vec![(Class::Code, bytes)]);
+        return Ok(vec![ClassifiedSection { class: SectionClass::Code, bytes }]);
     }
     let sections = sections(bytes)?;
-    let classify = |section| {
-        let (name, flags) = (sections.section_name(LE, section)?, section.sh_flags(LE));
-        let class = match section.sh_type(LE) {
-            _ if !flags.contains(elf::SHF_ALLOC) && strip::is_debug_section(name) => Class::Debug,
-            elf::SHT_PROGBITS if flags.contains(elf::SHF_EXECINSTR) => Class::Code,
-            elf::SHT_PROGBITS if flags.contains(elf::SHF_ALLOC) => Class::Data,
-            _ => Class::Other,
+    let mut classified = Vec::new();
+    for section in sections.iter() {
+        let name = sections.section_name(LE, section)?;
+        let flags = section.sh_flags(LE);
+        let is_progbits = section.sh_type(LE) == elf::SHT_PROGBITS;
+        let class = if !flags.contains(elf::SHF_ALLOC) && strip::is_debug_section(name) {
+            SectionClass::Debug
+        } else if is_progbits && flags.contains(elf::SHF_EXECINSTR) {
+            SectionClass::Code
+        } else if is_progbits && flags.contains(elf::SHF_ALLOC) {
+            SectionClass::Data
+        } else {
+            SectionClass::Other
         };
-        Ok((class, section.data(LE, bytes)?))
-    };
-    sections.iter().map(classify).collect()
+        classified.push(ClassifiedSection { class, bytes: section.data(LE, bytes)? });
+    }
+    Ok(classified)
 }
 
-fn kernels(bytes: &[u8], target: &str, bundle: usize) -> Result<Vec<Kernel>, String> {
+fn kernels(bytes: &[u8], target: &str, bundle: usize) -> Result<Vec<KernelReport>, String> {
     let metadata = offld_amdgpu::read_kernels(bytes).map_err(into_cause)?;
     let sizes = function_sizes(bytes).map_err(|error| error.to_string())?;
-    let kernel = |kernel: offld_amdgpu::KernelMetadata<'_>| Kernel {
-        name: String::from_utf8_lossy(kernel.name).into_owned(),
-        target: target.to_owned(),
-        bundle,
-        code_size: sizes.get(kernel.symbol.strip_suffix(b".kd").unwrap_or(kernel.name)).copied().unwrap_or(0),
-        vgprs: kernel.vgprs,
-        agprs: kernel.agprs,
-        sgprs: kernel.sgprs,
-        scratch: kernel.scratch,
-        dynamic_stack: kernel.dynamic_stack,
-        lds: kernel.lds,
-        wavefront_size: kernel.wavefront_size,
-    };
-    Ok(metadata.into_iter().map(kernel).collect())
+    let mut kernels = Vec::new();
+    for kernel in metadata {
+        // The metadata names the descriptor, whose name is that of the function and `.kd`.
+        let function = kernel.symbol.strip_suffix(b".kd").unwrap_or(kernel.name);
+        kernels.push(KernelReport {
+            name: String::from_utf8_lossy(kernel.name).into_owned(),
+            target: target.to_owned(),
+            bundle,
+            code_size: sizes.get(function).copied().unwrap_or(0),
+            vgprs: kernel.vgprs,
+            agprs: kernel.agprs,
+            sgprs: kernel.sgprs,
+            scratch: kernel.scratch,
+            dynamic_stack: kernel.dynamic_stack,
+            lds: kernel.lds,
+            wavefront_size: kernel.wavefront_size,
+        });
+    }
+    Ok(kernels)
 }
 
 fn function_sizes(bytes: &[u8]) -> object::Result<HashMap<&[u8], u64>> {
@@ -85,6 +124,11 @@ fn function_sizes(bytes: &[u8]) -> object::Result<HashMap<&[u8], u64>> {
     if symbols.is_empty() {
         symbols = sections.symbols(LE, bytes, elf::SHT_DYNSYM)?;
     }
-    let functions = symbols.iter().filter(|symbol| symbol.st_type() == elf::STT_FUNC);
-    functions.map(|symbol| Ok((symbols.symbol_name(LE, symbol)?, symbol.st_size(LE)))).collect()
+    let mut sizes = HashMap::new();
+    for symbol in symbols.iter() {
+        if symbol.st_type() == elf::STT_FUNC {
+            sizes.insert(symbols.symbol_name(LE, symbol)?, symbol.st_size(LE));
+        }
+    }
+    Ok(sizes)
 }

@@ -13,23 +13,23 @@ pub(super) struct Report {
     pub file: String,
     pub file_size: u64,
     pub device_size: u64,
-    pub targets: Vec<Target>,
+    pub targets: Vec<TargetReport>,
     pub savings: Vec<Saving>,
-    pub bundles: Vec<Bundle>,
-    pub kernels: Vec<Kernel>,
+    pub bundles: Vec<BundleReport>,
+    pub kernels: Vec<KernelReport>,
 }
 
 #[derive(Serialize, Default)]
-pub(super) struct Target {
+pub(super) struct TargetReport {
     pub target: String,
     pub entries: u64,
     #[serde(flatten)]
-    pub contents: Contents,
+    pub contents: ContentSizes,
 }
 
 /// `size` is the sum of `code`, `data`, `debug` and `other`.
 #[derive(Serialize, Clone, Copy, Default)]
-pub(super) struct Contents {
+pub(super) struct ContentSizes {
     pub size: u64,
     pub code: u64,
     pub data: u64,
@@ -47,29 +47,40 @@ pub(super) struct Saving {
 }
 
 #[derive(Serialize)]
-pub(super) struct Bundle {
+pub(super) struct BundleReport {
     pub member: Option<String>,
     pub offset: Option<u64>,
-    pub form: &'static str,
+    pub form: BundleForm,
     pub header_version: Option<u16>,
     pub compression: Option<&'static str>,
     pub size: u64,
     pub unpacked_size: u64,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<EntryReport>,
+}
+
+/// In the order in which the summary counts them.
+#[derive(Serialize, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum BundleForm {
+    Bare,
+    Compressed,
+    Containers,
+    Plain,
+    Sections,
 }
 
 #[derive(Serialize)]
-pub(super) struct Entry {
+pub(super) struct EntryReport {
     pub id: String,
     pub target: String,
     pub kind: &'static str,
     pub code_object_version: Option<u8>,
     #[serde(flatten)]
-    pub contents: Contents,
+    pub contents: ContentSizes,
 }
 
 #[derive(Serialize)]
-pub(super) struct Kernel {
+pub(super) struct KernelReport {
     pub name: String,
     pub target: String,
     pub bundle: usize,
@@ -83,7 +94,7 @@ pub(super) struct Kernel {
     pub wavefront_size: u32,
 }
 
-impl AddAssign for Contents {
+impl AddAssign for ContentSizes {
     fn add_assign(&mut self, more: Self) {
         self.size += more.size;
         self.code += more.code;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use offld_linker::demangle;
 
-use super::report::{Contents, Report};
+use super::report::{BundleForm, ContentSizes, Report};
 
 const BAR_WIDTH: u64 = 30;
 const NAME_WIDTH: usize = 70;
@@ -15,56 +15,83 @@ pub(super) fn render(report: &Report, kernel_count: usize) -> String {
         return format!("{}: {}, no device code\n", report.file, size(report.file_size));
     }
     let mut blocks = vec![summary(report), targets(report)];
-    blocks.extend((kernel_count > 0 && !report.kernels.is_empty()).then(|| kernels(report, kernel_count)));
-    blocks.extend((!report.savings.is_empty()).then(|| savings(report)));
+    if kernel_count > 0 && !report.kernels.is_empty() {
+        blocks.push(kernels(report, kernel_count));
+    }
+    if !report.savings.is_empty() {
+        blocks.push(savings(report));
+    }
     blocks.join("\n")
 }
 
-fn summary(report: &Report) -> String {
-    let mut counts: BTreeMap<_, usize> = BTreeMap::new();
-    for bundle in &report.bundles {
-        *counts.entry((bundle.form, bundle.compression.zip(bundle.header_version))).or_default() += 1;
-    }
-    let describe = |((form, compression), count)| {
+/// Bundles of one kind are counted together in the summary.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct BundleKind {
+    form: BundleForm,
+    compression: &'static str,
+    header_version: u16,
+}
+
+impl BundleKind {
+    fn counted(&self, count: usize) -> String {
         let plural = if count == 1 { "" } else { "s" };
-        match (form, compression) {
-            (_, Some((method, version))) => format!("{count} compressed bundle{plural} ({method}, version {version})"),
-            ("plain", _) => format!("{count} plain bundle{plural}"),
-            ("bare", _) => format!("{count} AMDGPU file{plural}"),
-            _ => format!("{count} object{plural} with offload {form}"),
+        match self.form {
+            BundleForm::Bare => format!("{count} AMDGPU file{plural}"),
+            BundleForm::Compressed => {
+                format!("{count} compressed bundle{plural} ({}, version {})", self.compression, self.header_version)
+            }
+            BundleForm::Containers => format!("{count} object{plural} with offload containers"),
+            BundleForm::Plain => format!("{count} plain bundle{plural}"),
+            BundleForm::Sections => format!("{count} object{plural} with offload sections"),
         }
-    };
-    let forms: Vec<_> = counts.into_iter().map(describe).collect();
-    let unpacked: u64 = report.bundles.iter().map(|bundle| bundle.unpacked_size).sum();
-    let unpacked =
-        if unpacked == report.device_size { String::new() } else { format!(", {} unpacked", size(unpacked)) };
-    let (file, device) = (size(report.file_size), size(report.device_size));
-    format!("{}: {file}\nDevice code: {device}{unpacked}, in {}\n", report.file, forms.join(", "))
+    }
+}
+
+fn summary(report: &Report) -> String {
+    let mut counts: BTreeMap<BundleKind, usize> = BTreeMap::new();
+    for bundle in &report.bundles {
+        let compression = bundle.compression.unwrap_or_default();
+        let header_version = bundle.header_version.unwrap_or_default();
+        *counts.entry(BundleKind { form: bundle.form, compression, header_version }).or_default() += 1;
+    }
+    let kinds: Vec<_> = counts.iter().map(|(kind, &count)| kind.counted(count)).collect();
+    let mut device_size = size(report.device_size);
+    let unpacked_size: u64 = report.bundles.iter().map(|bundle| bundle.unpacked_size).sum();
+    if unpacked_size != report.device_size {
+        device_size += &format!(", {} unpacked", size(unpacked_size));
+    }
+    format!("{}: {}\nDevice code: {device_size}, in {}\n", report.file, size(report.file_size), kinds.join(", "))
 }
 
 fn targets(report: &Report) -> String {
     let largest = report.targets.iter().map(|target| target.contents.size).max().unwrap_or(1);
-    let row = |name: &str, contents: Contents, bar: String| {
-        let Contents { size: whole, code, data, debug, other, kernels } = contents;
-        let sizes = [whole, code, data, debug, other].map(size);
-        [printable(name), kernels.to_string()].into_iter().chain(sizes).chain([bar]).collect()
-    };
     let legend = "# code  = data  + debug  . other";
     let mut rows = vec![heading(&["Target", "Kernels", "Size", "Code", "Data", "Debug", "Other", legend])];
-    let mut total = Contents::default();
+    let mut total = ContentSizes::default();
     for target in &report.targets {
-        rows.push(row(&target.target, target.contents, bar(target.contents, largest)));
+        rows.push(target_row(&target.target, target.contents, bar(target.contents, largest)));
         total += target.contents;
     }
     if report.targets.len() > 1 {
-        let debug = format!("{}% debug information", percent(total.debug, total.size));
-        rows.push(row("all", total, if total.debug > 0 { debug } else { String::new() }));
+        let mut remark = String::new();
+        if total.debug > 0 {
+            remark = format!("{}% debug information", percent(total.debug, total.size));
+        }
+        rows.push(target_row("all", total, remark));
     }
     columns(&rows)
 }
 
-fn bar(contents: Contents, largest: u64) -> String {
-    let (mut bar, mut end) = (String::new(), 0);
+fn target_row(name: &str, contents: ContentSizes, last_cell: String) -> Vec<String> {
+    let mut row = vec![printable(name), contents.kernels.to_string()];
+    row.extend([contents.size, contents.code, contents.data, contents.debug, contents.other].map(size));
+    row.push(last_cell);
+    row
+}
+
+fn bar(contents: ContentSizes, largest: u64) -> String {
+    let mut bar = String::new();
+    let mut end = 0;
     for (mark, part) in [('#', contents.code), ('=', contents.data), ('+', contents.debug), ('.', contents.other)] {
         end += part;
         let width = ((end * BAR_WIDTH + largest / 2) / largest.max(1)) as usize;
@@ -83,9 +110,16 @@ fn kernels(report: &Report, count: usize) -> String {
             name.replace_range(end.., "...");
         }
         let scratch = format!("{}{}", kernel.scratch, if kernel.dynamic_stack { "+" } else { "" });
-        let [vgprs, agprs, sgprs, lds] =
-            [kernel.vgprs, kernel.agprs, kernel.sgprs, kernel.lds].map(|it| it.to_string());
-        rows.push(vec![printable(&kernel.target), size(kernel.code_size), vgprs, agprs, sgprs, scratch, lds, name]);
+        rows.push(vec![
+            printable(&kernel.target),
+            size(kernel.code_size),
+            kernel.vgprs.to_string(),
+            kernel.agprs.to_string(),
+            kernel.sgprs.to_string(),
+            scratch,
+            kernel.lds.to_string(),
+            name,
+        ]);
     }
     columns(&rows)
 }
@@ -93,7 +127,8 @@ fn kernels(report: &Report, count: usize) -> String {
 fn savings(report: &Report) -> String {
     let mut rows = vec![heading(&["Linked with", "Bundles", "Saving", ""])];
     for saving in &report.savings {
-        let (mark, note) = if saving.estimate { ("~", "estimate") } else { ("", "") };
+        let mark = if saving.estimate { "~" } else { "" };
+        let note = if saving.estimate { "estimate" } else { "" };
         let share = format!("{mark}{}%", percent(saving.saved, saving.size + saving.saved));
         rows.push(vec![saving.options.clone(), format!("{mark}{}", size(saving.size)), share, note.to_owned()]);
     }
@@ -108,12 +143,17 @@ fn heading(titles: &[&str]) -> Vec<String> {
 fn columns(rows: &[Vec<String>]) -> String {
     let width = |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
     let widths: Vec<_> = (0..rows[0].len()).map(width).collect();
-    let cell = |(column, (text, &width)): (usize, (&String, &usize))| match column {
-        _ if column == 0 || column + 1 == widths.len() => format!("{text:<width$}"),
-        _ => format!("{text:>width$}"),
-    };
-    let line = |row: &Vec<String>| row.iter().zip(&widths).enumerate().map(cell).collect::<Vec<_>>().join("  ");
-    rows.iter().map(|row| line(row).trim_end().to_owned() + "\n").collect()
+    let mut text = String::new();
+    for row in rows {
+        let mut cells = Vec::new();
+        for (column, (cell, &width)) in row.iter().zip(&widths).enumerate() {
+            let is_text = column == 0 || column + 1 == widths.len();
+            cells.push(if is_text { format!("{cell:<width$}") } else { format!("{cell:>width$}") });
+        }
+        text += cells.join("  ").trim_end();
+        text.push('\n');
+    }
+    text
 }
 
 /// Names come from the file, and must not steer the terminal.
@@ -126,10 +166,10 @@ fn percent(part: u64, whole: u64) -> u64 {
 }
 
 fn size(bytes: u64) -> String {
-    let unit = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")].into_iter().find(|(scale, _)| bytes as f64 >= *scale);
-    match unit {
-        Some((scale, "GB")) => format!("{:.2} GB", bytes as f64 / scale),
-        Some((scale, name)) => format!("{:.1} {name}", bytes as f64 / scale),
-        None => format!("{bytes} B"),
+    match bytes {
+        1_000_000_000.. => format!("{:.2} GB", bytes as f64 / 1e9),
+        1_000_000.. => format!("{:.1} MB", bytes as f64 / 1e6),
+        1_000.. => format!("{:.1} kB", bytes as f64 / 1e3),
+        _ => format!("{bytes} B"),
     }
 }

@@ -1,11 +1,12 @@
 //! Checked reads of little-endian fields.
 
-/// The bytes that are still to be read. Each read gives `None` if there are too few.
+/// Reads fields in order from the bytes that it holds. Each read gives `None` if too few are left.
 pub(crate) struct Fields<'a>(pub &'a [u8]);
 
 impl<'a> Fields<'a> {
     pub fn bytes(&mut self, length: u64) -> Option<&'a [u8]> {
-        self.0.split_off(..usize::try_from(length).ok()?)
+        let length = usize::try_from(length).ok()?;
+        self.0.split_off(..length)
     }
 
     pub fn u16(&mut self) -> Option<u16> {
@@ -27,10 +28,16 @@ impl<'a> Fields<'a> {
 
 /// The `size` bytes at `offset`, if they are all there.
 pub(crate) fn slice(bytes: &[u8], offset: u64, size: u64) -> Option<&[u8]> {
-    Fields(bytes.get(usize::try_from(offset).ok()?..)?).bytes(size)
+    Fields(rest(bytes, offset)?).bytes(size)
+}
+
+/// The bytes from `offset` on, unless that is past their end.
+pub(crate) fn rest(bytes: &[u8], offset: u64) -> Option<&[u8]> {
+    bytes.get(usize::try_from(offset).ok()?..)
 }
 
 /// The offset of the first byte from `start` on that is not padding.
 pub(crate) fn skip_padding(bytes: &[u8], start: usize) -> Option<usize> {
-    bytes.get(start..)?.iter().position(|&byte| byte != 0).map(|distance| start + distance)
+    let padding = bytes.get(start..)?.iter().position(|&byte| byte != 0)?;
+    Some(start + padding)
 }

@@ -23,8 +23,8 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub(crate) type Checked<T> = std::result::Result<T, String>;
 
 impl Error {
-    pub(crate) fn at(offset: usize) -> impl FnOnce(String) -> Self {
-        move |cause| Self::Malformed { offset: offset as u64, cause }
+    pub(crate) fn malformed(offset: usize, cause: impl Into<String>) -> Self {
+        Self::Malformed { offset: offset as u64, cause: cause.into() }
     }
 
     /// The same error, for bytes that start at `base` in their file.

@@ -1,9 +1,12 @@
 //! The ids of bundle entries: `KIND-ARCHITECTURE-VENDOR-SYSTEM-ENVIRONMENT-TARGET`, and the shorter spellings.
 
-use crate::{TargetId, plain};
+use super::target_id::TargetId;
 
 /// The id of the empty entry that comes first in a finished bundle.
 pub const HOST_ENTRY_ID: &str = "host-x86_64-unknown-linux-gnu-";
+
+/// How the names of targets start, which tells them from environments.
+const TARGET_PREFIXES: [&str; 3] = ["gfx", "sm_", "amdgcnspirv"];
 
 /// The parts of an entry id. A part that the id leaves out is empty.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,9 +29,13 @@ impl<'a> EntryId<'a> {
     /// Splits an id in any spelling that a clang has written.
     pub fn parse(text: &'a str) -> Self {
         let mut parts = text.splitn(5, '-');
-        let [kind, architecture, vendor, system, rest] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+        let kind = parts.next().unwrap_or_default();
+        let architecture = parts.next().unwrap_or_default();
+        let vendor = parts.next().unwrap_or_default();
+        let system = parts.next().unwrap_or_default();
+        let rest = parts.next().unwrap_or_default();
         // Old clangs leave the environment out, and targets have dashes of their own.
-        let (environment, target) = if ["gfx", "sm_", "amdgcnspirv"].iter().any(|start| rest.starts_with(start)) {
+        let (environment, target) = if TARGET_PREFIXES.iter().any(|prefix| rest.starts_with(prefix)) {
             ("", rest)
         } else {
             rest.split_once('-').unwrap_or((rest, ""))
@@ -72,18 +79,6 @@ impl<'a> EntryId<'a> {
     pub fn target_id(&self) -> Option<TargetId> {
         self.target.parse().ok()
     }
-}
-
-/// The id of the entry that a section of a `-fgpu-rdc` object holds, if it holds one.
-///
-/// A device entry's section is its payload. The host entry's has one byte, which stands for the object itself.
-pub fn entry_id_of_section(name: &[u8]) -> Option<&str> {
-    str::from_utf8(name.strip_prefix(plain::MAGIC)?).ok()
-}
-
-/// The name of the section that holds the entry with this id.
-pub fn section_name(id: &str) -> Vec<u8> {
-    [plain::MAGIC, id.as_bytes()].concat()
 }
 
 #[cfg(test)]
@@ -130,11 +125,5 @@ mod tests {
         for id in [HOST_ENTRY_ID, "host-x86_64-pc-linux-gnu", "hip-spirv64-amd-amdhsa-unknown-amdgcnspirv"] {
             assert_eq!(EntryId::for_compressed_bundle(id), id);
         }
-    }
-
-    #[test]
-    fn section_names_carry_ids() {
-        assert_eq!(entry_id_of_section(&section_name(HOST_ENTRY_ID)), Some(HOST_ENTRY_ID));
-        assert_eq!(entry_id_of_section(b".text"), None);
     }
 }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::Error;
+use crate::format::error::Error;
 
 /// What stands for a processor in the id of SPIR-V, which the runtime compiles for any device.
 const SPIRV: &str = "amdgcnspirv";
@@ -52,13 +52,13 @@ impl TargetId {
     /// An id that leaves a feature open names devices of both settings. On each, the runtime takes code for the
     /// exact processor, else for its generic, else SPIR-V.
     pub fn select(&self, entries: &[TargetId]) -> Vec<usize> {
-        let settings = |feature: Option<bool>| feature.map_or([false, true], |setting| [setting; 2]);
         let mut chosen = Vec::new();
-        for sramecc in settings(self.sramecc) {
-            for xnack in settings(self.xnack) {
-                let device = Self { processor: self.processor.clone(), sramecc: Some(sramecc), xnack: Some(xnack) };
-                let best = entries.iter().filter_map(|entry| entry.rank_on(&device)).min();
-                chosen.extend((0..entries.len()).filter(|&at| best.is_some() && entries[at].rank_on(&device) == best));
+        for device in self.devices() {
+            let Some(best) = entries.iter().filter_map(|entry| entry.rank_on(&device)).min() else { continue };
+            for (index, entry) in entries.iter().enumerate() {
+                if entry.rank_on(&device) == Some(best) {
+                    chosen.push(index);
+                }
             }
         }
         chosen.sort_unstable();
@@ -74,8 +74,26 @@ impl TargetId {
 
     /// Whether the two may not share a bundle, because one device would match both equally well.
     pub fn conflicts_with(&self, other: &TargetId) -> bool {
-        let stated = |id: &Self| (id.sramecc.is_some(), id.xnack.is_some());
-        self.processor == other.processor && (self == other || stated(self) != stated(other))
+        if self.processor != other.processor {
+            return false;
+        }
+        let state_same_features =
+            self.sramecc.is_some() == other.sramecc.is_some() && self.xnack.is_some() == other.xnack.is_some();
+        self == other || !state_same_features
+    }
+
+    /// The devices that this id names: one for each way to set the features that it leaves open.
+    fn devices(&self) -> Vec<TargetId> {
+        let mut devices = Vec::new();
+        for sramecc in [Some(false), Some(true)] {
+            for xnack in [Some(false), Some(true)] {
+                let device = Self { processor: self.processor.clone(), sramecc, xnack };
+                if self.features_allow(&device) {
+                    devices.push(device);
+                }
+            }
+        }
+        devices
     }
 
     /// How well code for this id suits `device`; `None` if it does not run there.
@@ -100,6 +118,7 @@ impl TargetId {
         Some(Rank::Generic)
     }
 
+    /// Whether `other` has the same setting for each feature that this id states.
     fn features_allow(&self, other: &TargetId) -> bool {
         (self.sramecc.is_none() || self.sramecc == other.sramecc) && (self.xnack.is_none() || self.xnack == other.xnack)
     }
@@ -123,9 +142,10 @@ impl FromStr for TargetId {
                 "xnack+" | "xnack-" => &mut id.xnack,
                 _ => return Err(invalid()),
             };
-            if feature.replace(part.ends_with('+')).is_some() {
+            if feature.is_some() {
                 return Err(invalid());
             }
+            *feature = Some(part.ends_with('+'));
         }
         Ok(id)
     }
