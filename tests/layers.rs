@@ -8,7 +8,7 @@ const LAYERS: [(&str, &[&str]); 4] =
     [("linker", &[]), ("bundler", &[]), ("amdgpu", &["linker"]), ("cli", &["linker", "bundler", "amdgpu"])];
 
 /// The modules of `cli`, from the bottom up. Each may use only those before it.
-const PROGRAM_MODULES: [&str; 24] = [
+const PROGRAM_MODULES: [&str; 25] = [
     "errors",
     "elf",
     "files",
@@ -20,6 +20,7 @@ const PROGRAM_MODULES: [&str; 24] = [
     "command",
     "cache",
     "arguments",
+    "listings",
     "codegen",
     "session",
     "device_link",

@@ -37,6 +37,7 @@ pub use metadata::{KernelMetadata, read_kernels};
 pub use offld_linker::{Diagnostics, Input};
 pub use options::{DeviceOptions, Internalize};
 pub use target_id::{TargetId, code_object_version};
+pub use triple::triple_includes;
 
 /// `EM_AMDGPU`.
 pub const MACHINE: u16 = 224;

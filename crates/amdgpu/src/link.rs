@@ -73,6 +73,11 @@ impl<'a> Prepared<'a> {
         self.request.as_ref()
     }
 
+    /// What [`Resolved::extractions`] gives. [`finish`](Self::finish) resolves again, so its report may lack that.
+    pub fn extractions(&self) -> Report {
+        self.resolved.extractions()
+    }
+
     /// Writes the output. `generated` holds the objects made for the [`request`](Self::request).
     /// With `--print-gc-sections`, the report also lists the kernels and variables that are gone.
     pub fn finish(self, generated: &[Input<'_>], sink: &Sink) -> Result<Report> {

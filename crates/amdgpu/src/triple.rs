@@ -30,11 +30,15 @@ impl<'a> Subarchitecture<'a> {
         TargetId::parse(&format!("gfx{major}{separator}{minor}-generic"))
     }
 
-    /// Whether `target` has its major version. LLVM knows the finer rules, and refuses a processor by them.
-    pub fn includes(self, target: TargetId) -> bool {
-        let Some(rest) = target.processor().strip_prefix("gfx").and_then(|name| name.strip_prefix(self.major)) else {
+    /// Whether `processor` is the one that it names, or has the major version of its family. LLVM knows the finer
+    /// rules for families, and refuses a processor by them.
+    pub fn includes(self, processor: &str) -> bool {
+        let Some(rest) = processor.strip_prefix("gfx").and_then(|name| name.strip_prefix(self.major)) else {
             return false;
         };
+        if self.minor.len() == 2 {
+            return rest == self.minor;
+        }
         // The minor version and the stepping, or the rest of a generic name.
         rest.split('-').next().is_some_and(|digits| matches!(digits.len(), 0 | 2))
     }
@@ -45,6 +49,11 @@ impl fmt::Display for Subarchitecture<'_> {
         let separator = if self.minor.is_empty() { "" } else { "." };
         write!(formatter, "amdgpu{}{separator}{}", self.major, self.minor)
     }
+}
+
+/// Whether an AMDGPU triple is one for `processor`. `amdgcn-amd-amdhsa` is for all, and `amdgpu11-amd-amdhsa` for some.
+pub fn triple_includes(triple: &str, processor: &str) -> bool {
+    Subarchitecture::of_triple(triple).is_none_or(|named| named.includes(processor))
 }
 
 impl TargetId {
@@ -74,7 +83,7 @@ mod tests {
     #[test]
     fn a_family_includes_the_processors_of_its_major_version() {
         let family = Subarchitecture::of_triple("amdgpu11-amd-amdhsa").unwrap();
-        let includes = |name| family.includes(TargetId::parse(name).unwrap());
+        let includes = |name| family.includes(name);
         assert_eq!(["gfx1151", "gfx11-generic", "gfx1200", "gfx90a"].map(includes), [true, true, false, false]);
     }
 }

@@ -48,6 +48,14 @@ pub(crate) struct OffloadOptions {
     pub jobs: Option<usize>,
     pub memory: Option<u64>,
     pub linker_arguments: Vec<OsString>,
+    pub triple_arguments: Vec<TripleArgument>,
+}
+
+/// `--offload-triple-linker-arg`.
+#[derive(Clone, Debug)]
+pub(crate) struct TripleArgument {
+    pub triple: String,
+    pub word: OsString,
 }
 
 /// The options for generating code from bitcode.

@@ -11,7 +11,7 @@ use crate::codegen::{Generated, Job, final_extension, plan, save_generated, side
 use crate::command::LinkCommand;
 use crate::errors::with_warnings;
 use crate::session::Session;
-use crate::{messages, output};
+use crate::{listings, messages, output};
 
 /// One device link.
 pub(crate) struct DeviceTask<'a> {
@@ -61,6 +61,8 @@ impl DeviceTask<'_> {
         device.exports.clone_from(&offload.exports);
         device.host_uses.clone_from(&self.host_uses);
         device.target = match &self.target {
+            // Clang's own line names the processor, which may be one that we do not know.
+            Some(text) if plan::named_processor(command).is_some() => TargetId::parse(text),
             Some(text) => Some(TargetId::parse(text).ok_or_else(|| {
                 let name = self.inputs.first().map(|input| input.name.to_string()).unwrap_or_default();
                 Diagnostics::error(format!(
@@ -137,8 +139,12 @@ impl DeviceTask<'_> {
             visibility::impose(&mut objects, &request.restricted_symbols, session.store)?;
         }
         save_generated(&command, &objects)?;
+        let first = prepared.extractions();
         match prepared.finish(&objects, self.sink) {
-            Ok(report) => Ok(with_warnings(warnings, report)),
+            Ok(mut report) => {
+                listings::restore_first_resolution(first, &mut report);
+                Ok(with_warnings(warnings, report))
+            }
             Err(mut errors) => {
                 jobs.iter().for_each(|job| job.explain(&mut errors));
                 warnings.append(errors);

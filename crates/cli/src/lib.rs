@@ -14,6 +14,7 @@ mod errors;
 mod files;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
+mod listings;
 mod messages;
 mod offload;
 mod output;
@@ -43,7 +44,7 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
     match (without_version(name), first) {
         ("ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => driver::link(arguments),
         ("clang-offload-bundler", _) => bundler_tool::main(arguments),
-        ("clang-linker-wrapper", _) => wrapper_tool::main(arguments),
+        ("clang-linker-wrapper", _) => wrapper_tool::main(Path::new(program), arguments),
         (_, first) if tools::is_subcommand(first) => tools::main(arguments),
         _ => driver::link(arguments),
     }

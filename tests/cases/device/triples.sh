@@ -32,4 +32,8 @@ for driver in --no-offload-new-driver --offload-new-driver; do
   same "$(targets_in app)" gfx1100
 done
 prints 496 on_gpu gfx1100 ./app
+step "a container that names the processor in its triple alone"
+cl amdgpu11.00 old.cl only.bc -flto; llvm-offload-binary -o only.img --image=file=only.bc,triple=amdgpu11.00-amd-amdhsa,kind=hip
+shims/clang-linker-wrapper "$llvm23" --emit-fatbin-only only.img -o only.fat
+has 'amdgcn-amd-amdhsa--gfx1100$' "$(clang-offload-bundler -type=o -list -input=only.fat)"
 HELD="objects, bitcode, bundles and containers gave the processor of their triple"

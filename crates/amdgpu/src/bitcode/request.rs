@@ -153,7 +153,7 @@ fn choose_target(
         let Some(family) = subarchitecture(&file.input) else { continue };
         chosen = chosen.or(family.generic());
         if let Some(target) = chosen
-            && !family.includes(target)
+            && !family.includes(target.processor())
         {
             return Err(wrong_target(&file.input, &family.to_string(), target));
         }

@@ -1,6 +1,8 @@
 //! Finds the installed LLVM that generates code.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use offld_linker::{Diagnostics, Result};
@@ -88,7 +90,7 @@ pub(crate) fn installed() -> impl Iterator<Item = Llvm> {
     let families =
         FAMILIES.iter().flat_map(|(folder, start)| entries(Path::new(folder), |name| name.starts_with(start)));
     let prefixes = calling_compilers()
-        .filter_map(|compiler| prefix_of(&compiler))
+        .filter_map(|process| prefix_of(&process.join("exe")))
         .chain(named)
         .chain(on_path.filter_map(|compiler| prefix_of(&compiler)))
         .chain(families)
@@ -158,15 +160,43 @@ fn is_compiler_name(name: &str) -> bool {
     name == "clang" || name.strip_prefix("clang-").is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
-/// The clang among our ancestors. It need not be on `PATH`, and it most likely wrote the bitcode.
+/// The folders in `/proc` of each clang among our ancestors. It need not be on `PATH`, and it most likely wrote the
+/// bitcode.
 fn calling_compilers() -> impl Iterator<Item = PathBuf> {
-    let parent = |process: &u32| {
-        let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-        status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim().parse().ok()
+    let parent = |process: &PathBuf| {
+        let status = fs::read_to_string(process.join("status")).ok()?;
+        Some(Path::new("/proc").join(status.lines().find_map(|line| line.strip_prefix("PPid:"))?.trim()))
     };
-    let ancestors = std::iter::successors(Some(std::process::id()), parent).take(6);
-    let programs = ancestors.filter_map(|process| fs::read_link(format!("/proc/{process}/exe")).ok());
-    programs.filter(|program| program.file_name().and_then(|name| name.to_str()).is_some_and(is_compiler_name))
+    let is_compiler = |process: &PathBuf| {
+        let program = fs::read_link(process.join("exe")).unwrap_or_default();
+        program.file_name().and_then(|name| name.to_str()).is_some_and(is_compiler_name)
+    };
+    std::iter::successors(Some(PathBuf::from("/proc/self")), parent).take(6).filter(is_compiler)
+}
+
+/// The resource folders that the clang which started us may be using, the likeliest first. It tells its tools nothing
+/// of `-resource-dir`, so that is read from its command line.
+pub(crate) fn resource_folders() -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for process in calling_compilers() {
+        let line = fs::read(process.join("cmdline")).unwrap_or_default();
+        let words: Vec<_> = line.split(|byte| *byte == 0).collect();
+        for pair in words.windows(2).rev() {
+            let named =
+                if pair[0] == b"-resource-dir" { Some(pair[1]) } else { pair[0].strip_prefix(b"-resource-dir=") };
+            folders.extend(named.map(|folder| PathBuf::from(OsStr::from_bytes(folder))));
+        }
+        if let Some(prefix) = prefix_of(&process.join("exe")) {
+            folders.extend(entries(&prefix.join("lib/clang"), |_| true).into_iter().rev());
+        }
+    }
+    folders
+}
+
+/// The profile runtime for AMDGPU in a resource folder of clang's, if it has one.
+pub(crate) fn device_profile_runtime(resources: &Path) -> Option<PathBuf> {
+    let place = |triple| resources.join("lib").join(triple).join("libclang_rt.profile.a");
+    ["amdgcn-amd-amdhsa", "amdgpu-amd-amdhsa"].into_iter().map(place).find(|path| path.is_file())
 }
 
 /// The entries of a folder whose names pass a test, sorted.

@@ -10,13 +10,13 @@ use std::path::Path;
 
 use offld_linker::{OutputKind, Result, Store};
 
+use super::all_words;
 use super::clang_jobs::{Job, Jobs};
 use super::threads::Threads;
-use super::{all_words, listings};
 use crate::arguments::{self, Invocation};
 use crate::codegen::plan;
 use crate::offload::{DeferredLink, TargetLine};
-use crate::{messages, pipeline};
+use crate::{listings, messages, pipeline};
 
 /// What to write in place of this link's output, if it can wait. `words` are `arguments` and `OFFLD_FLAGS`.
 pub(super) fn defer(arguments: &[OsString], words: &[OsString], invocation: &Invocation) -> Option<DeferredLink> {

@@ -2,10 +2,8 @@
 
 mod clang_jobs;
 mod deferral;
-mod dependencies;
 mod fault;
 mod fork;
-mod listings;
 mod reproduce;
 mod threads;
 mod time_trace;
@@ -28,7 +26,7 @@ use crate::arguments::{self, Invocation, Query, Settings, manual};
 use crate::command::LinkCommand;
 use crate::messages::{self, conclude, print};
 use crate::output::{Mode, Output, write_file};
-use crate::{pipeline, tools};
+use crate::{listings, pipeline, tools};
 
 /// Runs a link with lld's command line.
 pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
@@ -143,7 +141,7 @@ impl Job {
         listings::write(&report, &self.settings)?;
         self.diagnostics.check_under(&self.command.options)?;
         if let Some(path) = &self.settings.dependency_file {
-            write_file(path, &dependencies::rule(&self.command.options.output, &self.files_read(store)))?;
+            listings::write_dependencies(path, &self.command.options.output, &self.files_read(store))?;
         }
         Ok(output)
     }

@@ -1,24 +1,27 @@
-//! Runs the device links of a host link, with the options that are meant for them.
+//! Runs the device links of a host link.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
+use std::mem;
+use std::path::PathBuf;
+use std::rc::Rc;
 
-use offld_amdgpu::Internalize;
 use offld_bundler::{Pieces, TargetId};
-use offld_linker::options::{Policy, Strip};
-use offld_linker::{Diagnostics, Input, OutputKind, Report, Result, Sink, load};
+use offld_linker::{Diagnostics, Input, OutputKind, Report, Result, Severity, Sink, list_after_failure, load};
 
-use super::targets::TargetInputs;
-use super::{Offload, device_inputs};
-use crate::arguments;
+use super::{Offload, device_inputs, device_options};
+use crate::arguments::{Invocation, Settings};
 use crate::command::LinkCommand;
 use crate::device_link::{self, DeviceTask};
+use crate::listings::{self, OfTarget};
 use crate::repack::Repacker;
 use crate::session::Session;
 
 /// A command line for device links, and the files that it names.
 struct DeviceLine<'a> {
     command: LinkCommand,
+    settings: Settings,
+    /// The version scripts and the like that it names.
+    text_files: Vec<PathBuf>,
     named: Vec<Input<'a>>,
 }
 
@@ -36,12 +39,12 @@ impl<'a> Offload<'a> {
         let lines = self.read_lines(session, &mut warnings)?;
         let sinks: Vec<_> = self.targets.iter().map(|_| Sink::memory()).collect();
         let mut tasks = Vec::new();
-        for (part, sink) in self.targets.iter().zip(&sinks) {
-            let DeviceLine { command, named } = &lines[&part.words[..]];
+        for ((part, line), sink) in self.targets.iter().zip(&lines).zip(&sinks) {
+            let DeviceLine { command, named, .. } = &**line;
             let inputs = device_inputs::join(part, named, command.ends_in_whole_archive, session.store)?;
             tasks.push(DeviceTask {
                 command,
-                target: stated_target(part),
+                target: Some(part.target.to_string()),
                 host_uses: self.host_uses.clone(),
                 inputs,
                 sink,
@@ -49,95 +52,90 @@ impl<'a> Offload<'a> {
         }
         let results = device_link::link_all(&tasks, session);
 
-        let (mut all, mut code_objects) = (Report::default(), Vec::new());
+        let mut all = Report::default();
         all.warnings = warnings;
+        let mut listed = Vec::new();
         let is_partial = session.command.options.kind == OutputKind::Relocatable;
-        for ((part, sink), result) in self.targets.iter().zip(sinks).zip(results) {
-            match result.and_then(|report| check_warnings(report, &lines[&part.words[..]].command)) {
-                Ok(report) => {
-                    all.warnings.append(part.qualify(report.warnings, is_partial));
-                    all.messages += &report.messages;
-                    all.collected.extend(report.collected.lines().map(|line| format!("{line} ({})\n", part.target)));
-                    code_objects.push((part.target.clone(), session.store.keep(sink.into_bytes()?)));
-                }
-                Err(errors) => all.warnings.append(part.qualify(errors, is_partial)),
+        for (index, result) in results.into_iter().enumerate() {
+            let part = &self.targets[index];
+            let line = &lines[index];
+            let mut report = match result {
+                Ok(report) => report,
+                Err(errors) => report_of_failure(&tasks[index], errors),
+            };
+            all.warnings.append(part.qualify(line.judge(mem::take(&mut report.warnings)), is_partial));
+            // The host's --print-gc-sections covers the devices too.
+            if session.command.options.listings.collected {
+                all.collected.extend(report.collected.lines().map(|line| format!("{line} ({})\n", part.target)));
             }
+            listed.push(OfTarget { target: part.target.to_string(), report, settings: &line.settings });
         }
+        all.warnings.append(listings::write_for_targets(&listed).err().unwrap_or_default());
         all.warnings.check()?;
+
+        let mut code_objects = Vec::new();
+        lines.iter().try_for_each(|line| line.write_dependencies(session))?;
+        for (part, sink) in self.targets.iter().zip(sinks) {
+            code_objects.push((part.target.clone(), session.store.keep(sink.into_bytes()?)));
+        }
         Ok((code_objects, all))
     }
 
-    /// By the words that clang gave. Targets for which it gave none share one line.
-    fn read_lines(
-        &self,
-        session: &Session<'a>,
-        warnings: &mut Diagnostics,
-    ) -> Result<HashMap<&[OsString], DeviceLine<'a>>> {
-        let mut lines = HashMap::new();
+    /// The line of each target. Targets with the same words share one.
+    fn read_lines(&self, session: &Session<'a>, warnings: &mut Diagnostics) -> Result<Vec<Rc<DeviceLine<'a>>>> {
+        let mut known = HashMap::new();
+        let mut lines = Vec::new();
         for part in &self.targets {
-            if lines.contains_key(&part.words[..]) {
+            let words = device_options::words(session.command, part);
+            if let Some(line) = known.get(&words) {
+                lines.push(Rc::clone(line));
                 continue;
             }
-            let (mut command, mut found) = device_command(session.command, &part.words)?;
+            let Invocation { mut command, settings, text_files, diagnostics: mut found } =
+                device_options::parse(session.command, &words, !part.words.is_empty())?;
             found.0.retain(|warning| !warnings.0.contains(warning));
             warnings.append(found);
             let mut named = Vec::new();
             if !command.requests.is_empty() {
                 named = load(session.store, &command.requests, &command.search, &mut command.options)?;
             }
-            lines.insert(&part.words[..], DeviceLine { command, named });
+            let line = Rc::new(DeviceLine { command, settings, text_files, named });
+            known.insert(words, Rc::clone(&line));
+            lines.push(line);
         }
         Ok(lines)
     }
 }
 
-/// Clang's own line names the processor, which may be one that we do not know.
-fn stated_target(part: &TargetInputs<'_>) -> Option<String> {
-    let target = part.target.to_string();
-    if part.words.is_empty() || offld_amdgpu::TargetId::parse(&target).is_some() { Some(target) } else { None }
-}
-
-/// Applies the device link's own `--fatal-warnings`.
-fn check_warnings(mut report: Report, command: &LinkCommand) -> Result<Report> {
-    report.warnings.check_under(&command.options)?;
-    Ok(report)
-}
-
-/// The options of a device link: those that clang gave it, if any, `--offload-linker-arg`'s, and those of the host's
-/// that make sense for a device.
-fn device_command(host: &LinkCommand, from_clang: &[OsString]) -> Result<(LinkCommand, Diagnostics)> {
-    let start = if from_clang.is_empty() { &[OsString::from("-shared")] } else { from_clang };
-    let words = [start, &host.offload.linker_arguments[..]].concat();
-    let (mut device, warnings) = arguments::parse_link(&words)?;
-    device.verbose |= host.verbose;
-
-    let own = std::mem::replace(&mut device.offload, host.offload.clone());
-    device.offload.unit_lto |= own.unit_lto;
-    device.offload.exports.extend(own.exports);
-    // Clang's line says for itself what to hide.
-    let default = if from_clang.is_empty() { Internalize::All } else { Internalize::None };
-    let internalize = own.internalize.or(host.offload.internalize).unwrap_or(default);
-    device.offload.internalize = Some(internalize);
-
-    let (options, lto) = (&mut device.options, &mut device.lto);
-    options.output.clone_from(&host.options.output);
-    options.checks.no_demangle |= host.options.checks.no_demangle;
-    options.listings.collected |= host.options.listings.collected;
-    if internalize != Internalize::Exports {
-        options.checks.undefined.get_or_insert(Policy::Error);
-    }
-    // The runtime needs a code object's symbol table, so -s means no more than -S.
-    if host.options.sections.strip != Strip::None && host.offload.debug_directory.is_none() {
-        options.sections.strip = Strip::Debug;
+impl DeviceLine<'_> {
+    /// Applies the line's own `--fatal-warnings` or `--no-warnings`.
+    fn judge(&self, mut found: Diagnostics) -> Diagnostics {
+        if self.settings.style.no_warnings {
+            found.0.retain(|diagnostic| diagnostic.severity == Severity::Error);
+        }
+        match found.check_under(&self.command.options) {
+            Ok(()) => found,
+            Err(errors) => errors,
+        }
     }
 
-    lto.llvm_directory = lto.llvm_directory.take().or(host.lto.llvm_directory.clone());
-    lto.plugin = lto.plugin.take().or(host.lto.plugin.clone());
-    lto.level = lto.level.or(host.lto.level);
-    let is_for_devices = |option: &&OsString| {
-        let name = option.to_string_lossy();
-        name == "save-temps" || ["amdgpu", "amdhsa"].iter().any(|start| name.trim_start_matches('-').starts_with(start))
-    };
-    lto.plugin_options.splice(..0, host.lto.plugin_options.iter().filter(is_for_devices).cloned());
-    Ok((device, warnings))
+    /// The code objects are part of the host's output, so the rule is for that, and lists all that was read.
+    fn write_dependencies(&self, session: &Session<'_>) -> Result<()> {
+        let Some(path) = &self.settings.dependency_file else { return Ok(()) };
+        let mut inputs = [session.store.paths(), self.text_files.clone()].concat();
+        inputs.sort();
+        inputs.dedup();
+        listings::write_dependencies(path, &self.command.options.output, &inputs)
+    }
+}
+
+/// The listings of a link that has failed, which is when they matter most, with its errors in place of warnings.
+fn report_of_failure(task: &DeviceTask<'_>, errors: Diagnostics) -> Report {
+    let options = &task.command.options;
+    let mut report = Report::default();
+    if options.listings != Default::default() {
+        report = list_after_failure(options, &task.inputs);
+    }
+    report.warnings = errors;
+    report
 }

@@ -65,10 +65,18 @@ pub(super) fn of_containers<'a>(input: &Input<'a>, bytes: &'a [u8]) -> Result<Ve
     let convert = |image: offld_bundler::Image<'a>| Image {
         driver: Driver::New,
         kind: image.offload_kind.name(),
-        target: image.target,
+        target: target_of(&image),
         bytes: image.bytes,
     };
     Ok(images.into_iter().map(convert).collect())
+}
+
+/// A container need not name the processor again if its triple does.
+fn target_of<'a>(image: &offld_bundler::Image<'a>) -> &'a str {
+    match offld_amdgpu::TargetId::of_triple(image.triple) {
+        Some(named) if ["", "generic"].contains(&image.target) => named.processor(),
+        _ => image.target,
+    }
 }
 
 /// With host `-flto`, the new driver's container is a constant in the host's bitcode.

@@ -9,6 +9,7 @@ mod collect;
 mod deferred;
 mod device_inputs;
 mod device_links;
+mod device_options;
 mod discover;
 mod entries;
 mod glue;

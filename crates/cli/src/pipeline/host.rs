@@ -6,6 +6,7 @@ use offld_linker::{Diagnostics, Input, Payload, Report, Resolved, Result, Sink, 
 use super::lto::{self, Compiled};
 use crate::codegen::write_generated;
 use crate::errors::with_warnings;
+use crate::listings;
 use crate::offload::{self, Offload};
 use crate::repack::{self, Repacker};
 use crate::session::Session;
@@ -49,17 +50,9 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
         errors
     })?;
     if let Some(first) = extractions {
-        restore_extractions(first, &mut report);
+        listings::restore_first_resolution(first, &mut report);
     }
     Ok(with_warnings(warnings, report))
-}
-
-/// To a later resolution, the archive members that the first one loaded are plain objects.
-fn restore_extractions(mut first: Report, report: &mut Report) {
-    first.why_extract.extend(report.why_extract.split_inclusive('\n').skip(1));
-    report.why_extract = first.why_extract;
-    first.warnings.0.retain(|warning| !report.warnings.0.contains(warning));
-    report.warnings.0.splice(..0, first.warnings.0);
 }
 
 /// Writes the host's part while the bundles are made, then puts them at the tail.
@@ -92,7 +85,6 @@ fn link_with_bundles<'a>(
     let mut report = emitted.finish(&payloads)?;
     if let Some(devices) = devices {
         warnings.append(devices.warnings);
-        report.messages += &devices.messages;
         report.collected += &devices.collected;
     }
     Ok(with_warnings(warnings, report))

@@ -3,9 +3,11 @@
 //! LLVM's tool links the device code and then runs a host linker. Our host link does both, so all that is left here
 //! is to turn the wrapper's own options into the linker's.
 
+mod device_compiler;
 mod options;
 
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use offld_linker::{Diagnostics, Result, Source, Store};
@@ -17,14 +19,27 @@ use crate::repack::Repacker;
 use crate::session::Session;
 use crate::{arguments, driver, files, messages, output, pool};
 
-pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
+pub(crate) fn main(program: &Path, arguments: &[OsString]) -> ExitCode {
     match arguments::expand_response_files(arguments).and_then(|words| options::translate(&words)) {
-        Ok(Translation { words, is_bundle_only, warnings }) => {
+        Ok(Translation { words, is_bundle_only, is_verbose, warnings }) => {
             messages::warn(&warnings);
+            if is_verbose && !is_bundle_only {
+                print_linker_line(program, &words);
+            }
             if is_bundle_only { messages::conclude(write_bundle(&words)) } else { driver::link(&words) }
         }
         Err(errors) => messages::conclude(Err(errors)),
     }
+}
+
+/// LLVM's wrapper prints the host link that it runs, and CMake learns the linker and its libraries from that line.
+/// It knows a linker by the name of its file, so the line names the shim beside this one where there is such.
+fn print_linker_line(program: &Path, words: &[OsString]) {
+    let own_path = std::env::current_exe().unwrap_or_else(|_| program.into());
+    let shim = program.with_file_name("ld.lld");
+    let linker: PathBuf = if shim.canonicalize().is_ok_and(|path| path == own_path) { shim } else { own_path };
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    messages::relay(&format!(" \"{}\" {}", linker.display(), words.join(" ")));
 }
 
 /// `--emit-fatbin-only`, a step of compiling without `-fgpu-rdc`: from containers to one finished bundle.

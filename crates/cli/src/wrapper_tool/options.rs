@@ -1,31 +1,19 @@
 //! Turns the options of `clang-linker-wrapper`, of LLVM 15 to 23, into the linker's.
 
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
 use offld_linker::{Diagnostics, Result};
 
+use super::device_compiler;
+
 /// These take a value that offld has no use for: it runs no other linker, and reads the rest from the inputs.
 const UNNEEDED: [&str; 8] =
     ["linker-path", "host-triple", "cuda-path", "ptxas-arg", "triple", "arch", "bitcode-library", "builtin-bitcode"];
-const UNNEEDED_FLAGS: [&str; 3] = ["device-debug", "whole-program", "no-canonical-prefixes"];
+/// `--no-lto` chooses the pipeline for a file that is compiled alone, and LTO gives that file the same meaning.
+const UNNEEDED_FLAGS: [&str; 4] = ["device-debug", "whole-program", "no-canonical-prefixes", "no-lto"];
 const REFUSED: [&str; 5] = ["dry-run", "embed-bitcode", "override-image", "print-wrapped-module", "compiler-arg"];
-/// How the options of the device compiler start that have done all they can by the time that there is bitcode.
-const SPENT: [&str; 13] = [
-    "-g",
-    "-flto",
-    "-fno-lto",
-    "-mcode-object-version",
-    "--rocm-",
-    "--cuda-",
-    "-nogpu",
-    "--no-offload",
-    "-W",
-    "-v",
-    "-no-canonical",
-    "-ftime-",
-    "-fmultilib",
-];
 
 /// A command line for the linker.
 #[derive(Debug, Default)]
@@ -33,12 +21,22 @@ pub(super) struct Translation {
     pub words: Vec<OsString>,
     /// `--emit-fatbin-only`.
     pub is_bundle_only: bool,
+    /// `--wrapper-verbose`.
+    pub is_verbose: bool,
     pub warnings: Diagnostics,
+}
+
+/// The value of `--device-compiler` or `--device-linker`.
+struct DeviceOption<'a> {
+    /// Empty if it is for every AMDGPU target, else a triple that names a processor or a family.
+    triple: &'a str,
+    option: &'a OsStr,
 }
 
 pub(super) fn translate(words: &[OsString]) -> Result<Translation> {
     let mut line = Translation::default();
-    let mut for_compiler = Vec::new();
+    let mut for_compiler: BTreeMap<&str, Vec<&OsStr>> = BTreeMap::new();
+    let mut output = OsStr::new("a.out");
     let mut words = words.iter();
     while let Some(word) = words.next() {
         let (name, joined) = split(word);
@@ -56,7 +54,10 @@ pub(super) fn translate(words: &[OsString]) -> Result<Translation> {
             "compress" => line.push("--offload-compress", ""),
             "compression-level" => line.push("--offload-compression-level=", value()?),
             "should-extract" => line.push("--offload-archive-arch=", value()?),
-            "wrapper-verbose" => line.push("--verbose", ""),
+            "wrapper-verbose" => {
+                line.is_verbose = true;
+                line.push("--verbose", "");
+            }
             "wrapper-time-trace" => line.push("--time-trace=", value()?),
             "wrapper-time-trace-granularity" => line.push("--time-trace-granularity=", value()?),
             "wrapper-jobs" => match value()? {
@@ -69,16 +70,32 @@ pub(super) fn translate(words: &[OsString]) -> Result<Translation> {
             "pass-remarks" | "pass-remarks-missed" | "pass-remarks-analysis" => {
                 line.push_for_devices(&format!("-plugin-opt=-{name}="), value()?);
             }
-            "device-linker" => for_amdgpu(value()?).into_iter().for_each(|option| line.push_for_devices("", option)),
-            "device-compiler" => for_compiler.extend(for_amdgpu(value()?)),
+            "device-linker" => {
+                if let Some(DeviceOption { triple, option }) = for_amdgpu(value()?) {
+                    line.push_for_triple(triple, option);
+                }
+            }
+            "device-compiler" => {
+                if let Some(DeviceOption { triple, option }) = for_amdgpu(value()?) {
+                    for_compiler.entry(triple).or_default().push(option);
+                }
+            }
+            "o" | "output" => {
+                output = value()?;
+                line.words.extend(["-o".into(), output.into()]);
+            }
             // What follows is a file, whatever it looks like.
-            "o" | "L" | "soname" | "rpath" if joined.is_none() => line.words.extend([word.clone(), value()?.into()]),
+            "L" | "soname" | "rpath" if joined.is_none() => line.words.extend([word.clone(), value()?.into()]),
             _ => line.words.push(word.clone()),
         }
     }
     // First, so that what the user passed to the device linker wins.
     let own = std::mem::take(&mut line.words);
-    line.add_compiler_options(&for_compiler);
+    for (triple, options) in for_compiler {
+        for option in device_compiler::linker_options(&options, output, &mut line.warnings) {
+            line.push_for_triple(triple, &option);
+        }
+    }
     line.words.extend(own);
     Ok(line)
 }
@@ -92,49 +109,12 @@ impl Translation {
         self.push(&format!("--offload-linker-arg={start}"), end);
     }
 
-    /// LLVM's wrapper gives these to a clang that only runs the device linker.
-    fn add_compiler_options(&mut self, options: &[&OsStr]) {
-        let mut options = options.iter().copied();
-        while let Some(option) = options.next() {
-            let text = option.to_string_lossy();
-            let after = |start: &str| text.strip_prefix(start);
-            if let Some(level) = after("-O") {
-                self.push_for_devices("--lto-O", optimization_level(level));
-            } else if let Some(count) = after("-flto-partitions=") {
-                self.push_for_devices("--lto-partitions=", count);
-            } else if let Some(list) = option.as_bytes().strip_prefix(b"-Wl,") {
-                list.split(|&byte| byte == b',')
-                    .for_each(|option| self.push_for_devices("", OsStr::from_bytes(option)));
-            } else if let Some(pattern) = after("-Rpass") {
-                self.push_for_devices("-plugin-opt=-pass-remarks", pattern);
-            } else if let Some((start, next)) = forwarded(&text).and_then(|start| Some((start, options.next()?))) {
-                self.push_for_devices(start, next);
-            } else if after("-l").or(after("-L")).is_some() {
-                self.push_for_devices("", option);
-            } else if text.trim_start_matches('-').starts_with("save-temps") {
-                self.push_for_devices("--save-temps", "");
-            } else if !SPENT.iter().any(|start| text.starts_with(start)) {
-                self.warnings.add_warning(format!("--device-compiler: {text} has no effect on offld's device links"));
-            }
+    fn push_for_triple(&mut self, triple: &str, option: &OsStr) {
+        if triple.is_empty() {
+            self.push_for_devices("", option);
+        } else {
+            self.push(&format!("--offload-triple-linker-arg={triple}="), option);
         }
-    }
-}
-
-/// What goes before the next option, if this one only passes it on.
-fn forwarded(option: &str) -> Option<&'static str> {
-    match option {
-        "-mllvm" => Some("-plugin-opt="),
-        "-Xlinker" => Some(""),
-        _ => None,
-    }
-}
-
-fn optimization_level(level: &str) -> &str {
-    match level {
-        "0" | "1" | "2" => level,
-        "" | "g" => "1",
-        "s" | "z" => "2",
-        _ => "3",
     }
 }
 
@@ -145,12 +125,19 @@ fn split(word: &OsStr) -> (&str, Option<&OsStr>) {
     (parts.next().and_then(|name| str::from_utf8(name).ok()).unwrap_or_default(), parts.next().map(OsStr::from_bytes))
 }
 
-/// The option in `OPTION` or `TRIPLE=OPTION`, unless it is for another kind of device.
-fn for_amdgpu(value: &OsStr) -> Option<&OsStr> {
+/// Reads `OPTION` or `TRIPLE=OPTION`, unless it is for another kind of device.
+fn for_amdgpu(value: &OsStr) -> Option<DeviceOption<'_>> {
     let bytes = value.as_bytes();
-    match bytes.iter().position(|byte| *byte == b'=').filter(|_| !bytes.starts_with(b"-")) {
-        Some(end) => bytes.starts_with(b"amdg").then(|| OsStr::from_bytes(&bytes[end + 1..])),
-        None => Some(value),
+    let end = match bytes.iter().position(|byte| *byte == b'=') {
+        Some(end) if !bytes.starts_with(b"-") => end,
+        _ => return Some(DeviceOption { triple: "", option: value }),
+    };
+    let triple = str::from_utf8(&bytes[..end]).ok()?;
+    let option = OsStr::from_bytes(&bytes[end + 1..]);
+    match triple.split('-').next()? {
+        "amdgcn" | "amdgpu" => Some(DeviceOption { triple: "", option }),
+        architecture if architecture.starts_with("amdgpu") => Some(DeviceOption { triple, option }),
+        _ => None,
     }
 }
 

@@ -10,18 +10,23 @@ use crate::ids::{FileId, NameId};
 use crate::report::Report;
 
 impl Resolved<'_> {
-    /// `--why-extract` and the warnings so far. After [`resolve_again`](crate::resolve_again), a link can no longer
-    /// tell why these members were loaded.
+    /// `-t`, `-y`, `--why-extract`, `--print-archive-stats` and the warnings so far. After
+    /// [`resolve_again`](crate::resolve_again), a link can no longer tell these of the files that were replaced.
     pub fn extractions(&self) -> Report {
         let mut report = Report { warnings: self.warnings.clone(), ..Report::default() };
-        if self.options.listings.why_extract {
-            // Writing to a string cannot fail.
-            let _ = self.why_extract(&mut report.why_extract);
-        }
+        // Writing to strings cannot fail.
+        let _ = self.list_inputs(&mut report);
         report
     }
 
     pub(crate) fn list(&self, report: &mut Report) -> std::fmt::Result {
+        if self.options.listings.cross_references {
+            self.cross_references(&mut report.cross_references)?;
+        }
+        self.list_inputs(report)
+    }
+
+    fn list_inputs(&self, report: &mut Report) -> std::fmt::Result {
         let listings = &self.options.listings;
         if listings.trace_files {
             self.loaded_files().try_for_each(|file| writeln!(report.messages, "{}", self.files[file].input.name))?;
@@ -32,9 +37,6 @@ impl Resolved<'_> {
         }
         if listings.archive_statistics {
             self.archive_statistics(&mut report.archive_statistics)?;
-        }
-        if listings.cross_references {
-            self.cross_references(&mut report.cross_references)?;
         }
         Ok(())
     }

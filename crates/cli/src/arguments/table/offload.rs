@@ -1,8 +1,12 @@
 //! Options for device code and fat binaries.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+
 use offld_amdgpu::Internalize;
 
-use super::{Argument, Group, Row, option};
+use super::{Argument, Draft, Group, Row, option};
+use crate::command::TripleArgument;
 
 pub(super) const GROUP: Group = Group { title: "Device code", options: OPTIONS, keywords: &[] };
 
@@ -42,7 +46,20 @@ const OPTIONS: &[Row] = &[
         |link, given| link.command.offload.memory = Some(given.size())),
     option("--offload-linker-arg=ARG", "Pass ARG to the device links",
         |link, given| link.command.offload.linker_arguments.push(given.word())),
+    option("--offload-triple-linker-arg=TRIPLE=ARG", "The same, for the targets of a triple such as amdgpu9.0a-amd-amdhsa",
+        triple_argument),
 ];
+
+fn triple_argument(link: &mut Draft, given: &Argument<'_>) {
+    match given.bytes().iter().position(|byte| *byte == b'=') {
+        Some(end) if given.bytes().starts_with(b"amdg") => {
+            let triple = String::from_utf8_lossy(&given.bytes()[..end]).into_owned();
+            let word = OsStr::from_bytes(&given.bytes()[end + 1..]).into();
+            link.command.offload.triple_arguments.push(TripleArgument { triple, word });
+        }
+        _ => given.expected("an AMDGPU triple, = and an argument"),
+    }
+}
 
 fn targets(given: &Argument<'_>) -> Vec<String> {
     // CMake's lists of targets have semicolons.
