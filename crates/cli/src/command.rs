@@ -71,6 +71,8 @@ pub(crate) struct LtoOptions {
     pub code_generation_level: Option<u8>,
     /// `--lto-obj-path`, `-plugin-opt=obj-path=`.
     pub object_path: Option<PathBuf>,
+    /// A device link's output goes into a bundle, so it must be a code object even if bitcode or assembly is asked for.
+    pub is_for_bundle: bool,
     /// `--no-warnings`, which a generator that prints its own must be told.
     pub no_warnings: bool,
     /// Every other `-plugin-opt`, in order. lld's own spellings (`--lto-partitions`, `-mllvm`, `--thinlto-jobs`

@@ -95,7 +95,7 @@ impl DeviceTask<'_> {
         let mut jobs = Vec::new();
         if let Some(request) = prepared.request() {
             // A bundle must hold a code object, so there bitcode or assembly is a job of its own beside the real one.
-            if self.target.is_some() && self.final_extension().is_some() {
+            if command.lto.is_for_bundle && self.final_extension().is_some() {
                 jobs = plan::for_device(request, &side_files::silenced(&command), &mut Diagnostics::default())?;
                 command.lto.plugin_options.retain(|option| final_extension(option).is_none());
             }
@@ -109,7 +109,7 @@ impl DeviceTask<'_> {
         self.command.lto.plugin_options.iter().rev().find_map(|option| final_extension(option))
     }
 
-    /// Writes a target's bitcode or assembly to a file beside the host's output.
+    /// Writes a target's bitcode or assembly to a file beside the output.
     fn write_beside_output(&self, target: &str, generated: &[Input<'_>]) -> Result<()> {
         let mut path = self.command.options.output.clone();
         path.as_mut_os_string().push(format!(".{target}.{}", self.final_extension().unwrap_or_default()));
@@ -124,16 +124,17 @@ impl DeviceTask<'_> {
         let mut final_output = None;
         for (job, result) in jobs.iter().zip(generated) {
             match result.and_then(|generated| job.inputs(generated, session.store, &mut warnings)) {
-                Ok(inputs) if job.recipe.is_final => final_output = Some(inputs),
+                Ok(inputs) if job.recipe.is_final => final_output = Some((&job.label, inputs)),
                 Ok(inputs) => objects.extend(inputs),
                 Err(errors) => warnings.append(errors),
             }
         }
         warnings.check_under(&command.options)?;
-        match (final_output, &self.target) {
-            (Some(generated), None) => return write_generated(&generated, warnings, self.sink),
-            (Some(generated), Some(target)) => self.write_beside_output(target, &generated)?,
-            (None, _) => {}
+        if let Some((target, generated)) = final_output {
+            if !command.lto.is_for_bundle {
+                return write_generated(&generated, warnings, self.sink);
+            }
+            self.write_beside_output(target, &generated)?;
         }
         if let Some(request) = prepared.request() {
             visibility::impose(&mut objects, &request.restricted_symbols, session.store)?;

@@ -39,4 +39,10 @@ for route in --no-fork --llvm-dir=amd; do
   step "$route: in a device link of its own, bitcode is the output"
   "$LD" "$route" -shared lib.so.gfx90a.bc --lto-emit-llvm -o again.bc; has '@klib' "$(llvm-dis again.bc -o -)"
 done
+step "the same where the old driver keeps its files, so that lld and the bundler are steps of their own"
+"$LD" shims shims > /dev/null
+clang++ -B shims --hip-link "${OLD[@]}" -no-hip-rt --offload-arch=gfx90a -shared -save-temps main.o dev.o \
+  -Xoffload-linker --lto-emit-asm -o steps.so 2> log || fail "link failed"
+same "$(device_exports steps.so gfx90a)" "bias klib kmain"
+has amdhsa_kernel "$(cat "$(sed -n 's/^offld: wrote \([^;]*\);.*/\1/p' log)")"
 HELD="every target and unit kept its own files, and the library stayed the same"

@@ -75,6 +75,13 @@ impl Jobs {
         Some(Self { all: read_jobs(&answer.stderr)?, temporary_folder: scratch.path().to_owned() })
     }
 
+    /// Whether the bundler takes the output of an `lld` step as a code object.
+    pub fn bundles_a_link(&self) -> bool {
+        let links = self.all.iter().filter(|job| job.arguments.starts_with(&["-flavor".into(), "gnu".into()]));
+        let bundlers = || self.all.iter().filter(|job| job.arguments.iter().any(|word| word == "-type=o"));
+        links.filter_map(Job::output).any(|file| bundlers().any(|bundler| bundler.mentions(file)))
+    }
+
     /// The job that reads what job `index` writes, if there is just one and clang deletes the file afterwards.
     pub fn only_reader_of(&self, index: usize) -> Option<usize> {
         let file = self.all[index].output()?;

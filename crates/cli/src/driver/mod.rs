@@ -17,12 +17,14 @@ use std::{env, mem};
 use offld_linker::{Diagnostics, Input, OutputKind, Result, Source, Store};
 use tracing::info_span;
 
+use self::clang_jobs::Jobs;
 pub(crate) use self::deferral::link_deferred;
 pub(crate) use self::fault::report_faults;
 use self::fork::Fork;
 use self::threads::Threads;
 use self::time_trace::TimeTrace;
 use crate::arguments::{self, Invocation, Query, Settings, manual};
+use crate::codegen::final_extension;
 use crate::command::LinkCommand;
 use crate::messages::{self, conclude, print};
 use crate::output::{Mode, Output, write_file};
@@ -38,7 +40,10 @@ pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
     if let Some(link) = deferral::defer(arguments, &words, &invocation) {
         return conclude(link.to_bytes().and_then(|bytes| write_file(&invocation.command.options.output, &bytes)));
     }
-    let Invocation { command, settings, text_files, diagnostics } = invocation;
+    let Invocation { mut command, settings, text_files, diagnostics } = invocation;
+    if command.lto.plugin_options.iter().any(|option| final_extension(option).is_some()) {
+        command.lto.is_for_bundle = Jobs::of_parent().is_some_and(|jobs| jobs.bundles_a_link());
+    }
     let (threads, fork) = (Threads::new(command.threads), Fork::new(!settings.no_fork));
     let mut job = Job { words, command, settings, text_files, diagnostics, threads, fork };
     if let Err(errors) = job.run() {

@@ -71,6 +71,7 @@ fn inherit(device: &mut LinkCommand, host: &LinkCommand, is_clangs_line: bool) {
     lto.llvm_directory = lto.llvm_directory.take().or(host.lto.llvm_directory.clone());
     lto.plugin = lto.plugin.take().or(host.lto.plugin.clone());
     lto.level = lto.level.or(host.lto.level);
+    lto.is_for_bundle = true;
     lto.no_warnings |= host.lto.no_warnings;
     let shared = host.lto.plugin_options.iter().filter(|option| is_for_devices(option));
     let unsaid: Vec<_> = shared.filter(|option| !lto.plugin_options.contains(option)).cloned().collect();
