@@ -55,32 +55,56 @@ fn heading(link: &Resolved<'_>, name: NameId) -> String {
     format!("undefined {visibility}symbol: {}", link.spell_global(name))
 }
 
-/// A defined name that differs by one edit, by case, or by `extern "C"`.
+/// The lines that name a defined symbol that may have been meant, and its file.
 fn near_match(link: &Resolved<'_>, name: NameId) -> Option<String> {
     let wanted = link.names.text[name];
-    let is_available = |&(id, _): &(NameId, _)| id != name && link.resolution.symbols[id].kind >= Kind::Lazy;
-    let candidates = || link.names.text.entries().filter(is_available).map(|(id, text)| (id, *text));
-    let is_typo = |other: &[u8]| {
-        other.eq_ignore_ascii_case(wanted)
-            || (other.len().abs_diff(wanted.len()) <= 1
-                && (other.first() == wanted.first() || other.last() == wanted.last())
-                && wanted.len() < 256
-                && strsim::osa_distance(&show(wanted), &show(other)) == 1)
+    let find = |is_near: &dyn Fn(&[u8]) -> bool| {
+        let is_available = |id: NameId| id != name && link.resolution.symbols[id].kind >= Kind::Lazy;
+        link.names.text.ids().find(|&id| is_available(id) && is_near(link.names.text[id]))
     };
-    let bare_name =
-        |mangled: &[u8]| demangle(mangled).split_once('(').map(|(function, _)| function.as_bytes().to_vec());
-    let own_bare = bare_name(wanted);
+    let suggest = |before: &str, other: NameId, after: &str| {
+        let file = &link.files[link.resolution.symbols[other].file].input.name;
+        Some(format!("\n>>> did you mean{before} {}{after}\n>>> defined in: {file}", link.spell_global(other)))
+    };
+
+    if let Some(stem) = hip_stem(wanted) {
+        // A definition that something uses belongs to another compilation unit, and is no candidate.
+        let is_spare = |other: &[u8]| {
+            link.names.find(other).is_some_and(|id| !link.resolution.symbols[id].uses.contains(Uses::REFERENCED))
+        };
+        if let Some(other) = find(&|other| hip_stem(other) == Some(stem) && is_spare(other)) {
+            let advice =
+                "\n>>> the name must end as the host object has it: with the id of its compilation unit, if any";
+            return suggest(":", other, "").map(|lines| lines + advice);
+        }
+    }
+    if let Some(other) = find(&|other| is_typo(wanted, other)) {
+        return suggest(":", other, "");
+    }
+    if let Some((function, _parameters)) = demangle(wanted).split_once('(')
+        && let Some(other) = find(&|other| other == function.as_bytes())
+    {
+        return suggest(": extern \"C\"", other, "");
+    }
     let mangled_prefix = format!("_Z{}{}", wanted.len(), show(wanted));
-    let (other, hint) = candidates()
-        .find(|(_, other)| is_typo(other))
-        .map(|(id, _)| (id, format!("did you mean: {}", link.spell_global(id))))
-        .or_else(|| {
-            let (id, _) = candidates().find(|(_, other)| Some(*other) == own_bare.as_deref())?;
-            Some((id, format!("did you mean: extern \"C\" {}", link.spell_global(id))))
-        })
-        .or_else(|| {
-            let (id, _) = candidates().find(|(_, other)| other.starts_with(mangled_prefix.as_bytes()))?;
-            Some((id, format!("did you mean to declare {} as extern \"C\"?", link.spell_global(id))))
-        })?;
-    Some(format!("\n>>> {hint}\n>>> defined in: {}", link.files[link.resolution.symbols[other].file].input.name))
+    let other = find(&|other| other.starts_with(mangled_prefix.as_bytes()))?;
+    suggest(" to declare", other, " as extern \"C\"?")
+}
+
+/// Whether two names differ only by case or by one edit.
+fn is_typo(wanted: &[u8], other: &[u8]) -> bool {
+    if other.eq_ignore_ascii_case(wanted) {
+        return true;
+    }
+    // These tests spare nearly all names the slow comparison.
+    let is_similar =
+        other.len().abs_diff(wanted.len()) <= 1 && (other.first() == wanted.first() || other.last() == wanted.last());
+    is_similar && wanted.len() < 256 && strsim::osa_distance(&show(wanted), &show(other)) == 1
+}
+
+/// The fixed part of a name to which clang may add `_` and the id of a compilation unit.
+fn hip_stem(name: &[u8]) -> Option<&'static [u8]> {
+    let stems: [&[u8]; 2] = [b"__hip_fatbin", b"__hip_gpubin_handle"];
+    let has_stem = |stem: &&[u8]| matches!(name.strip_prefix(*stem), Some([] | [b'_', ..]));
+    if name == b"__hip_fatbin_wrapper" { None } else { stems.into_iter().find(has_stem) }
 }
