@@ -1,11 +1,46 @@
-//! The crates form layers, and only the top one deals with the process.
+//! The crates form layers, and so do the modules in each. Only the top crate deals with the process.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each crate's folder, and the folders of the crates that it may use.
 const LAYERS: [(&str, &[&str]); 4] =
     [("linker", &[]), ("bundler", &[]), ("amdgpu", &["linker"]), ("cli", &["linker", "bundler", "amdgpu"])];
+
+/// The order of a crate's modules.
+struct ModuleOrder {
+    folder: &'static str,
+    /// The top-level modules, from the bottom up. Each may use only those before it.
+    modules: &'static [&'static str],
+    /// Whether imports also point one way inside its folders: no cycles, and no file uses its folder's `mod.rs`.
+    is_strict: bool,
+}
+
+const MODULE_ORDERS: [ModuleOrder; 2] = [
+    ModuleOrder { folder: "linker", modules: &ENGINE_MODULES, is_strict: true },
+    ModuleOrder { folder: "cli", modules: &PROGRAM_MODULES, is_strict: false },
+];
+
+const ENGINE_MODULES: [&str; 17] = [
+    "base",
+    "script",
+    "options",
+    "target",
+    "elf_file",
+    "bitcode",
+    "input",
+    "resolve",
+    "sections",
+    "synthetic",
+    "plan",
+    "output_sections",
+    "layout",
+    "write",
+    "listings",
+    "emit",
+    "lib",
+];
 
 /// The modules of `cli`, from the bottom up. Each may use only those before it.
 const PROGRAM_MODULES: [&str; 25] = [
@@ -102,25 +137,125 @@ fn no_crate_imports_across_its_layer() {
     }
 }
 
-/// The modules that a file names as `crate::NAME` or `crate::{NAME, ...}`.
-fn modules_named(text: &str) -> Vec<&str> {
-    let paths = text.split("crate::").skip(1).flat_map(|rest| match rest.strip_prefix('{') {
-        Some(list) => list.split('}').next().unwrap().split(',').map(str::trim).collect(),
-        None => vec![rest],
-    });
-    paths.filter_map(|path| path.split(|letter: char| !letter.is_alphanumeric() && letter != '_').next()).collect()
+/// A path from the root of a crate, such as `["sections", "mark"]`.
+type ModulePath = Vec<String>;
+
+/// That the code of one module names something in another.
+struct Import {
+    from: ModulePath,
+    to: ModulePath,
+}
+
+/// The modules of a crate that have files, each with its code less comments and tests.
+fn modules_of(folder: &str) -> BTreeMap<ModulePath, String> {
+    let root = crates().join(folder).join("src");
+    let mut modules = BTreeMap::new();
+    for file in sources(&root).into_iter().filter(|file| !file.ends_with("main.rs")) {
+        let relative = file.strip_prefix(&root).unwrap().with_extension("");
+        let names = relative.iter().map(|name| name.to_str().unwrap().to_owned());
+        let text = fs::read_to_string(&file).unwrap();
+        let lines = text.lines().map(str::trim).take_while(|line| *line != "mod tests {");
+        let code: Vec<&str> = lines.filter(|line| !line.starts_with("//")).collect();
+        modules.insert(names.filter(|name| name != "mod").collect(), code.join(" "));
+    }
+    modules
+}
+
+/// Takes a path such as `a::{b, c::d}` off the front of `text`, and gives each path that it spells.
+fn take_paths(text: &mut &str) -> Vec<ModulePath> {
+    if let Some(list) = text.strip_prefix('{') {
+        *text = list;
+        let mut paths = Vec::new();
+        loop {
+            *text = text.trim_start();
+            paths.extend(take_paths(text));
+            let end = text.find([',', '}']).unwrap();
+            let is_last = text[end..].starts_with('}');
+            *text = &text[end + 1..];
+            if is_last {
+                return paths;
+            }
+        }
+    }
+    let length = text.find(|letter: char| !letter.is_alphanumeric() && letter != '_').unwrap_or(text.len());
+    let (name, rest) = text.split_at(length);
+    *text = rest;
+    let Some(rest) = rest.strip_prefix("::") else { return vec![vec![name.to_owned()]] };
+    *text = rest;
+    let mut paths = take_paths(text);
+    for path in &mut paths {
+        path.insert(0, name.to_owned());
+    }
+    paths
+}
+
+/// What each module of a crate reaches through a path that starts with `crate::` or `super::`.
+fn imports_of(modules: &BTreeMap<ModulePath, String>) -> Vec<Import> {
+    let mut imports = Vec::new();
+    for (from, code) in modules {
+        let starts = code.match_indices("crate::").chain(code.match_indices("super::"));
+        for (start, _) in starts.filter(|&(start, _)| !code[..start].ends_with("::")) {
+            for path in take_paths(&mut &code[start..]) {
+                let mut to = from.clone();
+                for name in path {
+                    match &name[..] {
+                        "crate" => to.clear(),
+                        "super" => to.truncate(to.len() - 1),
+                        _ => to.push(name),
+                    }
+                }
+                // What is left over names an item. One that is only re-exported at the root has no module here.
+                while !to.is_empty() && !modules.contains_key(&to) {
+                    to.pop();
+                }
+                if !to.is_empty() {
+                    imports.push(Import { from: from.clone(), to });
+                }
+            }
+        }
+    }
+    assert!(!imports.is_empty());
+    imports
 }
 
 #[test]
-fn no_module_of_the_program_uses_one_above_it() {
-    let root = crates().join("cli/src");
-    let layer = |name: &str| PROGRAM_MODULES.iter().position(|module| *module == name);
-    for file in sources(&root).into_iter().filter(|file| !file.ends_with("main.rs")) {
-        let top = file.strip_prefix(&root).unwrap().iter().next().unwrap().to_str().unwrap().trim_end_matches(".rs");
-        assert!(layer(top).is_some(), "add {top} to PROGRAM_MODULES");
-        for used in modules_named(&fs::read_to_string(&file).unwrap()) {
-            assert!(layer(used) <= layer(top), "{} uses {used}, which is above it", file.display());
+fn no_module_uses_one_above_it() {
+    for order in MODULE_ORDERS {
+        let modules = modules_of(order.folder);
+        let layer = |path: &ModulePath| order.modules.iter().position(|name| *name == path[0]);
+        for path in modules.keys() {
+            assert!(layer(path).is_some(), "add {} to the order of {}", path[0], order.folder);
         }
+        for Import { from, to } in imports_of(&modules) {
+            assert!(layer(&to) <= layer(&from), "in {}, {from:?} uses {to:?}, which is above it", order.folder);
+        }
+    }
+}
+
+#[test]
+fn imports_point_one_way_inside_folders() {
+    for order in MODULE_ORDERS.iter().filter(|order| order.is_strict) {
+        // Each import joins two entries of one folder: the files themselves, or the folders that they are in.
+        let mut edges = BTreeSet::new();
+        for Import { from, to } in imports_of(&modules_of(order.folder)) {
+            if to.starts_with(&from) {
+                continue;
+            }
+            assert!(!from.starts_with(&to), "in {}, {from:?} uses the mod.rs of {to:?}", order.folder);
+            let shared = from.iter().zip(&to).take_while(|(one, other)| one == other).count();
+            edges.insert((from[..=shared].join("::"), to[..=shared].join("::")));
+        }
+        // An edge is in a cycle only if one edge leads to it and another leads on.
+        loop {
+            let before = edges.clone();
+            edges.retain(|(from, to)| {
+                before.iter().any(|edge| edge.1 == *from) && before.iter().any(|edge| edge.0 == *to)
+            });
+            if edges == before {
+                break;
+            }
+        }
+        assert!(edges.is_empty(), "in {}, these imports run in a circle: {edges:#?}", order.folder);
     }
 }
 

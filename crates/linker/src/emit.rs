@@ -4,27 +4,23 @@ use std::mem;
 
 use hashbrown::HashMap;
 
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf;
-use crate::ids::{FileId, OutputId, SectionId};
-use crate::image::Image;
-use crate::input::Input;
-use crate::layout::Layout;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf;
+use crate::base::ids::{FileId, OutputId, SectionId};
+use crate::base::input::Input;
+use crate::base::report::Report;
+use crate::layout::{Image, Layout};
 use crate::listings;
-use crate::mark::{self, Marks};
 use crate::options::Options;
-use crate::outputs::Outputs;
+use crate::output_sections::{Outputs, SymbolTable};
 use crate::plan::Plan;
-use crate::relocation::{Relaxation, Rules};
-use crate::report::Report;
 use crate::resolve::{Resolved, resolve};
-use crate::sections;
-use crate::sink::Sink;
-use crate::tables::{SymbolTable, Table, gdb_index};
-use crate::tail::Payload;
+use crate::sections::{Marks, Payload, Relaxation, Rules, classify, mark};
+use crate::synthetic::Table;
 use crate::target::Target;
-use crate::write::{Contents, Progress, Writer, compress};
-use crate::x86_64::X86_64;
+use crate::target::x86_64::X86_64;
+use crate::write::synthetic::gdb_index;
+use crate::write::{Contents, Progress, Sink, Writer, compress};
 
 /// How far a 32-bit offset reaches.
 const REACH: u64 = 1 << 31;
@@ -67,7 +63,7 @@ impl Resolved<'_> {
     /// What `--gc-sections` would keep if it did not follow the relocations for which
     /// `ignore(file, section index, offset)` holds.
     pub fn reach(&self, ignore: &(dyn Fn(FileId, usize, u64) -> bool + Sync)) -> Result<Reach> {
-        let sections = sections::classify(self, &X86_64, true)?;
+        let sections = classify(self, &X86_64, true)?;
         let rules = Rules { link: self, target: &X86_64, sections: &sections, relaxation: Relaxation::None };
         Ok(Reach(mark::run(rules, Some(ignore))))
     }

@@ -6,60 +6,39 @@
 //! [`load`] finds the inputs that a command line names, and [`link`] does the rest. A caller that generates code or
 //! builds fat binaries takes the steps one at a time: [`resolve`], [`Resolved::emit`], [`Emitted::finish`].
 
-mod debug_info;
-mod dedupe;
-mod demangle;
-mod diagnostics;
-mod elf;
+mod base;
+mod bitcode;
+mod elf_file;
 mod emit;
-mod explain;
-mod files;
-mod fold;
-mod glob;
-mod ids;
-mod image;
 mod input;
 mod layout;
 mod listings;
-mod load;
-mod mark;
-mod merge;
-mod names;
 pub mod options;
-mod outputs;
-mod parallel;
+mod output_sections;
 mod plan;
-mod relocation;
-mod report;
 mod resolve;
 mod script;
 mod sections;
-mod sink;
-mod store;
-mod tables;
-mod tail;
+mod synthetic;
 pub mod target;
-mod text;
 mod write;
-mod x86_64;
 
-pub use demangle::demangle;
-pub use diagnostics::{Diagnostic, Diagnostics, Result, Severity};
+pub use base::demangle::demangle;
+pub use base::diagnostics::{Diagnostic, Diagnostics, Result, Severity};
+pub use base::glob::Glob;
+pub use base::ids::FileId;
+pub use base::input::{Input, InputFlags, InputName};
+pub use base::report::Report;
+pub use base::text::decode_text;
+pub use bitcode::{BitcodeIdentity, bitcode_identity};
 pub use emit::{Emitted, Reach, list_after_failure};
-pub use files::{BitcodeIdentity, bitcode_identity, machine_of};
-pub use glob::Glob;
-pub use ids::FileId;
-pub use input::{Input, InputFlags, InputName};
-pub use load::{Request, Search, Source, archive_members, load};
+pub use input::{Request, Search, Source, Store, archive_members, load, machine_of};
 pub use options::{Options, OutputKind};
-pub use report::Report;
 pub use resolve::{FileKind, FileView, Resolved, SymbolView, resolve, resolve_again};
-pub use sink::Sink;
-pub use store::Store;
-pub use tail::{Payload, TailId, TailSection};
+pub use sections::{Payload, TailId, TailSection};
 pub use target::Target;
-pub use text::decode_text;
-pub use x86_64::X86_64;
+pub use target::x86_64::X86_64;
+pub use write::Sink;
 
 /// Links `inputs`, in which no bitcode may be loaded, into `sink`.
 pub fn link(target: &Target, options: &Options, inputs: &[Input<'_>], sink: &Sink) -> Result<Report> {

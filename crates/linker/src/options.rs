@@ -2,10 +2,13 @@
 
 use std::path::PathBuf;
 
+use crate::base::demangle::demangle;
+pub use crate::base::diagnostics::Policy;
+use crate::base::diagnostics::{Diagnostics, Result, Severity};
+pub use crate::base::elf::{Name, Visibility};
+pub use crate::base::text::Text;
 use crate::script::Script;
-
-/// The name of a symbol or section, or a glob over such names. ELF names need not be UTF-8.
-pub type Name = Vec<u8>;
+pub use crate::script::SortKey;
 
 /// Everything that shapes a link, apart from its inputs and its target.
 #[derive(Clone, Debug, Default)]
@@ -45,15 +48,6 @@ pub enum OutputKind {
     Shared,
     /// `-r`.
     Relocatable,
-}
-
-/// A text file that has been read already.
-#[derive(Clone, Debug, Default)]
-pub struct Text {
-    /// What errors call it.
-    pub name: String,
-    /// Its contents, as they are on disk.
-    pub bytes: Vec<u8>,
 }
 
 /// Options about symbols.
@@ -136,20 +130,6 @@ pub enum Discard {
     Temporary,
     /// `-x`.
     All,
-}
-
-/// ELF visibility, ordered from the loosest to the strictest.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Visibility {
-    /// `STV_DEFAULT`.
-    #[default]
-    Default,
-    /// `STV_PROTECTED`.
-    Protected,
-    /// `STV_HIDDEN`.
-    Hidden,
-    /// `STV_INTERNAL`.
-    Internal,
 }
 
 /// Options about sections.
@@ -262,17 +242,6 @@ pub enum Compression {
     Zstd,
 }
 
-/// What input sections are sorted by.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SortKey {
-    /// Their names.
-    Name,
-    /// Their alignments, largest first.
-    Alignment,
-    /// The constructor priority at the end of their names.
-    InitPriority,
-}
-
 /// Options about addresses and segments.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -383,18 +352,6 @@ pub enum HashStyle {
     Sysv,
 }
 
-/// What a check does when it finds something.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Policy {
-    /// Nothing.
-    #[default]
-    Ignore,
-    /// Gives a warning.
-    Warn,
-    /// Fails the link.
-    Error,
-}
-
 /// Options about checks.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -488,11 +445,26 @@ impl Options {
     pub(crate) fn keeps_relocations(&self) -> bool {
         self.is_relocatable() || self.sections.emit_relocations
     }
+
+    /// A symbol's name for a message: demangled, unless `--no-demangle` is given.
+    pub fn spell(&self, name: &[u8]) -> String {
+        if self.checks.no_demangle { String::from_utf8_lossy(name).into_owned() } else { demangle(name) }
+    }
 }
 
 impl CheckOptions {
     /// What becomes of the errors that `--noinhibit-exec` forgives.
     pub(crate) fn error_policy(&self) -> Policy {
         if self.keep_going { Policy::Warn } else { Policy::Error }
+    }
+}
+
+impl Diagnostics {
+    /// Like [`check`](Self::check), but under `--fatal-warnings` all warnings become errors first.
+    pub fn check_under(&mut self, options: &Options) -> Result<()> {
+        if options.checks.fatal_warnings {
+            self.0.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
+        }
+        self.check()
     }
 }

@@ -1,16 +1,11 @@
 //! The middle of a link: what the output holds, before anything has an address. Each pass borrows the results of
 //! those before it and returns its own.
 
-use crate::diagnostics::{Diagnostics, Result};
-use crate::explain;
-use crate::fold::{self, Folded};
-use crate::ids::SectionId;
-use crate::mark::{self, Marks};
-use crate::merge::{self, Merged};
-use crate::relocation::{Relaxation, Rules};
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::ids::SectionId;
 use crate::resolve::Resolved;
-use crate::sections::{self, Role, Sections};
-use crate::tables::Tables;
+use crate::sections::{Folded, Marks, Merged, Relaxation, Role, Rules, Sections, classify, explain, icf, mark, merge};
+use crate::synthetic::Tables;
 use crate::target::Target;
 
 pub(crate) struct Plan<'a> {
@@ -33,13 +28,13 @@ impl<'a> Plan<'a> {
     ) -> Result<Self> {
         link.check_linkable(target, found);
         found.check()?;
-        let sections = sections::classify(link, target, link.options.sections.gc)?;
+        let sections = classify(link, target, link.options.sections.gc)?;
         let rules = Rules { link, target, sections: &sections, relaxation };
         let mut marks = mark::run(rules, None);
         explain::report_findings(rules, &marks.findings, found);
         found.check()?;
         let merged = merge::run(link, &sections, &marks)?;
-        let folded = fold::run(rules, &merged, &mut marks, found);
+        let folded = icf::run(rules, &merged, &mut marks, found);
         let tables = Tables::new(rules, &marks, found)?;
         Ok(Self { link, target, relaxation, sections, marks, merged, folded, tables })
     }

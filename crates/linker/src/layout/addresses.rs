@@ -2,41 +2,17 @@
 
 use hashbrown::HashSet;
 
-use super::{Extent, Layout, Value, page_size};
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::{self, align_up, show};
-use crate::ids::{Id, NameId, OutputId};
-use crate::options::{OutputKind, Separation};
-use crate::outputs::{Item, Member, Output, Outputs, Source, Step};
+use super::evaluate::Assigner;
+use super::placement::{Extent, Layout, Value, image_base, page_size};
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{self, align_up, show};
+use crate::base::ids::{Id, OutputId};
+use crate::options::Separation;
+use crate::output_sections::{Item, Member, MemberSource, Output, Outputs, Step};
 use crate::plan::Plan;
 use crate::resolve::Kind;
 use crate::script::{Command, Expression};
-use crate::tables::Table;
-
-const FIXED_IMAGE_BASE: u64 = 0x20_0000;
-
-pub(super) struct Assigner<'r, 'a> {
-    pub plan: &'r Plan<'a>,
-    pub outputs: &'r Outputs<'r>,
-    pub layout: &'r mut Layout,
-    pub dot: Value,
-    /// The script symbols that this round has assigned so far.
-    pub assigned: HashSet<NameId>,
-    pub problems: Diagnostics,
-    /// The assignment or section of a script that was reached last.
-    pub location: &'r str,
-    /// Where `.tbss` ends, while no other section has followed it.
-    thread_end: Option<u64>,
-    /// The load address less the address, and the region, of the section before.
-    pub load_shift: u64,
-    pub region: Option<usize>,
-}
-
-pub(super) fn image_base(plan: &Plan<'_>) -> u64 {
-    let options = plan.link.options;
-    let is_fixed = options.kind == OutputKind::Executable && !options.script.has_sections;
-    options.layout.image_base.unwrap_or(if is_fixed { FIXED_IMAGE_BASE } else { 0 })
-}
+use crate::synthetic::Table;
 
 /// Gives what is wrong, if this round is the last.
 pub(super) fn assign(plan: &Plan<'_>, outputs: &mut Outputs<'_>, layout: &mut Layout) -> Result<Diagnostics> {
@@ -78,10 +54,6 @@ impl Assigner<'_, '_> {
         }
         self.evaluate_segment_rules();
         Ok(())
-    }
-
-    pub fn number(&mut self, expression: &Expression) -> u64 {
-        self.evaluate(expression).number
     }
 
     fn execute(&mut self, command: &Command, inside: Option<OutputId>) {
@@ -157,11 +129,11 @@ impl Assigner<'_, '_> {
     fn place_members(&mut self, start: u64, members: &mut [Member], forced_alignment: Option<u64>) -> Option<()> {
         let mut dot = self.dot.number;
         for member in members {
-            let is_later_part = matches!(member.source, Source::Table(_, 1..));
+            let is_later_part = matches!(member.source, MemberSource::Table(_, 1..));
             let alignment = forced_alignment.filter(|_| !is_later_part).unwrap_or(1 << member.alignment_bits);
             dot = dot.checked_add(alignment - 1)? & !(alignment - 1);
             member.offset = dot - start;
-            if !matches!(member.source, Source::Section(_)) {
+            if !matches!(member.source, MemberSource::Section(_)) {
                 self.place_own(member, dot);
             }
             dot = dot.checked_add(member.size)?;
@@ -173,15 +145,15 @@ impl Assigner<'_, '_> {
     /// For the members that the linker makes.
     fn place_own(&mut self, member: &mut Member, address: u64) {
         let options = self.plan.link.options;
-        if member.source == Source::Table(Table::RelroPadding, 0) {
+        if member.source == MemberSource::Table(Table::RelroPadding, 0) {
             let page = options.layout.common_page_size.unwrap_or(4096).clamp(1, page_size(options));
             member.size = align_up(address, page).wrapping_sub(address);
         }
         match member.source {
-            Source::Table(table, 0) => self.layout.tables[table as usize] = (address, member.size),
-            Source::Table(table, _) => self.layout.tables[table as usize].1 += member.size,
-            Source::Pool(pool) => self.layout.pools[pool as usize] = address,
-            Source::Data(index) => {
+            MemberSource::Table(table, 0) => self.layout.tables[table as usize] = (address, member.size),
+            MemberSource::Table(table, _) => self.layout.tables[table as usize].1 += member.size,
+            MemberSource::Pool(pool) => self.layout.pools[pool as usize] = address,
+            MemberSource::Data(index) => {
                 self.dot.number = address;
                 self.layout.data[index as usize] = self.number(self.outputs.data[index as usize]);
             }

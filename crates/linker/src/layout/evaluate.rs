@@ -1,9 +1,13 @@
 //! Evaluates the expressions of scripts. What is not placed yet has the address that the round before gave it.
 
-use super::addresses::Assigner;
-use super::{Value, page_size};
-use crate::elf::show;
-use crate::ids::SymbolId;
+use hashbrown::HashSet;
+
+use super::placement::{Layout, Value, page_size};
+use crate::base::diagnostics::Diagnostics;
+use crate::base::elf::show;
+use crate::base::ids::{NameId, SymbolId};
+use crate::output_sections::Outputs;
+use crate::plan::Plan;
 use crate::resolve::{Kind, Uses};
 use crate::script::{Binary, Expression, Query, Unary};
 
@@ -70,7 +74,7 @@ impl Assigner<'_, '_> {
         }
         let (number, section) =
             (self.layout.defined_address(self.plan, SymbolId::Global(id)), link.bindings.of_name[id].section);
-        let reserved = self.plan.tables.reserved.places.get(&id).and_then(|&(table, _)| self.outputs.of_table(table));
+        let reserved = self.plan.tables.reserved.places.get(&id).and_then(|place| self.outputs.of_table(place.section));
         Value { number, output: self.outputs.of_section(self.plan, section).or(reserved) }
     }
 
@@ -103,6 +107,19 @@ impl Assigner<'_, '_> {
             Query::Alignment => absolute(extent.alignment),
             _ => absolute(extent.size),
         }
+    }
+
+    pub fn number(&mut self, expression: &Expression) -> u64 {
+        self.evaluate(expression).number
+    }
+
+    pub(super) fn find_region(&mut self, name: &[u8]) -> Option<usize> {
+        let regions = &self.plan.link.options.script.regions[..self.layout.regions.len()];
+        let found = regions.iter().position(|region| region.names.iter().any(|it| it == name));
+        if found.is_none() {
+            self.problems.add_error(format!("memory region '{}' not declared", show(name)));
+        }
+        found
     }
 }
 
@@ -140,4 +157,21 @@ fn binary(operator: Binary, left: u64, right: u64) -> Option<u64> {
         Binary::Minimum => left.min(right),
         Binary::Maximum => left.max(right),
     })
+}
+
+pub(super) struct Assigner<'r, 'a> {
+    pub plan: &'r Plan<'a>,
+    pub outputs: &'r Outputs<'r>,
+    pub layout: &'r mut Layout,
+    pub dot: Value,
+    /// The script symbols that this round has assigned so far.
+    pub assigned: HashSet<NameId>,
+    pub problems: Diagnostics,
+    /// The assignment or section of a script that was reached last.
+    pub location: &'r str,
+    /// Where `.tbss` ends, while no other section has followed it.
+    pub thread_end: Option<u64>,
+    /// The load address less the address, and the region, of the section before.
+    pub load_shift: u64,
+    pub region: Option<usize>,
 }

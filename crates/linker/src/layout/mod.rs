@@ -5,87 +5,35 @@
 
 mod addresses;
 mod evaluate;
+mod image;
 mod offsets;
+mod placement;
 mod regions;
+mod relr;
 mod segments;
 mod standard_symbols;
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashMap;
 use object::U64;
 use rayon::prelude::*;
 
+pub(crate) use self::image::Image;
+pub(crate) use self::placement::Layout;
+use self::placement::{Extent, Value, page_size};
 pub(crate) use self::segments::Segment;
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::{self, LE, SymbolFields};
-use crate::ids::{IdVec, OutputId, PerSection, SectionId, SymbolId};
-use crate::options::Options;
-use crate::outputs::{Member, Outputs, Source};
-use crate::parallel::Traced;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{self, LE};
+use crate::base::ids::{OutputId, PerSection, SectionId};
+use crate::base::parallel::Traced;
+use crate::output_sections::{Member, MemberSource, Outputs};
 use crate::plan::Plan;
-use crate::resolve::{Kind, Symbol};
-use crate::sections::Role;
-use crate::tables::{self, Table};
-use crate::tail::Payload;
+use crate::sections::Payload;
+use crate::synthetic::{EhFramePart, Table};
 
 const MAXIMUM_ROUNDS: usize = 16;
-
-#[derive(Default)]
-pub(crate) struct Layout {
-    pub extents: IdVec<OutputId, Extent>,
-    /// The address of each input section; of its pool if it is merged.
-    sections: PerSection<AtomicU64>,
-    /// The address and size of each table, by its number.
-    tables: Vec<(u64, u64)>,
-    pools: Vec<u64>,
-    /// For each replaced payload, how its offsets move.
-    moves: HashMap<SectionId, Vec<(u64, u64)>>,
-    /// Parallel to the symbols that the linker provides.
-    pub provided: Vec<Value>,
-    /// Parallel to the outputs' data expressions.
-    pub data: Vec<u64>,
-    pub packed_relocations: Vec<U64<LE>>,
-    pub segments: Vec<Segment>,
-    /// The address of the ELF header.
-    pub base: u64,
-    pub tls_start: u64,
-    pub thread_pointer: u64,
-    /// The origin, length and next free address of each region of `MEMORY`.
-    pub regions: Vec<[u64; 3]>,
-    pub section_headers_offset: u64,
-    pub file_size: u64,
-}
-
-/// Where an output section is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Extent {
-    pub address: u64,
-    pub load_address: u64,
-    pub offset: u64,
-    pub size: u64,
-    pub alignment: u64,
-    /// What fills the gaps between its members.
-    pub filler: [u8; 4],
-}
-
-/// A number, and the section that it is an address in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Value {
-    pub number: u64,
-    pub output: Option<OutputId>,
-}
-
-impl Extent {
-    pub fn end(&self) -> u64 {
-        self.address.wrapping_add(self.size)
-    }
-}
-
-/// The largest page size that the output allows for.
-fn page_size(options: &Options) -> u64 {
-    if options.layout.nmagic || options.layout.omagic { 1 } else { options.layout.max_page_size.unwrap_or(4096).max(1) }
-}
 
 impl Layout {
     /// Gives everything its address. [`Self::assign_offsets`] completes the layout.
@@ -107,7 +55,7 @@ impl Layout {
             data: vec![0; outputs.data.len()],
             ..Self::default()
         };
-        crate::tail::resize_members(outputs, payloads);
+        resize_members(outputs, payloads);
         let options = plan.link.options;
         let loads_headers = page_size(options) > 1 || options.script.segments.iter().any(|rule| rule.has_headers);
         let mut problems = layout.settle(plan, outputs, loads_headers)?;
@@ -135,7 +83,7 @@ impl Layout {
             standard_symbols::place(plan, outputs, self);
             if has_packed {
                 // It never shrinks, or it could go back and forth for ever. An empty bitmap does nothing.
-                self.packed_relocations = tables::pack(plan, self);
+                self.packed_relocations = relr::pack(plan, self);
                 self.packed_relocations.resize(self.packed_relocations.len().max(before.2), U64::new(LE, 1));
                 outputs.resize(Table::PackedRelocations, 8 * self.packed_relocations.len() as u64);
             }
@@ -175,7 +123,7 @@ impl Layout {
         let runs: Vec<(OutputId, &[Member])> = runs.collect();
         runs.par_iter().with_min_len(8).traced().for_each(|&(output, members)| {
             for member in members {
-                if let Source::Section(section) | Source::Payload(section) = member.source {
+                if let MemberSource::Section(section) | MemberSource::Payload(section) = member.source {
                     self.sections[section].store(self.extents[output].address.wrapping_add(member.offset), Relaxed);
                 }
             }
@@ -183,7 +131,7 @@ impl Layout {
         for pieces in plan.merged.all() {
             self.sections[pieces.section].store(self.pools[pieces.pool as usize], Relaxed);
         }
-        for (file, offset) in plan.tables.unwind.part_offsets() {
+        for &EhFramePart { file, offset, .. } in &plan.tables.unwind.parts {
             for &index in &plan.sections.of_file[file].unwind.sections {
                 self.sections[SectionId { file, index }].store(self.table(Table::Unwind).wrapping_add(offset), Relaxed);
             }
@@ -199,80 +147,22 @@ impl Layout {
             (self.tls_start, self.thread_pointer) = (first.address, elf::align_up(last.end(), first.alignment));
         }
     }
+}
 
-    #[inline]
-    pub fn section(&self, section: SectionId) -> u64 {
-        self.sections[section].load(Relaxed)
-    }
-
-    /// 0 if the output has no such table.
-    #[inline]
-    pub fn table(&self, table: Table) -> u64 {
-        self.tables[table as usize].0
-    }
-
-    pub fn table_size(&self, table: Table) -> u64 {
-        self.tables[table as usize].1
-    }
-
-    /// The address of a byte of an input section that is kept. `None` if a merged section has no such byte.
-    #[inline(always)]
-    pub fn locate(&self, plan: &Plan<'_>, section: SectionId, offset: u64) -> Option<u64> {
-        let input = &plan.sections[section];
-        let offset = if input.role.contains(Role::MERGED) {
-            plan.merged.pieces(section.file, input.detail).locate(offset)?.into()
-        } else if input.role.contains(Role::TAIL) {
-            self.moved(section, offset)
-        } else {
-            offset
-        };
-        Some(self.section(section).wrapping_add(offset))
-    }
-
-    pub fn has_moved_payloads(&self) -> bool {
-        !self.moves.is_empty()
-    }
-
-    fn moved(&self, section: SectionId, offset: u64) -> u64 {
-        let moves = self.moves.get(&section).map_or(&[][..], Vec::as_slice);
-        let before = moves[..moves.partition_point(|&(old, _)| old as i64 <= offset as i64)].last();
-        before.map_or(offset, |&(old, new)| new.wrapping_add(offset.wrapping_sub(old)))
-    }
-
-    /// The address of a symbol's own definition; 0 if the output has none.
-    #[inline]
-    pub fn defined_address(&self, plan: &Plan<'_>, symbol: SymbolId) -> u64 {
-        let link = plan.link;
-        let (section, definition) = match symbol {
-            SymbolId::Local(file, index) => {
-                let object = &link.files[file].object;
-                let Some(definition) = object.symbols.get(index as usize) else { return 0 };
-                (SectionId::new(file, object.section_of(index as usize, definition)), Some(definition))
+/// Gives the members that are replaced their new sizes and alignments.
+pub(crate) fn resize_members(outputs: &mut Outputs<'_>, payloads: &[Payload<'_>]) {
+    let by_section: HashMap<SectionId, &Payload<'_>> = payloads.iter().map(|payload| (payload.id.0, payload)).collect();
+    for output in outputs.list.iter_mut().filter(|_| !payloads.is_empty()) {
+        let mut alignment = output.shape.alignment;
+        for member in output.members_mut() {
+            if let MemberSource::Payload(section) = member.source
+                && let Some(payload) = by_section.get(&section)
+            {
+                member.size = payload.pieces.iter().map(|piece| piece.len() as u64).sum();
+                member.alignment_bits = payload.alignment.clamp(1, 4096).ilog2() as u8;
+                alignment = alignment.max(1 << member.alignment_bits);
             }
-            SymbolId::Global(name) => match link.resolution.symbols[name] {
-                Symbol { kind: Kind::Provided, index, .. } => return self.provided[index as usize].number,
-                Symbol { kind: Kind::Absent | Kind::Undefined | Kind::Lazy, .. } => return 0,
-                Symbol { kind: Kind::Common | Kind::Shared, .. } => {
-                    let place = plan.tables.reserved.places.get(&name);
-                    return place.map_or(0, |&(table, offset)| self.table(table).wrapping_add(offset));
-                }
-                _ => (link.bindings.of_name[name].section, link.definition(name)),
-            },
-        };
-        match definition.map_or(0, |definition| definition.value()) {
-            value if !section.is_some() => value,
-            value if plan.is_kept(section) => self.locate(plan, section, value).unwrap_or(0),
-            _ => 0,
         }
-    }
-
-    /// The distance from the lowest address to the highest, the tail apart.
-    pub fn span(&self, outputs: &Outputs<'_>) -> u64 {
-        let extents = || outputs.allocated().filter(|&id| Some(id) != outputs.tail).map(|id| &self.extents[id]);
-        extents()
-            .map(Extent::end)
-            .max()
-            .unwrap_or(0)
-            .saturating_sub(extents().map(|extent| extent.address).min().unwrap_or(0))
+        output.shape.alignment = alignment;
     }
 }

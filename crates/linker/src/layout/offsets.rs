@@ -3,26 +3,19 @@
 
 use hashbrown::HashMap;
 
-use super::addresses::image_base;
-use super::{Extent, Layout, Segment, page_size};
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::{self, FileHeader64, Header, LE, ProgramHeader64, align_up, show};
-use crate::ids::OutputId;
+use super::placement::{Extent, FILE_HEADER_SIZE, Layout, image_base, page_size};
+use super::segments::Segment;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{self, Header, align_up, show};
+use crate::base::ids::OutputId;
 use crate::options::Separation;
-use crate::outputs::Outputs;
+use crate::output_sections::Outputs;
 use crate::plan::Plan;
 
 /// No file system that we know of holds more.
 const LARGEST_FILE: u64 = 1 << 44;
 
-const FILE_HEADER_SIZE: u64 = size_of::<FileHeader64<LE>>() as u64;
-
 impl Layout {
-    /// The size of the ELF header and the program headers.
-    pub fn headers_size(&self) -> u64 {
-        FILE_HEADER_SIZE + (self.segments.len() * size_of::<ProgramHeader64<LE>>()) as u64
-    }
-
     /// Puts the headers below the lowest section. False if a script leaves no room for them in its page.
     pub(super) fn place_headers(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) -> bool {
         let (options, page) = (plan.link.options, page_size(plan.link.options));

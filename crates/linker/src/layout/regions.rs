@@ -1,21 +1,12 @@
 //! `MEMORY`: the region that each output section fills, and its load address.
 
-use super::addresses::Assigner;
-use crate::elf::{self, align_up, show};
-use crate::ids::OutputId;
-use crate::outputs::Output;
+use super::evaluate::Assigner;
+use crate::base::elf::{self, align_up, show};
+use crate::base::ids::OutputId;
+use crate::output_sections::Output;
 use crate::script::Region;
 
 impl Assigner<'_, '_> {
-    pub(super) fn find_region(&mut self, name: &[u8]) -> Option<usize> {
-        let regions = &self.plan.link.options.script.regions[..self.layout.regions.len()];
-        let found = regions.iter().position(|region| region.names.iter().any(|it| it == name));
-        if found.is_none() {
-            self.problems.add_error(format!("memory region '{}' not declared", show(name)));
-        }
-        found
-    }
-
     pub(super) fn region_of(&mut self, output: &Output<'_>) -> Option<usize> {
         let regions = &self.plan.link.options.script.regions;
         let Some(rule) = output.rule else { return self.region };

@@ -1,12 +1,13 @@
 //! Groups the output sections into segments. This comes before addresses, which depend on how many there are.
 
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::{self, PF_R, PF_W, PF_X, ProgramFlags, ProgramType, show};
-use crate::ids::OutputId;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{self, PF_R, PF_W, PF_X, ProgramFlags, ProgramType, show};
+use crate::base::ids::OutputId;
 use crate::options::{Options, Stack};
-use crate::outputs::{Item, Output, Outputs, Source, is_relro};
+use crate::output_sections::{Item, Member, MemberSource, Output, Outputs, is_relro};
 use crate::plan::Plan;
-use crate::tables::Table;
+use crate::script::OutputRule;
+use crate::synthetic::Table;
 
 /// `e_phnum` has 16 bits, and its last value is an escape that loaders do not follow.
 const MAXIMUM_SEGMENTS: usize = 0xfffe;
@@ -117,7 +118,7 @@ fn loads(options: &Options, outputs: &Outputs<'_>, loads_headers: bool) -> Vec<S
 /// Whether two neighbours with the same rights still need a segment each.
 fn must_part(options: &Options, before: &Output<'_>, output: &Output<'_>) -> bool {
     let is_moved = output.rule.is_some_and(|rule| {
-        let regions = |rule: &'_ crate::script::OutputRule| (rule.region.clone(), rule.load_region.clone());
+        let regions = |rule: &'_ OutputRule| (rule.region.clone(), rule.load_region.clone());
         rule.address.is_some()
             || rule.load_address.is_some()
             || before.rule.is_some_and(|before| regions(before) != regions(rule))
@@ -127,7 +128,7 @@ fn must_part(options: &Options, before: &Output<'_>, output: &Output<'_>) -> boo
 }
 
 fn is_empty(output: &Output<'_>) -> bool {
-    let is_nothing = |member: &crate::outputs::Member| member.size == 0 && matches!(member.source, Source::Section(_));
+    let is_nothing = |member: &Member| member.size == 0 && matches!(member.source, MemberSource::Section(_));
     output.items.iter().all(|item| matches!(item, Item::Members(members) if members.iter().all(is_nothing)))
 }
 

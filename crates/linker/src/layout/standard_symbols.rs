@@ -1,12 +1,12 @@
 //! The values of the symbols that the linker defines without a script.
 
-use super::{Layout, Value};
-use crate::elf::{self};
-use crate::ids::OutputId;
-use crate::outputs::{Output, Outputs};
+use super::placement::{Layout, Value};
+use crate::base::elf;
+use crate::base::ids::OutputId;
+use crate::output_sections::{Output, Outputs};
 use crate::plan::Plan;
 use crate::resolve::Provided;
-use crate::tables::Table;
+use crate::synthetic::Table;
 
 /// `_end` and its kin leave out the tail.
 pub(super) fn place(plan: &Plan<'_>, outputs: &Outputs<'_>, layout: &mut Layout) {

@@ -4,11 +4,11 @@ use std::fmt::{Result, Write};
 
 use hashbrown::HashMap;
 
-use super::defined_symbols;
-use crate::elf::show;
-use crate::ids::{SectionId, SymbolId};
-use crate::image::Image;
-use crate::outputs::{Item, Member, Source, Step};
+use super::live::defined_symbols;
+use crate::base::elf::show;
+use crate::base::ids::{SectionId, SymbolId};
+use crate::layout::Image;
+use crate::output_sections::{Item, Member, MemberSource, Step};
 use crate::script::Command;
 use crate::sections::Role;
 
@@ -82,21 +82,23 @@ impl MapWriter<'_, '_, '_> {
     fn member(&mut self, member: &Member, start: u64, shift: u64) -> Result {
         let (plan, link) = (self.image.plan, self.image.plan.link);
         let (text, size) = match member.source {
-            Source::Section(section) | Source::Payload(section) => (link.describe(section), member.size),
-            Source::Pool(pool) => {
+            MemberSource::Section(section) | MemberSource::Payload(section) => (link.describe(section), member.size),
+            MemberSource::Pool(pool) => {
                 (format!("<internal>:({})", link.section_name(plan.merged.pools[pool as usize].first)), member.size)
             }
-            Source::Table(table, 0) => {
-                (format!("<internal>:({})", show(table.describe(link.options).0)), self.image.layout.table_size(table))
+            MemberSource::Table(table, 0) => {
+                (format!("<internal>:({})", show(table.name(link.options))), self.image.layout.table_size(table))
             }
-            Source::Table(..) | Source::Data(_) | Source::RelocationsOf(_) | Source::Group => return Ok(()),
+            MemberSource::Table(..) | MemberSource::Data(_) | MemberSource::RelocationsOf(_) | MemberSource::Group => {
+                return Ok(());
+            }
         };
         self.line([start.wrapping_add(member.offset), shift, size, 1 << member.alignment_bits], 1, &text)?;
         let mut symbols =
             member.source.section(plan).and_then(|section| self.symbols.remove(&section)).unwrap_or_default();
-        if let Source::Table(table, _) = member.source {
+        if let MemberSource::Table(table, _) = member.source {
             let reserved =
-                plan.tables.reserved.places.iter().filter(|(_, place)| place.0 == table).map(|(&name, _)| name);
+                plan.tables.reserved.places.iter().filter(|(_, place)| place.section == table).map(|(&name, _)| name);
             let describe = |name| {
                 (
                     self.image.address_of(SymbolId::Global(name)),

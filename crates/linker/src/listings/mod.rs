@@ -1,18 +1,20 @@
 //! The listings that need a plan or a layout: `-Map`, `--print-gc-sections`, `--print-icf-sections`, `--why-live` and
 //! `--print-memory-usage`.
 
+mod live;
 mod map;
+mod symbols;
 mod why_live;
 
 use std::collections::BTreeMap;
 use std::fmt::{Result, Write};
 
-use crate::elf::{self, SymbolFields, show};
-use crate::ids::{SectionId, SymbolId};
-use crate::image::Image;
+use self::live::placed;
+use crate::base::elf::show;
+use crate::base::ids::SectionId;
+use crate::base::report::Report;
+use crate::layout::Image;
 use crate::plan::Plan;
-use crate::report::Report;
-use crate::sections::Role;
 
 pub(crate) fn list(image: &Image<'_, '_>, report: &mut Report) -> Result {
     let (plan, listings) = (image.plan, &image.plan.link.options.listings);
@@ -33,33 +35,6 @@ pub(crate) fn list(image: &Image<'_, '_>, report: &mut Report) -> Result {
         map::write(image, &mut report.map)?;
     }
     Ok(())
-}
-
-/// Every section that could be placed, in link order.
-fn placed<'p>(plan: &'p Plan<'_>) -> impl Iterator<Item = SectionId> + 'p {
-    let in_file = |&file| (0..plan.sections.of_file[file].sections.len()).map(move |index| SectionId::new(file, index));
-    plan.link
-        .resolution
-        .objects
-        .iter()
-        .flat_map(in_file)
-        .filter(|&section| plan.sections[section].role.contains(Role::PLACED))
-}
-
-/// The symbols in sections that are kept, in link order, each with its section, size and name.
-fn defined_symbols<'p>(plan: &'p Plan<'_>) -> impl Iterator<Item = (SectionId, SymbolId, u64, &'p [u8])> {
-    plan.link.resolution.objects.iter().filter(|&&file| !plan.sections.of_file[file].sections.is_empty()).flat_map(
-        move |&file| {
-            let rules = plan.rules().in_file(file);
-            rules.object.symbols.iter().enumerate().filter_map(move |(index, symbol)| {
-                let (section, referent) =
-                    (SectionId::new(file, rules.object.section_of(index, symbol)), rules.referent(index)?);
-                let is_own = section.is_some() && referent.section == section && symbol.kind() != elf::STT_SECTION;
-                (is_own && plan.is_kept(section))
-                    .then(|| (section, referent.symbol, symbol.size(), rules.object.symbol_name(symbol)))
-            })
-        },
-    )
 }
 
 fn collected(plan: &Plan<'_>, out: &mut String) -> Result {

@@ -5,10 +5,10 @@ use std::fmt::{Result, Write};
 
 use hashbrown::HashMap;
 
-use super::{defined_symbols, placed};
-use crate::elf::{self};
-use crate::glob::Glob;
-use crate::ids::SectionId;
+use super::live::{defined_symbols, placed};
+use crate::base::elf;
+use crate::base::glob::Glob;
+use crate::base::ids::SectionId;
 use crate::plan::Plan;
 use crate::resolve::{Facts, Uses};
 use crate::sections::Role;

@@ -4,14 +4,15 @@ use std::os::unix::ffi::OsStrExt;
 
 use bitflags::bitflags;
 
+use super::names::Names;
 use super::patterns::{GLOBAL, LOCAL, Patterns};
-use super::{Kind, Provided, Resolution, Symbol, Uses, split_version};
-use crate::diagnostics::Diagnostics;
-use crate::elf::{self, Sym, SymbolFields, SymbolType, show};
-use crate::files::File;
-use crate::ids::{FileId, IdVec, NameId, SectionId};
-use crate::names::Names;
-use crate::options::{Name, Options, Policy, Symbolic, Visibility};
+use super::redirect::split_version;
+use super::resolution::{Kind, LoadedLibrary, Provided, Resolution, Symbol, Uses};
+use crate::base::diagnostics::{Diagnostics, Policy};
+use crate::base::elf::{self, Name, Sym, SymbolFields, SymbolType, Visibility, show};
+use crate::base::ids::{FileId, IdVec, NameId, SectionId};
+use crate::input::InputFile;
+use crate::options::{Options, Symbolic};
 
 /// The bit of a version index that says that it is not the default one.
 const HIDDEN_VERSION: u16 = 0x8000;
@@ -74,7 +75,7 @@ impl Facts {
 
 pub(super) fn run(
     options: &Options,
-    files: &IdVec<FileId, File<'_>>,
+    files: &IdVec<FileId, InputFile<'_>>,
     names: &Names<'_>,
     resolution: &Resolution,
     patterns: &Patterns,
@@ -83,7 +84,7 @@ pub(super) fn run(
     let _span = tracing::info_span!("bind").entered();
     let has_libraries = !resolution.libraries.is_empty();
     let mut may_be_needed: IdVec<FileId, bool> = vec![false; files.len()].into();
-    for &(file, as_needed) in &resolution.libraries {
+    for &LoadedLibrary { file, as_needed } in &resolution.libraries {
         let is_used = |&name: &NameId| {
             let symbol = &resolution.symbols[name];
             symbol.file == file && symbol.kind == Kind::Shared && symbol.uses.contains(Uses::STRONGLY)
@@ -104,7 +105,7 @@ pub(super) fn run(
     let undefined = elf::blank_symbol(elf::STB_GLOBAL, elf::STT_NOTYPE);
     let definitions = resolution.symbols.par_map(|_, symbol| *symbol.definition(files).unwrap_or(&undefined));
     let of_name = resolution.symbols.par_map(|name, symbol| binder.bind(name, symbol, &definitions[name]));
-    if !options.is_relocatable() {
+    if options.is_shared() {
         binder.check_versions(&of_name, found);
     }
     Bindings { of_name, definitions, version_names: patterns.version_names.clone(), is_dynamic: binder.is_dynamic }
@@ -115,24 +116,36 @@ pub(crate) fn undefined_policy(options: &Options, symbol: &Symbol, name: &[u8]) 
     // The loader cannot supply what is hidden, what was meant to come from this link, or a version of no library.
     let is_hopeless =
         symbol.visibility != Visibility::Default || symbol.uses.contains(Uses::DISCARDED) || name.contains(&b'@');
+    if is_hopeless {
+        return options.checks.error_policy();
+    }
     match options.checks.undefined {
-        _ if is_hopeless => options.checks.error_policy(),
         None if options.is_shared() => Policy::Ignore,
         None | Some(Policy::Error) => options.checks.error_policy(),
         Some(policy) => policy,
     }
 }
 
-/// `--exclude-libs`.
-fn is_excluded(options: &Options, file: &File<'_>) -> bool {
-    let archive = || file.input.name.path.file_name().unwrap_or_default().as_bytes();
-    let names = |name: &Name| name == b"ALL" || name == archive() || archive().strip_suffix(b".a") == Some(name);
-    file.input.name.member.is_some() && options.symbols.exclude_libs.iter().any(names)
+/// Whether `--exclude-libs` names the file's archive.
+fn is_excluded(options: &Options, file: &InputFile<'_>) -> bool {
+    if file.input.name.member.is_none() || options.symbols.exclude_libs.is_empty() {
+        return false;
+    }
+    let archive = file.input.name.path.file_name().unwrap_or_default().as_bytes();
+    let matches = |name: &Name| name == b"ALL" || name == archive || archive.strip_suffix(b".a") == Some(name);
+    options.symbols.exclude_libs.iter().any(matches)
+}
+
+/// The parts of `base@version` or `base@@version`.
+struct StatedVersion<'a> {
+    base: &'a [u8],
+    version: &'a [u8],
+    is_default: bool,
 }
 
 struct Binder<'r, 'a> {
     options: &'r Options,
-    files: &'r IdVec<FileId, File<'a>>,
+    files: &'r IdVec<FileId, InputFile<'a>>,
     names: &'r Names<'a>,
     resolution: &'r Resolution,
     patterns: &'r Patterns,
@@ -163,11 +176,11 @@ impl Binder<'_, '_> {
         let is_missing = symbol.uses.intersects(Uses::STRONGLY | Uses::DISCARDED);
         let is_dynamic =
             self.is_dynamic && symbol.visibility == Visibility::Default && (is_missing || self.has_dynamic_weak);
-        let mut facts = Facts::UNDEFINED | if is_dynamic { Facts::PREEMPTIBLE } else { Facts::ABSOLUTE };
-        facts.set(
-            Facts::MISSING,
-            is_missing && undefined_policy(self.options, symbol, self.names.text[name]) != Policy::Ignore,
-        );
+        let mut facts = Facts::UNDEFINED;
+        facts |= if is_dynamic { Facts::PREEMPTIBLE } else { Facts::ABSOLUTE };
+        if is_missing && undefined_policy(self.options, symbol, self.names.text[name]) != Policy::Ignore {
+            facts |= Facts::MISSING;
+        }
         facts
     }
 
@@ -193,17 +206,20 @@ impl Binder<'_, '_> {
         Binding { section, facts, version }
     }
 
+    /// The section of a definition, and the flags that follow from its place and type.
     #[inline]
     fn place(&self, symbol: &Symbol, definition: &Sym) -> (SectionId, Facts) {
         let file = &self.files[symbol.file];
+        // No ELF file has the symbol: it is the linker's own, or it is in bitcode.
         if definition.raw_section() == elf::SHN_UNDEF {
-            let provided =
-                self.resolution.provided.get(symbol.index as usize).filter(|_| symbol.kind == Kind::Provided);
-            let facts = match provided {
-                Some((_, Provided::Script { is_address: false })) => Facts::PROVIDED | Facts::ABSOLUTE,
-                Some((_, Provided::TlsModuleBase)) => Facts::PROVIDED | Facts::THREAD_LOCAL,
-                _ => Facts::PROVIDED,
-            };
+            let mut facts = Facts::PROVIDED;
+            if symbol.kind == Kind::Provided {
+                match self.resolution.provided[symbol.index as usize].1 {
+                    Provided::Script { is_address: false } => facts |= Facts::ABSOLUTE,
+                    Provided::TlsModuleBase => facts |= Facts::THREAD_LOCAL,
+                    _ => {}
+                }
+            }
             return (SectionId::default(), facts);
         }
         let index = file.object.section_of(file.object.first_global + symbol.index as usize, definition);
@@ -214,53 +230,67 @@ impl Binder<'_, '_> {
         (SectionId::new(symbol.file, index), facts)
     }
 
+    /// Whether references from within a shared library bind to its own definition.
     fn is_symbolic(&self, symbol: &Symbol, facts: Facts) -> bool {
-        let (is_function, is_weak) = (facts.contains(Facts::FUNCTION), symbol.kind == Kind::Weak);
-        !self.options.symbols.dynamic_lists.is_empty()
-            || match self.options.symbols.symbolic {
-                Symbolic::None => false,
-                Symbolic::All => true,
-                Symbolic::Functions => is_function && !facts.contains(Facts::INDIRECT),
-                Symbolic::NonWeak => !is_weak,
-                Symbolic::NonWeakFunctions => is_function && !facts.contains(Facts::INDIRECT) && !is_weak,
-            }
+        // A dynamic list names all that may be preempted.
+        if !self.options.symbols.dynamic_lists.is_empty() {
+            return true;
+        }
+        let is_function = facts.contains(Facts::FUNCTION) && !facts.contains(Facts::INDIRECT);
+        let is_weak = symbol.kind == Kind::Weak;
+        match self.options.symbols.symbolic {
+            Symbolic::None => false,
+            Symbolic::All => true,
+            Symbolic::Functions => is_function,
+            Symbolic::NonWeak => !is_weak,
+            Symbolic::NonWeakFunctions => is_function && !is_weak,
+        }
     }
 
-    /// The version in the defining symbol's own name, and whether that is the default one.
-    fn stated_version(&self, symbol: &Symbol) -> Option<(&[u8], &[u8], bool)> {
-        let (file, index) = (&self.files[symbol.file], symbol.index as usize);
+    /// The version in the defining symbol's own name.
+    fn stated_version(&self, symbol: &Symbol) -> Option<StatedVersion<'_>> {
+        let file = &self.files[symbol.file];
+        let index = symbol.index as usize;
         if self.resolution.versioned.is_empty() || symbol.kind == Kind::Provided || !file.globals[index].has_version {
             return None;
         }
         let (base, version) = split_version(file.full_global_name(index));
-        Some((base, version.filter(|version| !version.is_empty())?, base.len() == file.global_name(index).len()))
+        let version = version.filter(|version| !version.is_empty())?;
+        // Only a default version is resolved by the plain name.
+        Some(StatedVersion { base, version, is_default: base.len() == file.global_name(index).len() })
     }
 
     #[inline]
     fn version(&self, name: NameId, symbol: &Symbol) -> u16 {
+        // The look-up comes first even for an excluded file, since it records which patterns are used.
         let version = match self.stated_version(symbol) {
+            Some(stated) => self.index_of_stated(name, &stated),
             None => self.patterns.version_of(name, self.names.text[name]),
-            Some((base, version, is_default)) if self.patterns.hides_versioned(name, base, version, is_default) => {
-                LOCAL
-            }
-            Some((_, version, is_default)) => match self.patterns.version_index(version) {
-                Some(index) if is_default => index,
-                Some(index) => index | HIDDEN_VERSION,
-                None => GLOBAL,
-            },
         };
         if self.is_excluded[symbol.file] { LOCAL } else { version }
     }
 
+    fn index_of_stated(&self, name: NameId, stated: &StatedVersion<'_>) -> u16 {
+        if self.patterns.hides_versioned(name, stated.base, stated.version, stated.is_default) {
+            return LOCAL;
+        }
+        match self.patterns.version_index(stated.version) {
+            Some(index) if stated.is_default => index,
+            Some(index) => index | HIDDEN_VERSION,
+            None => GLOBAL,
+        }
+    }
+
     fn check_versions(&self, bindings: &IdVec<NameId, Binding>, found: &mut Diagnostics) {
-        for &name in self.resolution.versioned.iter().filter(|_| self.options.is_shared()) {
+        for &name in &self.resolution.versioned {
             let symbol = &self.resolution.symbols[name];
             if symbol.kind.is_defined()
                 && bindings[name].version == GLOBAL
-                && let Some((_, version, _)) = self.stated_version(symbol)
+                && let Some(stated) = self.stated_version(symbol)
             {
                 let file = &self.files[symbol.file];
-                let (full, version) = (show(file.full_global_name(symbol.index as usize)), show(version));
+                let full = show(file.full_global_name(symbol.index as usize));
+                let version = show(stated.version);
                 found.add_error(format!("{}: symbol {full} has undefined version {version}", file.input.name));
             }
         }

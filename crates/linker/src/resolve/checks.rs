@@ -4,15 +4,16 @@ use std::os::unix::ffi::OsStrExt;
 
 use hashbrown::HashSet;
 
-use super::{Event, Facts, Kind, Resolution, Resolved, Uses};
-use crate::diagnostics::Diagnostics;
-use crate::elf::{self, SymbolFields, show};
-use crate::explain::Site;
-use crate::files::{Class, File, machine_of};
-use crate::glob::Glob;
-use crate::ids::{FileId, IdVec, NameId};
-use crate::names::Names;
-use crate::options::{Options, Policy};
+use super::bind::Facts;
+use super::names::Names;
+use super::resolution::{Event, GlobalIndex, Kind, LoadedLibrary, Resolution, Uses};
+use super::resolved::Resolved;
+use crate::base::diagnostics::{Diagnostics, Policy};
+use crate::base::elf::{self, Sym, SymbolFields, show};
+use crate::base::glob::Glob;
+use crate::base::ids::{FileId, IdVec, NameId};
+use crate::input::{Class, InputFile, Site, machine_of};
+use crate::options::Options;
 use crate::target::Target;
 
 /// Later duplicates are named without source lines, which are slow to find.
@@ -20,75 +21,86 @@ const DUPLICATES_WITH_LINES: usize = 20;
 
 pub(super) fn report_conflicts(
     options: &Options,
-    files: &IdVec<FileId, File<'_>>,
+    files: &IdVec<FileId, InputFile<'_>>,
     names: &Names<'_>,
     resolution: &Resolution,
     found: &mut Diagnostics,
 ) {
-    let is_common = |&(file, index): &(FileId, u32)| files[file].globals[index as usize].class == Class::Common;
+    let is_common = |global: GlobalIndex| files[global.file].globals[global.index].class == Class::Common;
     for event in &resolution.events {
         match *event {
-            Event::Conflict { name, first, second } if is_common(&first) || is_common(&second) => {
+            Event::Conflict { name, first, second } if is_common(first) || is_common(second) => {
+                if !options.checks.warn_common {
+                    continue;
+                }
                 let name = options.spell(names.text[name]);
-                let both = is_common(&first) && is_common(&second);
-                let message =
-                    if both { format!("multiple common of {name}") } else { format!("common {name} is overridden") };
-                found.add(if options.checks.warn_common { Policy::Warn } else { Policy::Ignore }, message);
-            }
-            Event::Conflict { name, first, second } if !options.symbols.allow_multiple_definition => {
-                let with_lines = found.0.len() < DUPLICATES_WITH_LINES;
-                if let Some(message) = duplicate(options, files, names.text[name], [first, second], with_lines) {
-                    found.add(options.checks.error_policy(), message);
+                if is_common(first) && is_common(second) {
+                    found.add_warning(format!("multiple common of {name}"));
+                } else {
+                    found.add_warning(format!("common {name} is overridden"));
                 }
             }
-            Event::Extracted { member, name, by, is_backward: true }
-                if options.checks.warn_back_references && !is_excused(options, files, names, member, name, by) =>
-            {
-                let (name, by, member) = (show(names.text[name]), &files[by].input.name, &files[member].input.name);
-                found.add_warning(format!("backward reference detected: {name} in {by} refers to {member}"));
+            Event::Conflict { name, first, second } => {
+                if options.symbols.allow_multiple_definition || is_same_value(files, first, second) {
+                    continue;
+                }
+                let with_lines = found.0.len() < DUPLICATES_WITH_LINES;
+                let message = duplicate(options, files, names.text[name], [first, second], with_lines);
+                found.add(options.checks.error_policy(), message);
             }
-            _ => {}
+            Event::Extracted { member, name, by, is_backward } => {
+                if is_backward
+                    && options.checks.warn_back_references
+                    && !is_excused(options, files, names, member, name, by)
+                {
+                    let name = show(names.text[name]);
+                    let by = &files[by].input.name;
+                    let member = &files[member].input.name;
+                    found.add_warning(format!("backward reference detected: {name} in {by} refers to {member}"));
+                }
+            }
         }
     }
 }
 
+/// Whether two definitions agree, and so are no duplicates.
+fn is_same_value(files: &IdVec<FileId, InputFile<'_>>, first: GlobalIndex, second: GlobalIndex) -> bool {
+    let symbol = |global: GlobalIndex| files[global.file].global_symbol(global.index);
+    let is_absolute = |global: GlobalIndex| symbol(global).is_some_and(|symbol| symbol.raw_section() == elf::SHN_ABS);
+    // An assembler's `.symver foo, foo@@V` can leave two names for one definition in one file.
+    let is_comparable = first.file == second.file || (is_absolute(first) && is_absolute(second));
+    is_comparable && symbol(first).map(Sym::value) == symbol(second).map(Sym::value)
+}
+
 fn duplicate(
     options: &Options,
-    files: &IdVec<FileId, File<'_>>,
+    files: &IdVec<FileId, InputFile<'_>>,
     name: &[u8],
-    definitions: [(FileId, u32); 2],
+    definitions: [GlobalIndex; 2],
     with_lines: bool,
-) -> Option<String> {
-    let [first, second] = definitions.map(|(file, index)| files[file].global_symbol(index as usize));
-    let absolute =
-        |symbol: Option<&elf::Sym>| symbol.filter(|it| it.raw_section() == elf::SHN_ABS).map(|it| it.value());
-    // An assembler's `.symver foo, foo@@V` can leave two names for one definition in one file.
-    let is_alias = definitions[0].0 == definitions[1].0 && first.map(|it| it.value()) == second.map(|it| it.value());
-    if is_alias || (absolute(first).is_some() && absolute(first) == absolute(second)) {
-        return None;
-    }
+) -> String {
     let mut message = format!("duplicate symbol: {}", options.spell(name));
-    for (file, index) in definitions {
-        message += &Site::of_global(options, &files[file], index as usize).lines("defined at", with_lines);
+    for GlobalIndex { file, index } in definitions {
+        message += &Site::of_global(options, &files[file], index).lines("defined at", with_lines);
     }
     if name.starts_with(b"__hip_cuid_") {
         message += "\n>>> both objects have one HIP compilation unit id. A compiler cache does that when it reuses an \
             object for another source file: rebuild them without the cache, or give each its own -cuid=";
     }
-    Some(message)
+    message
 }
 
 /// A backward reference is harmless if it is excluded, or if a later archive has the symbol again.
 fn is_excused(
     options: &Options,
-    files: &IdVec<FileId, File<'_>>,
+    files: &IdVec<FileId, InputFile<'_>>,
     names: &Names<'_>,
     member: FileId,
     name: NameId,
     by: FileId,
 ) -> bool {
     let path = files[member].input.name.path.as_os_str().as_bytes();
-    let offers = |(id, file): (FileId, &File<'_>)| {
+    let offers = |(id, file): (FileId, &InputFile<'_>)| {
         let mut globals = file.globals.iter().zip(&names.of_file[id]);
         id > by
             && file.input.flags.lazy
@@ -123,10 +135,13 @@ impl Resolved<'_> {
 
     /// A library is checked only if all that it needs is in the link, since nothing is searched for on its behalf.
     fn check_libraries(&self, policy: Policy, found: &mut Diagnostics) {
-        let libraries =
-            self.resolution.libraries.iter().filter_map(|&(file, _)| Some((file, self.files[file].library()?)));
-        let present: HashSet<&[u8]> = libraries.clone().map(|(_, library)| &library.soname[..]).collect();
-        for (id, _) in libraries.filter(|(_, library)| library.needed.iter().all(|name| present.contains(name))) {
+        let libraries = self.resolution.libraries.iter().filter_map(|loaded| self.files[loaded.file].library());
+        let sonames: HashSet<&[u8]> = libraries.map(|library| &library.soname[..]).collect();
+        for &LoadedLibrary { file: id, .. } in &self.resolution.libraries {
+            let Some(library) = self.files[id].library() else { continue };
+            if !library.needed.iter().all(|name| sonames.contains(name)) {
+                continue;
+            }
             let user = &self.files[id].input.name;
             for (global, &name) in self.files[id].globals.iter().zip(&self.names.of_file[id]) {
                 let symbol = &self.resolution.symbols[name];

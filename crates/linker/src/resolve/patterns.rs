@@ -2,19 +2,20 @@
 //! and names are demangled only if a pattern is in an `extern "C++"` block.
 
 use std::cell::LazyCell;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashMap;
 
-use super::{Kind, Resolution};
-use crate::demangle::demangle;
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::show;
-use crate::glob::Glob;
-use crate::ids::NameId;
-use crate::names::Names;
-use crate::options::{Name, Options};
-use crate::script::versions::{self, Node, Pattern};
+use super::names::Names;
+use super::resolution::{Kind, Resolution};
+use crate::base::demangle::demangle;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{Name, show};
+use crate::base::glob::Glob;
+use crate::base::ids::NameId;
+use crate::options::Options;
+use crate::script::{Node, Pattern, versions};
 
 /// The version index of a symbol that is not exported.
 pub(super) const LOCAL: u16 = 0;
@@ -30,25 +31,32 @@ pub(super) struct Patterns {
     exports: Matcher,
 }
 
-/// Maps names to numbers.
+/// Maps names to version indexes.
 #[derive(Default)]
 struct Matcher {
     exact: HashMap<NameId, u16>,
-    /// Each with whether it was ever matched.
-    exact_demangled: HashMap<Name, (u16, AtomicBool)>,
+    exact_demangled: HashMap<Name, DemangledName>,
     /// The first match wins.
     globs: Vec<(Pattern, u16)>,
 }
 
+/// An exact name in an `extern "C++"` block.
+struct DemangledName {
+    version: u16,
+    /// Only a look-up can tell whether anything has this name.
+    was_matched: AtomicBool,
+}
+
 impl Matcher {
-    /// The number that an exact pattern had been given before, if there is one.
-    fn add_exact(&mut self, pattern: &Pattern, number: u16, names: &Names<'_>) -> Option<u16> {
+    /// Adds a pattern if it is an exact name. Gives the version that the name has, which is the first that it was given.
+    fn add_exact(&mut self, pattern: &Pattern, version: u16, names: &Names<'_>) -> Option<u16> {
         let name = pattern.glob.as_literal()?;
-        Some(if pattern.is_demangled {
-            self.exact_demangled.entry(name.to_vec()).or_insert((number, AtomicBool::new(false))).0
+        if pattern.is_demangled {
+            let new = DemangledName { version, was_matched: AtomicBool::new(false) };
+            Some(self.exact_demangled.entry(name.to_vec()).or_insert(new).version)
         } else {
-            *self.exact.entry(names.find(name)?).or_insert(number)
-        })
+            Some(*self.exact.entry(names.find(name)?).or_insert(version))
+        }
     }
 
     #[inline]
@@ -57,39 +65,46 @@ impl Matcher {
             return None;
         }
         let demangled = LazyCell::new(|| demangle(name));
-        let exact_demangled = Some(&self.exact_demangled).filter(|map| !map.is_empty());
-        let exact_demangled = exact_demangled.and_then(|map| map.get(demangled.as_bytes())).map(|(number, is_used)| {
-            is_used.store(true, Relaxed);
-            *number
-        });
-        let matches =
-            |pattern: &Pattern| pattern.glob.matches(if pattern.is_demangled { demangled.as_bytes() } else { name });
-        let by_glob = || self.globs.iter().find(|(pattern, _)| matches(pattern)).map(|&(_, number)| number);
-        self.exact.get(&id).copied().or(exact_demangled).or_else(by_glob)
+        let mut exact = self.exact.get(&id).copied();
+        if !self.exact_demangled.is_empty()
+            && let Some(entry) = self.exact_demangled.get(demangled.as_bytes())
+        {
+            entry.was_matched.store(true, Relaxed);
+            exact = exact.or(Some(entry.version));
+        }
+        if exact.is_some() {
+            return exact;
+        }
+        for (pattern, version) in &self.globs {
+            let text = if pattern.is_demangled { demangled.as_bytes() } else { name };
+            if pattern.glob.matches(text) {
+                return Some(*version);
+            }
+        }
+        None
     }
 }
 
 impl Patterns {
     pub fn new(options: &Options, names: &Names<'_>, found: &mut Diagnostics) -> Result<Self> {
-        let mut nodes = Vec::from_iter(options.symbols.retain.as_ref().map(versions::parse_retained));
+        let mut nodes = Vec::new();
+        if let Some(text) = &options.symbols.retain {
+            nodes.push(versions::parse_retained(text));
+        }
         nodes.extend_from_slice(&options.script.versions);
         for text in &options.symbols.version_scripts {
             versions::parse_version_script(text, &mut nodes)?;
         }
-        let (mut version_names, mut version_indexes) = (Vec::new(), HashMap::new());
-        for node in nodes.iter().filter(|node| !node.name.is_empty()) {
-            version_indexes.entry(node.name.clone()).or_insert_with(|| {
+        let mut version_names = Vec::new();
+        let mut version_indexes = HashMap::new();
+        for node in &nodes {
+            if !node.name.is_empty() && !version_indexes.contains_key(&node.name) {
                 version_names.push(node.name.clone());
-                GLOBAL + version_names.len() as u16
-            });
+                version_indexes.insert(node.name.clone(), GLOBAL + version_names.len() as u16);
+            }
         }
-        let mut patterns = Self {
-            nodes,
-            version_names,
-            version_indexes,
-            versions: Matcher::default(),
-            exports: exports(options, names)?,
-        };
+        let exports = exports(options, names)?;
+        let mut patterns = Self { nodes, version_names, version_indexes, versions: Matcher::default(), exports };
         patterns.versions = patterns.version_matcher(names, found);
         Ok(patterns)
     }
@@ -98,7 +113,9 @@ impl Patterns {
     fn version_matcher(&self, names: &Names<'_>, found: &mut Diagnostics) -> Matcher {
         let mut matcher = Matcher::default();
         for (pattern, version) in self.nodes.iter().flat_map(|node| self.assignments(node)) {
-            if let Some(earlier) = matcher.add_exact(pattern, version, names).filter(|&earlier| earlier != version) {
+            if let Some(earlier) = matcher.add_exact(pattern, version, names)
+                && earlier != version
+            {
                 let name = show(pattern.glob.as_literal().unwrap_or_default());
                 let (earlier, later) = (self.describe(earlier), self.describe(version));
                 found.add_warning(format!("attempt to reassign symbol '{name}' of {earlier} to {later}"));
@@ -111,12 +128,12 @@ impl Patterns {
         matcher
     }
 
+    /// The patterns of a node, each with the version index that it gives.
     fn assignments<'s>(&self, node: &'s Node) -> impl Iterator<Item = (&'s Pattern, u16)> + use<'s> {
         let version = self.version_index(&node.name).unwrap_or(GLOBAL);
-        node.globals
-            .iter()
-            .map(move |pattern| (pattern, version))
-            .chain(node.locals.iter().map(|pattern| (pattern, LOCAL)))
+        let globals = node.globals.iter().map(move |pattern| (pattern, version));
+        let locals = node.locals.iter().map(|pattern| (pattern, LOCAL));
+        globals.chain(locals)
     }
 
     fn describe(&self, version: u16) -> String {
@@ -139,11 +156,13 @@ impl Patterns {
 
     /// The named version that lists this very name.
     pub fn exact_version_name(&self, id: NameId) -> Option<&[u8]> {
-        Some(&self.version_names[usize::from(self.versions.exact.get(&id)?.checked_sub(2)?)])
+        let version = self.versions.exact.get(&id)?;
+        Some(&self.version_names[usize::from(version.checked_sub(2)?)])
     }
 
     /// Whether the scripts hide `base@version` or, if `is_default`, `base@@version`.
     pub fn hides_versioned(&self, id: NameId, base: &[u8], version: &[u8], is_default: bool) -> bool {
+        // This records which patterns are used.
         self.versions.find(id, base);
         if is_default {
             return self.versions.exact.get(&id) == Some(&LOCAL);
@@ -152,9 +171,9 @@ impl Patterns {
         let matches =
             |pattern: &Pattern| pattern.glob.matches(if pattern.is_demangled { demangled.as_bytes() } else { base });
         let own = self.nodes.iter().filter(|node| node.name == version).flat_map(|node| self.assignments(node));
-        let best = own
-            .filter(|(pattern, _)| matches(pattern))
-            .min_by_key(|(it, _)| (it.glob.as_literal().is_none(), it.glob.matches_everything()));
+        // An exact name beats a glob, and a glob beats a lone `*`.
+        let vagueness = |pattern: &Pattern| (pattern.glob.as_literal().is_none(), pattern.glob.matches_everything());
+        let best = own.filter(|(pattern, _)| matches(pattern)).min_by_key(|(pattern, _)| vagueness(pattern));
         best.is_some_and(|(_, version)| version == LOCAL)
     }
 
@@ -173,12 +192,19 @@ impl Patterns {
         for node in &self.nodes {
             for (pattern, version) in self.assignments(node) {
                 let Some(name) = pattern.glob.as_literal() else { continue };
-                let is_defined = match self.versions.exact_demangled.get(name).filter(|_| pattern.is_demangled) {
-                    Some((_, is_used)) => is_used.load(Relaxed),
-                    None => exists(name) || exists(&[name, b"@", &node.name].concat()),
+                let is_defined = if pattern.is_demangled
+                    && let Some(entry) = self.versions.exact_demangled.get(name)
+                {
+                    entry.was_matched.load(Relaxed)
+                } else {
+                    exists(name) || exists(&[name, b"@", &node.name].concat())
                 };
                 if !is_defined {
-                    let version = [&b"local"[..], b"global"].get(usize::from(version)).copied().unwrap_or(&node.name);
+                    let version: &[u8] = match version {
+                        LOCAL => b"local",
+                        GLOBAL => b"global",
+                        _ => &node.name,
+                    };
                     found.add_error(format!(
                         "version script assignment of '{}' to symbol '{}' failed: symbol not defined\n\
                          >>> remove the name from the script, or pass --undefined-version",

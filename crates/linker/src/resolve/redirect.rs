@@ -3,24 +3,40 @@
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
+use super::names::Names;
 use super::patterns::Patterns;
-use super::{Kind, Resolution, Symbol, Uses};
-use crate::elf::SymbolFields;
-use crate::files::{Class, File};
-use crate::ids::{FileId, IdVec, NameId};
-use crate::names::Names;
+use super::resolution::{GlobalIndex, Kind, LoadedLibrary, Resolution, Symbol, Uses};
+use crate::base::elf::SymbolFields;
+use crate::base::ids::{FileId, IdVec, NameId};
+use crate::input::{Class, InputFile};
 use crate::options::Options;
 
 const REFERENCES: Uses = Uses::REFERENCED.union(Uses::STRONGLY).union(Uses::WANTED);
 
-/// For each `--wrap` of a name that some file has: that name, `__wrap_NAME`, and `__real_NAME` if a file has it.
-pub(super) fn wrapped_names(options: &Options, names: &Names<'_>) -> Vec<(NameId, NameId, Option<NameId>)> {
-    let find = |prefix: &[u8], name: &[u8]| names.find(&[prefix, name].concat());
-    let triple = |name: &Vec<u8>| Some((names.find(name)?, find(b"__wrap_", name)?, find(b"__real_", name)));
-    let mut all: Vec<_> = options.symbols.wrap.iter().filter_map(triple).collect();
-    all.sort_unstable();
-    all.dedup();
-    all
+/// A `--wrap` of a name that some file has.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct WrappedName {
+    pub name: NameId,
+    /// `__wrap_NAME`.
+    pub wrapper: NameId,
+    /// `__real_NAME`, if a file has it.
+    pub real: Option<NameId>,
+}
+
+/// Sorted, and without repeats.
+pub(super) fn wrapped_names(options: &Options, names: &Names<'_>) -> Vec<WrappedName> {
+    let mut wrapped = Vec::new();
+    for text in &options.symbols.wrap {
+        let with_prefix = |prefix: &[u8]| names.find(&[prefix, text].concat());
+        if let Some(name) = names.find(text)
+            && let Some(wrapper) = with_prefix(b"__wrap_")
+        {
+            wrapped.push(WrappedName { name, wrapper, real: with_prefix(b"__real_") });
+        }
+    }
+    wrapped.sort_unstable();
+    wrapped.dedup();
+    wrapped
 }
 
 /// A symbol's name before any `@`, and its version after the last.
@@ -33,35 +49,40 @@ pub(crate) fn split_version(name: &[u8]) -> (&[u8], Option<&[u8]>) {
 
 pub(super) fn run(
     options: &Options,
-    files: &IdVec<FileId, File<'_>>,
+    files: &IdVec<FileId, InputFile<'_>>,
     names: &mut Names<'_>,
     resolution: &mut Resolution,
     patterns: &Patterns,
 ) {
     let mut redirections = HashMap::new();
-    for (name, wrapper, real) in wrapped_names(options, names) {
-        wrap(resolution, name, wrapper, real, &mut redirections);
+    for wrapped in wrapped_names(options, names) {
+        wrap(resolution, wrapped, &mut redirections);
     }
     if !options.is_relocatable() {
         for name in resolution.versioned.clone() {
-            redirections.extend(join_versions(files, names, resolution, patterns, name));
+            if let Some((from, to)) = join_versions(files, names, resolution, patterns, name) {
+                redirections.insert(from, to);
+            }
         }
     }
-    if !redirections.is_empty() {
-        let in_objects =
-            names.of_file.par_iter_mut().zip(files.par_iter()).filter(|(_, file)| !file.object.symbols.is_empty());
-        in_objects
-            .for_each(|(names, _)| names.iter_mut().for_each(|name| *name = *redirections.get(name).unwrap_or(name)));
+    if redirections.is_empty() {
+        return;
     }
+    names.of_file.par_iter_mut().zip(files.par_iter()).for_each(|(names, file)| {
+        // Only the symbols of ELF objects are redirected.
+        if file.object.symbols.is_empty() {
+            return;
+        }
+        for name in names {
+            if let Some(&other) = redirections.get(name) {
+                *name = other;
+            }
+        }
+    });
 }
 
-fn wrap(
-    resolution: &mut Resolution,
-    name: NameId,
-    wrapper: NameId,
-    real: Option<NameId>,
-    to: &mut HashMap<NameId, NameId>,
-) {
+fn wrap(resolution: &mut Resolution, wrapped: WrappedName, redirections: &mut HashMap<NameId, NameId>) {
+    let WrappedName { name, wrapper, real } = wrapped;
     let symbols = &mut resolution.symbols;
     if symbols[name].kind == Kind::Absent {
         return;
@@ -71,74 +92,93 @@ fn wrap(
         symbol.uses |= Uses::REDEFINED | (uses & (REFERENCES | Uses::IN_OBJECT));
         symbol.kind = symbol.kind.max(Kind::Undefined);
     };
-    let (of_name, of_real) = (symbols[name].uses, real.map_or(Uses::empty(), |real| symbols[real].uses));
-    let is_defined = symbols[name].kind.is_defined();
-    // The file that defines the name may refer to it too, which resolution does not see.
-    inherit(&mut symbols[wrapper], if is_defined { of_name | Uses::STRONGLY } else { of_name });
-    if !is_defined {
+    let uses_of_name = symbols[name].uses;
+    let uses_of_real = real.map_or(Uses::empty(), |real| symbols[real].uses);
+    if symbols[name].kind.is_defined() {
+        // The file that defines the name may refer to it too, which resolution does not see.
+        inherit(&mut symbols[wrapper], uses_of_name | Uses::STRONGLY);
+    } else {
+        inherit(&mut symbols[wrapper], uses_of_name);
         symbols[name].uses -= REFERENCES | Uses::IN_OBJECT;
     }
-    inherit(&mut symbols[name], of_real);
-    to.insert(name, wrapper);
+    inherit(&mut symbols[name], uses_of_real);
+    redirections.insert(name, wrapper);
     if let Some(real) = real {
-        symbols[real].uses = (of_real - Uses::IN_OBJECT) | Uses::REDEFINED;
-        to.insert(real, name);
+        symbols[real].uses = (uses_of_real - Uses::IN_OBJECT) | Uses::REDEFINED;
+        redirections.insert(real, name);
     }
 }
 
 /// Finds what `NAME@VERSION` means. Gives a name to redirect, and where to.
 fn join_versions(
-    files: &IdVec<FileId, File<'_>>,
+    files: &IdVec<FileId, InputFile<'_>>,
     names: &Names<'_>,
     resolution: &mut Resolution,
     patterns: &Patterns,
     name: NameId,
 ) -> Option<(NameId, NameId)> {
     let (base, version) = split_version(names.text[name]);
-    let (plain, version) = (names.find(base)?, version?);
-    let (versioned, other) = (resolution.symbols[name], resolution.symbols[plain]);
-    let is_from_file = other.kind.is_defined() && other.kind != Kind::Provided;
-    let stated = is_from_file.then(|| split_version(files[other.file].full_global_name(other.index as usize)).1);
-    let place =
-        |symbol: &Symbol| Some((symbol.file, symbol.definition(files).map(|it| (it.raw_section(), it.value()))?));
-    let (from, to) = match stated {
-        // `foo@V` is `foo@@V`.
-        Some(Some(default)) if default == version && !versioned.kind.is_defined() => (name, plain),
+    let version = version?;
+    let plain_name = names.find(base)?;
+    let versioned = resolution.symbols[name];
+    let plain = resolution.symbols[plain_name];
+    let is_plain_in_file = plain.kind.is_defined() && plain.kind != Kind::Provided;
+    let default_version =
+        if is_plain_in_file { split_version(files[plain.file].full_global_name(plain.index as usize)).1 } else { None };
+
+    if versioned.kind.is_defined() {
         // `.symver foo, foo@V` leaves `foo` defined too.
-        Some(None) if versioned.kind.is_defined() => match patterns.exact_version_name(plain) {
-            Some(assigned) if assigned == version => (plain, name),
-            None if place(&versioned).is_some() && place(&versioned) == place(&other) => (plain, name),
-            _ => return None,
-        },
-        _ if versioned.kind.is_defined() => return None,
-        _ => {
-            let (file, index) = find_in_libraries(files, names, resolution, plain, version)?;
-            if (other.kind, other.file, other.index) != (Kind::Shared, file, index) {
-                resolution.symbols[name] = Symbol { kind: Kind::Shared, file, index, ..versioned };
-                return None;
-            }
-            (name, plain)
+        if !is_plain_in_file || default_version.is_some() {
+            return None;
         }
-    };
+        let is_same = match patterns.exact_version_name(plain_name) {
+            Some(assigned) => assigned == version,
+            None => is_same_definition(files, &versioned, &plain),
+        };
+        return if is_same { Some(merge_names(resolution, plain_name, name)) } else { None };
+    }
+    // `foo@V` is `foo@@V`.
+    if default_version == Some(version) {
+        return Some(merge_names(resolution, name, plain_name));
+    }
+    let GlobalIndex { file, index } = find_in_libraries(files, names, resolution, plain_name, version)?;
+    if plain.kind == Kind::Shared && plain.file == file && plain.index as usize == index {
+        return Some(merge_names(resolution, name, plain_name));
+    }
+    resolution.symbols[name].set(Kind::Shared, file, index);
+    None
+}
+
+fn is_same_definition(files: &IdVec<FileId, InputFile<'_>>, one: &Symbol, other: &Symbol) -> bool {
+    let place =
+        |symbol: &Symbol| symbol.definition(files).map(|definition| (definition.raw_section(), definition.value()));
+    one.file == other.file && place(one).is_some() && place(one) == place(other)
+}
+
+/// Passes the uses of one name on to another, and gives both.
+fn merge_names(resolution: &mut Resolution, from: NameId, to: NameId) -> (NameId, NameId) {
     let gone = std::mem::take(&mut resolution.symbols[from]);
     resolution.symbols[to].uses |= gone.uses;
-    Some((from, to))
+    (from, to)
 }
 
 fn find_in_libraries(
-    files: &IdVec<FileId, File<'_>>,
+    files: &IdVec<FileId, InputFile<'_>>,
     names: &Names<'_>,
     resolution: &Resolution,
     name: NameId,
     version: &[u8],
-) -> Option<(FileId, u32)> {
-    resolution.libraries.iter().find_map(|&(file, _)| {
-        let library = files[file].library()?;
-        let is_it = |&index: &usize| {
-            names.of_file[file][index] == name
+) -> Option<GlobalIndex> {
+    for &LoadedLibrary { file, .. } in &resolution.libraries {
+        let Some(library) = files[file].library() else { continue };
+        for index in 0..library.symbols.len() {
+            if names.of_file[file][index] == name
                 && matches!(files[file].globals[index].class, Class::Defined | Class::OldVersion)
                 && library.version_of(index) == Some(version)
-        };
-        Some((file, (0..library.symbols.len()).find(is_it)? as u32))
-    })
+            {
+                return Some(GlobalIndex { file, index });
+            }
+        }
+    }
+    None
 }

@@ -5,25 +5,29 @@
 
 use hashbrown::HashSet;
 
-use super::{Event, Kind, Resolution, Symbol, Uses, provided};
-use crate::elf::{Sym, SymbolFields};
-use crate::files::{Class, File, Format, Global};
-use crate::glob::Glob;
-use crate::ids::{FileId, IdVec, NameId};
-use crate::names::Names;
-use crate::options::{Options, Visibility};
-use crate::parallel::filled;
+use super::linker_defined::{self, entry_name, init_and_fini};
+use super::names::Names;
+use super::redirect::{WrappedName, wrapped_names};
+use super::resolution::{Event, GlobalIndex, Kind, LoadedLibrary, Resolution, Symbol, Uses};
+use crate::base::elf::{Sym, SymbolFields, Visibility};
+use crate::base::glob::Glob;
+use crate::base::ids::{FileId, IdVec, NameId};
+use crate::base::parallel::filled;
+use crate::input::{Class, Format, Global, InputFile};
+use crate::options::Options;
 
 /// When archive members are loaded.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Extraction {
+    /// As the command line reaches them.
     InOrder,
+    /// After all other files, for the names that are still undefined.
     Last,
 }
 
 pub(super) fn run(
     options: &Options,
-    files: &IdVec<FileId, File<'_>>,
+    files: &IdVec<FileId, InputFile<'_>>,
     names: &Names<'_>,
     when: Extraction,
 ) -> Resolution {
@@ -36,67 +40,73 @@ pub(super) fn run(
         ..Resolution::default()
     };
     let may_extract = when == Extraction::InOrder;
-    let mut replay = Replay { options, files, names, resolution, may_extract, pending: Vec::new(), passed: Vec::new() };
-    let symbols = &options.symbols;
-    symbols
-        .undefined
-        .iter()
-        .chain(&symbols.required)
-        .chain(&options.script.externs)
-        .for_each(|name| replay.force(name));
-    files.ids().skip(1).for_each(|file| replay.visit(file));
-    replay.extract_what_is_wanted();
+    let mut replay = Replay { options, files, names, resolution, may_extract, pending: Vec::new(), visits: Vec::new() };
+    for name in options.symbols.undefined.iter().chain(&options.symbols.required).chain(&options.script.externs) {
+        replay.force(name);
+    }
+    // The first file is the internal one.
+    for file in files.ids().skip(1) {
+        replay.visit(file);
+    }
+    if when == Extraction::Last {
+        replay.extract_all_wanted();
+    }
     replay.force_what_options_name();
     replay.finish()
 }
 
 struct Replay<'r, 'a> {
     options: &'r Options,
-    files: &'r IdVec<FileId, File<'a>>,
+    files: &'r IdVec<FileId, InputFile<'a>>,
     names: &'r Names<'a>,
     resolution: Resolution,
     may_extract: bool,
-    /// Loaded files, each with the index of the next of its references to resolve.
-    pending: Vec<(FileId, usize)>,
-    /// Each file that was visited or loaded, and which of the two.
-    passed: Vec<(FileId, bool)>,
+    /// For each loaded file whose references are not all resolved, the next one.
+    pending: Vec<GlobalIndex>,
+    visits: Vec<Visit>,
+}
+
+/// A member that is extracted is visited twice: where it stands, and when it is loaded.
+struct Visit {
+    file: FileId,
+    loads: bool,
 }
 
 impl Replay<'_, '_> {
     fn visit(&mut self, file: FileId) {
         match &self.files[file].format {
             Format::Ignored | Format::Internal(_) => {}
-            Format::Library(library) => {
-                let as_needed = self.files[file].input.flags.as_needed;
-                let is_same = |&&mut (other, _): &&mut (FileId, bool)| {
-                    self.files[other].library().is_some_and(|other| other.soname == library.soname)
-                };
-                if let Some((_, all_as_needed)) = self.resolution.libraries.iter_mut().find(is_same) {
-                    *all_as_needed &= as_needed;
-                    self.passed.push((file, false));
-                } else {
-                    self.resolution.libraries.push((file, as_needed));
-                    self.load_library(file);
-                }
-            }
-            _ if self.files[file].input.flags.lazy => self.offer(file),
+            Format::Library(library) => self.visit_library(file, &library.soname),
+            _ if self.files[file].input.flags.lazy => self.add_lazy_symbols(file),
             _ => self.load(file),
         }
-        self.drain();
+        self.resolve_references();
+    }
+
+    /// Only the first library of each soname is loaded.
+    fn visit_library(&mut self, file: FileId, soname: &[u8]) {
+        let as_needed = self.files[file].input.flags.as_needed;
+        let has_soname = |other: FileId| self.files[other].library().is_some_and(|other| other.soname == soname);
+        if let Some(earlier) = self.resolution.libraries.iter_mut().find(|library| has_soname(library.file)) {
+            earlier.as_needed &= as_needed;
+            self.visits.push(Visit { file, loads: false });
+        } else {
+            self.resolution.libraries.push(LoadedLibrary { file, as_needed });
+            self.load_library(file);
+        }
     }
 
     /// Makes a lazy file's definitions known, and loads it if one is wanted already.
-    fn offer(&mut self, file: FileId) {
-        self.passed.push((file, false));
+    fn add_lazy_symbols(&mut self, file: FileId) {
+        self.visits.push(Visit { file, loads: false });
         for (index, (global, &name)) in self.files[file].globals.iter().zip(&self.names.of_file[file]).enumerate() {
             if !global.class.is_definition() {
                 continue;
             }
             let symbol = &mut self.resolution.symbols[name];
             let overrides_common = symbol.kind == Kind::Common && global.class == Class::Defined;
-            if (symbol.kind == Kind::Undefined && symbol.uses.contains(Uses::WANTED) && self.may_extract)
-                || (overrides_common && self.options.symbols.fortran_common)
-            {
+            let is_wanted = symbol.kind == Kind::Undefined && symbol.uses.contains(Uses::WANTED);
+            if (is_wanted && self.may_extract) || (overrides_common && self.options.symbols.fortran_common) {
                 let by = symbol.file;
                 return self.extract(file, name, by);
             }
@@ -114,10 +124,11 @@ impl Replay<'_, '_> {
         }
     }
 
-    /// Takes a file's groups and definitions now, and leaves its references to [`Self::drain`].
+    /// Takes a file's groups and definitions now, and leaves its references to [`Self::resolve_references`].
     fn load(&mut self, file: FileId) {
         self.begin(file);
-        let (File { globals, signatures, .. }, names) = (&self.files[file], &self.names.of_file[file]);
+        let InputFile { globals, signatures, .. } = &self.files[file];
+        let names = &self.names.of_file[file];
         let claim = |&signature: &u32| {
             let uses = &mut self.resolution.symbols[names[signature as usize]].uses;
             let is_first = !uses.contains(Uses::GROUP_CLAIMED);
@@ -150,8 +161,8 @@ impl Replay<'_, '_> {
 
     fn begin(&mut self, file: FileId) {
         self.resolution.is_loaded[file] = true;
-        self.passed.push((file, true));
-        self.pending.push((file, 0));
+        self.visits.push(Visit { file, loads: true });
+        self.pending.push(GlobalIndex { file, index: 0 });
     }
 
     #[inline]
@@ -177,7 +188,8 @@ impl Replay<'_, '_> {
             symbol.set(kind, file, index);
         }
         if old.kind > Kind::Weak && kind > Kind::Weak {
-            let (first, second) = ((old.file, old.index), (file, index as u32));
+            let first = GlobalIndex { file: old.file, index: old.index as usize };
+            let second = GlobalIndex { file, index };
             self.resolution.events.push(Event::Conflict { name, first, second });
         }
         if kind == Kind::Common {
@@ -204,33 +216,37 @@ impl Replay<'_, '_> {
     }
 
     /// Resolves pending references depth first, as a recursive linker would, but on a stack of our own.
-    fn drain(&mut self) {
-        'files: while let Some((file, start)) = self.pending.pop() {
-            let library = self.files[file].library();
-            let globals = self.files[file].globals[start..].iter().zip(&self.names.of_file[file][start..]);
-            for (index, (global, &name)) in
-                (start..).zip(globals).filter(|(_, (global, _))| global.class.is_reference())
+    fn resolve_references(&mut self) {
+        while let Some(next) = self.pending.pop() {
+            self.resolve_references_from(next);
+        }
+    }
+
+    /// Stops at a reference that loads a member, and leaves the rest of the file pending.
+    fn resolve_references_from(&mut self, GlobalIndex { file, index: start }: GlobalIndex) {
+        let library = self.files[file].library();
+        let globals = self.files[file].globals[start..].iter().zip(&self.names.of_file[file][start..]);
+        for (index, (global, &name)) in (start..).zip(globals) {
+            if !global.class.is_reference() {
+                continue;
+            }
+            let symbol = &mut self.resolution.symbols[name];
+            let is_strong = global.class == Class::Undefined;
+            symbol.uses |= match library {
+                Some(library) if is_strong && !library.wants_version(index) => Uses::IN_LIBRARY | Uses::WANTED,
+                Some(_) => Uses::IN_LIBRARY,
+                None if is_strong => Uses::REFERENCED | Uses::STRONGLY | Uses::WANTED,
+                None => Uses::REFERENCED,
+            };
+            // Only the output itself can define a hidden symbol.
+            if symbol.kind == Kind::Absent || (symbol.kind == Kind::Shared && symbol.visibility != Visibility::Default)
             {
-                let symbol = &mut self.resolution.symbols[name];
-                let is_strong = global.class == Class::Undefined;
-                symbol.uses |= match library {
-                    Some(library) if is_strong && !library.wants_version(index) => Uses::IN_LIBRARY | Uses::WANTED,
-                    Some(_) => Uses::IN_LIBRARY,
-                    None if is_strong => Uses::REFERENCED | Uses::STRONGLY | Uses::WANTED,
-                    None => Uses::REFERENCED,
-                };
-                // Only the output itself can define a hidden symbol.
-                if symbol.kind == Kind::Absent
-                    || (symbol.kind == Kind::Shared && symbol.visibility != Visibility::Default)
-                {
-                    symbol.set(Kind::Undefined, file, index);
-                }
-                if symbol.kind == Kind::Lazy && symbol.uses.contains(Uses::WANTED) && self.may_extract {
-                    let member = symbol.file;
-                    self.pending.push((file, index + 1));
-                    self.extract(member, name, file);
-                    continue 'files;
-                }
+                symbol.set(Kind::Undefined, file, index);
+            }
+            if symbol.kind == Kind::Lazy && symbol.uses.contains(Uses::WANTED) && self.may_extract {
+                let member = symbol.file;
+                self.pending.push(GlobalIndex { file, index: index + 1 });
+                return self.extract(member, name, file);
             }
         }
     }
@@ -251,43 +267,56 @@ impl Replay<'_, '_> {
             Symbol { kind: Kind::Lazy, file, .. } if self.may_extract => self.extract(file, name, FileId::INTERNAL),
             _ => {}
         }
-        self.drain();
+        self.resolve_references();
     }
 
-    fn extract_what_is_wanted(&mut self) {
-        if !std::mem::replace(&mut self.may_extract, true) {
-            for name in self.names.text.ids() {
-                if self.resolution.symbols[name].uses.contains(Uses::WANTED) {
-                    self.want(name);
-                }
+    fn extract_all_wanted(&mut self) {
+        self.may_extract = true;
+        for name in self.names.text.ids() {
+            if self.resolution.symbols[name].uses.contains(Uses::WANTED) {
+                self.want(name);
             }
         }
     }
 
     fn force_what_options_name(&mut self) {
-        let (options, names) = (self.options, self.names);
-        provided::entry_name(options).into_iter().for_each(|name| self.force(name));
-        for glob in options.symbols.undefined_globs.iter().map(|glob| Glob::new(glob)) {
-            let is_known = |&(id, _): &(NameId, _)| self.resolution.symbols[id].kind != Kind::Absent;
-            let known: Vec<&[u8]> = names.text.entries().filter(is_known).map(|(_, name)| *name).collect();
-            known.into_iter().filter(|name| glob.matches(name)).for_each(|name| self.force(name));
+        let options = self.options;
+        let names = self.names;
+        if let Some(name) = entry_name(options) {
+            self.force(name);
         }
-        for name in provided::init_and_fini(options).into_iter().filter_map(|name| names.find(name)) {
-            self.resolution.symbols[name].uses |= Uses::FORCED;
+        for glob in &options.symbols.undefined_globs {
+            let glob = Glob::new(glob);
+            // Names that only the members loaded here bring are not matched.
+            let known: Vec<NameId> =
+                names.text.ids().filter(|&id| self.resolution.symbols[id].kind != Kind::Absent).collect();
+            for name in known {
+                if glob.matches(names.text[name]) {
+                    self.force(names.text[name]);
+                }
+            }
+        }
+        for name in init_and_fini(options) {
+            if let Some(name) = names.find(name) {
+                self.resolution.symbols[name].uses |= Uses::FORCED;
+            }
         }
         self.force_script_symbols();
-        for (name, wrapper, real) in super::redirect::wrapped_names(options, names) {
-            let uses = |replay: &Self, name: NameId| replay.resolution.symbols[name].uses;
+        for WrappedName { name, wrapper, real } in wrapped_names(options, names) {
             if self.resolution.symbols[name].kind != Kind::Absent {
-                self.want_like(wrapper, uses(self, name));
+                self.want_like(wrapper, name);
             }
-            real.into_iter().for_each(|real| self.want_like(name, uses(self, real)));
+            if let Some(real) = real {
+                self.want_like(name, real);
+            }
         }
     }
 
-    /// Loads what a reference with these uses would.
-    fn want_like(&mut self, name: NameId, uses: Uses) {
-        if uses.contains(Uses::STRONGLY) || !uses.contains(Uses::REFERENCED) && !uses.is_empty() {
+    /// Loads what `name` needs if the references to `model` would, since `--wrap` will redirect them to it.
+    fn want_like(&mut self, name: NameId, model: NameId) {
+        let uses = self.resolution.symbols[model].uses;
+        let is_only_weak = uses.contains(Uses::REFERENCED) && !uses.contains(Uses::STRONGLY);
+        if !uses.is_empty() && !is_only_weak {
             self.want(name);
         }
     }
@@ -301,7 +330,8 @@ impl Replay<'_, '_> {
             let before = done.len();
             for (index, assignment) in script.assignments.iter().enumerate() {
                 let symbol = self.names.find(&assignment.name).map(|name| &self.resolution.symbols[name]);
-                if (!assignment.provide || symbol.is_some_and(provided::is_open)) && done.insert(index) {
+                let takes_effect = !assignment.provide || symbol.is_some_and(linker_defined::is_open);
+                if takes_effect && done.insert(index) {
                     assignment.value.for_each_symbol(&mut |name| self.force(name));
                 }
             }
@@ -311,13 +341,19 @@ impl Replay<'_, '_> {
         }
     }
 
-    fn finish(mut self) -> Resolution {
-        let Resolution { is_loaded, order, objects, versioned, .. } = &mut self.resolution;
-        *order = self.passed.iter().filter(|&&(file, loads)| loads == is_loaded[file]).map(|&(file, _)| file).collect();
-        let is_object = |&file: &FileId| is_loaded[file] && matches!(self.files[file].format, Format::Object);
-        *objects = order.iter().copied().filter(is_object).collect();
-        versioned.sort_unstable();
-        versioned.dedup();
-        self.resolution
+    fn finish(self) -> Resolution {
+        let mut resolution = self.resolution;
+        for Visit { file, loads } in self.visits {
+            // A loaded member stands where it was loaded.
+            if loads == resolution.is_loaded[file] {
+                resolution.order.push(file);
+            }
+            if loads && matches!(self.files[file].format, Format::Object) {
+                resolution.objects.push(file);
+            }
+        }
+        resolution.versioned.sort_unstable();
+        resolution.versioned.dedup();
+        resolution
     }
 }

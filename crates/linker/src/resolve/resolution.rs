@@ -3,11 +3,9 @@
 use bitflags::bitflags;
 use hashbrown::HashMap;
 
-use super::Provided;
-use crate::elf::Sym;
-use crate::files::File;
-use crate::ids::{FileId, IdVec, NameId};
-use crate::options::Visibility;
+use crate::base::elf::{Name, Sym, Visibility};
+use crate::base::ids::{FileId, IdVec, NameId};
+use crate::input::InputFile;
 
 /// What a name means.
 #[derive(Clone, Copy, Debug, Default)]
@@ -72,7 +70,7 @@ impl Kind {
 }
 
 impl Symbol {
-    pub fn definition<'a>(&self, files: &IdVec<FileId, File<'a>>) -> Option<&'a Sym> {
+    pub fn definition<'a>(&self, files: &IdVec<FileId, InputFile<'a>>) -> Option<&'a Sym> {
         let is_from_file = (Kind::Shared..=Kind::Strong).contains(&self.kind);
         if is_from_file { files[self.file].global_symbol(self.index as usize) } else { None }
     }
@@ -90,8 +88,8 @@ pub(crate) struct Resolution {
     pub order: Vec<FileId>,
     /// The loaded ELF objects, in order.
     pub objects: Vec<FileId>,
-    /// The shared libraries, one for each soname, and whether each is `--as-needed`.
-    pub libraries: Vec<(FileId, bool)>,
+    /// The shared libraries, one for each soname.
+    pub libraries: Vec<LoadedLibrary>,
     /// For each file, whether each of its COMDAT groups is kept.
     pub kept_groups: IdVec<FileId, Vec<bool>>,
     pub common_alignments: HashMap<NameId, u64>,
@@ -103,6 +101,20 @@ pub(crate) struct Resolution {
     pub events: Vec<Event>,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) struct LoadedLibrary {
+    pub file: FileId,
+    /// Whether `--as-needed` was in force each time that it was named.
+    pub as_needed: bool,
+}
+
+/// A file, and an index in its `globals`.
+#[derive(Clone, Copy)]
+pub(crate) struct GlobalIndex {
+    pub file: FileId,
+    pub index: usize,
+}
+
 /// Something that a check or a listing may report.
 pub(crate) enum Event {
     Extracted {
@@ -111,10 +123,31 @@ pub(crate) enum Event {
         by: FileId,
         is_backward: bool,
     },
-    /// Two definitions, each a file and an index in its `globals`, of which at least one is common or both are strong.
+    /// Two definitions, of which at least one is common or both are strong.
     Conflict {
         name: NameId,
-        first: (FileId, u32),
-        second: (FileId, u32),
+        first: GlobalIndex,
+        second: GlobalIndex,
+    },
+}
+
+/// What a symbol that no file defines stands for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Provided {
+    ElfHeader,
+    GotBase,
+    EndOfText,
+    EndOfData,
+    End,
+    StartOfBss,
+    /// The bounds of an output section.
+    Start(Name),
+    Stop(Name),
+    /// The bounds of the `IRELATIVE` relocations, which a static program applies itself.
+    IndirectStart,
+    IndirectStop,
+    TlsModuleBase,
+    Script {
+        is_address: bool,
     },
 }

@@ -1,10 +1,13 @@
 //! What callers may see of a resolved link, to do LTO and device links around it.
 
-use super::{Facts, Kind, Resolved, Uses};
-use crate::files::{Class, Format, Group};
-use crate::ids::{FileId, NameId};
-use crate::input::Input;
-use crate::options::Visibility;
+use super::bind::Facts;
+use super::resolution::{Kind, Uses};
+use super::resolved::Resolved;
+use crate::base::elf::Visibility;
+use crate::base::ids::{FileId, NameId};
+use crate::base::input::Input;
+use crate::elf_file::Group;
+use crate::input::{Class, Format};
 
 /// What a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

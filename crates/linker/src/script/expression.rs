@@ -1,9 +1,8 @@
 //! Expressions of linker scripts. [`crate::layout`] evaluates them.
 
 use super::lexer::{Lexer, Mode};
-use crate::diagnostics::Result;
-use crate::elf::show;
-use crate::options::Name;
+use crate::base::diagnostics::Result;
+use crate::base::elf::{Name, show};
 
 #[derive(Clone, Debug)]
 pub(crate) enum Expression {

@@ -1,11 +1,10 @@
 //! Input section descriptions, such as `KEEP(*(SORT(.init_array.*)))`.
 
 use super::lexer::{Lexer, Mode};
-use super::{FilePattern, InputRule};
-use crate::diagnostics::Result;
-use crate::elf::{self, SectionFlags, show};
-use crate::glob::Glob;
-use crate::options::SortKey;
+use super::syntax::{FilePattern, InputRule, SortKey};
+use crate::base::diagnostics::Result;
+use crate::base::elf::{self, SectionFlags, show};
+use crate::base::glob::Glob;
 
 /// One input section description. Patterns that are sorted differently become rules of their own.
 pub(super) fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputRule>> {

@@ -1,10 +1,9 @@
 //! Splits scripts into tokens. What a token is depends on where it stands: `a*b` is a pattern or a product.
 
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::show;
-use crate::glob::Glob;
-use crate::options::Name;
-use crate::text::decode_text;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{Name, show};
+use crate::base::glob::Glob;
+use crate::base::text::decode_text;
 
 /// How deep `INCLUDE`s and brackets may nest.
 const MAXIMUM_NESTING: usize = 200;
@@ -26,7 +25,7 @@ pub(super) enum Mode {
     Version,
 }
 
-struct Source {
+struct ScriptFile {
     name: String,
     text: Vec<u8>,
     position: usize,
@@ -34,15 +33,15 @@ struct Source {
 }
 
 pub(super) struct Lexer {
-    current: Source,
+    current: ScriptFile,
     /// The scripts that include the current one.
-    outer: Vec<Source>,
+    outer: Vec<ScriptFile>,
     depth: usize,
     /// How many the expression has so far.
     operators: usize,
 }
 
-impl Source {
+impl ScriptFile {
     fn new(name: &str, bytes: &[u8]) -> Self {
         Self { name: name.to_owned(), text: decode_text(bytes).into_owned(), position: 0, line: 1 }
     }
@@ -73,7 +72,7 @@ impl Source {
 
 impl Lexer {
     pub fn new(name: &str, bytes: &[u8]) -> Self {
-        Self { current: Source::new(name, bytes), outer: Vec::new(), depth: 0, operators: 0 }
+        Self { current: ScriptFile::new(name, bytes), outer: Vec::new(), depth: 0, operators: 0 }
     }
 
     /// Reads on from another script, and comes back at its end.
@@ -84,7 +83,7 @@ impl Lexer {
         if self.outer.iter().chain([&self.current]).any(|open| open.name == name) {
             return Err(self.error("there is a cycle in linker script INCLUDEs"));
         }
-        self.outer.push(std::mem::replace(&mut self.current, Source::new(name, bytes)));
+        self.outer.push(std::mem::replace(&mut self.current, ScriptFile::new(name, bytes)));
         Ok(())
     }
 
@@ -208,7 +207,7 @@ impl Lexer {
 
     /// An error that quotes the current line.
     pub fn error(&self, message: &str) -> Diagnostics {
-        let Source { name, text, position, .. } = &self.current;
+        let ScriptFile { name, text, position, .. } = &self.current;
         if text.contains(&0) {
             return Diagnostics::error(format!("{name}: unknown file type: not an object, archive, library or script"));
         }

@@ -1,11 +1,12 @@
 //! The `SECTIONS` command.
 
+use super::expression::{Binary, Expression, Query};
 use super::inputs::input_rules;
 use super::lexer::{Lexer, Mode};
 use super::parser::Parser;
-use super::{Assignment, Binary, Command, Expression, Insertion, OutputRule, Query};
-use crate::diagnostics::Result;
-use crate::elf::{self, SectionType};
+use super::syntax::{Assignment, Command, Insertion, OutputRule};
+use crate::base::diagnostics::Result;
+use crate::base::elf::{self, SectionType};
 
 impl Parser<'_> {
     pub(super) fn sections(&mut self) -> Result<()> {

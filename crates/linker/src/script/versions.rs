@@ -1,10 +1,10 @@
 //! Version scripts and dynamic lists.
 
 use super::lexer::{Lexer, Mode};
-use crate::diagnostics::Result;
-use crate::glob::Glob;
-use crate::options::{Name, Text};
-use crate::text::listed_names;
+use crate::base::diagnostics::Result;
+use crate::base::elf::Name;
+use crate::base::glob::Glob;
+use crate::base::text::{Text, listed_names};
 
 /// Versions are numbered in 15 bits, with those that the output needs of others.
 const MAXIMUM_VERSIONS: usize = 0x7f00;

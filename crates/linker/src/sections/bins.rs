@@ -5,9 +5,9 @@ use std::sync::{Mutex, PoisonError};
 
 use hashbrown::HashMap;
 
-use crate::elf::{self, Header, HeaderFields, SectionFlags};
-use crate::files::File;
-use crate::ids::{BinId, Id, SectionId};
+use crate::base::elf::{self, Header, HeaderFields, SectionFlags};
+use crate::base::ids::{BinId, Id, SectionId};
+use crate::input::InputFile;
 use crate::options::Options;
 use crate::script::{InputRule, Script};
 
@@ -86,7 +86,7 @@ impl<'a> Bins<'a> {
         }
     }
 
-    pub(super) fn chooser<'r>(&'r self, file: &File<'_>) -> Chooser<'r, 'a> {
+    pub(super) fn chooser<'r>(&'r self, file: &InputFile<'_>) -> Chooser<'r, 'a> {
         let name = &file.input.name;
         let mut file_name = Vec::new();
         if !self.options.script.inputs.is_empty() {

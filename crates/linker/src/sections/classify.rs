@@ -1,13 +1,16 @@
 //! The classify pass: for each input section, its role, its relocations and the bin that it goes to.
 //! Each file is classified alone.
 
-use super::{Bins, FileSections, Role, Section, Sections, bins, constructors, groups, unwind_records};
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf::{self, Header, HeaderFields, Rela, RelocationFields, show};
-use crate::files::{File, Parsed, blame, decode_relocations};
-use crate::ids::{FileId, SectionId};
+use super::bins::{self, Bins};
+use super::input_section::{FileSections, Role, Section, Sections};
+use super::{constructors, eh_frame, groups};
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{self, Header, HeaderFields, Rela, RelocationFields, show};
+use crate::base::ids::{FileId, SectionId};
+use crate::base::parallel::warm;
+use crate::elf_file::{Object, Parsed, decode_relocations};
+use crate::input::{InputFile, blame};
 use crate::options::{BuildId, Stack, Strip};
-use crate::parallel::warm;
 use crate::resolve::Resolved;
 use crate::target::Target;
 
@@ -25,7 +28,7 @@ pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, collects: bool)
         Classifier { link, target, collects, id, file, chooser, walkers: &walkers, result }.run()
     });
     let mut found = Diagnostics::default();
-    let or_report = |(result, file): (Parsed<FileSections>, &File<'_>)| {
+    let or_report = |(result, file): (Parsed<FileSections>, &InputFile<'_>)| {
         result.map_err(|cause| found.add_error(blame(&file.input, &cause))).unwrap_or_default()
     };
     let of_file = classified.into_iter().zip(link.files.iter()).map(or_report).collect();
@@ -37,7 +40,7 @@ struct Classifier<'r, 'a> {
     target: &'r Target,
     collects: bool,
     id: FileId,
-    file: &'r File<'a>,
+    file: &'r InputFile<'a>,
     chooser: bins::Chooser<'r, 'a>,
     walkers: &'r constructors::Walkers<'r, 'a>,
     result: FileSections,
@@ -67,10 +70,10 @@ impl<'a> Classifier<'_, 'a> {
         groups::tie_dependents(object, self.collects, &mut self.result);
         for index in unwind_sections {
             self.sort_relocations(index);
-            unwind_records::split(object, index, &mut self.result)?;
+            split_eh_frame(object, index, &mut self.result)?;
             self.result.unwind.sections.push(index as u32);
         }
-        unwind_records::attach_to_functions(&mut self.result);
+        attach_fdes_to_functions(&mut self.result);
         Ok(self.result)
     }
 
@@ -226,4 +229,23 @@ fn is_always_kept(header: &Header, name: &[u8]) -> bool {
         || header.has(elf::SHF_GNU_RETAIN)
         || matches!(header.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY | elf::SHT_NOTE)
         || (!name.starts_with(b".text") && prefixes.iter().any(|prefix| name.starts_with(prefix)))
+}
+
+/// The section's relocations must be sorted.
+fn split_eh_frame(object: &Object<'_>, section: usize, result: &mut FileSections) -> Parsed<()> {
+    let mut records = std::mem::take(&mut result.unwind);
+    let outcome = eh_frame::read(object, section, result.relocations(object, section), &mut records);
+    result.unwind = records;
+    outcome.map_err(|cause| format!("(.eh_frame): corrupted .eh_frame: {cause}"))
+}
+
+fn attach_fdes_to_functions(result: &mut FileSections) {
+    let FileSections { sections, unwind, .. } = result;
+    unwind.fdes.retain(|fde| sections[fde.function as usize].role & (Role::PLACED | Role::MERGED) == Role::PLACED);
+    unwind.fdes.sort_by_key(|fde| fde.function);
+    for (index, fde) in unwind.fdes.iter().enumerate().rev() {
+        let function = &mut sections[fde.function as usize];
+        function.detail = index as u32;
+        function.role |= Role::HAS_UNWIND_RECORDS;
+    }
 }

@@ -6,9 +6,9 @@
 
 use std::sync::OnceLock;
 
-use crate::elf::{self, Header, HeaderFields, Rela, RelocationFields};
-use crate::files::{Object, decode_relocations};
-use crate::ids::{FileId, SectionId};
+use crate::base::elf::{self, Header, HeaderFields, Rela, RelocationFields};
+use crate::base::ids::{FileId, SectionId};
+use crate::elf_file::{Object, decode_relocations};
 use crate::resolve::Resolved;
 use crate::target::Target;
 

@@ -1,8 +1,8 @@
 //! Sections that live or die with others: those with `SHF_LINK_ORDER`, and the members of a group.
 
-use super::{FileSections, Role};
-use crate::elf::{self, HeaderFields};
-use crate::files::Object;
+use super::input_section::{FileSections, Role};
+use crate::base::elf::{self, HeaderFields};
+use crate::elf_file::Object;
 
 pub(super) fn tie_dependents(object: &Object<'_>, collects: bool, result: &mut FileSections) {
     let FileSections { sections, dependents, .. } = result;

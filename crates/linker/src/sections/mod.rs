@@ -1,107 +1,28 @@
-//! What each input section is to the link. `classify` finds that out.
+//! Which input sections stay, and what their relocations need.
+//!
+//! The passes are `classify`, `mark`, `merge` and `icf`, in that order. `explain` words the errors that marking finds.
 
 mod bins;
 mod classify;
 mod constructors;
+mod eh_frame;
+pub(crate) mod explain;
 mod groups;
-mod unwind_records;
+pub(crate) mod icf;
+mod input_section;
+pub(crate) mod mark;
+pub(crate) mod merge;
+mod scanner;
+mod tail;
 
-use bitflags::bitflags;
-
-pub(crate) use self::bins::{Bin, Bins, Distinction};
+pub(crate) use self::bins::{Bin, Distinction};
 pub(crate) use self::classify::classify;
 pub(crate) use self::constructors::{marker_of, priority_of};
-pub(crate) use self::unwind_records::{Fde, Record, UnwindRecords};
-use crate::elf::{self, Rela};
-use crate::files::Object;
-use crate::ids::{BinId, FileId, IdVec, SectionId};
-use crate::x86_64::Properties;
-
-/// The sections that go to the tail.
-pub(crate) const TAIL_NAME: &[u8] = b".hip_fatbin";
-
-pub(crate) struct Sections<'a> {
-    pub of_file: IdVec<FileId, FileSections>,
-    pub bins: Bins<'a>,
-}
-
-/// Empty for a file that is not a loaded object.
-#[derive(Default)]
-pub(crate) struct FileSections {
-    pub sections: Vec<Section>,
-    own_relocations: Vec<Vec<Rela>>,
-    /// Sorted pairs of a section and one that lives if it does.
-    dependents: Vec<(u32, u32)>,
-    pub unwind: UnwindRecords,
-    /// The sections with [`Role::MERGED`].
-    pub mergeable: Vec<u32>,
-    pub properties: Properties,
-}
-
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Section {
-    pub bin: BinId,
-    /// The index of its relocation section, or in `own_relocations`.
-    relocations: u32,
-    /// Its index in `mergeable`, or that of its first FDE.
-    pub detail: u32,
-    pub role: Role,
-}
-
-bitflags! {
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Role: u16 {
-        /// It goes to the output if it is live.
-        const PLACED = 1;
-        /// It is live whatever refers to it.
-        const ROOT = 1 << 1;
-        const ALLOCATED = 1 << 2;
-        const WRITABLE = 1 << 3;
-        const CODE = 1 << 4;
-        const THREAD_LOCAL = 1 << 5;
-        /// Its pieces go to a pool, without duplicates.
-        const MERGED = 1 << 6;
-        const TAIL = 1 << 7;
-        /// An `.eh_frame`, whose records live or die one by one.
-        const UNWIND = 1 << 8;
-        /// A `.ctors` or `.dtors` whose pointers are written in reverse, and nothing else of it.
-        const REVERSED = 1 << 9;
-        const HAS_OWN_RELOCATIONS = 1 << 10;
-        const HAS_DEPENDENTS = 1 << 11;
-        const HAS_UNWIND_RECORDS = 1 << 12;
-        /// Its COMDAT group lost, or a script discards it.
-        const DISCARDED = 1 << 13;
-    }
-}
-
-impl FileSections {
-    #[inline]
-    pub fn relocations<'s>(&'s self, object: &Object<'s>, index: usize) -> &'s [Rela] {
-        let section = &self.sections[index];
-        match section.relocations as usize {
-            own if section.role.contains(Role::HAS_OWN_RELOCATIONS) => &self.own_relocations[own],
-            0 => &[],
-            header => elf::records(object.raw_contents(&object.headers[header])),
-        }
-    }
-
-    pub fn dependents(&self, index: u32) -> impl Iterator<Item = u32> {
-        let start = self.dependents.partition_point(|&(parent, _)| parent < index);
-        self.dependents[start..].iter().take_while(move |&&(parent, _)| parent == index).map(|&(_, child)| child)
-    }
-
-    fn set_relocations(&mut self, index: usize, relocations: Vec<Rela>) {
-        self.sections[index].relocations = self.own_relocations.len() as u32;
-        self.sections[index].role |= Role::HAS_OWN_RELOCATIONS;
-        self.own_relocations.push(relocations);
-    }
-}
-
-impl std::ops::Index<SectionId> for Sections<'_> {
-    type Output = Section;
-
-    #[inline]
-    fn index(&self, id: SectionId) -> &Section {
-        &self.of_file[id.file].sections[id.index as usize]
-    }
-}
+pub(crate) use self::eh_frame::{Fde, Record};
+pub(crate) use self::explain::{SymbolDescription, defined_in, describe, relocation_name};
+pub(crate) use self::icf::Folded;
+pub(crate) use self::input_section::{Role, Sections, TAIL_NAME};
+pub(crate) use self::mark::{Marks, Needs, RelativeCount};
+pub(crate) use self::merge::{Merged, Pieces};
+pub(crate) use self::scanner::{Action, FileRules, Referent, Relaxation, Rules, is_packable};
+pub use self::tail::{Payload, TailId, TailSection};

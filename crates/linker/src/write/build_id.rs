@@ -1,9 +1,8 @@
 //! The build id: a hash of the digests of the tasks, in file order, with the id itself zero.
 
-use crate::image::Image;
+use crate::layout::Image;
 use crate::options::{BuildId, Options};
-use crate::tables::Table;
-use crate::tables::notes::BUILD_ID_OFFSET;
+use crate::synthetic::{BUILD_ID_OFFSET, Table};
 
 pub(super) type Digest = [u8; 32];
 

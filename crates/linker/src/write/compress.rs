@@ -4,14 +4,15 @@ use std::io;
 
 use flate2::{Compress, FlushCompress};
 
-use super::{Contents, Outcome};
-use crate::diagnostics::{Diagnostics, Result};
-use crate::elf;
-use crate::explain;
-use crate::glob::Glob;
-use crate::ids::OutputId;
+use super::contents::Contents;
+use super::errors::report_problems;
+use super::outcome::Outcome;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf;
+use crate::base::glob::Glob;
+use crate::base::ids::OutputId;
+use crate::base::parallel::{in_turn, task};
 use crate::options::{CompressRule, Compression};
-use crate::parallel::{in_turn, task};
 
 const SHARD_SIZE: u64 = 1 << 20;
 const ADLER_MODULUS: u64 = 65521;
@@ -70,7 +71,7 @@ fn section(
     bytes.extend([0x78, 0x01].iter().filter(|_| format == Compression::Zlib));
     let mut checksum = 1;
     for (packed, size, outcome) in in_turn(cuts.windows(2).collect(), Vec::new, shard) {
-        explain::report_problems(contents.image, outcome.problems.into_iter(), found);
+        report_problems(contents.image, outcome.problems.into_iter(), found);
         found.check()?;
         let (packed, own) = packed.map_err(|error| Diagnostics::io("cannot compress a section", &error))?;
         bytes.extend(packed);

@@ -5,16 +5,16 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::{Outcome, payload, relocate};
-use crate::elf::{self, HeaderFields};
-use crate::explain::Problem;
-use crate::files::blame;
-use crate::ids::{OutputId, SectionId};
-use crate::image::Image;
-use crate::outputs::{Member, Relation, Source};
-use crate::sections::Role;
-use crate::tables::{self, relocatable};
-use crate::tail::Payload;
+use super::outcome::{Outcome, Problem};
+use super::payload;
+use super::relocate::{apply_to_allocated, apply_to_unallocated};
+use super::synthetic::{relocatable, write_synthetic};
+use crate::base::elf::{self, HeaderFields};
+use crate::base::ids::{OutputId, SectionId};
+use crate::input::blame;
+use crate::layout::Image;
+use crate::output_sections::{Member, MemberSource, Relation};
+use crate::sections::{Payload, Role};
 
 pub(crate) struct Contents<'w, 'i, 'a> {
     pub image: &'w Image<'i, 'a>,
@@ -48,8 +48,8 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
 
     fn is_divisible(&self, member: &Member) -> bool {
         match member.source {
-            Source::Pool(_) | Source::Payload(_) => true,
-            Source::Section(section) => self.is_verbatim(section),
+            MemberSource::Pool(_) | MemberSource::Payload(_) => true,
+            MemberSource::Section(section) => self.is_verbatim(section),
             _ => false,
         }
     }
@@ -80,21 +80,21 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
     #[inline]
     fn fill_member(&self, id: OutputId, member: &Member, skipped: u64, buffer: &mut [u8], outcome: &mut Outcome) {
         let (image, plan) = (self.image, self.image.plan);
-        if !matches!(member.source, Source::Section(_) | Source::Payload(_)) {
+        if !matches!(member.source, MemberSource::Section(_) | MemberSource::Payload(_)) {
             buffer.fill(0);
         }
         match member.source {
-            Source::Section(section) => self.fill_section(section, skipped, buffer, outcome),
-            Source::Payload(section) => {
+            MemberSource::Section(section) => self.fill_section(section, skipped, buffer, outcome),
+            MemberSource::Payload(section) => {
                 payload::fill(plan.link, section, self.payloads.get(&section).copied(), skipped, buffer, outcome)
             }
-            Source::Pool(pool) => plan.merged.write(pool as usize, skipped as usize, buffer),
-            Source::Table(table, part) => tables::write(image, table, part as usize, buffer, outcome),
-            Source::Data(index) => {
+            MemberSource::Pool(pool) => plan.merged.write(pool as usize, skipped as usize, buffer),
+            MemberSource::Table(table, part) => write_synthetic(image, table, part as usize, buffer, outcome),
+            MemberSource::Data(index) => {
                 buffer.copy_from_slice(&image.layout.data[index as usize].to_le_bytes()[..buffer.len()])
             }
-            Source::RelocationsOf(section) => relocatable::write_relocations(image, section, buffer),
-            Source::Group => {
+            MemberSource::RelocationsOf(section) => relocatable::write_relocations(image, section, buffer),
+            MemberSource::Group => {
                 if let Relation::Group(group, members) = &image.outputs.list[id].relation {
                     relocatable::write_group(image, *group, members, buffer);
                 }
@@ -115,9 +115,9 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
         }
         if plan.link.options.is_relocatable() {
         } else if role.contains(Role::ALLOCATED) {
-            relocate::allocated(self.image, &rules, section.index, buffer, outcome);
+            apply_to_allocated(self.image, &rules, section.index, buffer, outcome);
         } else {
-            relocate::unallocated(self.image, &rules, section.index, buffer, outcome);
+            apply_to_unallocated(self.image, &rules, section.index, buffer, outcome);
         }
     }
 
@@ -125,7 +125,7 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
     pub(super) fn payload_on_disk(&self, id: OutputId, range: Range<u64>) -> Option<(File, u64)> {
         let member =
             self.members_in(id, range.clone()).next().filter(|it| it.offset <= range.start && range.end <= it.end())?;
-        let Source::Payload(section) = member.source else { return None };
+        let MemberSource::Payload(section) = member.source else { return None };
         let inside = range.start - member.offset..range.end - member.offset;
         payload::on_disk(self.image.plan.link, section, self.payloads.get(&section).copied(), inside)
     }

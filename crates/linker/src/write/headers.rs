@@ -2,15 +2,15 @@
 
 use object::{U16, U32, U64};
 
-use crate::diagnostics::Diagnostics;
-use crate::elf::{self, FileHeader64, Header, LE, ProgramHeader64, SymbolSection, show};
-use crate::ids::{OutputId, SymbolId};
-use crate::image::Image;
-use crate::layout::Segment;
+use super::synthetic::relocatable;
+use crate::base::diagnostics::Diagnostics;
+use crate::base::elf::{self, FileHeader64, Header, LE, ProgramHeader64, SymbolSection, show};
+use crate::base::ids::{OutputId, SymbolId};
+use crate::layout::{Image, Segment};
 use crate::options::OutputKind;
-use crate::outputs::Relation;
+use crate::output_sections::Relation;
 use crate::resolve::entry_name;
-use crate::tables::{Table, relocatable};
+use crate::synthetic::Table;
 
 /// Blocks of bytes, each with its offset in the file.
 pub(super) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Vec<(u64, Vec<u8>)> {

@@ -5,50 +5,31 @@
 mod build_id;
 pub(crate) mod compress;
 mod contents;
+mod errors;
 mod headers;
+mod outcome;
 mod payload;
-mod relay;
-pub(crate) mod relocate;
+mod queue;
+mod relocate;
+mod sink;
+pub(crate) mod synthetic;
 
 use std::io;
 use std::ops::Range;
 
 use self::build_id::Digest;
 pub(crate) use self::contents::Contents;
-use self::relay::Relay;
-use crate::diagnostics::{Diagnostics, Result};
-use crate::explain::{self, Problem};
-use crate::ids::OutputId;
-use crate::outputs::Source;
-use crate::parallel::{self, in_turn};
-use crate::sink::Sink;
+use self::errors::report_problems;
+use self::outcome::{MOST_PROBLEMS, Outcome};
+use self::queue::Relay;
+pub use self::sink::Sink;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::ids::OutputId;
+use crate::base::parallel::{self, in_turn};
+use crate::output_sections::MemberSource;
 
 /// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
 const TASK_SIZE: u64 = 512 << 10;
-
-/// How many problems one task keeps. Only the first few of a link are reported.
-const MOST_PROBLEMS: usize = 20;
-
-/// What came of filling a buffer.
-#[derive(Default)]
-pub(crate) struct Outcome {
-    problems: Vec<Problem>,
-    /// Whether it used an address that is not final, and must be filled again.
-    is_late: bool,
-}
-
-impl Outcome {
-    #[cold]
-    pub fn fail(&mut self, problem: Problem) {
-        if self.problems.len() < MOST_PROBLEMS {
-            self.problems.push(problem);
-        }
-    }
-
-    pub fn fail_to_reach(&mut self, what: &str, from: u64, to: u64) {
-        self.fail(Problem::OutOfReach { what: what.to_owned(), from, to });
-    }
-}
 
 /// The ranges of the file that are written, each with its digest.
 #[derive(Default)]
@@ -97,7 +78,7 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
             done.push((task, digest));
             problems.extend(outcome.problems);
         }
-        explain::report_problems(image, problems.into_iter().take(MOST_PROBLEMS), found);
+        report_problems(image, problems.into_iter().take(MOST_PROBLEMS), found);
         found.check()?;
         done.sort_unstable_by_key(|(range, _)| range.start);
         let id = build_id::finish(image, done.iter().map(|(_, digest)| digest));
@@ -139,7 +120,8 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
     }
 
     fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
-        let is_suspect = |source: Source| matches!(source, Source::Table(table, _) if table.may_point_anywhere());
+        let is_suspect =
+            |source: MemberSource| matches!(source, MemberSource::Table(table, _) if table.may_point_anywhere());
         task.start < self.contents.image.layout.headers_size()
             || self
                 .overlapping(task.clone())

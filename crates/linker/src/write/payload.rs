@@ -5,11 +5,10 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use super::Outcome;
-use crate::explain::Problem;
-use crate::ids::SectionId;
+use super::outcome::{Outcome, Problem};
+use crate::base::ids::SectionId;
 use crate::resolve::Resolved;
-use crate::tail::Payload;
+use crate::sections::Payload;
 
 /// A shorter slice is not worth opening its file again.
 const SHORTEST_READ: usize = 32 << 10;

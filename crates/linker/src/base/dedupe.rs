@@ -1,0 +1,151 @@
+//! Finds the first occurrence of each distinct string, for symbol names and for mergeable sections.
+//!
+//! It takes two steps and no locks. Tasks drop fingerprints into a fixed number of shards; then one task per shard
+//! fills a table in order of occurrence, so the first always wins whatever the timing.
+//!
+//! Strings are equal if 96 bits of their XXH3 hashes are. The strings themselves, cold in the cache by then, are
+//! never read again. Among 100 million distinct strings the chance of any false match is below 1 in 10^13.
+
+use std::sync::atomic::AtomicU32;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hashbrown::HashTable;
+use hashbrown::hash_table::Entry;
+use rayon::prelude::*;
+
+use super::parallel::{Traced, task};
+
+const SHARDS: usize = 64;
+
+/// A fingerprint, and the number of the occurrence that has it.
+#[derive(Clone, Copy)]
+struct Fingerprint {
+    low: u64,
+    high: u32,
+    occurrence: u32,
+}
+
+impl Fingerprint {
+    #[inline]
+    fn new(text: &[u8], space: u32, occurrence: u32) -> Self {
+        let hash = xxhash_rust::xxh3::xxh3_128(text);
+        let low = hash as u64 ^ u64::from(space).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Self { low, high: (hash >> 64) as u32, occurrence }
+    }
+
+    /// hashbrown uses the top and the bottom bits, so the shard comes from the middle.
+    #[inline]
+    fn shard(&self) -> usize {
+        (self.low >> 40) as usize % SHARDS
+    }
+
+    #[inline]
+    fn matches(&self, other: &Self) -> bool {
+        self.low == other.low && self.high == other.high
+    }
+}
+
+/// The strings that one task saw, in order.
+#[derive(Default)]
+pub(crate) struct Batch(Vec<Fingerprint>);
+
+/// A batch, grouped by shard.
+pub(crate) struct SortedBatch {
+    records: Vec<Fingerprint>,
+    starts: [u32; SHARDS + 1],
+}
+
+impl Batch {
+    /// Adds the next occurrence. Strings in different spaces never match.
+    #[inline]
+    pub fn add(&mut self, text: &[u8], space: u32) {
+        self.0.push(Fingerprint::new(text, space, self.0.len() as u32));
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Groups the records while they are in the cache, and leaves the batch empty for reuse.
+    pub fn finish(&mut self) -> SortedBatch {
+        let mut starts = [0; SHARDS + 1];
+        self.0.iter().for_each(|record| starts[record.shard() + 1] += 1);
+        (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
+        let (mut records, mut next) = (self.0.clone(), starts);
+        for record in self.0.drain(..) {
+            records[next[record.shard()] as usize] = record;
+            next[record.shard()] += 1;
+        }
+        SortedBatch { records, starts }
+    }
+}
+
+impl SortedBatch {
+    pub fn len(&self) -> usize {
+        self.records.len()
+    }
+
+    fn shard(&self, shard: usize) -> &[Fingerprint] {
+        &self.records[self.starts[shard] as usize..self.starts[shard + 1] as usize]
+    }
+}
+
+/// Looks up the first occurrence of a string.
+pub(crate) struct Index(Vec<HashTable<Fingerprint>>);
+
+impl Index {
+    pub fn find(&self, text: &[u8]) -> Option<usize> {
+        let wanted = Fingerprint::new(text, 0, 0);
+        let found = self.0[wanted.shard()].find(wanted.low, |record| record.matches(&wanted))?;
+        Some(found.occurrence as usize)
+    }
+}
+
+/// For each occurrence, numbered through all batches, the first one with the same string.
+/// Fails if there are more occurrences than 32 bits can number.
+pub(crate) fn first_occurrences(batches: &[SortedBatch], keep_index: bool) -> Option<(Vec<AtomicU32>, Index)> {
+    let total = u32::try_from(batches.iter().map(SortedBatch::len).sum::<usize>()).ok()?;
+    let firsts: Vec<_> = (0..total).into_par_iter().with_min_len(1 << 16).traced().map(AtomicU32::new).collect();
+    let fill = |table: &mut HashTable<Fingerprint>, shard: usize| {
+        let _span = task();
+        table.reserve(total as usize / SHARDS / 2, |record| record.low);
+        let mut base = 0;
+        for batch in batches {
+            for record in batch.shard(shard) {
+                let record = Fingerprint { occurrence: base + record.occurrence, ..*record };
+                match table.entry(record.low, |other| other.matches(&record), |other| other.low) {
+                    Entry::Occupied(first) => firsts[record.occurrence as usize].store(first.get().occurrence, Relaxed),
+                    Entry::Vacant(slot) => drop(slot.insert(record)),
+                }
+            }
+            base += batch.len() as u32;
+        }
+        if keep_index {
+            return std::mem::take(table);
+        }
+        // The next shard reuses the memory, which is in the cache.
+        table.clear();
+        HashTable::new()
+    };
+    let shards = (0..SHARDS).into_par_iter().with_min_len(if total < 4096 { SHARDS } else { 1 });
+    let index = Index(shards.map_init(HashTable::new, fill).collect());
+    Some((firsts, index))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_occurrence_wins_within_a_space() {
+        let batch = |strings: &[(&str, u32)]| {
+            let mut batch = Batch::default();
+            strings.iter().for_each(|(text, space)| batch.add(text.as_bytes(), *space));
+            batch.finish()
+        };
+        let batches = [batch(&[("a", 0), ("b", 0), ("a", 0)]), batch(&[("b", 1), ("b", 0), ("c", 0)])];
+        let (firsts, index) = first_occurrences(&batches, true).unwrap();
+        assert_eq!(firsts.into_iter().map(AtomicU32::into_inner).collect::<Vec<_>>(), [0, 1, 0, 3, 1, 5]);
+        assert_eq!((index.find(b"c"), index.find(b"d")), (Some(5), None));
+    }
+}

@@ -1,0 +1,85 @@
+//! The section table of an ELF file.
+
+use object::read::elf::FileHeader;
+
+use crate::base::elf::{self, FileHeader64, Header, HeaderFields, LE};
+
+#[derive(Clone, Copy, Default)]
+pub(crate) struct SectionTable<'a> {
+    bytes: &'a [u8],
+    pub headers: &'a [Header],
+    names: &'a [u8],
+}
+
+pub(crate) fn damaged(cause: impl std::fmt::Display) -> String {
+    format!("the file is cut short or damaged ({cause}); rebuild it")
+}
+
+impl<'a> SectionTable<'a> {
+    pub fn parse(bytes: &'a [u8]) -> Parsed<(&'a FileHeader64<LE>, Self)> {
+        if bytes.len() > 5 && bytes[4..6] != [elf::ELFCLASS64.0, elf::ELFDATA2LSB.0] {
+            return Err("is incompatible with the output: it is not 64-bit little-endian ELF".to_owned());
+        }
+        let header = FileHeader64::<LE>::parse(bytes).map_err(damaged)?;
+        let mut table = Self { bytes, headers: header.section_headers(LE, bytes).map_err(damaged)?, names: &[] };
+        if !table.headers.is_empty() {
+            table.names = table.strings_in(header.shstrndx(LE, bytes).map_err(damaged)? as usize)?;
+        }
+        Ok((header, table))
+    }
+
+    /// The bytes of a section as they are in the file, if they are all there.
+    #[inline]
+    pub fn try_contents(&self, header: &Header) -> Option<&'a [u8]> {
+        if header.kind() == elf::SHT_NOBITS {
+            return Some(&[]);
+        }
+        self.bytes.get(header.sh_offset.get(LE) as usize..)?.get(..header.size() as usize)
+    }
+
+    /// The same, for a section whose range was checked when the file was parsed.
+    #[inline]
+    pub fn raw_contents(&self, header: &Header) -> &'a [u8] {
+        self.try_contents(header).unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn checked_contents(&self, index: usize) -> Parsed<&'a [u8]> {
+        let contents = self.headers.get(index).and_then(|header| self.try_contents(header));
+        contents.ok_or_else(|| damaged(format_args!("section {index} is missing or ends outside the file")))
+    }
+
+    /// The contents of a string table. Its last NUL shows that its end is there.
+    pub(super) fn strings_in(&self, index: usize) -> Parsed<&'a [u8]> {
+        match self.checked_contents(index)? {
+            strings @ ([] | [.., 0]) => Ok(strings),
+            _ => Err(damaged(format_args!("string table {index} does not end with NUL"))),
+        }
+    }
+
+    #[inline]
+    pub fn has_name(&self, header: &Header) -> bool {
+        (header.sh_name.get(LE) as usize) < self.names.len().max(1)
+    }
+
+    #[inline]
+    pub fn name(&self, header: &Header) -> &'a [u8] {
+        elf::string_at(self.names, header.sh_name.get(LE) as usize)
+    }
+
+    /// The name and all that follows it in the string table, for callers that only look at its start.
+    #[inline]
+    pub fn name_onward(&self, header: &Header) -> &'a [u8] {
+        self.names.get(header.sh_name.get(LE) as usize..).unwrap_or_default()
+    }
+
+    /// The indexes of the sections with this name.
+    pub fn named<'s>(&'s self, name: &'s [u8]) -> impl Iterator<Item = usize> + 's {
+        let is_named =
+            move |header| self.name_onward(header).strip_prefix(name).is_some_and(|rest| rest.starts_with(&[0]));
+        self.headers.iter().enumerate().filter(move |(_, header)| is_named(header)).map(|(index, _)| index)
+    }
+}
+
+/// What is wrong with a file. The caller adds its name.
+pub(crate) type Parsed<T> = std::result::Result<T, String>;

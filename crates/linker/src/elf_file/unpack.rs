@@ -1,0 +1,116 @@
+//! Compressed sections, and relocations in other forms than `SHT_RELA`.
+
+use std::borrow::Cow;
+
+use object::read::elf::CrelIterator;
+
+use super::object_file::Object;
+use super::section_table::{Parsed, damaged};
+use crate::base::elf::{self, CompressionHeader64, Header, HeaderFields, LE, Rel64, Rela};
+use crate::target::Target;
+
+/// The most that one input section may unpack to.
+const MAXIMUM_UNPACKED: u64 = 16 << 30;
+
+impl<'a> Object<'a> {
+    #[inline]
+    fn compression(&self, header: &Header) -> Option<&'a CompressionHeader64<LE>> {
+        if header.has(elf::SHF_COMPRESSED) { elf::record_at(self.raw_contents(header), 0) } else { None }
+    }
+
+    /// The size and alignment of a section once unpacked.
+    #[inline]
+    pub fn extent(&self, header: &Header) -> (u64, u64) {
+        match self.compression(header) {
+            Some(packed) => (packed.ch_size.get(LE), packed.ch_addralign.get(LE).max(1)),
+            None => (header.size(), header.sh_addralign.get(LE).max(1)),
+        }
+    }
+
+    /// Refuses a compression header that cannot be true, before anything is allocated for it.
+    pub fn check_compression(&self, header: &Header) -> Parsed<()> {
+        let name = elf::show(self.name(header));
+        let packed = match self.compression(header) {
+            Some(packed) if !header.has(elf::SHF_ALLOC) => packed,
+            _ => return Err(damaged(format_args!("corrupted compressed section {name}"))),
+        };
+        let best_ratio = match packed.ch_type.get(LE) {
+            elf::ELFCOMPRESS_ZLIB => 1032,
+            elf::ELFCOMPRESS_ZSTD => 32768,
+            other => return Err(format!("section {name} has unsupported compression type ({})", other.0)),
+        };
+        let (size, alignment) = self.extent(header);
+        if size > MAXIMUM_UNPACKED {
+            return Err(format!(
+                "compressed section {name} claims {size} bytes; the limit is {} GiB",
+                MAXIMUM_UNPACKED >> 30
+            ));
+        }
+        if size > header.size() * best_ratio || !alignment.is_power_of_two() || alignment >> 32 != 0 {
+            return Err(damaged(format_args!("compressed section {name} claims {size} bytes aligned to {alignment}")));
+        }
+        Ok(())
+    }
+
+    /// The unpacked contents of a section.
+    pub fn contents(&self, header: &Header) -> Parsed<Cow<'a, [u8]>> {
+        if !header.has(elf::SHF_COMPRESSED) {
+            return Ok(Cow::Borrowed(self.raw_contents(header)));
+        }
+        self.check_compression(header)?;
+        let mut bytes = vec![0; self.extent(header).0 as usize];
+        self.copy_contents(header, &mut bytes)?;
+        Ok(Cow::Owned(bytes))
+    }
+
+    /// Unpacks a section into a buffer of its size.
+    #[inline]
+    pub fn copy_contents(&self, header: &Header, buffer: &mut [u8]) -> Parsed<()> {
+        let raw = self.raw_contents(header);
+        match self.compression(header) {
+            None if header.kind() == elf::SHT_NOBITS => buffer.fill(0),
+            None => buffer.copy_from_slice(raw),
+            Some(packed) => {
+                if decompress(packed, &raw[size_of_val(packed)..], buffer) != Some(buffer.len()) {
+                    return Err(format!("({}): {}", elf::show(self.name(header)), damaged("decompress failed")));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn decompress(header: &CompressionHeader64<LE>, packed: &[u8], buffer: &mut [u8]) -> Option<usize> {
+    if header.ch_type.get(LE) == elf::ELFCOMPRESS_ZSTD {
+        return zstd::bulk::decompress_to_buffer(packed, buffer).ok();
+    }
+    let mut stream = flate2::Decompress::new(true);
+    let status = stream.decompress(packed, buffer, flate2::FlushDecompress::Finish).ok()?;
+    (status == flate2::Status::StreamEnd).then_some(stream.total_out() as usize)
+}
+
+/// The relocations of a `SHT_RELA`, `SHT_CREL` or `SHT_REL` section, the last with the addends that it leaves in place.
+pub(crate) fn decode_relocations<'a>(object: &Object<'a>, header: &Header, target: &Target) -> Parsed<Cow<'a, [Rela]>> {
+    let bytes = object.raw_contents(header);
+    match header.kind() {
+        elf::SHT_RELA => Ok(Cow::Borrowed(elf::records(bytes))),
+        elf::SHT_CREL => {
+            let mut relocations = Vec::new();
+            for entry in CrelIterator::new(bytes).map_err(damaged)? {
+                let entry = entry.map_err(damaged)?;
+                relocations.push(elf::rela(entry.r_offset, entry.r_type.0, entry.r_sym, entry.r_addend));
+            }
+            Ok(Cow::Owned(relocations))
+        }
+        _ => {
+            let relocated = object.headers.get(header.info()).ok_or_else(|| damaged("invalid relocated section"))?;
+            let contents = object.contents(relocated)?;
+            let with_addend = |entry: &Rel64<LE>| {
+                let (offset, info) = (entry.r_offset.get(LE), entry.r_info.get(LE));
+                let addend = target.relocation(info as u32).field.load(&contents, offset);
+                elf::rela(offset, info as u32, (info >> 32) as u32, addend)
+            };
+            Ok(elf::records(bytes).iter().map(with_addend).collect())
+        }
+    }
+}

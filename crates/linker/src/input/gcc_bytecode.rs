@@ -1,0 +1,38 @@
+//! The symbols of an object with GCC's LTO bytecode, from its `.gnu.lto_.symtab` sections.
+//!
+//! An entry is a name and a COMDAT key, both ended by NUL, then a kind, a visibility, a 64-bit size and a 32-bit slot.
+
+use super::file::{BytecodeSymbol, Class, Format, Global, InputFile};
+use crate::base::dedupe::Batch;
+use crate::base::elf::{self, Visibility};
+use crate::base::input::Input;
+use crate::elf_file::{Parsed, damaged};
+
+pub(super) fn parse<'a>(input: &Input<'a>, tables: &[&'a [u8]], batch: &mut Batch) -> Parsed<InputFile<'a>> {
+    let (mut symbols, mut globals) = (Vec::new(), Vec::new());
+    for mut table in tables.iter().copied() {
+        while !table.is_empty() {
+            let (symbol, class, visibility) = entry(&mut table).ok_or_else(|| damaged("bad LTO symbol table"))?;
+            globals.push(Global::new(symbol.name, class, visibility, batch));
+            symbols.push(symbol);
+        }
+    }
+    Ok(InputFile { globals, ..InputFile::new(input.clone(), Format::GccBytecode(symbols)) })
+}
+
+/// Takes the next entry off a table.
+fn entry<'a>(table: &mut &'a [u8]) -> Option<(BytecodeSymbol<'a>, Class, Visibility)> {
+    let name = elf::string_at(table, 0);
+    let key = elf::string_at(table, name.len() + 1);
+    table.split_off(..name.len() + key.len() + 2)?;
+    let fields = table.split_off(..14)?;
+    let classes = [Class::Defined, Class::WeakDefined, Class::Undefined, Class::WeakUndefined, Class::Common];
+    let class = match *classes.get(usize::from(fields[0]))? {
+        // GCC merges its groups itself, so their symbols only need to be allowed to repeat.
+        Class::Defined if !key.is_empty() => Class::WeakDefined,
+        class => class,
+    };
+    let visibilities = [Visibility::Default, Visibility::Protected, Visibility::Internal, Visibility::Hidden];
+    let symbol = BytecodeSymbol { name, common_size: elf::u64_at(fields, 2)? };
+    Some((symbol, class, *visibilities.get(usize::from(fields[1]))?))
+}

@@ -1,0 +1,211 @@
+//! Turns the command line's requests into inputs: finds libraries, maps files, opens archives and reads scripts.
+//!
+//! Files are opened in parallel. Scripts are then read in order on one thread, as each can change what follows.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use rayon::prelude::*;
+
+use super::file::is_shared_library;
+use super::object_file::dependent_libraries;
+use super::request::{Request, Search, Source};
+use super::search::Finder;
+use super::store::Store;
+use super::{archive, binary};
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::input::{Input, InputFlags};
+use crate::base::parallel::Traced;
+use crate::options::Options;
+use crate::script::{Script, ScriptLoader, parse_assignment, parse_script};
+
+/// How deep scripts may name other scripts.
+const MAXIMUM_NESTING: usize = 64;
+// Scripts that each name the next one twice would otherwise be read for ever.
+const MAXIMUM_SCRIPTS: usize = 1 << 16;
+const MAXIMUM_SCRIPT_BYTES: usize = 256 << 20;
+
+/// Finds and maps the inputs, replaces archives by their members, and reads linker scripts into `options`.
+/// A script's `OUTPUT` sets `options.output` if that is empty. Fat objects (offload bundles) come back as they are.
+pub fn load<'a>(
+    store: &'a Store,
+    requests: &[Request],
+    search: &Search,
+    options: &mut Options,
+) -> Result<Vec<Input<'a>>> {
+    let _span = tracing::info_span!("load").entered();
+    let mut loader = Loader {
+        store,
+        finder: Finder::new(search),
+        inputs: Vec::new(),
+        open_scripts: Vec::new(),
+        scripts_read: 0,
+        script_bytes: 0,
+    };
+    let opened: Vec<_> = requests.par_iter().traced().map(|request| loader.open(request).ok()).collect();
+    let has_script = requests.iter().any(|request| matches!(request.source, Source::Script(_)));
+    let mut diagnostics = Diagnostics::default();
+    let mut script = std::mem::take(&mut options.script);
+    for (request, opened) in requests.iter().zip(opened) {
+        let result = match (&request.source, opened) {
+            (Source::DefaultScript(_), _) if has_script => Ok(()),
+            (Source::Assignment(text), _) => parse_assignment(text, &mut script),
+            (_, Some(opened)) => loader.add(opened, request, &mut script),
+            // What failed may succeed now, in a directory that a script has added.
+            (_, None) => loader.open(request).and_then(|opened| loader.add(opened, request, &mut script)),
+        };
+        if let Err(errors) = result {
+            diagnostics.append(errors);
+        }
+    }
+    if let Some(output) = &script.output
+        && options.output.as_os_str().is_empty()
+    {
+        options.output = OsStr::from_bytes(output).into();
+    }
+    options.script = script;
+    diagnostics.check()?;
+    Ok(loader.inputs)
+}
+
+enum Opened<'a> {
+    /// Files, and the libraries that their `#pragma comment(lib)` asks for.
+    Inputs(Vec<Input<'a>>, Vec<&'a [u8]>),
+    Script(Input<'a>),
+}
+
+struct Loader<'a, 's> {
+    store: &'a Store,
+    finder: Finder<'s>,
+    inputs: Vec<Input<'a>>,
+    open_scripts: Vec<PathBuf>,
+    scripts_read: usize,
+    script_bytes: usize,
+}
+
+impl<'a> Loader<'a, '_> {
+    fn open(&self, request: &Request) -> Result<Opened<'a>> {
+        let flags = request.flags;
+        match &request.source {
+            Source::File(path) => self.open_file(&self.finder.locate(path), flags),
+            Source::Library(name) => {
+                let path = self.finder.library(name, request.static_only)?;
+                self.open_file(&path, InputFlags { searched: true, ..flags })
+            }
+            Source::Script(path) | Source::DefaultScript(path) => {
+                self.map(&self.finder.script(path)?).map(Opened::Script)
+            }
+            Source::Binary(path) => {
+                let input = self.map(&self.finder.locate(path))?;
+                let object = self.store.keep(binary::wrap(path, input.bytes)?);
+                Ok(Opened::Inputs(vec![Input { flags, ..input.with_bytes(object) }], Vec::new()))
+            }
+            Source::Assignment(_) => Ok(Opened::Inputs(Vec::new(), Vec::new())),
+        }
+    }
+
+    fn map(&self, path: &Path) -> Result<Input<'a>> {
+        let path = self.finder.remap(path);
+        self.store.open(path).map_err(|error| Diagnostics::io(format_args!("cannot open {}", path.display()), &error))
+    }
+
+    fn open_file(&self, path: &Path, flags: InputFlags) -> Result<Opened<'a>> {
+        let input = Input { flags, ..self.map(path)? };
+        if archive::is_archive(input.bytes) {
+            return Ok(Opened::Inputs(self.store.members(&input)?, Vec::new()));
+        }
+        if !is_binary(input.bytes) {
+            return Ok(Opened::Script(input));
+        }
+        let is_asked = !flags.lazy && !self.finder.search.no_dependent_libraries;
+        let libraries = if is_asked { dependent_libraries(input.bytes) } else { Vec::new() };
+        Ok(Opened::Inputs(vec![input], libraries))
+    }
+
+    fn add(&mut self, opened: Opened<'a>, request: &Request, script: &mut Script) -> Result<()> {
+        let (inputs, libraries) = match opened {
+            Opened::Script(input) => return self.read_script(&input, request, script),
+            Opened::Inputs(inputs, libraries) => (inputs, libraries),
+        };
+        let Some(first) = inputs.first().map(|input| input.name.clone()) else { return Ok(()) };
+        if request.static_only && is_shared_library(inputs[0].bytes) {
+            return Err(Diagnostics::error(format!("attempted static link of dynamic object {first}")));
+        }
+        self.inputs.extend(inputs);
+        for name in libraries.into_iter().map(OsStr::from_bytes) {
+            let path = self.finder.dependent_library(name, request.static_only).ok_or_else(|| {
+                let name = name.display();
+                Diagnostics::error(format!("{first}: unable to find library from dependent library specifier: {name}"))
+            })?;
+            match self.open_file(&path, InputFlags { searched: true, whole_archive: false, ..request.flags })? {
+                Opened::Inputs(inputs, _) => self.inputs.extend(inputs),
+                Opened::Script(input) => self.read_script(&input, request, script)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read_script(&mut self, input: &Input<'_>, request: &Request, script: &mut Script) -> Result<()> {
+        let path = &*input.name.path;
+        if self.open_scripts.iter().any(|open| open == path) {
+            return Err(Diagnostics::error(format!("{}: there is a cycle in linker script inputs", input.name)));
+        }
+        if self.open_scripts.len() == MAXIMUM_NESTING {
+            return Err(Diagnostics::error(format!("{}: scripts are nested over {MAXIMUM_NESTING} deep", input.name)));
+        }
+        self.count_script(input)?;
+        self.open_scripts.push(path.to_owned());
+        let mut reading = Reading { loader: self, request, path };
+        let result = parse_script(&input.name.to_string(), input.bytes, script, &mut reading);
+        self.open_scripts.pop();
+        result
+    }
+
+    fn count_script(&mut self, input: &Input<'_>) -> Result<()> {
+        self.scripts_read += 1;
+        self.script_bytes += input.bytes.len();
+        if self.scripts_read > MAXIMUM_SCRIPTS || self.script_bytes > MAXIMUM_SCRIPT_BYTES {
+            return Err(Diagnostics::error(format!(
+                "{}: read as a linker script, it is past the limit of {MAXIMUM_SCRIPTS} scripts and {} MiB in all",
+                input.name,
+                MAXIMUM_SCRIPT_BYTES >> 20
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// The loader while it reads one script.
+struct Reading<'r, 'a, 's> {
+    loader: &'r mut Loader<'a, 's>,
+    request: &'r Request,
+    path: &'r Path,
+}
+
+impl ScriptLoader for Reading<'_, '_, '_> {
+    fn add_input(&mut self, name: &[u8], location: &str, as_needed: bool, script: &mut Script) -> Result<()> {
+        let Request { flags, static_only, .. } = *self.request;
+        let (path, searched) = self.loader.finder.script_input(name, self.path, location, static_only)?;
+        let flags = InputFlags { as_needed: as_needed || flags.as_needed, searched, ..flags };
+        let opened = self.loader.open_file(&path, flags)?;
+        self.loader.add(opened, self.request, script)
+    }
+
+    fn add_directory(&mut self, name: &[u8]) {
+        self.loader.finder.add_directory(Path::new(OsStr::from_bytes(name)));
+    }
+
+    fn include(&mut self, name: &[u8]) -> Result<Vec<u8>> {
+        let path = self.loader.finder.script(Path::new(OsStr::from_bytes(name)))?;
+        let input = self.loader.map(&path)?;
+        self.loader.count_script(&input)?;
+        Ok(input.bytes.to_vec())
+    }
+}
+
+/// Whether a file is no script. Empty files count, as clang passes them for objects without device code.
+fn is_binary(bytes: &[u8]) -> bool {
+    let magics: [&[u8]; 5] = [b"\x7fELF", b"BC\xc0\xde", b"\xde\xc0\x17\x0b", b"__CLANG_OFFLOAD_BUNDLE__", b"CCOB"];
+    bytes.first().is_none_or(|&first| first == 0x7f) || magics.iter().any(|magic| bytes.starts_with(magic))
+}

@@ -1,0 +1,174 @@
+//! The result of the layout pass, and the look-ups of addresses in it.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hashbrown::HashMap;
+use object::U64;
+
+use super::segments::Segment;
+use crate::base::elf::{FileHeader64, LE, ProgramHeader64, SymbolFields};
+use crate::base::ids::{IdVec, OutputId, PerSection, SectionId, SymbolId};
+use crate::options::{Options, OutputKind};
+use crate::output_sections::Outputs;
+use crate::plan::Plan;
+use crate::resolve::{Kind, Symbol};
+use crate::sections::Role;
+use crate::synthetic::{LOADER_WORDS, Slot, Table};
+
+#[derive(Default)]
+pub(crate) struct Layout {
+    pub extents: IdVec<OutputId, Extent>,
+    /// The address of each input section; of its pool if it is merged.
+    pub(super) sections: PerSection<AtomicU64>,
+    /// The address and size of each table, by its number.
+    pub(super) tables: Vec<(u64, u64)>,
+    pub(super) pools: Vec<u64>,
+    /// For each replaced payload, how its offsets move.
+    pub(super) moves: HashMap<SectionId, Vec<(u64, u64)>>,
+    /// Parallel to the symbols that the linker provides.
+    pub provided: Vec<Value>,
+    /// Parallel to the outputs' data expressions.
+    pub data: Vec<u64>,
+    pub packed_relocations: Vec<U64<LE>>,
+    pub segments: Vec<Segment>,
+    /// The address of the ELF header.
+    pub base: u64,
+    pub tls_start: u64,
+    pub thread_pointer: u64,
+    /// The origin, length and next free address of each region of `MEMORY`.
+    pub regions: Vec<[u64; 3]>,
+    pub section_headers_offset: u64,
+    pub file_size: u64,
+}
+
+/// Where an output section is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Extent {
+    pub address: u64,
+    pub load_address: u64,
+    pub offset: u64,
+    pub size: u64,
+    pub alignment: u64,
+    /// What fills the gaps between its members.
+    pub filler: [u8; 4],
+}
+
+/// A number, and the section that it is an address in.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Value {
+    pub number: u64,
+    pub output: Option<OutputId>,
+}
+
+impl Extent {
+    pub fn end(&self) -> u64 {
+        self.address.wrapping_add(self.size)
+    }
+}
+
+/// The largest page size that the output allows for.
+pub(super) fn page_size(options: &Options) -> u64 {
+    if options.layout.nmagic || options.layout.omagic { 1 } else { options.layout.max_page_size.unwrap_or(4096).max(1) }
+}
+
+impl Layout {
+    #[inline]
+    pub fn section(&self, section: SectionId) -> u64 {
+        self.sections[section].load(Relaxed)
+    }
+
+    /// 0 if the output has no such table.
+    #[inline]
+    pub fn table(&self, table: Table) -> u64 {
+        self.tables[table as usize].0
+    }
+
+    pub fn table_size(&self, table: Table) -> u64 {
+        self.tables[table as usize].1
+    }
+
+    #[inline]
+    pub fn slot(&self, slot: Slot) -> u64 {
+        match slot {
+            Slot::Got(index) => self.table(Table::Got) + 8 * index as u64,
+            Slot::Plt(index) => self.table(Table::GotPlt) + 8 * (LOADER_WORDS + index as u64),
+        }
+    }
+
+    /// The address of a byte of an input section that is kept. `None` if a merged section has no such byte.
+    #[inline(always)]
+    pub fn locate(&self, plan: &Plan<'_>, section: SectionId, offset: u64) -> Option<u64> {
+        let input = &plan.sections[section];
+        let offset = if input.role.contains(Role::MERGED) {
+            plan.merged.pieces(section.file, input.detail).locate(offset)?.into()
+        } else if input.role.contains(Role::TAIL) {
+            self.moved(section, offset)
+        } else {
+            offset
+        };
+        Some(self.section(section).wrapping_add(offset))
+    }
+
+    pub fn has_moved_payloads(&self) -> bool {
+        !self.moves.is_empty()
+    }
+
+    fn moved(&self, section: SectionId, offset: u64) -> u64 {
+        let moves = self.moves.get(&section).map_or(&[][..], Vec::as_slice);
+        let before = moves[..moves.partition_point(|&(old, _)| old as i64 <= offset as i64)].last();
+        before.map_or(offset, |&(old, new)| new.wrapping_add(offset.wrapping_sub(old)))
+    }
+
+    /// The address of a symbol's own definition; 0 if the output has none.
+    #[inline]
+    pub fn defined_address(&self, plan: &Plan<'_>, symbol: SymbolId) -> u64 {
+        let link = plan.link;
+        let (section, definition) = match symbol {
+            SymbolId::Local(file, index) => {
+                let object = &link.files[file].object;
+                let Some(definition) = object.symbols.get(index as usize) else { return 0 };
+                (SectionId::new(file, object.section_of(index as usize, definition)), Some(definition))
+            }
+            SymbolId::Global(name) => match link.resolution.symbols[name] {
+                Symbol { kind: Kind::Provided, index, .. } => return self.provided[index as usize].number,
+                Symbol { kind: Kind::Absent | Kind::Undefined | Kind::Lazy, .. } => return 0,
+                Symbol { kind: Kind::Common | Kind::Shared, .. } => {
+                    let place = plan.tables.reserved.places.get(&name);
+                    return place.map_or(0, |place| self.table(place.section).wrapping_add(place.offset));
+                }
+                _ => (link.bindings.of_name[name].section, link.definition(name)),
+            },
+        };
+        match definition.map_or(0, |definition| definition.value()) {
+            value if !section.is_some() => value,
+            value if plan.is_kept(section) => self.locate(plan, section, value).unwrap_or(0),
+            _ => 0,
+        }
+    }
+
+    /// The distance from the lowest address to the highest, the tail apart.
+    pub fn span(&self, outputs: &Outputs<'_>) -> u64 {
+        let extents = || outputs.allocated().filter(|&id| Some(id) != outputs.tail).map(|id| &self.extents[id]);
+        extents()
+            .map(Extent::end)
+            .max()
+            .unwrap_or(0)
+            .saturating_sub(extents().map(|extent| extent.address).min().unwrap_or(0))
+    }
+
+    /// The size of the ELF header and the program headers.
+    pub fn headers_size(&self) -> u64 {
+        FILE_HEADER_SIZE + (self.segments.len() * size_of::<ProgramHeader64<LE>>()) as u64
+    }
+}
+
+pub(super) const FILE_HEADER_SIZE: u64 = size_of::<FileHeader64<LE>>() as u64;
+
+const FIXED_IMAGE_BASE: u64 = 0x20_0000;
+
+pub(super) fn image_base(plan: &Plan<'_>) -> u64 {
+    let options = plan.link.options;
+    let is_fixed = options.kind == OutputKind::Executable && !options.script.has_sections;
+    options.layout.image_base.unwrap_or(if is_fixed { FIXED_IMAGE_BASE } else { 0 })
+}

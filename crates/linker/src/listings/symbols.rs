@@ -1,0 +1,108 @@
+//! The listings that resolution alone can give: `-t`, `-y`, `--why-extract`, `--print-archive-stats` and `--cref`.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+use crate::base::elf::show;
+use crate::base::ids::{FileId, NameId};
+use crate::base::report::Report;
+use crate::input::Class;
+use crate::resolve::{Event, Resolved};
+
+impl Resolved<'_> {
+    /// `-t`, `-y`, `--why-extract`, `--print-archive-stats` and the warnings so far. After
+    /// [`resolve_again`](crate::resolve_again), a link can no longer tell these of the files that were replaced.
+    pub fn extractions(&self) -> Report {
+        let mut report = Report { warnings: self.warnings.clone(), ..Report::default() };
+        // Writing to strings cannot fail.
+        let _ = self.list_inputs(&mut report);
+        report
+    }
+
+    pub(crate) fn list(&self, report: &mut Report) -> std::fmt::Result {
+        if self.options.listings.cross_references {
+            self.cross_references(&mut report.cross_references)?;
+        }
+        self.list_inputs(report)
+    }
+
+    fn list_inputs(&self, report: &mut Report) -> std::fmt::Result {
+        let listings = &self.options.listings;
+        if listings.trace_files {
+            self.loaded_files().try_for_each(|file| writeln!(report.messages, "{}", self.files[file].input.name))?;
+        }
+        self.trace_symbols(&mut report.messages)?;
+        if listings.why_extract {
+            self.why_extract(&mut report.why_extract)?;
+        }
+        if listings.archive_statistics {
+            self.archive_statistics(&mut report.archive_statistics)?;
+        }
+        Ok(())
+    }
+
+    fn loaded_files(&self) -> impl Iterator<Item = FileId> {
+        self.resolution.order.iter().copied().filter(|&file| self.resolution.is_loaded[file])
+    }
+
+    fn trace_symbols(&self, out: &mut String) -> std::fmt::Result {
+        let traced: Vec<NameId> =
+            self.options.listings.trace_symbols.iter().filter_map(|it| self.names.find(it)).collect();
+        for &id in self.resolution.order.iter().filter(|_| !traced.is_empty()) {
+            let file = &self.files[id];
+            for (global, name) in file.globals.iter().zip(&self.names.of_file[id]).filter(|(_, it)| traced.contains(it))
+            {
+                let what = match (global.class, self.resolution.is_loaded[id]) {
+                    (class, false) if class.is_definition() && file.library().is_none() => "lazy definition of",
+                    (Class::Mention | Class::OldVersion, _) | (_, false) => continue,
+                    (Class::Undefined | Class::WeakUndefined, _) => "reference to",
+                    (Class::Common, _) => "common definition of",
+                    _ if file.library().is_some() => "shared definition of",
+                    _ => "definition of",
+                };
+                writeln!(out, "{}: {what} {}", file.input.name, show(self.names.text[*name]))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn why_extract(&self, out: &mut String) -> std::fmt::Result {
+        out.push_str("reference\textracted\tsymbol\n");
+        for event in &self.resolution.events {
+            if let Event::Extracted { member, name, by, .. } = *event {
+                let (by, member) = (&self.files[by].input.name, &self.files[member].input.name);
+                writeln!(out, "{by}\t{member}\t{}", self.spell_global(name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn archive_statistics(&self, out: &mut String) -> std::fmt::Result {
+        out.push_str("members\textracted\tarchive\n");
+        let members: Vec<_> = self.files.entries().filter(|(_, file)| file.input.name.member.is_some()).collect();
+        for archive in members.chunk_by(|(_, one), (_, next)| one.input.name.path == next.input.name.path) {
+            let loaded = archive.iter().filter(|&&(id, _)| self.resolution.is_loaded[id]).count();
+            writeln!(out, "{}\t{loaded}\t{}", archive.len(), archive[0].1.input.name.path.display())?;
+        }
+        Ok(())
+    }
+
+    fn cross_references(&self, out: &mut String) -> std::fmt::Result {
+        let mut users: BTreeMap<NameId, Vec<FileId>> = BTreeMap::new();
+        for &file in &self.resolution.objects {
+            let symbols = self.files[file].globals.iter().zip(&self.names.of_file[file]);
+            for (_, &name) in symbols.filter(|(global, _)| global.class != Class::Mention) {
+                users.entry(name).or_default().push(file);
+            }
+        }
+        writeln!(out, "\nCross Reference Table\n\n{:<50}File", "Symbol")?;
+        for (name, users) in users.into_iter().filter(|&(name, _)| self.definition(name).is_some()) {
+            let owner = self.resolution.symbols[name].file;
+            writeln!(out, "{:<49} {}", self.spell_global(name), self.files[owner].input.name)?;
+            for user in users.into_iter().filter(|&user| user != owner) {
+                writeln!(out, "{:<50}{}", "", self.files[user].input.name)?;
+            }
+        }
+        Ok(())
+    }
+}

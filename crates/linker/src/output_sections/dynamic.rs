@@ -1,0 +1,166 @@
+//! The entries of `.dynamic`. Which ones there are depends on the other output sections, and not on addresses.
+
+use super::list::Outputs;
+use crate::base::elf::{self, DynamicTag, Sym};
+use crate::base::ids::{NameId, OutputId};
+use crate::options::{OutputKind, Symbolic};
+use crate::plan::Plan;
+use crate::resolve::init_and_fini;
+use crate::synthetic::Table;
+
+/// The value of an entry, as far as it is known before layout.
+pub(crate) enum DynamicValue {
+    Number(u64),
+    TableAddress(Table),
+    TableSize(Table),
+    Address(OutputId),
+    Size(OutputId),
+    Symbol(NameId),
+}
+
+/// With the closing `DT_NULL`.
+pub(super) fn size(plan: &Plan<'_>, outputs: &Outputs<'_>) -> u64 {
+    16 * (1 + dynamic_entries(plan, outputs).len() as u64)
+}
+
+pub(crate) fn dynamic_entries(plan: &Plan<'_>, outputs: &Outputs<'_>) -> Vec<(DynamicTag, DynamicValue)> {
+    let mut list = EntryList { plan, outputs, entries: Vec::new() };
+    for &(tag, offset) in &plan.tables.dynamic_symbols.tags {
+        list.add_number(tag, offset.into());
+    }
+    list.add_flags();
+    list.add_relocation_tables();
+    list.add_symbol_tables();
+    list.add_initializers();
+    list.entries
+}
+
+struct EntryList<'r, 'a> {
+    plan: &'r Plan<'a>,
+    outputs: &'r Outputs<'r>,
+    entries: Vec<(DynamicTag, DynamicValue)>,
+}
+
+impl EntryList<'_, '_> {
+    fn add_number(&mut self, tag: DynamicTag, number: u64) {
+        self.entries.push((tag, DynamicValue::Number(number)));
+    }
+
+    fn add_unless_zero(&mut self, tag: DynamicTag, number: u64) {
+        if number != 0 {
+            self.add_number(tag, number);
+        }
+    }
+
+    /// Adds the address of a section if the output has it, and says whether it does.
+    fn add_address(&mut self, tag: DynamicTag, table: Table) -> bool {
+        let is_present = self.outputs.of_table(table).is_some();
+        if is_present {
+            self.entries.push((tag, DynamicValue::TableAddress(table)));
+        }
+        is_present
+    }
+
+    fn add_size(&mut self, tag: DynamicTag, table: Table) {
+        self.entries.push((tag, DynamicValue::TableSize(table)));
+    }
+
+    fn add_flags(&mut self) {
+        let options = self.plan.link.options;
+        let has_text_relocations = self.plan.marks.findings.has_text_relocations;
+        let mut flags = 0;
+        let mut flags_1 = options.dynamic.flags_1;
+        if options.symbols.symbolic == Symbolic::All {
+            flags |= elf::DF_SYMBOLIC.0;
+        }
+        if options.dynamic.origin {
+            flags |= elf::DF_ORIGIN.0;
+            flags_1 |= elf::DF_1_ORIGIN.0;
+        }
+        if options.dynamic.bind_now {
+            flags |= elf::DF_BIND_NOW.0;
+            flags_1 |= elf::DF_1_NOW.0;
+        }
+        if has_text_relocations {
+            flags |= elf::DF_TEXTREL.0;
+        }
+        if self.plan.tables.slots.has_static_tls {
+            flags |= elf::DF_STATIC_TLS.0;
+        }
+        if options.kind == OutputKind::PositionIndependent {
+            flags_1 |= elf::DF_1_PIE.0;
+        }
+        self.add_unless_zero(elf::DT_FLAGS, flags);
+        self.add_unless_zero(elf::DT_FLAGS_1, flags_1);
+        if !options.is_shared() && !options.dynamic.read_only {
+            self.add_number(elf::DT_DEBUG, 0);
+        }
+        if has_text_relocations {
+            self.add_number(elf::DT_TEXTREL, 0);
+        }
+    }
+
+    fn add_relocation_tables(&mut self) {
+        let options = self.plan.link.options;
+        let [address_tag, size_tag, entry_size_tag, count_tag] = if options.dynamic.implicit_addends {
+            [elf::DT_REL, elf::DT_RELSZ, elf::DT_RELENT, elf::DT_RELCOUNT]
+        } else {
+            [elf::DT_RELA, elf::DT_RELASZ, elf::DT_RELAENT, elf::DT_RELACOUNT]
+        };
+        if self.add_address(address_tag, Table::DynamicRelocations) {
+            self.add_size(size_tag, Table::DynamicRelocations);
+            self.add_number(entry_size_tag, Table::DynamicRelocations.shape(options).entry_size);
+            self.add_unless_zero(count_tag, self.plan.tables.dynamic_relocations.relative_count as u64);
+        }
+        if self.add_address(elf::DT_RELR, Table::PackedRelocations) {
+            self.add_size(elf::DT_RELRSZ, Table::PackedRelocations);
+            self.add_number(elf::DT_RELRENT, 8);
+        }
+        if self.add_address(elf::DT_JMPREL, Table::PltRelocations) {
+            self.add_size(elf::DT_PLTRELSZ, Table::PltRelocations);
+            self.add_number(elf::DT_PLTREL, address_tag.0 as u64);
+            self.add_address(elf::DT_PLTGOT, Table::GotPlt);
+        }
+    }
+
+    fn add_symbol_tables(&mut self) {
+        let versions = &self.plan.tables.dynamic_symbols.versions;
+        if self.add_address(elf::DT_SYMTAB, Table::DynamicSymbols) {
+            self.add_number(elf::DT_SYMENT, size_of::<Sym>() as u64);
+        }
+        if self.add_address(elf::DT_STRTAB, Table::DynamicStrings) {
+            self.add_size(elf::DT_STRSZ, Table::DynamicStrings);
+        }
+        self.add_address(elf::DT_GNU_HASH, Table::GnuHash);
+        self.add_address(elf::DT_HASH, Table::SysvHash);
+        self.add_address(elf::DT_VERSYM, Table::SymbolVersions);
+        if self.add_address(elf::DT_VERDEF, Table::VersionDefinitions) {
+            self.add_unless_zero(elf::DT_VERDEFNUM, versions.definition_count.into());
+        }
+        if self.add_address(elf::DT_VERNEED, Table::VersionNeeds) {
+            self.add_unless_zero(elf::DT_VERNEEDNUM, versions.need_count.into());
+        }
+    }
+
+    fn add_initializers(&mut self) {
+        let link = self.plan.link;
+        for (name, address_tag, size_tag) in [
+            (".preinit_array", elf::DT_PREINIT_ARRAY, elf::DT_PREINIT_ARRAYSZ),
+            (".init_array", elf::DT_INIT_ARRAY, elf::DT_INIT_ARRAYSZ),
+            (".fini_array", elf::DT_FINI_ARRAY, elf::DT_FINI_ARRAYSZ),
+        ] {
+            if let Some(output) = self.outputs.named(name.as_bytes())
+                && self.outputs.list[output].is_present
+            {
+                self.entries.push((address_tag, DynamicValue::Address(output)));
+                self.entries.push((size_tag, DynamicValue::Size(output)));
+            }
+        }
+        let [init, fini] = init_and_fini(link.options);
+        for (tag, name) in [(elf::DT_INIT, init), (elf::DT_FINI, fini)] {
+            if let Some(name) = link.find_defined(name) {
+                self.entries.push((tag, DynamicValue::Symbol(name)));
+            }
+        }
+    }
+}

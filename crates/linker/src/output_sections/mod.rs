@@ -1,0 +1,85 @@
+//! Output sections: what each holds and in what order they stand. Nothing here has an address yet.
+
+mod assemble;
+mod dynamic;
+mod gather;
+mod list;
+mod order;
+mod relocations;
+mod section;
+mod sort;
+mod symtab;
+
+use hashbrown::HashMap;
+
+pub(crate) use self::dynamic::{DynamicValue, dynamic_entries};
+pub(crate) use self::list::Outputs;
+pub(crate) use self::order::is_relro;
+pub(crate) use self::relocations::{KeptRelocation, kept_relocations};
+pub(crate) use self::section::{Item, Member, MemberSource, Output, Relation, Relocated, Step};
+pub(crate) use self::symtab::{SymbolTable, written_name};
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf;
+use crate::base::ids::IdVec;
+use crate::plan::Plan;
+use crate::synthetic::Table;
+
+impl<'a> Outputs<'a> {
+    pub fn new(plan: &Plan<'a>, found: &mut Diagnostics) -> Result<(Self, SymbolTable)> {
+        let span = tracing::info_span!("gather").entered();
+        let mut bins = gather::run(plan, found);
+        sort::run(plan, &mut bins, found);
+        let mut outputs = Self {
+            list: IdVec::default(),
+            steps: Vec::new(),
+            of_bin: vec![None; bins.len()].into(),
+            of_table: HashMap::new(),
+            of_group: HashMap::new(),
+            by_name: HashMap::new(),
+            data: Vec::new(),
+            names: Vec::new(),
+            tail: None,
+        };
+        plan.link.options.script.outputs.iter().for_each(|rule| outputs.add_described(plan, rule, &mut bins));
+        outputs.add_orphans(plan, bins, found);
+        outputs.settle_shapes(plan);
+        order::run(plan, &mut outputs, found);
+        relocations::add(plan, &mut outputs);
+        drop(span);
+        let symbols = SymbolTable::new(plan, &outputs)?;
+        outputs.add_last_tables(plan, &symbols)?;
+        found.check().map(|()| (outputs, symbols))
+    }
+
+    /// Adds the tables that describe the others, and numbers and names all sections.
+    fn add_last_tables(&mut self, plan: &Plan<'a>, symbols: &SymbolTable) -> Result<()> {
+        let has_index = plan.link.options.sections.gdb_index && self.named(b".debug_info").is_some();
+        let needs_long_indexes = self.in_order().count() + 8 >= usize::from(elf::SHN_LORESERVE);
+        for (table, sizes) in [
+            (Table::GdbIndex, if has_index { vec![0] } else { Vec::new() }),
+            (Table::Symbols, symbols.part_sizes(Table::Symbols)),
+            (
+                Table::SymbolSectionIndexes,
+                if needs_long_indexes { symbols.part_sizes(Table::SymbolSectionIndexes) } else { Vec::new() },
+            ),
+            (Table::SectionNames, if plan.link.options.layout.no_section_headers { Vec::new() } else { vec![0] }),
+            (Table::Strings, symbols.part_sizes(Table::Strings)),
+        ] {
+            if !sizes.is_empty() {
+                let id = self.add_table(plan, table, sizes);
+                self.steps.push(Step::Output(id));
+            }
+        }
+        self.names.push(0);
+        for (index, id) in (1..).zip(self.in_order().collect::<Vec<_>>()) {
+            let output = &mut self.list[id];
+            output.index = index;
+            output.name_offset = u32::try_from(self.names.len())
+                .map_err(|_| Diagnostics::error("the names of the sections pass 4 GiB"))?;
+            self.names.extend(output.name.iter().chain(&[0]));
+        }
+        self.resize(Table::SectionNames, self.names.len() as u64);
+        self.resize(Table::Dynamic, dynamic::size(plan, self));
+        Ok(())
+    }
+}

@@ -1,0 +1,217 @@
+//! The symbols that the linker and the scripts define.
+
+use hashbrown::HashSet;
+use rayon::prelude::*;
+
+use super::names::Names;
+use super::resolution::{Kind, Provided, Resolution, Symbol, Uses};
+use crate::base::elf::{self, HeaderFields, SymbolFields, Visibility};
+use crate::base::ids::{FileId, IdVec, NameId};
+use crate::base::parallel::Traced;
+use crate::input::{Format, InputFile};
+use crate::options::{Options, OutputKind};
+use crate::script::{Assignment, Expression};
+
+/// The names that options and scripts mention, which need ids even if no file has them.
+pub(super) fn mentioned_names(options: &Options) -> Vec<&[u8]> {
+    let (symbols, script) = (&options.symbols, &options.script);
+    let listed = [&symbols.undefined, &symbols.required, &script.externs];
+    let mut names: Vec<&[u8]> = listed.into_iter().flatten().map(Vec::as_slice).collect();
+    names.push(b"_DYNAMIC");
+    // These few bytes are leaked so that every name can be a plain slice that outlives the link.
+    names.extend(symbols.wrap.iter().map(|name| &*[b"__wrap_", &name[..]].concat().leak()));
+    for assignment in &script.assignments {
+        if !assignment.is_to_dot() {
+            names.push(&assignment.name);
+        }
+        assignment.value.for_each_symbol(&mut |name| names.push(name));
+    }
+    script.for_each_other_expression(|expression| expression.for_each_symbol(&mut |name| names.push(name)));
+    names
+}
+
+pub(crate) fn entry_name(options: &Options) -> Option<&[u8]> {
+    match options.symbols.entry.as_deref().or(options.script.entry.as_deref()) {
+        None if !options.is_relocatable() => Some(b"_start"),
+        stated => stated,
+    }
+}
+
+pub(crate) fn init_and_fini(options: &Options) -> [&[u8]; 2] {
+    [options.symbols.init.as_deref().unwrap_or(b"_init"), options.symbols.fini.as_deref().unwrap_or(b"_fini")]
+}
+
+/// Whether a name is used, and the output has no definition of it.
+pub(super) fn is_open(symbol: &Symbol) -> bool {
+    let is_used = symbol.uses.intersects(Uses::REFERENCED | Uses::WANTED) || symbol.kind == Kind::Undefined;
+    is_used && !symbol.kind.is_defined()
+}
+
+pub(super) fn define(
+    options: &Options,
+    files: &IdVec<FileId, InputFile<'_>>,
+    names: &Names<'_>,
+    resolution: &mut Resolution,
+) {
+    let mut definer = Definer { options, files, names, resolution };
+    definer.script_symbols();
+    if !options.is_relocatable() {
+        definer.standard_symbols();
+        definer.section_bounds();
+    }
+    definer.settle_script_symbols();
+}
+
+struct Definer<'r, 'a> {
+    options: &'r Options,
+    files: &'r IdVec<FileId, InputFile<'a>>,
+    names: &'r Names<'a>,
+    resolution: &'r mut Resolution,
+}
+
+impl Definer<'_, '_> {
+    fn provide(&mut self, name: NameId, what: Provided, visibility: Visibility) {
+        let symbol = &mut self.resolution.symbols[name];
+        *symbol = Symbol {
+            file: FileId::INTERNAL,
+            index: self.resolution.provided.len() as u32,
+            kind: Kind::Provided,
+            visibility: symbol.visibility.max(visibility),
+            uses: symbol.uses | Uses::IN_OBJECT,
+        };
+        self.resolution.provided.push((name, what));
+    }
+
+    fn provide_if_open(&mut self, name: &[u8], what: Provided, visibility: Visibility) {
+        if let Some(name) = self.names.find(name).filter(|&name| is_open(&self.resolution.symbols[name])) {
+            self.provide(name, what, visibility);
+        }
+    }
+
+    fn script_symbols(&mut self) {
+        for (index, assignment) in self.options.script.assignments.iter().enumerate() {
+            if assignment.is_to_dot() {
+                continue;
+            }
+            let Some(name) = self.names.find(&assignment.name) else { continue };
+            let symbol = &self.resolution.symbols[name];
+            let is_kept = assignment.is_default() && symbol.kind.is_defined() && symbol.kind != Kind::Provided;
+            if !is_kept && (!assignment.provide || is_open(symbol)) {
+                let visibility = if assignment.hidden { Visibility::Hidden } else { Visibility::Default };
+                self.provide(name, Provided::Script { is_address: false }, visibility);
+                self.resolution.symbols[name].uses |= Uses::REDEFINED;
+                self.resolution.assigned.insert(index, name);
+            }
+        }
+    }
+
+    /// Finds out which script symbols are addresses, and makes a plain alias share its target's definition,
+    /// and with that its type, size and section.
+    fn settle_script_symbols(&mut self) {
+        let assignments = &self.options.script.assignments;
+        // There are two rounds, since a value may use a symbol that is assigned further down.
+        for assignment in assignments.iter().chain(assignments) {
+            let Some(name) = self.names.find(&assignment.name) else { continue };
+            let symbol = self.resolution.symbols[name];
+            if symbol.kind != Kind::Provided || !symbol.uses.contains(Uses::REDEFINED) {
+                continue;
+            }
+            if let Some(Symbol { file, index, .. }) = self.aliased(assignment) {
+                self.resolution.symbols[name] = Symbol { file, index, kind: Kind::Strong, ..symbol };
+            } else {
+                let is_address = assignment.value.is_address(&|name| self.is_address(name));
+                self.resolution.provided[symbol.index as usize].1 = Provided::Script { is_address };
+            }
+        }
+    }
+
+    /// For the only assignment to a name, if it is `NAME = OTHER`: an object's definition of `OTHER`.
+    fn aliased(&self, assignment: &Assignment) -> Option<Symbol> {
+        let Expression::Symbol(target) = &assignment.value else { return None };
+        let symbol = self.resolution.symbols[self.names.find(target)?];
+        let is_in_object = matches!(symbol.kind, Kind::Weak | Kind::Unique | Kind::Strong)
+            && matches!(self.files[symbol.file].format, Format::Object)
+            && !self.files[symbol.file].globals[symbol.index as usize].has_version;
+        let is_only =
+            || self.options.script.assignments.iter().filter(|other| other.name == assignment.name).count() == 1;
+        (is_in_object && is_only()).then_some(symbol)
+    }
+
+    fn is_address(&self, name: &[u8]) -> bool {
+        let Some(symbol) = self.names.find(name).map(|name| self.resolution.symbols[name]) else { return false };
+        match symbol.definition(self.files) {
+            Some(definition) => definition.raw_section() != elf::SHN_ABS,
+            None if symbol.kind == Kind::Provided => {
+                self.resolution.provided[symbol.index as usize].1 != Provided::Script { is_address: false }
+            }
+            None => false,
+        }
+    }
+
+    fn standard_symbols(&mut self) {
+        let hidden = [
+            ("__ehdr_start", Provided::ElfHeader),
+            ("__executable_start", Provided::ElfHeader),
+            ("__dso_handle", Provided::ElfHeader),
+            ("_GLOBAL_OFFSET_TABLE_", Provided::GotBase),
+            ("_TLS_MODULE_BASE_", Provided::TlsModuleBase),
+            ("__GNU_EH_FRAME_HDR", Provided::Start(b".eh_frame_hdr".to_vec())),
+        ];
+        hidden.into_iter().for_each(|(name, what)| self.provide_if_open(name.as_bytes(), what, Visibility::Hidden));
+        for array in ["preinit_array", "init_array", "fini_array"] {
+            let section = format!(".{array}").into_bytes();
+            let start = format!("__{array}_start");
+            let end = format!("__{array}_end");
+            self.provide_if_open(start.as_bytes(), Provided::Start(section.clone()), Visibility::Hidden);
+            self.provide_if_open(end.as_bytes(), Provided::Stop(section), Visibility::Hidden);
+        }
+        let visible = [
+            (&["_etext", "etext", "__etext"][..], Provided::EndOfText),
+            (&["_edata", "edata"], Provided::EndOfData),
+            (&["_end", "end"], Provided::End),
+            (&["__bss_start"], Provided::StartOfBss),
+        ];
+        for (spellings, what) in visible {
+            spellings.iter().for_each(|name| self.provide_if_open(name.as_bytes(), what.clone(), Visibility::Default));
+        }
+        if self.options.kind == OutputKind::Executable && self.resolution.libraries.is_empty() {
+            self.provide_if_open(b"__rela_iplt_start", Provided::IndirectStart, Visibility::Hidden);
+            self.provide_if_open(b"__rela_iplt_end", Provided::IndirectStop, Visibility::Hidden);
+        } else if let Some(name) = self.names.find(b"_DYNAMIC")
+            && !self.resolution.symbols[name].kind.is_defined()
+        {
+            self.provide(name, Provided::Start(b".dynamic".to_vec()), Visibility::Hidden);
+        }
+    }
+
+    /// Defines `__start_NAME` and `__stop_NAME`.
+    fn section_bounds(&mut self) {
+        let symbols = &self.resolution.symbols;
+        let is_bound = |&name: &NameId| is_open(&symbols[name]) && bounded_section(self.names.text[name]).is_some();
+        let wanted: Vec<NameId> = symbols.par_ids().with_min_len(1 << 14).traced().filter(is_bound).collect();
+        if wanted.is_empty() {
+            return;
+        }
+        let in_file = |&file: &FileId| {
+            let object = &self.files[file].object;
+            let is_candidate =
+                |header: &&elf::Header| header.has(elf::SHF_ALLOC) && !object.name_onward(header).starts_with(b".");
+            object.headers.iter().filter(is_candidate).map(|header| object.name(header)).collect::<Vec<_>>()
+        };
+        let found: Vec<Vec<&[u8]>> = self.resolution.objects.par_iter().traced().map(in_file).collect();
+        let in_script = self.options.script.outputs.iter().map(|rule| &rule.name[..]);
+        let sections: HashSet<&[u8]> = found.into_iter().flatten().chain(in_script).collect();
+        let visibility = self.options.symbols.start_stop_visibility.unwrap_or(Visibility::Protected);
+        for name in wanted {
+            let text = self.names.text[name];
+            if let Some(section) = bounded_section(text).filter(|section| sections.contains(section)) {
+                let bound = if text.starts_with(b"__start_") { Provided::Start } else { Provided::Stop };
+                self.provide(name, bound(section.to_vec()), visibility);
+            }
+        }
+    }
+}
+
+fn bounded_section(name: &[u8]) -> Option<&[u8]> {
+    name.strip_prefix(b"__start_").or_else(|| name.strip_prefix(b"__stop_")).filter(|rest| elf::is_c_identifier(rest))
+}

@@ -1,0 +1,176 @@
+//! The syntax tree of linker scripts.
+
+use super::expression::{Expression, Query};
+use super::versions;
+use crate::base::elf::{Name, ProgramType, SectionFlags, SectionType};
+use crate::base::glob::Glob;
+
+/// The commands of all linker scripts of a link, and its `--defsym` assignments.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Script {
+    /// Assignments at the top level, and the contents of `SECTIONS`.
+    pub commands: Vec<Command>,
+    /// Whether a `SECTIONS` without `INSERT` replaces the default layout.
+    pub has_sections: bool,
+    pub insertions: Vec<Insertion>,
+    pub outputs: Vec<OutputRule>,
+    /// In the order in which they claim sections.
+    pub inputs: Vec<InputRule>,
+    pub assignments: Vec<Assignment>,
+    pub regions: Vec<Region>,
+    pub segments: Vec<SegmentRule>,
+    pub versions: Vec<versions::Node>,
+    pub externs: Vec<Name>,
+    pub entry: Option<Name>,
+    pub output: Option<Name>,
+    /// `OUTPUT_FORMAT(binary)`.
+    pub raw_binary: bool,
+}
+
+/// A step of layout. The numbers index the script's lists.
+#[derive(Clone, Debug)]
+pub(crate) enum Command {
+    Assign(usize),
+    Assert(Expression, String),
+    Output(usize),
+    Inputs(usize),
+    /// `BYTE` to `QUAD`: a width and a value.
+    Data(u8, Expression),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Assignment {
+    /// `.` for the location counter.
+    pub name: Name,
+    pub value: Expression,
+    pub provide: bool,
+    pub hidden: bool,
+    pub location: String,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Insertion {
+    pub commands: Vec<Command>,
+    pub anchor: Name,
+    pub after: bool,
+}
+
+/// An output section description.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct OutputRule {
+    pub name: Name,
+    pub commands: Vec<Command>,
+    pub address: Option<Expression>,
+    pub load_address: Option<Expression>,
+    pub alignment: Option<Expression>,
+    pub member_alignment: Option<Expression>,
+    pub fill: Option<Expression>,
+    /// `NOLOAD` or `TYPE=`.
+    pub kind: Option<SectionType>,
+    /// `COPY`, `INFO` or `OVERLAY`.
+    pub is_unallocated: bool,
+    /// In an `OVERLAY`, so it may share its addresses.
+    pub is_overlaid: bool,
+    /// `ONLY_IF_RW` or `ONLY_IF_RO`.
+    pub only_if_writable: Option<bool>,
+    pub region: Option<Name>,
+    pub load_region: Option<Name>,
+    pub segments: Vec<Name>,
+    pub location: String,
+}
+
+/// An input section description, or the part of one that is sorted one way.
+#[derive(Clone, Debug)]
+pub(crate) struct InputRule {
+    pub output: usize,
+    pub file: FilePattern,
+    /// Section names, each with the files that it excludes.
+    pub patterns: Vec<(Glob, Vec<FilePattern>)>,
+    /// `SORT` around the file pattern, which outranks the keys.
+    pub sorts_files: bool,
+    pub sort: Vec<SortKey>,
+    /// `SORT_NONE`, which `--sort-section` leaves alone.
+    pub is_unsorted: bool,
+    pub reverse: bool,
+    pub keep: bool,
+    pub with_flags: SectionFlags,
+    pub without_flags: SectionFlags,
+}
+
+/// `file` or `archive:member`.
+#[derive(Clone, Debug)]
+pub(crate) struct FilePattern(pub Glob);
+
+/// A region of `MEMORY`.
+#[derive(Clone, Debug)]
+pub(crate) struct Region {
+    /// Its name, then those that `REGION_ALIAS` adds.
+    pub names: Vec<Name>,
+    pub attributes: Name,
+    pub origin: Expression,
+    pub length: Expression,
+}
+
+/// An entry of `PHDRS`.
+#[derive(Clone, Debug)]
+pub(crate) struct SegmentRule {
+    pub name: Name,
+    pub kind: ProgramType,
+    pub has_headers: bool,
+    pub flags: Option<Expression>,
+    pub load_address: Option<Expression>,
+}
+
+impl Assignment {
+    pub fn is_to_dot(&self) -> bool {
+        self.name == b"."
+    }
+
+    /// Whether it is `NAME = DEFINED(NAME) ? NAME : ...`, which leaves a definition as it is.
+    pub fn is_default(&self) -> bool {
+        let Expression::Conditional(operands) = &self.value else { return false };
+        matches!(&**operands, [Expression::Query(Query::Defined, tested), Expression::Symbol(used), _]
+            if *tested == self.name && *used == self.name)
+    }
+}
+
+impl OutputRule {
+    pub fn is_discard(&self) -> bool {
+        self.name == b"/DISCARD/"
+    }
+}
+
+impl Script {
+    /// Calls `visit` with each expression that is not the value of an assignment.
+    pub fn for_each_other_expression<'s>(&'s self, mut visit: impl FnMut(&'s Expression)) {
+        let inserted = self.insertions.iter().flat_map(|insertion| &insertion.commands);
+        for command in self.commands.iter().chain(inserted).chain(self.outputs.iter().flat_map(|rule| &rule.commands)) {
+            if let Command::Assert(expression, _) | Command::Data(_, expression) = command {
+                visit(expression);
+            }
+        }
+        for rule in &self.outputs {
+            let all = [&rule.address, &rule.load_address, &rule.alignment, &rule.member_alignment, &rule.fill];
+            all.into_iter().flatten().for_each(&mut visit);
+        }
+    }
+}
+
+impl FilePattern {
+    /// `file` is a path, or `archive:member`. A member also goes by its own name, and by `archive:`.
+    pub fn matches(&self, file: &[u8]) -> bool {
+        let by_part = |colon: usize| self.0.matches(&file[..=colon]) || self.0.matches(&file[colon + 1..]);
+        self.0.matches(file) || memchr::memrchr(b':', file).is_some_and(by_part)
+    }
+}
+
+/// What input sections are sorted by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SortKey {
+    /// Their names.
+    Name,
+    /// Their alignments, largest first.
+    Alignment,
+    /// The constructor priority at the end of their names.
+    InitPriority,
+}

@@ -1,0 +1,72 @@
+//! The result of the mark pass.
+
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
+
+use rayon::prelude::*;
+
+use super::results::{Findings, Needs};
+use crate::base::ids::{FileId, IdVec, NameId, PerSection, SectionId};
+use crate::base::parallel::Traced;
+use crate::resolve::{Resolved, Uses};
+
+pub(crate) struct Marks {
+    pub(super) live: PerSection<AtomicBool>,
+    pub(super) needs: IdVec<NameId, AtomicU8>,
+    pub(super) used_bytes: UsedBytes,
+    pub findings: Findings,
+}
+
+/// For each file and each of its mergeable sections, a bit for each byte that something refers to.
+/// Empty for a section whose pieces are all kept.
+pub(super) type UsedBytes = IdVec<FileId, Vec<Vec<AtomicU64>>>;
+
+impl Marks {
+    #[inline]
+    pub fn is_live(&self, section: SectionId) -> bool {
+        self.live[section].load(Relaxed)
+    }
+
+    pub fn has_section(&self, section: SectionId) -> bool {
+        (section.index as usize) < self.live.0[section.file].len()
+    }
+
+    /// By ELF index.
+    #[inline]
+    pub fn live_in(&self, file: FileId) -> impl Iterator<Item = bool> {
+        self.live.0[file].iter().map(|live| live.load(Relaxed))
+    }
+
+    #[inline]
+    pub fn needs(&self, name: NameId) -> Needs {
+        Needs::from_bits_retain(self.needs[name].load(Relaxed))
+    }
+
+    /// Whether anything refers to a range of a mergeable section, which is number `detail` in its file.
+    #[inline]
+    pub fn is_piece_used(&self, file: FileId, detail: u32, range: Range<usize>) -> bool {
+        let words = &self.used_bytes[file][detail as usize];
+        words.is_empty() || range.into_iter().any(|byte| words[byte / 64].load(Relaxed) >> (byte % 64) & 1 != 0)
+    }
+
+    /// The names that need any of these, in order.
+    pub fn names_that_need(&self, needs: Needs) -> Vec<NameId> {
+        self.needs.par_ids().with_min_len(1 << 16).traced().filter(|&name| self.needs(name).intersects(needs)).collect()
+    }
+
+    /// Whether what is left of the objects refers to a name.
+    #[inline]
+    pub fn is_used(&self, link: &Resolved<'_>, name: NameId) -> bool {
+        link.resolution.symbols[name].uses.contains(Uses::REFERENCED | Uses::IN_OBJECT)
+            && (!link.options.sections.gc || self.needs(name).contains(Needs::REACHED))
+    }
+
+    /// Takes sections out of the link after all, with their dynamic relocations.
+    pub fn remove(&mut self, sections: impl Iterator<Item = SectionId>) {
+        sections.for_each(|section| self.live[section].store(false, Relaxed));
+        let Self { live, findings, .. } = self;
+        findings.relative.retain(|count| live[count.section].load(Relaxed));
+        findings.symbolic.retain(|word| live[word.section].load(Relaxed));
+    }
+}

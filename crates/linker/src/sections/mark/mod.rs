@@ -1,0 +1,133 @@
+//! The mark pass: one walk over the relocations finds the live sections and what each symbol needs.
+//!
+//! A reachable set and bits that are ORed together have no order, and the lists are sorted at the end, so the result
+//! does not depend on which thread got where first. Without `--gc-sections` every section is a root.
+
+mod marker;
+mod marks;
+mod results;
+mod worker;
+
+use std::sync::PoisonError;
+use std::sync::atomic::Ordering::Relaxed;
+
+use hashbrown::HashMap;
+use rayon::prelude::*;
+
+use self::marker::{Ignore, Marker, SWEPT_SECTIONS, claim};
+pub(crate) use self::marks::Marks;
+pub(crate) use self::results::{Findings, Needs, Refusal, RelativeCount};
+use super::input_section::Role;
+use super::scanner::Rules;
+use crate::base::elf::{self, Sym, SymbolFields};
+use crate::base::ids::{FileId, NameId, SectionId};
+use crate::base::parallel::runs_by_weight;
+use crate::resolve::{Facts, Provided, Uses};
+
+pub(crate) fn run(rules: Rules<'_, '_>, ignore: Option<Ignore<'_>>) -> Marks {
+    let _span = tracing::info_span!("mark").entered();
+    let marker = Marker::new(rules, ignore);
+    marker.mark_roots();
+    marker.sweep();
+    if rules.link.options.sections.gc || ignore.is_some() {
+        marker.keep_bounded_sections();
+    }
+    let Marker { live, needs, used_bytes, findings, .. } = marker;
+    let findings = Findings::join(findings.into_inner().unwrap_or_else(PoisonError::into_inner));
+    Marks { live, needs, used_bytes, findings }
+}
+
+impl<'r, 'a> Marker<'r, 'a> {
+    fn mark_roots(&self) {
+        let Rules { link, sections, .. } = self.rules;
+        sections.of_file.par_map(|id, file| {
+            let roots =
+                file.sections.iter().zip(&self.live.0[id]).filter(|(section, _)| section.role.contains(Role::ROOT));
+            roots.for_each(|(_, live)| live.store(true, Relaxed));
+        });
+        link.bindings.of_name.par_map(|name, binding| {
+            if binding.facts.contains(Facts::EXPORTED) || link.resolution.symbols[name].uses.contains(Uses::FORCED) {
+                let is_placed = binding.section.is_some() && sections[binding.section].role.contains(Role::PLACED);
+                if is_placed {
+                    self.live[binding.section].store(true, Relaxed);
+                    self.use_piece(binding.section, || link.definition(name).map_or(0, Sym::value));
+                }
+                // A reference to a section that was discarded must still be noticed.
+                if is_placed || !binding.section.is_some() {
+                    self.needs[name].store(Needs::REACHED.bits(), Relaxed);
+                }
+            }
+        });
+    }
+
+    /// Visits the live sections in file order, which reads the inputs from front to back, and all that they reach.
+    fn sweep(&self) {
+        let objects = &self.rules.link.resolution.objects;
+        // One object, such as the result of LTO, can be most of the link.
+        let parts_of = |&file: &FileId| {
+            (0..self.live.0[file].len()).step_by(SWEPT_SECTIONS).map(move |index| SectionId::new(file, index))
+        };
+        let parts: Vec<SectionId> = objects.iter().flat_map(parts_of).collect();
+        let runs = runs_by_weight(parts.len(), SWEPT_SECTIONS, |index| {
+            self.live.0[parts[index].file].len() - parts[index].index as usize
+        });
+        rayon::in_place_scope(|scope| {
+            runs.into_par_iter().with_max_len(1).for_each(|run| {
+                self.work(scope, Vec::new(), |worker| parts[run].iter().for_each(|&first| worker.sweep_from(first)));
+            });
+        });
+    }
+
+    /// As in lld, a use of `__start_NAME` does not keep the sections called `NAME`. It does for the tables that are
+    /// known to rely on that, and wherever lld would fail because no such section is left.
+    fn keep_bounded_sections(&self) {
+        let link = self.rules.link;
+        let mut bounds: Vec<(NameId, &[u8])> = link
+            .resolution
+            .provided
+            .iter()
+            .filter_map(|(name, provided)| match provided {
+                Provided::Start(section) | Provided::Stop(section) if elf::is_c_identifier(section) => {
+                    Some((*name, &section[..]))
+                }
+                _ => None,
+            })
+            .collect();
+        let members = if bounds.is_empty() { HashMap::new() } else { self.boundable_sections() };
+        loop {
+            let mut has_changed = false;
+            for (name, section) in bounds.extract_if(.., |(name, _)| self.needs[*name].load(Relaxed) != 0) {
+                let members = members.get(section).map_or(&[][..], Vec::as_slice);
+                let is_known = section.starts_with(b"__libc_") || memchr::memmem::find(section, b"offload").is_some();
+                let is_strong = link.resolution.symbols[name].uses.contains(Uses::STRONGLY);
+                let is_gone = is_strong && !members.iter().any(|&member| self.live[member].load(Relaxed));
+                if link.options.sections.keep_start_stop || is_known || is_gone {
+                    members.iter().for_each(|&member| has_changed |= claim(&self.live[member]));
+                }
+            }
+            if !has_changed {
+                return;
+            }
+            self.sweep();
+        }
+    }
+
+    /// The sections whose names C can spell, by name.
+    fn boundable_sections(&self) -> HashMap<&'a [u8], Vec<SectionId>> {
+        let Rules { link, sections, .. } = self.rules;
+        let by_file = sections.of_file.par_map(|file, classified| {
+            let object = &link.files[file].object;
+            let placed = classified
+                .sections
+                .iter()
+                .zip(object.headers)
+                .enumerate()
+                .filter(|(_, (it, _))| it.role.contains(Role::PLACED));
+            let undotted = placed.filter(|(_, (_, header))| !object.name_onward(header).starts_with(b"."));
+            undotted.map(|(index, (_, header))| (object.name(header), SectionId::new(file, index))).collect::<Vec<_>>()
+        });
+        let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
+        by_file.into_iter().flatten().for_each(|(name, section)| by_name.entry(name).or_default().push(section));
+        by_name
+    }
+}

@@ -1,0 +1,86 @@
+//! The lists that the mark pass makes. Each worker fills its own, and they are joined and sorted at the end.
+
+use bitflags::bitflags;
+use rayon::prelude::*;
+
+use crate::base::elf::{Rela, RelocationFields};
+use crate::base::ids::{NameId, SectionId, SymbolId};
+use crate::sections::scanner::{Fault, Referent};
+
+/// What the walk found, apart from bits. All lists are sorted.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// The local symbols that need a slot, with repeats.
+    pub local_needs: Vec<(SymbolId, Needs)>,
+    pub relative: Vec<RelativeCount>,
+    pub symbolic: Vec<SymbolicRelocation>,
+    /// References to names that are not defined.
+    pub missing: Vec<(NameId, SectionId, u64)>,
+    pub refusals: Vec<Refusal>,
+    pub needs_tls_module: bool,
+    pub needs_got_base: bool,
+    pub has_text_relocations: bool,
+}
+
+/// How many relative relocations a section has.
+#[derive(Clone, Copy)]
+pub(crate) struct RelativeCount {
+    pub section: SectionId,
+    pub plain: u32,
+    pub packed: u32,
+}
+
+/// A word that the loader fills with a symbol's address. Sorting by name lets it reuse its last look-up.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SymbolicRelocation {
+    pub name: NameId,
+    pub section: SectionId,
+    pub offset: u64,
+    pub addend: i64,
+}
+
+/// A relocation that cannot be carried out.
+pub(crate) struct Refusal {
+    pub section: SectionId,
+    pub relocation: Rela,
+    pub referent: Referent,
+    /// `None` if it refers to a discarded section.
+    pub fault: Option<Fault>,
+}
+
+impl Findings {
+    pub(super) fn join(parts: Vec<Self>) -> Self {
+        let mut all = Self::default();
+        for part in parts {
+            all.local_needs.extend(part.local_needs);
+            all.relative.extend(part.relative);
+            all.symbolic.extend(part.symbolic);
+            all.missing.extend(part.missing);
+            all.refusals.extend(part.refusals);
+            all.needs_tls_module |= part.needs_tls_module;
+            all.needs_got_base |= part.needs_got_base;
+            all.has_text_relocations |= part.has_text_relocations;
+        }
+        all.local_needs.par_sort_unstable();
+        rayon::join(|| all.relative.par_sort_by_key(|count| count.section), || all.symbolic.par_sort_unstable());
+        all.missing.sort_unstable();
+        all.refusals.sort_by_key(|refusal| (refusal.section, refusal.relocation.offset()));
+        all
+    }
+}
+
+bitflags! {
+    /// What the live code asks of a symbol.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+    pub(crate) struct Needs: u8 {
+        const REACHED = 1;
+        const GOT = 1 << 1;
+        const PLT = 1 << 2;
+        /// Its PLT entry is its address.
+        const CANONICAL = 1 << 3;
+        const COPY = 1 << 4;
+        const TLS_PAIR = 1 << 5;
+        const TLS_SLOT = 1 << 6;
+        const TLS_DESCRIPTOR = 1 << 7;
+    }
+}

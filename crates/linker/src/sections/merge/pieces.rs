@@ -1,0 +1,107 @@
+//! Cuts a mergeable section into its strings or constants, and finds the one at an offset.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use crate::base::dedupe::Batch;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{self, HeaderFields};
+use crate::base::ids::SectionId;
+use crate::input::blame;
+use crate::resolve::Resolved;
+
+/// One section, cut up.
+pub(crate) struct Pieces<'a> {
+    pub section: SectionId,
+    pub pool: u32,
+    pub(super) bytes: Cow<'a, [u8]>,
+    /// For each 64 bytes, a bit for each that starts a piece, and the number of pieces before them. This finds the
+    /// piece at an offset without a search.
+    blocks: Vec<(u64, u32)>,
+    /// For each piece, what to add to an offset in it to get an offset in the pool.
+    pub(super) shifts: Vec<u32>,
+    /// The pieces that garbage collection drops; ascending.
+    unused: Vec<u32>,
+    /// The part of the pool that its first occurrences fill.
+    pub(super) own: Range<u32>,
+}
+
+impl<'a> Pieces<'a> {
+    /// The offset in the pool of a byte of the section. The section's end counts as part of its last piece.
+    #[inline]
+    pub fn locate(&self, offset: u64) -> Option<u32> {
+        Some(self.shifts[self.piece_at(offset)? as usize].wrapping_add(offset as u32))
+    }
+
+    #[inline]
+    fn piece_at(&self, offset: u64) -> Option<u32> {
+        let (starts, before) = self.blocks.get(offset as usize / 64).filter(|_| offset <= self.bytes.len() as u64)?;
+        Some(before + (starts << (63 - offset % 64)).count_ones() - 1)
+    }
+
+    /// Whether the byte at an offset is in the output.
+    #[inline]
+    pub fn keeps(&self, offset: u64) -> bool {
+        self.unused.is_empty() || self.piece_at(offset).is_some_and(|piece| self.unused.binary_search(&piece).is_err())
+    }
+
+    /// Visits the pieces that are used.
+    #[inline]
+    pub(super) fn for_each(&self, mut visit: impl FnMut(usize, Range<usize>)) {
+        let mut unused = self.unused.iter().peekable();
+        let mut visit = |piece: usize, range| {
+            if unused.next_if(|&&unused| unused as usize == piece).is_none() {
+                visit(piece, range);
+            }
+        };
+        let (mut piece, mut start) = (0, 0);
+        for (block, &(starts, _)) in self.blocks.iter().enumerate() {
+            let mut starts = if block == 0 { starts & !1 } else { starts };
+            while starts != 0 {
+                let end = block * 64 + starts.trailing_zeros() as usize;
+                visit(piece, start..end);
+                (piece, start, starts) = (piece + 1, end, starts & (starts - 1));
+            }
+        }
+        visit(piece, start..self.bytes.len());
+    }
+
+    pub(super) fn cut(
+        link: &Resolved<'a>,
+        section: SectionId,
+        pool: u32,
+        is_used: impl Fn(Range<usize>) -> bool,
+        batch: &mut Batch,
+    ) -> Result<Self> {
+        let file = &link.files[section.file];
+        let header = &file.object.headers[section.index as usize];
+        let bytes = file.object.contents(header).map_err(|cause| Diagnostics::error(blame(&file.input, &cause)))?;
+        let (mut blocks, mut start, before) = (vec![(0_u64, 0); bytes.len() / 64 + 1], 0, batch.len());
+        let mut unused = Vec::new();
+        let mut end_piece = |end: usize| {
+            blocks[start / 64].0 |= 1 << (start % 64);
+            let is_used = is_used(start..end);
+            unused.extend((!is_used).then_some((batch.len() - before) as u32));
+            batch.add(&bytes[start..end], if is_used { pool } else { u32::MAX });
+            start = end;
+        };
+        let (width, has_strings) = (header.entry_size() as usize, header.has(elf::SHF_STRINGS));
+        if has_strings && width == 1 {
+            memchr::memchr_iter(0, &bytes).for_each(|nul| end_piece(nul + 1));
+        } else {
+            let ends =
+                (1..).zip(bytes.chunks(width)).filter(|(_, unit)| !has_strings || unit.iter().all(|&byte| byte == 0));
+            ends.for_each(|(count, _)| end_piece(count * width));
+        }
+        if start != bytes.len() {
+            let name = elf::show(file.object.name(header));
+            return Err(Diagnostics::error(format!("{}:({name}): string is not null terminated", file.input.name)));
+        }
+        let mut count = 0;
+        for (starts, pieces_before) in &mut blocks {
+            *pieces_before = count;
+            count += starts.count_ones();
+        }
+        Ok(Self { section, pool, bytes, blocks, shifts: vec![0; batch.len() - before], unused, own: 0..0 })
+    }
+}

@@ -1,0 +1,87 @@
+//! Plans `.rela.dyn`. Marking only counted the relative relocations; they are found again when they are written.
+
+use std::ops::Range;
+
+use super::got_plt::Slots;
+use super::kinds::{PART_ENTRIES, Table};
+use super::reserved::Reserved;
+use crate::base::elf::{Rela, RelocationFields};
+use crate::base::ids::SectionId;
+use crate::base::parallel::runs_by_weight;
+use crate::sections::{Action, Marks, Referent, Rules, is_packable};
+
+#[derive(Default)]
+pub(crate) struct DynamicRelocations {
+    /// Each with its number of entries. The relative ones come first, as `DT_RELACOUNT` promises.
+    pub parts: Vec<(RelocationPart, usize)>,
+    entry_size: u64,
+    pub relative_count: usize,
+    /// Whether any go to `.relr.dyn`.
+    pub has_packed: bool,
+}
+
+pub(crate) enum RelocationPart {
+    /// A range of the sections that have relative relocations.
+    Relative(Range<usize>),
+    /// The entries of the GOT: the relative ones, or the others.
+    Got {
+        is_relative: bool,
+    },
+    Copies,
+    /// A range of the relocations that name a symbol.
+    Symbolic(Range<usize>),
+}
+
+impl DynamicRelocations {
+    pub(super) fn new(rules: Rules<'_, '_>, marks: &Marks, slots: &Slots, reserved: &Reserved) -> Self {
+        let options = rules.link.options;
+        let findings = &marks.findings;
+        let packs = options.dynamic.pack_relative;
+        let relative_in_got = slots.relocated_entries(rules.target.relative, true).count();
+        let others_in_got = slots.relocated_entries(rules.target.relative, false).count();
+
+        let mut parts = Vec::new();
+        let plain_count = |index: usize| findings.relative[index].plain as usize;
+        for run in runs_by_weight(findings.relative.len(), PART_ENTRIES, plain_count) {
+            parts.push((RelocationPart::Relative(run.clone()), run.map(plain_count).sum()));
+        }
+        if !packs {
+            parts.push((RelocationPart::Got { is_relative: true }, relative_in_got));
+        }
+        let relative_count = parts.iter().map(|(_, count)| count).sum();
+        parts.push((RelocationPart::Got { is_relative: false }, others_in_got));
+        parts.push((RelocationPart::Copies, reserved.copies.len()));
+        for run in runs_by_weight(findings.symbolic.len(), PART_ENTRIES, |_| 1) {
+            parts.push((RelocationPart::Symbolic(run.clone()), run.len()));
+        }
+        parts.retain(|&(_, count)| count > 0);
+
+        let has_packed = packs && (relative_in_got > 0 || findings.relative.iter().any(|count| count.packed > 0));
+        let entry_size = Table::DynamicRelocations.shape(options).entry_size;
+        Self { parts, entry_size, relative_count, has_packed }
+    }
+
+    pub(super) fn part_sizes(&self) -> Vec<u64> {
+        self.parts.iter().map(|&(_, count)| count as u64 * self.entry_size).collect()
+    }
+}
+
+/// Visits the relative relocations of a section that go to `.relr.dyn`, or else those that go to `.rela.dyn`.
+#[inline]
+pub(crate) fn for_each_relative(
+    rules: Rules<'_, '_>,
+    section: SectionId,
+    wants_packed: bool,
+    mut visit: impl FnMut(&Rela, Referent),
+) {
+    let packs = rules.link.options.dynamic.pack_relative;
+    let rules = rules.in_file(section.file);
+    rules.walk(section.index, rules.relocations(section.index), |relocation, _, referent, action| {
+        if action == Action::Relative {
+            let is_packed = packs && is_packable(rules.object, section.index, relocation.offset());
+            if is_packed == wants_packed {
+                visit(relocation, referent);
+            }
+        }
+    });
+}

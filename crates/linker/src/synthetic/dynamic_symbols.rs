@@ -1,0 +1,185 @@
+//! Plans `.dynsym` and `.dynstr`. Imports come first; the rest are sorted by hash bucket, as `.gnu.hash` requires.
+
+use rayon::iter::Either;
+use rayon::prelude::*;
+
+use super::dynamic_entry::{DynamicSymbol, NeededLibrary, Strings};
+use super::hashes;
+use super::kinds::{PART_ENTRIES, Table};
+use super::reserved::Reserved;
+use super::versions::Versions;
+use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::{self, DynamicTag, Sym};
+use crate::base::ids::{FileId, IdVec, NameId};
+use crate::base::parallel::{Traced, prefix_sums};
+use crate::options::{HashStyle, Options};
+use crate::resolve::{Facts, LoadedLibrary, Resolved, Uses, split_version};
+use crate::sections::{Marks, Needs};
+
+#[derive(Default)]
+pub(crate) struct DynamicSymbols {
+    /// Without the null symbol.
+    pub entries: Vec<DynamicSymbol>,
+    pub import_count: usize,
+    index_of_name: IdVec<NameId, u32>,
+    /// The start of `.dynstr`: all but the names of symbols.
+    pub head: Strings,
+    /// Where the names of each part of `entries` start, from the end of `head`; and where they all end.
+    pub string_starts: Vec<usize>,
+    /// The entries of `.dynamic` whose values are offsets in `.dynstr`.
+    pub tags: Vec<(DynamicTag, u32)>,
+    pub versions: Versions,
+}
+
+impl DynamicSymbols {
+    pub(super) fn new(link: &Resolved<'_>, marks: &Marks, reserved: &Reserved) -> Result<Self> {
+        if !link.bindings.is_dynamic {
+            return Ok(Self::default());
+        }
+        let (mut entries, exports) = imports_and_exports(link, marks, reserved);
+        let import_count = entries.len();
+        entries.extend(&exports);
+        sort_by_bucket(&exports, &mut entries[import_count..]);
+
+        let mut index_of_name: IdVec<NameId, u32> = vec![0; link.names.text.len()].into();
+        for (index, entry) in (1..).zip(&entries) {
+            index_of_name[entry.name] = index;
+        }
+        let names_size = |part: &[DynamicSymbol]| part.iter().map(|entry| entry.length as usize + 1).sum();
+        let string_starts = prefix_sums(entries.chunks(PART_ENTRIES).map(names_size));
+
+        let mut head = Strings(vec![0]);
+        let needed = needed_libraries(link, marks, &entries, &mut head);
+        let tags = string_tags(link.options, &needed, &mut head);
+        let versions = Versions::new(link, &entries, &needed, &mut head)?;
+        if u32::try_from(head.0.len() + string_starts[string_starts.len() - 1]).is_err() {
+            return Err(Diagnostics::error(
+                "the names of the dynamic symbols pass 4 GiB; hide some with a version script",
+            ));
+        }
+        Ok(Self { entries, import_count, index_of_name, head, string_starts, tags, versions })
+    }
+
+    #[inline]
+    pub fn index_of(&self, name: NameId) -> u32 {
+        self.index_of_name[name]
+    }
+
+    /// The first part of `.dynsym` and of `.dynstr` is what comes before the symbols.
+    pub(super) fn part_sizes(&self, table: Table, options: &Options) -> Vec<u64> {
+        let count = self.entries.len();
+        let style = options.dynamic.hash_style;
+        let mut sizes = Vec::new();
+        match table {
+            Table::DynamicSymbols => {
+                sizes.push(size_of::<Sym>());
+                sizes.extend(self.entries.chunks(PART_ENTRIES).map(|part| part.len() * size_of::<Sym>()));
+            }
+            Table::DynamicStrings => {
+                sizes.push(self.head.0.len());
+                sizes.extend(self.string_starts.windows(2).map(|pair| pair[1] - pair[0]));
+            }
+            Table::SymbolVersions if self.versions.is_needed() => sizes.push(2 * (1 + count)),
+            Table::GnuHash if style != HashStyle::Sysv => sizes.push(hashes::gnu_size(count - self.import_count)),
+            Table::SysvHash if style != HashStyle::Gnu => sizes.push(hashes::sysv_size(count)),
+            _ => {}
+        }
+        sizes.into_iter().map(|size| size as u64).collect()
+    }
+
+    pub fn part(&self, index: usize) -> &[DynamicSymbol] {
+        self.entries.chunks(PART_ENTRIES).nth(index).unwrap_or_default()
+    }
+}
+
+/// The exports are all that other modules may look up here, which includes copied variables and canonical PLT entries.
+fn imports_and_exports(
+    link: &Resolved<'_>,
+    marks: &Marks,
+    reserved: &Reserved,
+) -> (Vec<DynamicSymbol>, Vec<DynamicSymbol>) {
+    let has_versions = !link.resolution.versioned.is_empty();
+    let text_of =
+        |name: NameId| if has_versions { split_version(link.names.text[name]).0 } else { link.names.text[name] };
+    let entry_of = |name: NameId| {
+        let facts = link.bindings.of_name[name].facts;
+        let needs = marks.needs(name);
+        let is_copied = || !reserved.copies.is_empty() && link.is_imported(name) && reserved.places.contains_key(&name);
+        let is_canonical = facts.contains(Facts::IMPORTED) && needs.contains(Needs::CANONICAL);
+        if facts.contains(Facts::EXPORTED) || is_canonical || is_copied() {
+            let text = text_of(name);
+            return Some(Either::Right(DynamicSymbol { name, length: text.len() as u32, hash: hashes::gnu(text) }));
+        }
+        // A program names what nothing defines only if a relocation is left that uses it.
+        let is_moot = facts.contains(Facts::MISSING) && needs.is_empty() && !link.options.is_shared();
+        if is_moot || !facts.contains(Facts::PREEMPTIBLE) || !marks.is_used(link, name) {
+            return None;
+        }
+        Some(Either::Left(DynamicSymbol { name, length: text_of(name).len() as u32, hash: 0 }))
+    };
+    link.names.text.par_ids().with_min_len(4096).traced().filter_map(entry_of).partition_map(|entry| entry)
+}
+
+/// A counting sort, which keeps the order within a bucket.
+fn sort_by_bucket(entries: &[DynamicSymbol], sorted: &mut [DynamicSymbol]) {
+    let buckets = hashes::bucket_count(entries.len());
+    let mut counts = vec![0; buckets as usize];
+    for entry in entries {
+        counts[(entry.hash % buckets) as usize] += 1;
+    }
+    let mut next = prefix_sums(counts.into_iter());
+    for entry in entries {
+        let place = &mut next[(entry.hash % buckets) as usize];
+        sorted[*place] = *entry;
+        *place += 1;
+    }
+}
+
+/// An `--as-needed` library is needed if live code depends on a symbol of it.
+fn needed_libraries(
+    link: &Resolved<'_>,
+    marks: &Marks,
+    entries: &[DynamicSymbol],
+    strings: &mut Strings,
+) -> Vec<NeededLibrary> {
+    let libraries = &link.resolution.libraries;
+    let mut is_used: IdVec<FileId, bool> = vec![false; link.files.len()].into();
+    if libraries.iter().any(|library| library.as_needed) {
+        for entry in entries.iter().filter(|entry| link.is_imported(entry.name)) {
+            let symbol = &link.resolution.symbols[entry.name];
+            is_used[symbol.file] |= symbol.uses.contains(Uses::STRONGLY)
+                || marks.needs(entry.name).intersects(Needs::COPY | Needs::CANONICAL);
+        }
+    }
+    let mut needed = Vec::new();
+    for &LoadedLibrary { file, as_needed } in libraries {
+        if (!as_needed || is_used[file])
+            && let Some(library) = link.files[file].library()
+        {
+            needed.push(NeededLibrary { file, soname: strings.add(&library.soname) });
+        }
+    }
+    needed
+}
+
+fn string_tags(options: &Options, needed: &[NeededLibrary], strings: &mut Strings) -> Vec<(DynamicTag, u32)> {
+    let dynamic = &options.dynamic;
+    let mut tags = Vec::new();
+    for name in &dynamic.filters {
+        tags.push((elf::DT_FILTER, strings.add(name)));
+    }
+    for name in &dynamic.auxiliary {
+        tags.push((elf::DT_AUXILIARY, strings.add(name)));
+    }
+    if !dynamic.run_paths.is_empty() {
+        let tag = if dynamic.old_tags { elf::DT_RPATH } else { elf::DT_RUNPATH };
+        tags.push((tag, strings.add(&dynamic.run_paths.join(&b':'))));
+    }
+    for library in needed {
+        tags.push((elf::DT_NEEDED, library.soname));
+    }
+    if let Some(name) = &dynamic.soname {
+        tags.push((elf::DT_SONAME, strings.add(name)));
+    }
+    tags
+}

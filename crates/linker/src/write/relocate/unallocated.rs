@@ -1,0 +1,83 @@
+//! Relocates debug information and the like, which needs no slots and may refer to what was dropped.
+
+use super::applier::Applier;
+use crate::base::elf::{RelocationFields, STT_SECTION, Sym, SymbolFields};
+use crate::base::glob::Glob;
+use crate::base::ids::SectionId;
+use crate::layout::Image;
+use crate::resolve::Facts;
+use crate::sections::{FileRules, Pieces, Role};
+use crate::target::{Field, Formula};
+use crate::write::outcome::{Cause, Outcome};
+
+pub(crate) fn apply_to_unallocated(
+    image: &Image<'_, '_>,
+    rules: &FileRules<'_, '_>,
+    index: u32,
+    buffer: &mut [u8],
+    outcome: &mut Outcome,
+) {
+    let (plan, section, relocations) = (image.plan, SectionId { file: rules.file, index }, rules.relocations(index));
+    if relocations.is_empty() {
+        return;
+    }
+    let name = rules.object.name(plan.link.header(section));
+    let (tombstone, keeps_folded) = (tombstone(image, name), name == b".debug_line" || !name.starts_with(b".debug"));
+    let mut applier = Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
+    // Most relocations of `.debug_info` are to `.debug_str`, so the last such symbol is kept at hand.
+    let mut strings: Option<(usize, &Pieces<'_>, u64)> = None;
+    for relocation in relocations {
+        let kind = plan.target.relocation(relocation.kind());
+        if let Some((symbol, pieces, pool)) = strings
+            && symbol == relocation.symbol()
+            && kind.formula == Formula::Absolute
+            && let Some(offset) = pieces.locate(relocation.addend() as u64)
+        {
+            applier.store(relocation, kind.field, pool.wrapping_add(offset.into()), 0);
+            continue;
+        }
+        let Some(referent) = rules.referent(relocation.symbol()) else {
+            applier.fail(relocation, Cause::Unsupported);
+            continue;
+        };
+        let is_gone = match referent.section {
+            target if target.is_some() => !if keeps_folded { plan.is_kept(target) } else { plan.marks.is_live(target) },
+            _ => referent.facts.contains(Facts::UNDEFINED) && kind.formula == Formula::Absolute,
+        };
+        let is_whole_section = |symbol: &Sym| symbol.kind() == STT_SECTION && symbol.value() == 0;
+        if !is_gone
+            && referent.section.is_some()
+            && plan.sections[referent.section].role.contains(Role::MERGED)
+            && rules.object.symbols.get(relocation.symbol()).is_some_and(is_whole_section)
+        {
+            let pieces = plan.merged.pieces(referent.section.file, plan.sections[referent.section].detail);
+            strings = Some((relocation.symbol(), pieces, image.layout.section(referent.section)));
+        }
+        match kind.formula {
+            Formula::None => {}
+            _ if is_gone => {
+                applier.store(relocation, if kind.field.width() == 4 { Field::Low32 } else { kind.field }, tombstone, 0)
+            }
+            Formula::Absolute
+            | Formula::TlsModuleOffset
+            | Formula::Size
+            | Formula::PcRelative
+            | Formula::PltPcRelative
+            | Formula::GotRelative
+            | Formula::GotBasePcRelative
+            | Formula::TlsLocalExec => applier.apply_direct(relocation, kind, referent),
+            _ => applier.fail(relocation, Cause::Unsupported),
+        }
+    }
+}
+
+/// What stands for the address of something that was dropped. In the two old lists, 0 would end the list.
+fn tombstone(image: &Image<'_, '_>, section: &[u8]) -> u64 {
+    let stated = image.plan.link.options.sections.tombstones.iter().rfind(|(glob, _)| Glob::new(glob).matches(section));
+    match (stated, section) {
+        (Some(&(_, value)), _) => value,
+        (_, b".debug_loc" | b".debug_ranges") => 1,
+        (_, b".debug_names") => u64::MAX,
+        _ => 0,
+    }
+}

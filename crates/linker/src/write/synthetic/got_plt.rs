@@ -1,0 +1,85 @@
+//! Writes `.got`, `.got.plt`, the PLT and its relocations.
+
+use super::dynamic_relocations::RelocationWriter;
+use crate::base::elf::Cursor;
+use crate::layout::Image;
+use crate::synthetic::{Slot, Table};
+use crate::target::x86_64::{self, plt};
+use crate::write::outcome::Outcome;
+
+pub(super) fn write_got(image: &Image<'_, '_>, buffer: &mut [u8]) {
+    let options = &image.plan.link.options.dynamic;
+    let mut cursor = Cursor(buffer);
+    for entry in &image.plan.tables.slots.got {
+        let is_packed = options.pack_relative && entry.relocation == Some(image.plan.target.relative);
+        let is_stored =
+            entry.relocation.is_none() || is_packed || options.apply_relocations || options.implicit_addends;
+        cursor.u64(if is_stored { image.got_value(entry) } else { 0 });
+    }
+}
+
+pub(super) fn write_got_plt(image: &Image<'_, '_>, buffer: &mut [u8]) {
+    let slots = &image.plan.tables.slots;
+    let mut cursor = Cursor(buffer);
+    cursor.u64(image.layout.table(Table::Dynamic));
+    // The loader fills the next two words.
+    cursor.u64(0);
+    cursor.u64(0);
+    for (index, &symbol) in slots.plt.iter().enumerate() {
+        if index < slots.bound_count {
+            cursor.u64(lazy_entry_address(image, index) + plt::binding_offset(slots.is_tracked));
+        } else {
+            cursor.u64(image.defined_address(symbol));
+        }
+    }
+}
+
+/// Writes `.plt` or `.plt.sec`.
+pub(super) fn write_plt(image: &Image<'_, '_>, table: Table, buffer: &mut [u8], outcome: &mut Outcome) {
+    match plt_code(image, table) {
+        Some(code) => buffer.copy_from_slice(&code),
+        None => outcome.fail_to_reach(
+            "the PLT cannot reach .got.plt",
+            image.layout.table(table),
+            image.layout.table(Table::GotPlt),
+        ),
+    }
+}
+
+/// `None` if a slot is out of reach.
+fn plt_code(image: &Image<'_, '_>, table: Table) -> Option<Vec<u8>> {
+    let slots = &image.plan.tables.slots;
+    let start = image.layout.table(table);
+    let mut code = Vec::new();
+    if table == Table::Plt {
+        code.extend(plt::header(start, image.layout.table(Table::GotPlt))?);
+    }
+    for index in 0..slots.plt.len() {
+        let slot = image.layout.slot(Slot::Plt(index));
+        let entry = if table == Table::Plt {
+            let own_slot = if slots.is_tracked { None } else { Some(slot) };
+            plt::lazy_entry(lazy_entry_address(image, index), own_slot, index as u32, start)
+        } else {
+            plt::tracked_entry(start + plt::ENTRY_SIZE * index as u64, slot)
+        };
+        code.extend(entry?);
+    }
+    Some(code)
+}
+
+pub(super) fn write_relocations(image: &Image<'_, '_>, buffer: &mut [u8]) {
+    let slots = &image.plan.tables.slots;
+    let mut writer = RelocationWriter::new(image, buffer);
+    for (index, &symbol) in slots.plt.iter().enumerate() {
+        let slot = image.layout.slot(Slot::Plt(index));
+        if index < slots.bound_count {
+            writer.put(slot, x86_64::JUMP_SLOT, Some(symbol), 0);
+        } else {
+            writer.put(slot, x86_64::INDIRECT, None, image.defined_address(symbol));
+        }
+    }
+}
+
+fn lazy_entry_address(image: &Image<'_, '_>, index: usize) -> u64 {
+    image.layout.table(Table::Plt) + plt::ENTRY_SIZE * (1 + index as u64)
+}

@@ -1,0 +1,54 @@
+//! What `-r` and `--emit-relocs` pass on: relocations, and groups.
+
+use crate::base::elf::{self, Cursor, HeaderFields, RelocationFields, SymbolFields};
+use crate::base::ids::{OutputId, SectionId, SymbolId};
+use crate::layout::Image;
+use crate::output_sections::{KeptRelocation, Relocated, kept_relocations};
+use crate::sections::Referent;
+use crate::synthetic::Table;
+
+/// A relocation whose symbol is gone becomes `R_*_NONE`.
+pub(crate) fn write_relocations(image: &Image<'_, '_>, source: Relocated, buffer: &mut [u8]) {
+    let start = match source {
+        Relocated::Section(section) => image.layout.section(section),
+        Relocated::Unwind(_) => image.layout.table(Table::Unwind),
+    };
+    let mut cursor = Cursor(buffer);
+    for KeptRelocation { file, offset, relocation } in kept_relocations(image.plan, source) {
+        let place = start.wrapping_add(offset);
+        let referent = image.plan.rules().in_file(file).referent(relocation.symbol());
+        let entry = match referent.and_then(|referent| translate(image, referent, relocation.addend())) {
+            Some((symbol, addend)) => elf::rela(place, relocation.kind(), symbol, addend),
+            None => elf::rela(place, 0, 0, 0),
+        };
+        cursor.record(&entry);
+    }
+}
+
+/// The index of the output's symbol, and the addend, that lead to the same place.
+fn translate(image: &Image<'_, '_>, referent: Referent, addend: i64) -> Option<(u32, i64)> {
+    if let SymbolId::Local(file, index) = referent.symbol {
+        if index == 0 {
+            return Some((0, addend));
+        }
+        if image.plan.link.files[file].object.symbols[index as usize].kind() == elf::STT_SECTION {
+            let output = image.output_of(referent.section)?;
+            let offset = image.target_of(referent, addend, 0)?.wrapping_sub(image.layout.extents[output].address);
+            return Some((image.symbols.index_of_section(output)?, offset as i64));
+        }
+    }
+    Some((image.symbols.index_of(referent.symbol)?, addend))
+}
+
+/// `members` are the group's output sections.
+pub(crate) fn write_group(image: &Image<'_, '_>, group: SectionId, members: &[OutputId], buffer: &mut [u8]) {
+    let (link, mut cursor) = (image.plan.link, Cursor(buffer));
+    cursor.bytes(&link.files[group.file].object.raw_contents(link.header(group))[..4]);
+    members.iter().for_each(|&member| cursor.u32(image.outputs.list[member].index));
+}
+
+/// The index of a group's signature in the output's symbol table.
+pub(crate) fn signature_of(image: &Image<'_, '_>, group: SectionId) -> u32 {
+    let referent = image.plan.rules().in_file(group.file).referent(image.plan.link.header(group).info());
+    referent.and_then(|referent| translate(image, referent, 0)).map_or(0, |(symbol, _)| symbol)
+}

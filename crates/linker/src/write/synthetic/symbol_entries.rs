@@ -1,0 +1,118 @@
+//! What `.symtab` and `.dynsym` say of one symbol.
+
+use crate::base::elf::{self, LE, Sym, SymbolBind, SymbolFields, SymbolOther, SymbolSection, SymbolType, Visibility};
+use crate::base::ids::{NameId, OutputId, SectionId, SymbolId};
+use crate::layout::Image;
+use crate::resolve::{Facts, Kind, Uses};
+
+impl Image<'_, '_> {
+    /// A symbol's entry in a symbol table, but for its name, and the full index of its section.
+    #[inline]
+    pub(super) fn output_symbol(&self, id: SymbolId) -> (Sym, u32) {
+        let (mut symbol, mut output) = match id {
+            SymbolId::Global(name) => self.global_symbol(name),
+            SymbolId::Local(file, index) => {
+                let object = &self.plan.link.files[file].object;
+                let mut symbol = object.symbols[index as usize];
+                let output = self.output_of(SectionId::new(file, object.section_of(index as usize, &symbol)));
+                symbol.st_value.set(LE, self.defined_address(id));
+                symbol.st_shndx.set(LE, elf::SHN_ABS);
+                (symbol, output)
+            }
+        };
+        if self.layout.has_moved_payloads() && output.is_some() {
+            symbol.st_size.set(LE, self.size_of(id));
+        }
+        match symbol.kind() {
+            elf::STT_TLS if output.is_some() && !self.plan.link.options.is_relocatable() => {
+                symbol.st_value.set(LE, symbol.value().wrapping_sub(self.layout.tls_start));
+            }
+            // Other modules must see the address that this one uses.
+            elf::STT_GNU_IFUNC if self.is_canonical(id) => {
+                symbol.st_info = elf::SymbolInfo::new(symbol.binding(), elf::STT_FUNC);
+                symbol.st_value.set(LE, self.call_address(id));
+                symbol.st_size.set(LE, 0);
+                output = self.outputs.of_table(self.plan.tables.slots.call_section());
+            }
+            _ => {}
+        }
+        let index = output.map_or(0, |output| self.outputs.list[output].index);
+        if index != 0 {
+            symbol.st_shndx.set(LE, SymbolSection::new(index));
+        }
+        (symbol, index)
+    }
+
+    /// Its section index is right only if it has no output section.
+    #[inline]
+    fn global_symbol(&self, name: NameId) -> (Sym, Option<OutputId>) {
+        let (plan, link) = (self.plan, self.plan.link);
+        let (resolved, binding, definition) =
+            (&link.resolution.symbols[name], &link.bindings.of_name[name], link.definition(name));
+        let reserved = || plan.tables.reserved.places.get(&name).and_then(|place| self.outputs.of_table(place.section));
+        let (raw_section, output) = match resolved.kind {
+            Kind::Weak | Kind::Unique | Kind::Strong => (elf::SHN_ABS, self.output_of(binding.section)),
+            Kind::Provided if binding.facts.contains(Facts::ABSOLUTE) => (elf::SHN_ABS, None),
+            Kind::Provided => (
+                elf::SHN_ABS,
+                self.layout.provided[resolved.index as usize].output.or_else(|| self.outputs.allocated().next()),
+            ),
+            Kind::Common => (definition.map_or(elf::SHN_COMMON, Sym::raw_section), reserved()),
+            Kind::Shared => (elf::SHN_UNDEF, reserved()),
+            _ => (elf::SHN_UNDEF, None),
+        };
+        let mut symbol = elf::blank_symbol(self.binding_of(name), self.type_of(name, definition));
+        symbol.st_other = SymbolOther(match resolved.visibility {
+            Visibility::Default => 0,
+            Visibility::Internal => 1,
+            Visibility::Hidden => 2,
+            Visibility::Protected => 3,
+        });
+        symbol.st_shndx.set(LE, raw_section);
+        let is_still_common = resolved.kind == Kind::Common && output.is_none();
+        symbol.st_value.set(
+            LE,
+            if is_still_common {
+                link.resolution.common_alignments[&name]
+            } else {
+                self.address_of(SymbolId::Global(name))
+            },
+        );
+        if resolved.kind.is_defined() || output.is_some() {
+            symbol.st_size.set(LE, link.size_of(name));
+        }
+        (symbol, output)
+    }
+
+    #[inline]
+    fn binding_of(&self, name: NameId) -> SymbolBind {
+        let link = self.plan.link;
+        let symbol = &link.resolution.symbols[name];
+        match symbol.kind {
+            _ if link.bindings.of_name[name].facts.contains(Facts::LOCALIZED) => elf::STB_LOCAL,
+            Kind::Weak => elf::STB_WEAK,
+            Kind::Unique if !link.options.symbols.no_gnu_unique => elf::STB_GNU_UNIQUE,
+            kind if kind.is_defined() || symbol.uses.intersects(Uses::STRONGLY | Uses::DISCARDED | Uses::FORCED) => {
+                elf::STB_GLOBAL
+            }
+            _ if symbol.uses.contains(Uses::REFERENCED) => elf::STB_WEAK,
+            // Another name of a variable that is copied.
+            _ => link.definition(name).map_or(elf::STB_GLOBAL, Sym::binding),
+        }
+    }
+
+    #[inline]
+    fn type_of(&self, name: NameId, definition: Option<&Sym>) -> SymbolType {
+        let link = self.plan.link;
+        let symbol = &link.resolution.symbols[name];
+        let mention =
+            || link.files[symbol.file].global_symbol(symbol.index as usize).filter(|_| symbol.kind == Kind::Undefined);
+        match definition.or_else(mention).map(Sym::kind) {
+            Some(elf::STT_GNU_IFUNC) if !symbol.kind.is_defined() => elf::STT_FUNC,
+            Some(elf::STT_COMMON) => elf::STT_OBJECT,
+            Some(kind) => kind,
+            None if link.bindings.of_name[name].facts.contains(Facts::THREAD_LOCAL) => elf::STT_TLS,
+            None => elf::STT_NOTYPE,
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Writes `.symtab`, `.symtab_shndx` and `.strtab`.
+
+use crate::base::elf::{self, Cursor, LE, Sym, SymbolFields, SymbolSection};
+use crate::base::ids::SymbolId;
+use crate::layout::Image;
+use crate::output_sections::written_name;
+use crate::synthetic::Table;
+
+/// Writes a part of `.symtab`, or of the table of the section indexes that do not fit in it.
+pub(super) fn write_symbols(image: &Image<'_, '_>, table: Table, part: usize, buffer: &mut [u8]) {
+    let symtab = image.symbols;
+    let mut cursor = Cursor(buffer);
+    let mut put = |symbol: &Sym, section: u32| match table {
+        Table::Symbols => cursor.record(symbol),
+        _ => cursor.u32(if symbol.raw_section() == elf::SHN_XINDEX { section } else { 0 }),
+    };
+    if part == 0 {
+        put(&elf::blank_symbol(elf::STB_LOCAL, elf::STT_NOTYPE), 0);
+        for &output in &symtab.sections {
+            let section = image.outputs.list[output].index;
+            let mut symbol = elf::blank_symbol(elf::STB_LOCAL, elf::STT_SECTION);
+            symbol.st_shndx.set(LE, SymbolSection::new(section));
+            symbol.st_value.set(LE, image.layout.extents[output].address);
+            put(&symbol, section);
+        }
+        return;
+    }
+    let mut name_offset = 1 + symtab.string_starts[part - 1] as u32;
+    for entry in &symtab.parts[part - 1] {
+        let (mut symbol, section) = image.output_symbol(entry.symbol);
+        symbol.st_name.set(LE, name_offset);
+        put(&symbol, section);
+        name_offset += entry.name_length + 1;
+    }
+}
+
+pub(super) fn write_strings(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
+    // Part 0 is the empty string.
+    let Some(part) = part.checked_sub(1) else { return };
+    let link = image.plan.link;
+    let mut cursor = Cursor(buffer);
+    for entry in &image.symbols.parts[part] {
+        let text = match entry.symbol {
+            SymbolId::Global(name) => written_name(link, name),
+            SymbolId::Local(file, index) => {
+                let object = &link.files[file].object;
+                object.symbol_text(&object.symbols[index as usize])
+            }
+        };
+        cursor.string(&text[..entry.name_length as usize]);
+    }
+}
