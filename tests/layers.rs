@@ -17,8 +17,9 @@ struct ModuleOrder {
     is_strict: bool,
 }
 
-const MODULE_ORDERS: [ModuleOrder; 2] = [
+const MODULE_ORDERS: [ModuleOrder; 3] = [
     ModuleOrder { folder: "linker", modules: &ENGINE_MODULES, is_strict: true },
+    ModuleOrder { folder: "bundler", modules: &BUNDLER_MODULES, is_strict: true },
     ModuleOrder { folder: "cli", modules: &PROGRAM_MODULES, is_strict: false },
 ];
 
@@ -41,6 +42,8 @@ const ENGINE_MODULES: [&str; 17] = [
     "emit",
     "lib",
 ];
+
+const BUNDLER_MODULES: [&str; 5] = ["format", "select", "host_object", "fat_binary", "lib"];
 
 /// The modules of `cli`, from the bottom up. Each may use only those before it.
 const PROGRAM_MODULES: [&str; 25] = [
