@@ -15,7 +15,7 @@ use crate::options::Options;
 use crate::output_sections::{Outputs, SymbolTable};
 use crate::plan::Plan;
 use crate::resolve::{Resolved, resolve};
-use crate::sections::{Marks, Payload, Relaxation, Rules, classify, mark};
+use crate::sections::{Marks, Payload, Relaxation, Rules, classify, make_gathered_roots, mark};
 use crate::synthetic::Table;
 use crate::target::Target;
 use crate::target::x86_64::X86_64;
@@ -64,6 +64,17 @@ impl Resolved<'_> {
     /// `ignore(file, section index, offset)` holds.
     pub fn reach(&self, ignore: &(dyn Fn(FileId, usize, u64) -> bool + Sync)) -> Result<Reach> {
         let sections = classify(self, &X86_64, true)?;
+        let rules = Rules { link: self, target: &X86_64, sections: &sections, relaxation: Relaxation::None };
+        Ok(Reach(mark::run(rules, Some(ignore))))
+    }
+
+    /// Like [`reach`](Self::reach), but for the output as it will be. Without `--gc-sections`, that also has the
+    /// sections which a program can find by their place, as between `__start_` and `__stop_`.
+    pub fn reach_in_output(&self, ignore: &(dyn Fn(FileId, usize, u64) -> bool + Sync)) -> Result<Reach> {
+        let mut sections = classify(self, &X86_64, true)?;
+        if !self.options.sections.gc {
+            make_gathered_roots(self, &mut sections);
+        }
         let rules = Rules { link: self, target: &X86_64, sections: &sections, relaxation: Relaxation::None };
         Ok(Reach(mark::run(rules, Some(ignore))))
     }

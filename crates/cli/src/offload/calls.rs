@@ -15,8 +15,9 @@ use super::entries::string_at;
 use crate::elf::{LE, Object, Relocation};
 
 const REGISTER: &[u8] = b"__hipRegister";
+const REGISTER_KERNEL: &[u8] = b"__hipRegisterFunction";
 /// Managed variables, textures and surfaces are never dropped: registering them has effects of its own.
-const REMOVABLE: [&[u8]; 2] = [b"__hipRegisterFunction", b"__hipRegisterVar"];
+const REMOVABLE: [&[u8]; 2] = [REGISTER_KERNEL, b"__hipRegisterVar"];
 const DIRECT_CALL: &[u8] = &[0xe8];
 const CALL_THROUGH_GOT: &[u8] = &[0xff, 0x15];
 
@@ -24,6 +25,7 @@ const CALL_THROUGH_GOT: &[u8] = &[0xff, 0x15];
 pub(super) struct Registration<'a> {
     /// The name in device code.
     pub name: &'a [u8],
+    pub is_kernel: bool,
     /// The section that the relocations are for.
     pub section: SectionIndex,
     /// Leads to the host's stand-in.
@@ -104,7 +106,14 @@ fn recognize<'a>(
     }
     names.dedup();
     let ([Some(name)], [address]) = (&names[..], &addresses[..]) else { return Ok(None) };
-    Ok(call_instruction(code, call).map(|bytes| Registration { name, section, address, call: Some((bytes, call)) }))
+    let is_kernel = callee(object, call) == REGISTER_KERNEL;
+    Ok(call_instruction(code, call).map(|bytes| Registration {
+        name,
+        is_kernel,
+        section,
+        address,
+        call: Some((bytes, call)),
+    }))
 }
 
 fn call_instruction<'a>(code: &'a [u8], relocation: &Relocation) -> Option<&'a [u8]> {

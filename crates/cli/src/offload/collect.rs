@@ -4,12 +4,12 @@
 //! refers to all of them, so we mark without those edges. A stand-in that is not reached loses its registration, and
 //! only the names of the others are roots of the device links.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use object::elf;
 use object::read::elf::SectionHeader;
 use offld_linker::options::Name;
-use offld_linker::{Diagnostics, FileId, Input, Reach, Resolved, Result, Store};
+use offld_linker::{Diagnostics, FileId, Input, Reach, Resolved, Result, Store, demangle};
 use rayon::prelude::*;
 
 use super::calls::{self, Registration, Registrations};
@@ -25,6 +25,7 @@ pub(super) struct Collected<'a> {
     pub used: HashSet<Name>,
     /// The objects, without the registrations that went.
     pub objects: Vec<(FileId, Input<'a>)>,
+    pub warnings: Diagnostics,
 }
 
 /// `objects` are all that are loaded. With `keeps_registered`, as `-r` needs, only what is never registered goes.
@@ -42,7 +43,7 @@ pub(super) fn collect<'a>(
     let edge = |file, it: &Registration<'_>| (file, it.section.0, it.address.r_offset.get(LE));
     let edges: HashSet<_> = all().map(|((file, _), registration)| edge(*file, registration)).collect();
     let ignore = |file, section, offset| edges.contains(&(file, section, offset));
-    let reach = (!keeps_registered).then(|| resolved.reach(&ignore)).transpose()?;
+    let reach = (!keeps_registered).then(|| resolved.reach_in_output(&ignore)).transpose()?;
 
     let by_id = objects.iter().map(|(file, object)| (*file, object)).collect();
     let mut used: HashSet<Name> = found.iter().flat_map(|found| &found.fixed).map(|name| name.to_vec()).collect();
@@ -50,6 +51,12 @@ pub(super) fn collect<'a>(
         if reach.as_ref().map_or(Ok(true), |reach| is_reached(resolved, reach, &by_id, *file, registration))? {
             used.insert(registration.name.to_vec());
         }
+    }
+
+    let mut warnings = Diagnostics::default();
+    let kernels: Vec<_> = all().filter(|(_, it)| it.is_kernel).map(|((_, object), it)| (object, it)).collect();
+    if !keeps_registered && kernels.iter().all(|(_, kernel)| used.contains(kernel.name)) {
+        warn_about_exports(resolved, &kernels, &mut warnings)?;
     }
 
     let mut edited = Vec::new();
@@ -65,7 +72,34 @@ pub(super) fn collect<'a>(
         }
         edited.push((*file, editor.finish(store)?));
     }
-    Ok(Collected { used, objects: edited })
+    Ok(Collected { used, objects: edited, warnings })
+}
+
+/// For a link in which all `kernels` stay: says so if exports are a reason.
+fn warn_about_exports(
+    resolved: &Resolved<'_>,
+    kernels: &[(&Object<'_>, &Registration<'_>)],
+    warnings: &mut Diagnostics,
+) -> Result<()> {
+    let mut exported = BTreeSet::new();
+    for (object, kernel) in kernels {
+        let (handle, _) = object.target(kernel.address)?;
+        let is_global = handle.st_bind() != elf::STB_LOCAL;
+        if is_global && resolved.symbol(object.symbol_name(handle)).is_some_and(|symbol| symbol.exported) {
+            exported.insert(kernel.name);
+        }
+    }
+    let Some(example) = exported.first() else { return Ok(()) };
+    let registered: HashSet<_> = kernels.iter().map(|(_, kernel)| kernel.name).collect();
+    warnings.add_warning(format!(
+        "--offload-gc can drop no registered kernel: the output exports the handles of {} of the {}, such as {}\n\
+         >>> export only the interface: link with a version script, or compile with -fvisibility=hidden\n\
+         >>> compile with -ffunction-sections -fdata-sections too",
+        exported.len(),
+        registered.len(),
+        demangle(example)
+    ));
+    Ok(())
 }
 
 fn registrations_of<'a>(object: &Object<'a>) -> Result<Registrations<'a>> {
@@ -81,8 +115,13 @@ fn registrations_of<'a>(object: &Object<'a>) -> Result<Registrations<'a>> {
     for table in tables {
         for entry in table.entries {
             if entry.kind == VARIABLE {
-                let (name, address) = (entry.name, entry.address);
-                found.removable.push(Registration { name, section: table.index, address, call: None });
+                found.removable.push(Registration {
+                    name: entry.name,
+                    is_kernel: entry.size == 0,
+                    section: table.index,
+                    address: entry.address,
+                    call: None,
+                });
             } else {
                 found.fixed.push(entry.name);
             }

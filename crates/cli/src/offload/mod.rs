@@ -109,6 +109,7 @@ impl<'a> Offload<'a> {
         if session.command.offload.gc {
             let collected = collect::collect(&resolved, &loaded_objects(&resolved)?, is_relocatable, store)?;
             self.host_uses = Some(collected.used);
+            self.warnings.append(collected.warnings);
             resolved = resolve_again(options, &replaced(&resolved, collected.objects))?;
         }
         if is_relocatable {
