@@ -13,14 +13,15 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use object::elf::ELFMAG;
-use offld_bundler::{EntryId, NewEntry, Pieces, Stored, is_bundle, total_size};
+use offld_bundler::{Compression, EntryId, NewEntry, Pieces, Stored, is_bundle, total_size};
 use offld_linker::{Diagnostics, Input, Result, Store};
 
 use self::arguments::{Arguments, FileType};
 use self::deferred::Deferred;
 use crate::device_code::{self, Part};
+use crate::elf::strip::is_code_object;
 use crate::errors::{damaged, locate};
-use crate::{files, messages, output, pool};
+use crate::{driver, files, messages, output, pool};
 
 /// Runs the tool with the arguments after the program's name.
 pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
@@ -59,7 +60,10 @@ fn bundle(arguments: &Arguments, inputs: &[Input<'_>]) -> Result<Vec<u8>> {
         // Sections stay plain under -compress, as clang's tool leaves them.
         return host_object::with_entries(host, &entries);
     }
-    if arguments.compression()?.is_some() {
+    let is_finished = inputs.iter().any(|input| is_code_object(input.bytes));
+    let compression =
+        if is_finished { with_offld_flags(arguments.compression()?)? } else { arguments.compression()? };
+    if compression.is_some() {
         for entry in &mut entries {
             entry.id = EntryId::for_compressed_bundle(&entry.id);
         }
@@ -68,12 +72,28 @@ fn bundle(arguments: &Arguments, inputs: &[Input<'_>]) -> Result<Vec<u8>> {
         FileType::Text(comment) => offld_bundler::write_text_bundle(entries, comment),
         _ => offld_bundler::write_bundle(entries, arguments.alignment.into()),
     };
-    compress_if_asked(arguments, &plain)
+    match compression {
+        Some(settings) => compress(arguments, &plain, settings),
+        None => Ok(plain.concat()),
+    }
 }
 
-fn compress_if_asked(arguments: &Arguments, plain: &Pieces<'_>) -> Result<Vec<u8>> {
-    let Some(settings) = arguments.compression()? else { return Ok(plain.concat()) };
-    let _pool = pool::of_all_cores()?;
+/// A finished bundle may never meet a host link, as with `--genco`, so `OFFLD_FLAGS` has its say here.
+fn with_offld_flags(asked: Option<Compression>) -> Result<Option<Compression>> {
+    // The device links have reported what is wrong with the flags.
+    let flags = crate::arguments::parse(&driver::all_words(&[])?).command.offload;
+    if !flags.compress.unwrap_or(asked.is_some()) {
+        return Ok(None);
+    }
+    let mut settings = asked.unwrap_or_default();
+    settings.level = flags.compression_level.unwrap_or(settings.level);
+    settings.version = flags.bundle_version.or(settings.version);
+    Ok(Some(settings))
+}
+
+fn compress(arguments: &Arguments, plain: &Pieces<'_>, settings: Compression) -> Result<Vec<u8>> {
+    // Deferred links have started a pool already.
+    let _pool = if rayon::current_thread_index().is_none() { pool::of_all_cores()? } else { None };
     let compressed = offld_bundler::compress(plain, &settings).map_err(|it| Diagnostics::error(it.to_string()))?;
     if arguments.verbose {
         eprintln!("compressed {} bytes to {} with zstd level {}", total_size(plain), compressed.len(), settings.level);

@@ -3,10 +3,10 @@
 //! A link waits only if clang's own list of jobs shows that nobody but offld will read its output. In any doubt it
 //! runs now, as it would for any other caller. `offload::deferred` has the records.
 
-use std::env;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
+use std::{env, mem};
 
 use offld_linker::{OutputKind, Result, Store};
 
@@ -38,8 +38,11 @@ pub(crate) fn link_deferred(lines: &[TargetLine], bundle: &Path) -> Result<Vec<V
     threads.start()?;
     let store = Store::default();
     let jobserver = threads.jobserver();
-    let (code_objects, report) =
-        threads.install(|| pipeline::run_deferred(&command, &store, lines, jobserver.as_ref()))?;
+    let result = threads.install(|| pipeline::run_deferred(&command, &store, lines, jobserver.as_ref()));
+    // The calling thread cannot join another pool, so this one stays for the rest of the process.
+    threads.return_tokens();
+    mem::forget(threads);
+    let (code_objects, report) = result?;
     store.check_whole()?;
     messages::emit(&report.warnings, settings.style);
     listings::write(&report, &settings)?;
@@ -69,8 +72,6 @@ fn is_gpu(processor: &str) -> bool {
 fn needs_own_process(Invocation { command, settings, .. }: &Invocation) -> bool {
     let offload = &command.offload;
     settings.time_trace.is_some()
-        || settings.dependency_file.is_some()
-        || settings.style.no_warnings
         || offload.cache_directory.is_some()
         || offload.jobs.is_some()
         || offload.memory.is_some()

@@ -16,6 +16,9 @@ use crate::listings::{self, OfTarget};
 use crate::repack::Repacker;
 use crate::session::Session;
 
+/// The code object of each target.
+type CodeObjects<'a> = Vec<(TargetId, &'a [u8])>;
+
 /// A command line for device links, and the files that it names.
 struct DeviceLine<'a> {
     command: LinkCommand,
@@ -34,7 +37,7 @@ impl<'a> Offload<'a> {
     }
 
     /// Like [`link`](Self::link), but gives the code object of each target.
-    pub fn code_objects(&self, session: &Session<'a>) -> Result<(Vec<(TargetId, &'a [u8])>, Report)> {
+    pub fn code_objects(&self, session: &Session<'a>) -> Result<(CodeObjects<'a>, Report)> {
         let mut warnings = self.warnings.clone();
         let lines = self.read_lines(session, &mut warnings)?;
         let sinks: Vec<_> = self.targets.iter().map(|_| Sink::memory()).collect();
@@ -64,8 +67,8 @@ impl<'a> Offload<'a> {
                 Err(errors) => report_of_failure(&tasks[index], errors),
             };
             all.warnings.append(part.qualify(line.judge(mem::take(&mut report.warnings)), is_partial));
-            // The host's --print-gc-sections covers the devices too.
-            if session.command.options.listings.collected {
+            // The host's --print-gc-sections covers the devices too, unless they list that themselves.
+            if session.command.options.listings.collected && line.settings.collected.is_none() {
                 all.collected.extend(report.collected.lines().map(|line| format!("{line} ({})\n", part.target)));
             }
             listed.push(OfTarget { target: part.target.to_string(), report, settings: &line.settings });

@@ -31,7 +31,8 @@ pub(super) fn words(host: &LinkCommand, part: &TargetInputs<'_>) -> Vec<OsString
 pub(super) fn parse(host: &LinkCommand, words: &[OsString], is_clangs_line: bool) -> Result<Invocation> {
     let mut invocation = arguments::parse(&arguments::expand_response_files(words)?);
     invocation.diagnostics.check()?;
-    if invocation.settings.reproduce.is_some() || invocation.settings.time_trace.is_some() {
+    // On clang's line they come from OFFLD_FLAGS, which the host link has too.
+    if !is_clangs_line && (invocation.settings.reproduce.is_some() || invocation.settings.time_trace.is_some()) {
         invocation.diagnostics.add_warning(
             "--reproduce and --time-trace have no effect on a device link inside a host link; pass them to the host link",
         );
