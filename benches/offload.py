@@ -1,9 +1,11 @@
-"""Race one offld process against clang's pipeline on -fgpu-rdc links. Start it through run.sh."""
+"""Race offld against clang's pipeline on -fgpu-rdc links. Start it through run.sh."""
 
+import json
 import os
 import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -26,22 +28,57 @@ def offld(driver: str, *options: str) -> list[str]:
     return [driver, "-shared", f"--ld-path={OFFLD}", "-Wl,--no-fork", *(f"-Wl,{option}" for option in options)]
 
 
+def under_run(*flags: str) -> list[str]:
+    """What goes before an unmodified link line. Without the fork, its memory and CPU time can be seen."""
+    return ["env", f"OFFLD_FLAGS={shlex.join(['--no-fork', *flags])}", OFFLD, "run", "--"]
+
+
+def kernels_of(library: Path) -> set[str]:
+    return {kernel["name"] for kernel in json.loads(checks.output_of(OFFLD, "inspect", "--json", library))["kernels"]}
+
+
+def rccl_loads(library: Path) -> None:
+    """It has the kernels of LLVM's link, and HIP 7.2 finds every one that it registers."""
+    folder = WORKLOADS / "rccl"
+    if kernels_of(library) != kernels_of(folder / "librccl.so"):
+        raise RuntimeError(f"{library} has other kernels than LLVM's link")
+    simulator = [sys.executable, str(checks.SIMULATOR / "fake_gpu.py"), f"--loader={os.environ['ON_NEWEST']}"]
+    for target in ["gfx90a", "gfx1100"]:
+        checks.output_of(*simulator, target, folder / "loader", library, HIP_ENABLE_DEFERRED_LOADING="0")
+
+
+def rccl(scratch: Path, runs: int) -> dict[str, list[Result]]:
+    suite.make_workloads("rccl")
+    output = scratch / "output"
+    line = [str(WORKLOADS / "rccl" / "link.sh"), "-o", str(output)]
+    commands = {"clang under offld run": [*under_run(), *line], "clang": line}
+    contenders = [Contender(name, command, scratch, output, rccl_loads) for name, command in commands.items()]
+    return {"rccl": race(contenders, runs)}
+
+
 def rocrand(scratch: Path, runs: int) -> dict[str, list[Result]]:
     suite.make_workloads("rocrand-rdc")
     targets, output = ["gfx906", "gfx1030"], scratch / "output"
     objects = [str(path) for path in sorted((WORKLOADS / "rocrand-rdc").glob("*.o"))]
     ours = partial(offld, "clang++-15", "--lto-O3")
+    hipcc = ["hipcc", "-O3", "-fgpu-rdc", "--hip-link", "-shared", *(f"--offload-arch={it}" for it in targets)]
     commands = {
         "offld": ours(),
         "offld, from the cache": ours(f"--offload-cache-dir={scratch}/cache"),
         "offld --offload-gc": ours("--offload-gc"),
-        "hipcc": ["hipcc", "-O3", "-fgpu-rdc", "--hip-link", "-shared", *(f"--offload-arch={it}" for it in targets)],
+        "hipcc under offld run": [*under_run(), *hipcc],
+        "hipcc under offld run, --offload-gc": [*under_run("--offload-gc"), *hipcc],
+        "hipcc": hipcc,
     }
     end, check = [*objects, "-lamdhip64", "-o", str(output)], partial(loads_on, targets)
-    cold, cached, collected, theirs = race(
+    cold, cached, collected, run, run_collected, theirs = race(
         [Contender(name, [*command, *end], scratch, output, check) for name, command in commands.items()], runs
     )
-    return {"rocrand-rdc": [cold, collected, theirs], "rocrand-rdc, cached": [cached, theirs]}
+    return {
+        "rocrand-rdc": [cold, collected, theirs],
+        "rocrand-rdc, unmodified line": [run, run_collected, theirs],
+        "rocrand-rdc, cached": [cached, theirs],
+    }
 
 
 def edit(scratch: Path, runs: int) -> dict[str, list[Result]]:
@@ -75,7 +112,7 @@ def edit(scratch: Path, runs: int) -> dict[str, list[Result]]:
     return {f"one of {FILES + 1} files edited": race(contenders, runs)}
 
 
-ROWS: dict[str, Callable[[Path, int], dict[str, list[Result]]]] = {"edit": edit, "rocrand-rdc": rocrand}
+ROWS: dict[str, Callable[[Path, int], dict[str, list[Result]]]] = {"edit": edit, "rocrand-rdc": rocrand, "rccl": rccl}
 
 
 def main() -> None:

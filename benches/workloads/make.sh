@@ -9,6 +9,7 @@ for workload; do
     llvm | rust-debug) script=$workload last=$workload/response.txt ;;
     rocrand-host | rocrand-device) script=rocrand last=rocrand-host/response.txt ;;
     rocrand-rdc | rocrand-rdc-device) script=rocrand-rdc last=rocrand-rdc-device/response.txt; "$0" rocrand-host ;;
+    rccl) script=rccl last=rccl/loader ;;
     rocsparse | rocsparse-2x) script=rocsparse last=rocsparse-2x/response.txt ;;
     *) die "no workload is named $workload" ;;
   esac
