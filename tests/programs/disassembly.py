@@ -5,20 +5,22 @@ so a kernel reaches whatever it names, directly or through tables.
 """
 
 import re
+import struct
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from generator import Kernel, Program
-from gpu import DEFAULT_STACK
+from gpu import DEFAULT_STACK, stack_limit
 
 SYMBOL = re.compile(r"^([0-9a-f]{16}) .{6}([FO]) \S+\t([0-9a-f]{16}) (?:\.\w+ )?(\S+)$", re.MULTILINE)
 RELOCATION = re.compile(r"^([0-9a-f]{16}) R_AMDGPU_\w+ +(\S+?)(?:\+0x([0-9a-f]+))?$", re.MULTILINE)
 INSTRUCTION = re.compile(r"^\t(\w+)(.*?)// ([0-9A-F]{12}):", re.MULTILINE)
-DESCRIPTOR = re.compile(r"^\.amdhsa_kernel (\S+)\n(.*?)^\.end_amdhsa_kernel", re.MULTILINE | re.DOTALL)
+CONTENTS = re.compile(r"^ ([0-9a-f]{4,}) ([0-9a-f ]{35})  ", re.MULTILINE)
 NOTE_FIELD = re.compile(r"^ {1,4}\.(\w+): +(\S+)$", re.MULTILINE)
 REGISTER = re.compile(r"\b([vas])(?:(\d+)|\[\d+:(\d+)\])")
 CONSTRUCTOR = re.compile(r"C[12]Ev$")
+LARGEST_DYNAMIC_STACK = 16384  # on HIP 6.3
 BYTES = {"dword": 4, "dwordx2": 8, "dwordx3": 12, "dwordx4": 16, "b32": 4, "b64": 8, "b96": 12, "b128": 16}
 
 
@@ -68,17 +70,40 @@ def read_code(function: Symbol, instructions: list[tuple[str, str, str]], stack_
             function.extent = max(function.extent, advance + end)
 
 
+class Descriptor:
+    """What a kernel is given. LLVM's own reader fails on a descriptor that padding follows."""
+
+    def __init__(self, data: bytes, processor: str) -> None:
+        self.lds, self.scratch, rsrc3, rsrc1, rsrc2, properties = struct.unpack("<II36xIIIH6x", data)
+        self.has_scratch = bool(rsrc2 & 1)
+        self.has_dynamic_stack = bool(properties >> 11 & 1)
+        is_wave32 = bool(properties >> 10 & 1)
+        shares_one_file = processor in ("gfx90a", "gfx942", "gfx950")
+        total = ((rsrc1 & 63) + 1) * (8 if is_wave32 or shares_one_file else 4)
+        self.vgprs = self.agprs = total
+        if shares_one_file:
+            self.vgprs = min(total, ((rsrc3 & 63) + 1) * 4)
+            self.agprs = total - self.vgprs
+        # From gfx10 on, every wave has all SGPRs. Before, VCC takes the last two of those that it has.
+        self.sgprs = ((rsrc1 >> 6 & 15) + 1) * 8 - 2 if is_before_gfx10(processor) else 106
+
+
+def is_before_gfx10(processor: str) -> bool:
+    return len(processor) == len("gfx900")
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, check=True, capture_output=True, text=True).stdout
+
+
 class CodeObject:
     def __init__(self, path: Path, target: str) -> None:
-        command = ["llvm-objdump", "--syms", "--dynamic-reloc", "-D", "-j.text", "-j.rodata", str(path)]
-        text = subprocess.run(command, check=True, capture_output=True, text=True).stdout
-        self.descriptors = {
-            name: {key: int(value) for key, value in re.findall(r"\.amdhsa_(\w+) (\d+)", fields)}
-            for name, fields in DESCRIPTOR.findall(text)
-        }
-        notes = subprocess.run(
-            ["llvm-readelf", "--notes", str(path)], check=True, capture_output=True, text=True
-        ).stdout
+        text = output_of("llvm-objdump", "--syms", "--dynamic-reloc", "--disassemble", "--full-contents", path)
+        self.rows = {}
+        for section in text.split("Contents of section ")[1:]:
+            if section.startswith(".rodata"):
+                self.rows = {int(place, 16): bytes.fromhex(row) for place, row in CONTENTS.findall(section)}
+        notes = output_of("llvm-readelf", "--notes", path)
         entries = [dict(NOTE_FIELD.findall(entry)) for entry in re.split(r"^  -", notes, flags=re.MULTILINE)]
         self.notes = {entry["name"]: entry for entry in entries if "name" in entry}
         self.symbols = [
@@ -92,7 +117,7 @@ class CodeObject:
 
         # Without flat scratch the stack pointer counts bytes for the whole wave.
         self.processor = target.split()[0]
-        wave_size = 64 if "wavefrontsize64" in target or len(self.processor) == len("gfx900") else 32
+        wave_size = 64 if "wavefrontsize64" in target or is_before_gfx10(self.processor) else 32
         has_flat_scratch = self.processor.startswith(("gfx94", "gfx95", "gfx11", "gfx12"))
         instructions = {int(found[2], 16): found for found in INSTRUCTION.findall(text)}
         for symbol in self.symbols:
@@ -102,6 +127,10 @@ class CodeObject:
                 read_code(symbol, code, 1 if has_flat_scratch else wave_size)
             else:
                 symbol.refers_to = {self.pointers[place] for place in places if place in self.pointers}
+
+    def descriptor(self, kernel: str) -> Descriptor:
+        start = self.by_name[f"{kernel}.kd"].start
+        return Descriptor(b"".join(self.rows[place] for place in range(start, start + 64, 16)), self.processor)
 
     def callees(self, symbol: Symbol) -> list[Symbol]:
         found = []
@@ -138,40 +167,35 @@ class Reach:
 
 def shortfall(code_object: CodeObject, program: Program, kernel: Kernel) -> str | None:
     """What the kernel needs and its descriptor lacks."""
-    if kernel.symbol not in code_object.descriptors or kernel.symbol not in code_object.notes:
+    if f"{kernel.symbol}.kd" not in code_object.by_name or kernel.symbol not in code_object.notes:
         return "it has no descriptor, or no entry in the note"
-    descriptor = code_object.descriptors[kernel.symbol]
+    descriptor = code_object.descriptor(kernel.symbol)
     reach = Reach(code_object, code_object.by_name[kernel.symbol])
 
-    vgprs = agprs = descriptor["next_free_vgpr"]
-    if "accum_offset" in descriptor:
-        vgprs = min(vgprs, descriptor["accum_offset"])
-        agprs = max(0, agprs - descriptor["accum_offset"])
-    stack = descriptor["private_segment_fixed_size"]
-    is_dynamic = descriptor.get("uses_dynamic_stack")
-    if is_dynamic:
-        stack = max(stack, DEFAULT_STACK if program.bounded else reach.stack)
-    if not descriptor.get("enable_private_segment", descriptor.get("system_sgpr_private_segment_wavefront_offset")):
-        stack = 0
+    stack = descriptor.scratch
     needed_stack = reach.stack
-    if (reach.is_recursive or kernel.calls_back) and not is_dynamic:
+    if descriptor.has_dynamic_stack:
+        stack = min(max(stack, stack_limit(program)), LARGEST_DYNAMIC_STACK)
+    elif reach.is_recursive or kernel.calls_back:
         needed_stack = max(needed_stack, DEFAULT_STACK)
 
     figures = [
-        ("VGPRs", reach.registers["v"], vgprs),
-        ("AGPRs", reach.registers["a"], agprs),
-        ("bytes of scratch", needed_stack, stack),
-        ("bytes of LDS", kernel.static_lds, descriptor["group_segment_fixed_size"]),
+        ("VGPRs", reach.registers["v"], descriptor.vgprs),
+        ("AGPRs", reach.registers["a"], descriptor.agprs),
+        ("SGPRs", reach.registers["s"], descriptor.sgprs),
+        ("bytes of scratch", needed_stack, stack if descriptor.has_scratch else 0),
+        ("bytes of LDS", kernel.static_lds, descriptor.lds),
     ]
-    # From gfx10 on, every wave has all SGPRs. Before, VCC takes the last two of those that it has.
-    if len(code_object.processor) == len("gfx900"):
-        figures.append(("SGPRs", reach.registers["s"], descriptor["next_free_sgpr"] - 2))
     lacks = [f"needs {needed} {what} and has {given}" for what, needed, given in figures if needed > given]
+
     # HIP goes by the note, and other runtimes by the descriptor.
     note = code_object.notes[kernel.symbol]
-    for key in ("group_segment_fixed_size", "private_segment_fixed_size"):
-        if int(note[key]) != descriptor[key]:
-            lacks.append(f"{key} is {note[key]} in the note and {descriptor[key]} in the descriptor")
+    for key, given in (
+        ("group_segment_fixed_size", descriptor.lds),
+        ("private_segment_fixed_size", descriptor.scratch),
+    ):
+        if int(note[key]) != given:
+            lacks.append(f"{key} is {note[key]} in the note and {given} in the descriptor")
     if int(note["vgpr_count"]) < reach.registers["v"]:
         lacks.append(f"needs {reach.registers['v']} VGPRs and the note says {note['vgpr_count']}")
     return "; ".join(lacks) or None

@@ -24,6 +24,7 @@ class Traits:
     unbounded_stacks: bool
     lds_in_functions: bool
     many_registers: bool
+    callbacks: bool
 
 
 @dataclass
@@ -70,7 +71,11 @@ class Writer:
     def __init__(self, name: str, traits: Traits) -> None:
         self.random = random.Random(name)
         self.traits = traits
-        self.program = Program(name, bounded=not (traits.unbounded_stacks and self.chance(0.6)))
+        self.stack_grows = traits.unbounded_stacks and self.chance(0.6)
+        self.calls_back = traits.callbacks and self.chance(0.3)
+        self.program = Program(name, bounded=not (self.stack_grows or self.calls_back))
+        # One large array would hide a shortfall of a few bytes on another path.
+        self.has_arrays = self.chance(0.7)
         self.sources: dict[int, list[str]] = {file: [] for file in range(HEADER, FILES)}
         self.finished: list[Function] = []
         self.functions_left = self.random.randint(2, 6)
@@ -148,9 +153,9 @@ class Writer:
 
     def leaf_body(self, file: int, in_kernel: bool = False) -> Body:
         body = Body(file)
-        if self.chance(0.45):
+        if self.has_arrays and self.chance(0.55):
             self.add_array(body)
-        if not self.program.bounded and self.chance(0.2):
+        if self.stack_grows and self.chance(0.2):
             self.add_alloca(body)
         if in_kernel or self.traits.lds_in_functions:
             if self.chance(0.35):
@@ -180,7 +185,7 @@ class Writer:
         ways = [self.call_new] * 5 + [self.call_again] * 2
         if self.traits.pointers:
             ways += [self.call_through_table, self.call_through_pointer, self.call_virtual]
-        if not self.program.bounded:
+        if self.stack_grows:
             ways += [self.call_recursive] * 3
         self.random.choice(ways)(body)
 
@@ -277,7 +282,9 @@ class Writer:
             function = Function(self.fresh("api"), visible_in=HEADER)
             file, prefix = self.random.randrange(PLAIN_FILES) if kind == "weak" else self.any_file(), ""
 
-        reads = self.take_stack_arguments(function) if any_signature and self.chance(0.2) else []
+        reads = []
+        if any_signature and self.chance(0.1 if self.has_arrays else 0.5):
+            reads = self.take_stack_arguments(function)
         head = f"word {function.name}({function.parameters})"
         if not prefix:
             self.sources[HEADER].append(f"DEVICE {head};")
@@ -311,7 +318,7 @@ class Writer:
                 self.add_call(body)
         else:
             self.call_again(body)
-        calls_back = launched and self.traits.pointers and not self.program.bounded and self.chance(0.4)
+        calls_back = first and self.calls_back
         if calls_back:
             body.calls.append("v = ((Function)callback)(v);")
 
@@ -348,6 +355,7 @@ def generate(seed: int, indices: list[int], folder: Path) -> list[Program]:
         unbounded_stacks=chooser.random() < 0.4,
         lds_in_functions=chooser.random() < 0.4,
         many_registers=chooser.random() < 0.5,
+        callbacks=chooser.random() < 0.4,
     )
     writers = [Writer(f"s{seed}p{index}", traits) for index in indices]
     for writer in writers:

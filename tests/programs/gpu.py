@@ -17,6 +17,10 @@ DEFAULT_STACK, RAISED_STACK = 1024, 16000
 LAUNCHES_PER_PROCESS = 5000
 
 
+def stack_limit(program: Program) -> int:
+    return DEFAULT_STACK if program.bounded else RAISED_STACK
+
+
 def run_on_host(reference: Path, kernel: Kernel) -> list[int]:
     callback = ctypes.CFUNCTYPE(ctypes.c_uint, ctypes.c_uint)(lambda v: v + 5)
     data = (ctypes.c_uint * len(INPUT))(*INPUT)
@@ -64,7 +68,7 @@ class Gpu:
             "symbol": kernel.symbol,
             "launcher": f"{kernel.name}run",
             "dynamic_lds": kernel.dynamic_lds,
-            "stack": DEFAULT_STACK if program.bounded else RAISED_STACK,
+            "stack": stack_limit(program),
             "data": INPUT,
         }
         print(json.dumps(request), file=self.process.stdin, flush=True)

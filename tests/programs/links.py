@@ -46,6 +46,7 @@ class Link:
     forms: list[Form]  # of each file
     output: str
     random: random.Random
+    level: str = "2"  # of optimization at link time
     objects: list[str] = field(default_factory=list)
     merged: list[str] = field(default_factory=list)  # the objects that went through a device -r together
     has_machine_code: bool = False
@@ -133,7 +134,7 @@ class Builder:
     def code_generation(self, link: Link, lto: str) -> list[str]:
         if all(form.machine_code for form in link.forms):
             return []
-        options = [f"--offload-lto={lto}", f"--lto-O{link.random.choice('01222233')}"]
+        options = [f"--offload-lto={lto}", f"--lto-O{link.level}"]
         if BITCODE[23] in link.forms:
             options.append(f"--llvm-dir={LLVM_23}")
         return options
@@ -174,7 +175,7 @@ class Builder:
 
         if compiler == self.compiler_under_run:
             clang += ["--hip-link", "-fgpu-rdc", "-nogpulib", "-no-hip-rt", driver, f"--offload-arch={link.target}"]
-            clang += [f"-mcode-object-version={self.version}", "-O2", "-Wno-unused-command-line-argument"]
+            clang += [f"-mcode-object-version={self.version}", f"-O{link.level}", "-Wno-unused-command-line-argument"]
             self.step(link, ["env", f"OFFLD_FLAGS={' '.join(options)}", self.linker, "run", "--", *clang])
             return
         if link.chance(0.3):
@@ -192,11 +193,12 @@ class Builder:
         ) -> None:
             def build() -> Link:
                 chooser = random.Random(f"{mode} {self.seed}")
-                # Every file has its own form, and the first two differ where there is a choice.
+                # Where there is a choice of forms, not all files have the same.
                 chosen = chooser.sample(forms * FILES, FILES)
                 while len(forms) > 1 and len(set(chosen)) == 1:
                     chosen = chooser.sample(forms * FILES, FILES)
                 link = Link(mode, target, chosen, mode + (".so" if make == self.host_link else ".co"), chooser)
+                link.level = chooser.choice("01222233")
                 make(link, lto or chooser.choice(["full", "unit"]))
                 return link
 
