@@ -32,6 +32,11 @@ for driver in --no-offload-new-driver --offload-new-driver; do
   same "$(targets_in app)" gfx1100
 done
 prints 496 on_gpu gfx1100 ./app
+step "the old driver links an object of one spelling by a line of the other"
+gpuxx -B shims -fgpu-rdc --no-offload-new-driver k.hip
+clang23 -B shims --hip-link -fgpu-rdc --no-offload-new-driver -no-hip-rt --offload-arch=gfx1100 k.o "${HIP_RT[@]}" -o app
+has fill "$(device_exports app gfx1100)"
+step "and without -fgpu-rdc"; gpuxx -B shims --no-offload-new-driver k.hip; same "$(targets_in k.o)" gfx1100
 step "a container that names the processor in its triple alone"
 cl amdgpu11.00 old.cl only.bc -flto; llvm-offload-binary -o only.img --image=file=only.bc,triple=amdgpu11.00-amd-amdhsa,kind=hip
 shims/clang-linker-wrapper "$llvm23" --emit-fatbin-only only.img -o only.fat

@@ -57,6 +57,8 @@ pub(super) fn to_write(ids: &[String]) -> Vec<String> {
         id if is_old_caller && id.kind != "hipv4" => text.clone(),
         EntryId { kind, architecture, vendor, system, environment, target } => {
             let environment = if environment.is_empty() && system != "amdhsa" { "unknown" } else { environment };
+            let is_code_object = kind == "hipv4" && is_amdgpu(architecture) && !target.is_empty();
+            let architecture = if is_code_object { "amdgcn" } else { architecture };
             format!("{kind}-{architecture}-{vendor}-{system}-{environment}-{target}")
         }
     };
@@ -74,7 +76,15 @@ pub(super) fn suits(stored: &str, wanted: &str, mixes_kinds: bool) -> bool {
         (Some(stored), Some(wanted)) => stored.joins(&wanted),
         _ => stored.target == wanted.target,
     };
-    kinds_agree && stored.architecture == wanted.architecture && systems_agree && targets_agree
+    // The targets say which processor it is, however the two triples spell it.
+    let architectures_agree = stored.architecture == wanted.architecture
+        || (is_amdgpu(stored.architecture) && is_amdgpu(wanted.architecture) && !stored.target.is_empty());
+    kinds_agree && architectures_agree && systems_agree && targets_agree
+}
+
+/// Newer compilers write `amdgpu`, and may add the processor's version, as in `amdgpu11.00`.
+fn is_amdgpu(architecture: &str) -> bool {
+    architecture == "amdgcn" || architecture.starts_with("amdgpu")
 }
 
 /// The entry for `wanted`: one for the very target and kind if there is one, else the first that suits.

@@ -65,17 +65,17 @@ pub(super) fn of_containers<'a>(input: &Input<'a>, bytes: &'a [u8]) -> Result<Ve
     let convert = |image: offld_bundler::Image<'a>| Image {
         driver: Driver::New,
         kind: image.offload_kind.name(),
-        target: target_of(&image),
+        target: target_of(image.triple, image.target),
         bytes: image.bytes,
     };
     Ok(images.into_iter().map(convert).collect())
 }
 
-/// A container need not name the processor again if its triple does.
-fn target_of<'a>(image: &offld_bundler::Image<'a>) -> &'a str {
-    match offld_amdgpu::TargetId::of_triple(image.triple) {
-        Some(named) if ["", "generic"].contains(&image.target) => named.processor(),
-        _ => image.target,
+/// A container or an entry need not name the processor again if its triple does.
+fn target_of<'a>(triple: &str, stated: &'a str) -> &'a str {
+    match offld_amdgpu::TargetId::of_triple(triple) {
+        Some(named) if ["", "generic"].contains(&stated) => named.processor(),
+        _ => stated,
     }
 }
 
@@ -111,7 +111,12 @@ pub(super) fn of_bundle<'a>(input: &Input<'a>, store: &'a Store) -> Result<(&'a 
 }
 
 fn of_entry<'a>(id: EntryId<'a>, bytes: &'a [u8]) -> Image<'a> {
-    Image { driver: Driver::Old, kind: if id.is_hip() { "hip" } else { id.kind }, target: id.target, bytes }
+    Image {
+        driver: Driver::Old,
+        kind: if id.is_hip() { "hip" } else { id.kind },
+        target: target_of(id.architecture, id.target),
+        bytes,
+    }
 }
 
 /// Another linker's `-r` joins the sections of its inputs end to end.
