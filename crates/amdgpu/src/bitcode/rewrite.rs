@@ -5,8 +5,16 @@ use super::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
 
 const ASSEMBLY_RECORD: u64 = 4;
 const ALIAS_RECORD: u64 = 14;
+const METADATA_BLOCK: u64 = 15;
+const METADATA_STRINGS_RECORD: u64 = 35;
+const SUMMARY_FLAGS_RECORD: u64 = 20;
 const THIN_SUMMARY_BLOCK: u64 = 20;
 const FULL_SUMMARY_BLOCK: u64 = 24;
+
+/// A module flag that must be equal in all modules that are merged. Clang sets it for full LTO, and seldom for thin.
+const SPLIT_FLAG: &[u8] = b"EnableSplitLTOUnit";
+/// The same among the flags of a summary.
+const SPLIT_BIT: u64 = 8;
 
 /// Where variables, functions and aliases keep these fields. An alias has only the first.
 const LINKAGE: usize = 5;
@@ -69,9 +77,43 @@ pub fn relink(bytes: &[u8], choose: impl Fn(&[u8]) -> Relinking) -> Option<Vec<u
 /// A copy of bitcode that was written for ThinLTO, marked for full LTO. `None` for any other bitcode.
 pub fn thin_to_full(bytes: &[u8]) -> Option<Vec<u8>> {
     let (_, module) = Block::of_file(bytes)?.nested_blocks().find(|(id, _)| *id == MODULE_BLOCK)?;
-    let (_, summary) = module.nested_blocks().find(|(id, _)| *id == THIN_SUMMARY_BLOCK)?;
+    let (_, mut summary) = module.clone().nested_blocks().find(|(id, _)| *id == THIN_SUMMARY_BLOCK)?;
     let mut copy = bytes.to_vec();
-    summary.id?.write(FULL_SUMMARY_BLOCK, &mut copy).map(|()| copy)
+    summary.id?.write(FULL_SUMMARY_BLOCK, &mut copy)?;
+    let flags = find_record(&mut summary, SUMMARY_FLAGS_RECORD).and_then(|record| record.operands.first().copied());
+    // Under another name, the flag of a module that is not split no longer conflicts with that of one that is.
+    if flags.is_some_and(|flags| flags & SPLIT_BIT == 0)
+        && let Some(name) = metadata_string(module, SPLIT_FLAG)
+    {
+        copy[name.as_ptr().addr() - bytes.as_ptr().addr()].make_ascii_lowercase();
+    }
+    Some(copy)
+}
+
+fn find_record<'a>(block: &mut Block<'a>, code: u64) -> Option<Record<'a>> {
+    loop {
+        match block.next_entry()? {
+            Entry::Record(record) if record.code == code => return Some(record),
+            Entry::End => return None,
+            _ => {}
+        }
+    }
+}
+
+/// Where a module keeps the string of metadata that equals `wanted`.
+fn metadata_string<'a>(module: Block<'a>, wanted: &[u8]) -> Option<&'a [u8]> {
+    let (_, mut metadata) = module.nested_blocks().find(|(id, _)| *id == METADATA_BLOCK)?;
+    let record = find_record(&mut metadata, METADATA_STRINGS_RECORD)?;
+    let &[count, lengths_size] = &record.operands[..] else { return None };
+    let (lengths, mut text) = record.blob.split_at_checked(usize::try_from(lengths_size).ok()?)?;
+    let mut lengths = Block::of_numbers(lengths);
+    for _ in 0..count {
+        let string = text.split_off(..usize::try_from(lengths.variable(6)?).ok()?)?;
+        if string == wanted {
+            return Some(string);
+        }
+    }
+    None
 }
 
 fn is_global_definition(record: &Record<'_>) -> bool {

@@ -61,6 +61,11 @@ impl<'a> Block<'a> {
         bytes.starts_with(b"BC\xc0\xde").then_some(file)
     }
 
+    /// A blob that holds nothing but numbers, which [`variable`](Self::variable) reads.
+    pub fn of_numbers(bytes: &'a [u8]) -> Self {
+        Self { bytes, position: 0, id_width: 0, abbreviations: Vec::new(), id: None }
+    }
+
     /// The blocks directly within this one, with their ids, up to the first thing that cannot be read.
     pub fn nested_blocks(mut self) -> impl Iterator<Item = (u64, Self)> {
         let entries = std::iter::from_fn(move || self.next_entry().filter(|entry| !matches!(entry, Entry::End)));
@@ -125,7 +130,7 @@ impl<'a> Block<'a> {
     }
 
     /// Chunks of `width` bits, whose top bit says that another follows.
-    fn variable(&mut self, width: u32) -> Option<u64> {
+    pub fn variable(&mut self, width: u32) -> Option<u64> {
         let more = 1u64.checked_shl(width.checked_sub(1)?)?;
         let (mut value, mut shift) = (0, 0);
         loop {

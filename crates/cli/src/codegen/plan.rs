@@ -28,7 +28,7 @@ pub(crate) fn asks_to_internalize(command: &LinkCommand) -> bool {
 
 /// The job for a host link's LLVM bitcode.
 pub(crate) fn for_host<'a>(
-    modules: Vec<Module<'a>>,
+    mut modules: Vec<Module<'a>>,
     command: &LinkCommand,
     warnings: &mut Diagnostics,
 ) -> Result<Job<'a>> {
@@ -42,6 +42,10 @@ pub(crate) fn for_host<'a>(
     }
     let side_name = command.options.output.clone().into();
     let mut recipe = recipe::for_llvm(&llvm, command, options, triple, product(command), side_name)?;
+    // The compiler merges all modules, and bitcode or assembly must be one file.
+    if !llvm.is_plugin || recipe.is_final {
+        make_full(&mut modules);
+    }
     // ThinLTO imports from modules in the order of their names.
     recipe.fingerprint.extend(modules.iter().map(|module| &module.name[..]));
     Ok(Job { label: "the host".into(), recipe, modules })
@@ -91,14 +95,13 @@ pub(crate) fn for_device<'a>(
         warnings.add_warning(format!("--offload-lto=unit: falling back to full LTO for {label}: {obstacle}"));
         is_split = false;
     }
-    let is_thin = options.iter().any(|option| option == "thinlto");
+    let is_final = options.iter().any(|option| recipe::final_extension(option).is_some());
+    let is_thin = !is_final && options.iter().any(|option| option == "thinlto");
     options.extend(code_object_version(&modules, request, &options, producer));
     options.extend(call_information(request, &options, &llvm, is_split, command));
     // Without the options that clang's driver adds for it, ThinLTO would leave calls and LDS across files.
-    for module in modules.iter_mut().filter(|_| !is_thin && llvm.is_plugin) {
-        if let Some(full) = thin_to_full(&module.bytes) {
-            module.bytes = full.into();
-        }
+    if !llvm.is_plugin || !is_thin {
+        make_full(&mut modules);
     }
 
     let output = command.options.output.as_os_str();
@@ -120,6 +123,15 @@ pub(crate) fn for_device<'a>(
         Ok(Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] })
     });
     jobs.collect()
+}
+
+/// Marks the modules that were written for ThinLTO for full LTO.
+fn make_full(modules: &mut [Module<'_>]) {
+    for module in modules {
+        if let Some(full) = thin_to_full(&module.bytes) {
+            module.bytes = full.into();
+        }
+    }
 }
 
 /// Up to clang 15, bitcode states its code object version only if that is 5, and no LLVM 15 reads that. A kernel's

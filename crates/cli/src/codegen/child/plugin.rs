@@ -13,7 +13,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use super::Workplace;
+use super::{Workplace, in_file};
+use crate::codegen::final_extension;
 use crate::codegen::job::{Product, Route, Verdict};
 
 type Status = c_int;
@@ -120,7 +121,20 @@ pub(super) fn generate(workplace: &'static Workplace) -> io::Result<()> {
     }
     // SAFETY: the plugin registered these hooks, and they take no arguments.
     let succeeded = unsafe { all_symbols_read() == OK && host.cleanup.get().is_none_or(|cleanup| cleanup() == OK) };
-    if succeeded { Ok(()) } else { Err(io::Error::other("the plugin failed")) }
+    if !succeeded {
+        return Err(io::Error::other("the plugin failed"));
+    }
+    if asks_for_bitcode(workplace) {
+        let optimized = workplace.final_output().with_extension("0.5.precodegen.bc");
+        std::fs::rename(&optimized, workplace.final_output()).map_err(|error| in_file("read", &optimized, &error))?;
+    }
+    Ok(())
+}
+
+/// The plugin's own `emit-llvm` stops before the optimizer, and lld's after it. So we take a saved temporary file.
+fn asks_for_bitcode(workplace: &Workplace) -> bool {
+    let recipe = &workplace.job.recipe;
+    recipe.is_final && recipe.arguments.iter().rev().find_map(|option| final_extension(option)) == Some("bc")
 }
 
 /// GCC's compilers open the modules by name. ThinLTO only needs the names to differ.
@@ -145,6 +159,12 @@ fn load(workplace: &Workplace) -> io::Result<()> {
     if recipe.route == Route::LlvmPlugin {
         // First, so that the user's own count wins.
         options.insert(0, format!("jobs={}", workplace.threads).into());
+        // Of the options that choose the kind of output, the last counts.
+        if asks_for_bitcode(workplace) {
+            options.push("save-temps".into());
+        } else if recipe.is_final {
+            options.push("emit-asm".into());
+        }
     } else if recipe.product == Product::Relocatable {
         options.push("-linker-output-known".into());
         let mut flags = std::env::var_os("COLLECT_GCC_OPTIONS").unwrap_or_default();
@@ -277,6 +297,9 @@ unsafe extern "C" fn get_view(handle: usize, view: *mut *const u8) -> Status {
 }
 
 unsafe extern "C" fn add_input_file(path: *const c_char) -> Status {
+    if host().workplace.job.recipe.is_final {
+        return OK;
+    }
     // SAFETY: the plugin passes a C string.
     let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()));
     // GCC ignores our status, and must not go on without an object.
