@@ -27,13 +27,14 @@ OPSEL_FIELDS = ("src0", "src1", "src2", "vdst")
 DPP, ROW, ROW_SHIFT_RIGHT = 250, 16, 0x110
 
 SEMANTICS = {opcode.name: text for opcode, text in PCODE.items()}
-# AMD's text for these has loops.
+# AMD's text for these has loops, or runs backwards over bits.
 SEMANTICS["V_MBCNT_LO_U32_B32"] = "D0.u32 = S1.u32 + popcount(S0.u32 & ((1 << laneId) - 1))"
 SEMANTICS["V_MBCNT_HI_U32_B32"] = "D0.u32 = S1.u32"
 SEMANTICS["S_BCNT1_I32_B32"] = "D0.u32 = popcount(S0.u32); SCC = D0.u32 != 0"
 SEMANTICS["S_BCNT1_I32_B64"] = "D0.u32 = popcount(S0.u64); SCC = D0.u32 != 0"
 SEMANTICS["S_CTZ_I32_B32"] = "D0.i32 = s_ff1_i32_b32(S0.u32)"
 SEMANTICS["S_CTZ_I32_B64"] = "D0.i32 = s_ff1_i32_b64(S0.u64)"
+SEMANTICS |= dict.fromkeys(["S_BREV_B32", "V_BFREV_B32_E32", "V_BFREV_B32_E64"], "D0.u32 = reversed32(S0.u32)")
 SEMANTICS["V_PERM_B32"] = SEMANTICS["V_PERM_B32"].partition("endif);")[2]
 
 # Where the pseudocode's other variables come from. `s` holds the scalar registers.
