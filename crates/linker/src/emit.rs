@@ -82,13 +82,16 @@ impl Resolved<'_> {
 
 /// The listings that `options` ask for, as far as a link that has failed can give them. That is when they matter most.
 pub fn list_after_failure(options: &Options, inputs: &[Input<'_>]) -> Report {
-    let (mut options, mut report, sink) = (options.clone(), Report::default(), Sink::nowhere());
+    let mut options = options.clone();
+    let mut report = Report::default();
+    let sink = Sink::nowhere();
     let checks = &mut options.checks;
-    (checks.keep_going, checks.allow_undefined_version) = (true, true);
+    checks.keep_going = true;
+    checks.allow_undefined_version = true;
     let Ok(link) = resolve(&options, inputs) else { return report };
     // Writing to strings cannot fail.
     let _ = match Emitted::new(&link, &X86_64, &sink) {
-        Ok(it) => listings::list(&Image::new(&it.plan, &it.outputs, &it.symbols, &it.layout), &mut report),
+        Ok(emitted) => listings::list(&emitted.image(), &mut report),
         Err(_) => link.list(&mut report),
     };
     report
@@ -107,21 +110,29 @@ impl<'a> Emitted<'a> {
             return attempt(Relaxation::None);
         }
         // Only the layout tells whether everything is in reach of a GOT load that was made direct. It nearly always is.
-        match attempt(Relaxation::All)? {
-            emitted if emitted.layout.span(&emitted.outputs) < REACH => Ok(emitted),
-            _ => attempt(Relaxation::ToCode),
-        }
+        let emitted = attempt(Relaxation::All)?;
+        if emitted.layout.span(&emitted.outputs) < REACH { Ok(emitted) } else { attempt(Relaxation::ToCode) }
+    }
+
+    fn image(&self) -> Image<'_, 'a> {
+        Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout)
     }
 
     fn write_early(&mut self) -> Result<Progress> {
         let options = self.plan.link.options;
         // A script can compute anything from the tail's size.
         let may_all_move = !options.script.assignments.is_empty() || !self.outputs.data.is_empty();
-        let Some(tail) = self.outputs.tail.filter(|_| !may_all_move) else { return Ok(Progress::default()) };
+        let tail = match self.outputs.tail {
+            Some(tail) if !may_all_move => tail,
+            _ => return Ok(Progress::default()),
+        };
         self.layout.assign_offsets(&self.plan, &self.outputs)?;
-        let mut image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
+        let mut image = self.image();
         image.first_late_address = self.layout.extents[tail].address;
-        Writer::new(Contents::new(&image, &[], &HashMap::new()), self.sink, &mut Diagnostics::default()).write_early()
+        let whole = HashMap::new();
+        let contents = Contents::new(&image, &[], &whole);
+        // `finish` makes the headers again, and reports what is wrong with them.
+        Writer::new(contents, self.sink, &mut Diagnostics::default()).write_early()
     }
 
     /// Completes the output. Tail sections without a payload are copied as they are.
@@ -131,9 +142,11 @@ impl<'a> Emitted<'a> {
         }
         let whole = self.make_whole_sections(payloads)?;
         self.layout.assign_offsets(&self.plan, &self.outputs)?;
-        let image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
-        let (progress, mut found) = (mem::take(&mut self.progress), mem::take(&mut self.found));
-        Writer::new(Contents::new(&image, payloads, &whole), self.sink, &mut found).write_rest(progress, &mut found)?;
+        let progress = mem::take(&mut self.progress);
+        let mut found = mem::take(&mut self.found);
+        let image = self.image();
+        let contents = Contents::new(&image, payloads, &whole);
+        Writer::new(contents, self.sink, &mut found).write_rest(progress, &mut found)?;
         found.check_under(self.plan.link.options)?;
         let mut report = Report { warnings: found, ..Report::default() };
         listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
@@ -160,7 +173,9 @@ impl<'a> Emitted<'a> {
             self.layout.extents[output].alignment = 1;
             whole.insert(output, bytes);
         }
-        whole.iter().for_each(|(&output, bytes)| self.layout.extents[output].size = bytes.len() as u64);
+        for (&output, bytes) in whole.iter() {
+            self.layout.extents[output].size = bytes.len() as u64;
+        }
         Ok(whole)
     }
 }

@@ -463,7 +463,9 @@ impl Diagnostics {
     /// Like [`check`](Self::check), but under `--fatal-warnings` all warnings become errors first.
     pub fn check_under(&mut self, options: &Options) -> Result<()> {
         if options.checks.fatal_warnings {
-            self.0.iter_mut().for_each(|diagnostic| diagnostic.severity = Severity::Error);
+            for diagnostic in self.0.iter_mut() {
+                diagnostic.severity = Severity::Error;
+            }
         }
         self.check()
     }

@@ -52,7 +52,7 @@ impl<'a> Plan<'a> {
             && (!section.role.contains(Role::MERGED) || self.merged.pieces(id.file, section.detail).keeps(offset()))
     }
 
-    /// Whether a section has an address: its own, or that of its twin.
+    /// Whether a section has an address: its own, or that of the section that it was folded into.
     #[inline]
     pub fn is_kept(&self, section: SectionId) -> bool {
         self.marks.is_live(section) || self.folded.contains_key(&section)

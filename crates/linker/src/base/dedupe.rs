@@ -29,6 +29,7 @@ impl Fingerprint {
     #[inline]
     fn new(text: &[u8], space: u32, occurrence: u32) -> Self {
         let hash = xxhash_rust::xxh3::xxh3_128(text);
+        // The multiplier spreads the space's number over all bits.
         let low = hash as u64 ^ u64::from(space).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Self { low, high: (hash >> 64) as u32, occurrence }
     }
@@ -68,10 +69,16 @@ impl Batch {
 
     /// Groups the records while they are in the cache, and leaves the batch empty for reuse.
     pub fn finish(&mut self) -> SortedBatch {
+        // A counting sort.
         let mut starts = [0; SHARDS + 1];
-        self.0.iter().for_each(|record| starts[record.shard() + 1] += 1);
-        (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
-        let (mut records, mut next) = (self.0.clone(), starts);
+        for record in &self.0 {
+            starts[record.shard() + 1] += 1;
+        }
+        for shard in 0..SHARDS {
+            starts[shard + 1] += starts[shard];
+        }
+        let mut records = self.0.clone();
+        let mut next = starts;
         for record in self.0.drain(..) {
             records[next[record.shard()] as usize] = record;
             next[record.shard()] += 1;
@@ -115,7 +122,9 @@ pub(crate) fn first_occurrences(batches: &[SortedBatch], keep_index: bool) -> Op
                 let record = Fingerprint { occurrence: base + record.occurrence, ..*record };
                 match table.entry(record.low, |other| other.matches(&record), |other| other.low) {
                     Entry::Occupied(first) => firsts[record.occurrence as usize].store(first.get().occurrence, Relaxed),
-                    Entry::Vacant(slot) => drop(slot.insert(record)),
+                    Entry::Vacant(slot) => {
+                        slot.insert(record);
+                    }
                 }
             }
             base += batch.len() as u32;
@@ -127,7 +136,9 @@ pub(crate) fn first_occurrences(batches: &[SortedBatch], keep_index: bool) -> Op
         table.clear();
         HashTable::new()
     };
-    let shards = (0..SHARDS).into_par_iter().with_min_len(if total < 4096 { SHARDS } else { 1 });
+    // A small job is not worth a second thread.
+    let shards_per_task = if total < 4096 { SHARDS } else { 1 };
+    let shards = (0..SHARDS).into_par_iter().with_min_len(shards_per_task);
     let index = Index(shards.map_init(HashTable::new, fill).collect());
     Some((firsts, index))
 }
@@ -140,7 +151,9 @@ mod tests {
     fn the_first_occurrence_wins_within_a_space() {
         let batch = |strings: &[(&str, u32)]| {
             let mut batch = Batch::default();
-            strings.iter().for_each(|(text, space)| batch.add(text.as_bytes(), *space));
+            for (text, space) in strings.iter() {
+                batch.add(text.as_bytes(), *space);
+            }
             batch.finish()
         };
         let batches = [batch(&[("a", 0), ("b", 0), ("a", 0)]), batch(&[("b", 1), ("b", 0), ("c", 0)])];

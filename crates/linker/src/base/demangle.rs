@@ -16,8 +16,10 @@ pub fn demangle(name: &[u8]) -> String {
 
 /// `cpp_demangle` writes `{vtable(A)}` where version scripts and people expect `vtable for A`.
 fn respell_special_name(name: String) -> String {
-    [("{vtable(", "vtable for "), ("{vtt(", "VTT for ")]
-        .iter()
-        .find_map(|(theirs, ours)| Some(format!("{ours}{}", name.strip_prefix(theirs)?.strip_suffix(")}")?)))
-        .unwrap_or(name)
+    for (theirs, ours) in [("{vtable(", "vtable for "), ("{vtt(", "VTT for ")] {
+        if let Some(class) = name.strip_prefix(theirs).and_then(|rest| rest.strip_suffix(")}")) {
+            return format!("{ours}{class}");
+        }
+    }
+    name
 }

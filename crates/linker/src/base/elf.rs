@@ -92,8 +92,12 @@ impl SymbolFields for Sym {
 
     #[inline]
     fn visibility(&self) -> Visibility {
-        [Visibility::Default, Visibility::Internal, Visibility::Hidden, Visibility::Protected]
-            [usize::from(self.st_other.0 & 3)]
+        match self.st_other.0 & 3 {
+            0 => Visibility::Default,
+            1 => Visibility::Internal,
+            2 => Visibility::Hidden,
+            _ => Visibility::Protected,
+        }
     }
 
     #[inline]
@@ -250,4 +254,15 @@ pub enum Visibility {
     Hidden,
     /// `STV_INTERNAL`.
     Internal,
+}
+
+/// Copies what `buffer` and `bytes` have in common, given where each starts.
+#[inline]
+pub(crate) fn copy_overlap(buffer: &mut [u8], buffer_start: u64, bytes: &[u8], bytes_start: u64) {
+    let from = buffer_start.max(bytes_start);
+    let to = (buffer_start + buffer.len() as u64).min(bytes_start + bytes.len() as u64);
+    if from < to {
+        let source = &bytes[(from - bytes_start) as usize..(to - bytes_start) as usize];
+        buffer[(from - buffer_start) as usize..][..source.len()].copy_from_slice(source);
+    }
 }

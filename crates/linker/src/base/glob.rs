@@ -35,7 +35,7 @@ impl Glob {
 
     /// The one name that matches, if there is no wildcard.
     pub(crate) fn as_literal(&self) -> Option<&[u8]> {
-        self.rest.is_empty().then_some(&self.prefix)
+        if self.rest.is_empty() { Some(&self.prefix) } else { None }
     }
 
     pub(crate) fn matches_everything(&self) -> bool {
@@ -46,7 +46,9 @@ impl Glob {
     pub fn matches(&self, name: &[u8]) -> bool {
         let Some(name) = name.strip_prefix(&self.prefix[..]) else { return false };
         // Only the latest star is ever retried, so the time is at most the product of the two lengths.
-        let (mut token, mut position, mut retry) = (0, 0, None);
+        let mut token = 0;
+        let mut position = 0;
+        let mut retry = None;
         loop {
             let matched = match (self.rest.get(token), name.get(position)) {
                 (None, None) => return true,
@@ -60,14 +62,19 @@ impl Glob {
                 (Some(Token::Set(set)), Some(&byte)) => set[usize::from(byte)],
                 _ => false,
             };
-            (token, position) = match &mut retry {
-                _ if matched => (token + 1, position + 1),
-                Some((after_star, start)) if *start < name.len() => {
-                    *start += 1;
-                    (*after_star, *start)
-                }
-                _ => return false,
-            };
+            if matched {
+                token += 1;
+                position += 1;
+            } else if let Some((after_star, start)) = &mut retry
+                && *start < name.len()
+            {
+                // The star takes one more byte.
+                *start += 1;
+                token = *after_star;
+                position = *start;
+            } else {
+                return false;
+            }
         }
     }
 }
@@ -88,10 +95,13 @@ fn parse_set(pattern: &[u8]) -> Option<(Token, &[u8])> {
     let pattern = &pattern[usize::from(negated)..];
     // A `]` in first place is a member.
     let end = 1 + memchr::memchr(b']', pattern.get(1..)?)?;
-    let (mut members, mut set) = (&pattern[..end], Box::new([negated; 256]));
+    let mut members = &pattern[..end];
+    let mut set = Box::new([negated; 256]);
     while let [low, rest @ ..] = members {
         let (high, rest) = if let [b'-', high, rest @ ..] = rest { (high, rest) } else { (low, rest) };
-        (*low..=*high).for_each(|byte| set[usize::from(byte)] = !negated);
+        for byte in *low..=*high {
+            set[usize::from(byte)] = !negated;
+        }
         members = rest;
     }
     Some((Token::Set(set), &pattern[end + 1..]))

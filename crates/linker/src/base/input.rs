@@ -65,7 +65,8 @@ impl<'a> Origin<'a> {
     /// Opens the file again, unless another has taken its name, as when a compiler runs beside the link.
     pub fn reopen(&self) -> Option<File> {
         let file = File::open(self.path).ok()?;
-        (Self::start_of(self.path, &file.metadata().ok()?).identity == self.identity).then_some(file)
+        let now = Self::start_of(self.path, &file.metadata().ok()?);
+        if now.identity == self.identity { Some(file) } else { None }
     }
 }
 
@@ -88,8 +89,11 @@ impl<'a> Input<'a> {
 
     /// Where on disk `part` is, if it is a slice of this input and the input came from disk.
     pub(crate) fn origin_of(&self, part: &[u8]) -> Option<Origin<'a>> {
+        let origin = self.origin?;
         let start = part.as_ptr().addr().checked_sub(self.bytes.as_ptr().addr())?;
-        let origin = self.origin.filter(|_| start + part.len() <= self.bytes.len())?;
+        if start + part.len() > self.bytes.len() {
+            return None;
+        }
         Some(Origin { offset: origin.offset + start as u64, ..origin })
     }
 }
@@ -97,6 +101,9 @@ impl<'a> Input<'a> {
 impl fmt::Display for InputName<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(formatter, "{}", self.path.display())?;
-        self.member.as_ref().map_or(Ok(()), |member| write!(formatter, "({})", String::from_utf8_lossy(member)))
+        if let Some(member) = &self.member {
+            write!(formatter, "({})", String::from_utf8_lossy(member))?;
+        }
+        Ok(())
     }
 }

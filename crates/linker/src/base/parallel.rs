@@ -9,12 +9,15 @@ use tracing::span::EnteredSpan;
 
 /// Cuts `0..count` into consecutive runs that each weigh about `limit`, to make tasks of even size.
 pub(crate) fn runs_by_weight(count: usize, limit: usize, weight: impl Fn(usize) -> usize) -> Vec<Range<usize>> {
-    let (mut runs, mut start, mut total) = (Vec::new(), 0, 0);
+    let mut runs = Vec::new();
+    let mut start = 0;
+    let mut total = 0;
     for index in 0..count {
         total += weight(index);
         if total >= limit || index + 1 == count {
             runs.push(start..index + 1);
-            (start, total) = (index + 1, 0);
+            start = index + 1;
+            total = 0;
         }
     }
     runs
@@ -22,12 +25,14 @@ pub(crate) fn runs_by_weight(count: usize, limit: usize, weight: impl Fn(usize) 
 
 /// Where each item starts if they are laid end to end, and last where they all end.
 pub(crate) fn prefix_sums(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
+    let mut sums = Vec::with_capacity(1 + sizes.size_hint().0);
     let mut total = 0;
-    let ends = sizes.map(|size| {
+    for size in sizes {
+        sums.push(total);
         total += size;
-        total
-    });
-    std::iter::once(0).chain(ends).collect()
+    }
+    sums.push(total);
+    sums
 }
 
 /// A vector whose pages are first touched by all threads, as that is most of the cost of a large one.
@@ -54,10 +59,16 @@ pub(crate) fn in_turn<T: Send, S, R: Send>(
 ) -> Vec<R> {
     let workers = tasks.len().min(rayon::current_num_threads());
     let queue = crossbeam::queue::SegQueue::new();
-    tasks.into_iter().enumerate().for_each(|task| queue.push(task));
+    for task in tasks.into_iter().enumerate() {
+        queue.push(task);
+    }
     let work = |_| {
         let mut state = state();
-        std::iter::from_fn(|| queue.pop()).map(|(index, task)| (index, perform(&mut state, task))).collect::<Vec<_>>()
+        let mut results = Vec::new();
+        while let Some((index, task)) = queue.pop() {
+            results.push((index, perform(&mut state, task)));
+        }
+        results
     };
     let mut results: Vec<(usize, R)> = (0..workers).into_par_iter().with_max_len(1).flat_map_iter(work).collect();
     results.sort_by_key(|&(index, _)| index);

@@ -4,18 +4,20 @@ use std::borrow::Cow;
 
 /// The contents of a text file without a byte order mark, with UTF-16 turned into UTF-8.
 pub fn decode_text(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let from_utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        Cow::Owned(String::from_utf16_lossy(&units).into_bytes())
+    let (encoding, text) = match (encoding_rs::Encoding::for_bom(bytes), bytes) {
+        (Some((encoding, mark_length)), _) => (encoding, &bytes[mark_length..]),
+        // UTF-16 without a mark, which starts with two ASCII characters.
+        (None, [1..=127, 0, 1..=127, 0, ..]) => (encoding_rs::UTF_16LE, bytes),
+        (None, [0, 1..=127, 0, 1..=127, ..]) => (encoding_rs::UTF_16BE, bytes),
+        (None, _) => (encoding_rs::UTF_8, bytes),
     };
-    match bytes {
-        [0xef, 0xbb, 0xbf, rest @ ..] => Cow::Borrowed(rest),
-        [0xff, 0xfe, rest @ ..] => from_utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => from_utf16(rest, u16::from_be_bytes),
-        [1..=127, 0, 1..=127, 0, ..] => from_utf16(bytes, u16::from_le_bytes),
-        [0, 1..=127, 0, 1..=127, ..] => from_utf16(bytes, u16::from_be_bytes),
-        _ => Cow::Borrowed(bytes),
+    // Names need not be valid UTF-8, so those bytes are left as they are.
+    if encoding == encoding_rs::UTF_8 {
+        return Cow::Borrowed(text);
     }
+    let whole_units = &text[..text.len() / 2 * 2];
+    let (decoded, _had_errors) = encoding.decode_without_bom_handling(whole_units);
+    Cow::Owned(decoded.into_owned().into_bytes())
 }
 
 /// The trimmed lines of a list of names, less blank ones and `#` comments.

@@ -86,7 +86,7 @@ fn decompress(header: &CompressionHeader64<LE>, packed: &[u8], buffer: &mut [u8]
     }
     let mut stream = flate2::Decompress::new(true);
     let status = stream.decompress(packed, buffer, flate2::FlushDecompress::Finish).ok()?;
-    (status == flate2::Status::StreamEnd).then_some(stream.total_out() as usize)
+    if status == flate2::Status::StreamEnd { Some(stream.total_out() as usize) } else { None }
 }
 
 /// The relocations of a `SHT_RELA`, `SHT_CREL` or `SHT_REL` section, the last with the addends that it leaves in place.
@@ -106,7 +106,8 @@ pub(crate) fn decode_relocations<'a>(object: &Object<'a>, header: &Header, targe
             let relocated = object.headers.get(header.info()).ok_or_else(|| damaged("invalid relocated section"))?;
             let contents = object.contents(relocated)?;
             let with_addend = |entry: &Rel64<LE>| {
-                let (offset, info) = (entry.r_offset.get(LE), entry.r_info.get(LE));
+                let offset = entry.r_offset.get(LE);
+                let info = entry.r_info.get(LE);
                 let addend = target.relocation(info as u32).field.load(&contents, offset);
                 elf::rela(offset, info as u32, (info >> 32) as u32, addend)
             };

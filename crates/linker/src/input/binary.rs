@@ -14,7 +14,8 @@ pub(super) fn wrap(path: &Path, bytes: &[u8]) -> Result<Vec<u8>> {
     object.set_section_data(data, bytes, 8);
     let spell = |&byte: &u8| if byte.is_ascii_alphanumeric() { char::from(byte) } else { '_' };
     let stem: String = path.as_os_str().as_bytes().iter().map(spell).collect();
-    let (size, inside) = (bytes.len() as u64, SymbolSection::Section(data));
+    let size = bytes.len() as u64;
+    let inside = SymbolSection::Section(data);
     for (suffix, value, section) in
         [("start", 0, inside), ("end", size, inside), ("size", size, SymbolSection::Absolute)]
     {

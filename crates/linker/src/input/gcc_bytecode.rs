@@ -9,7 +9,8 @@ use crate::base::input::Input;
 use crate::elf_file::{Parsed, damaged};
 
 pub(super) fn parse<'a>(input: &Input<'a>, tables: &[&'a [u8]], batch: &mut Batch) -> Parsed<InputFile<'a>> {
-    let (mut symbols, mut globals) = (Vec::new(), Vec::new());
+    let mut symbols = Vec::new();
+    let mut globals = Vec::new();
     for mut table in tables.iter().copied() {
         while !table.is_empty() {
             let (symbol, class, visibility) = entry(&mut table).ok_or_else(|| damaged("bad LTO symbol table"))?;

@@ -97,7 +97,8 @@ impl<'r, 'a> Site<'r, 'a> {
         let context = addr2line::Context::from_dwarf(info.dwarf()).ok()?;
         let offset = u32::try_from(self.offset).ok()?;
         let location = context.find_location(address_of(self.section) + u64::from(offset)).ok()??;
-        let (path, line) = (Path::new(location.file?), location.line?);
+        let path = Path::new(location.file?);
+        let line = location.line?;
         let name = Path::new(path.file_name()?);
         Some(if name == path {
             format!("{}:{line}", name.display())

@@ -18,7 +18,8 @@ pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut Batch)
         return Err("a program cannot be linked; pass its objects, or use --just-symbols".to_owned());
     }
     let mut object = Object::new(table);
-    let (mut comdats, mut gcc_tables) = (0, Vec::new());
+    let mut comdats = 0;
+    let mut gcc_tables = Vec::new();
     for (index, header) in table.headers.iter().enumerate().skip(1) {
         let contents = table.checked_contents(index)?;
         check_header(&table, index, header)?;
@@ -67,7 +68,9 @@ fn check_header(table: &SectionTable<'_>, index: usize, header: &Header) -> Pars
 fn read_globals(object: &Object<'_>, just_symbols: bool, batch: &mut Batch) -> Parsed<Vec<Global>> {
     let mut group_of = vec![0; if object.groups.is_empty() { 0 } else { object.headers.len() }];
     for group in &object.groups {
-        group.members().for_each(|member| group_of[member] = group.comdat.map_or(0, |comdat| comdat + 1));
+        for member in group.members() {
+            group_of[member] = group.comdat.map_or(0, |comdat| comdat + 1);
+        }
     }
     let mut globals = Vec::with_capacity(object.symbols.len() - object.first_global);
     for (index, symbol) in object.symbols.iter().enumerate().skip(object.first_global) {

@@ -110,7 +110,7 @@ impl<'s> Finder<'s> {
 }
 
 fn existing(path: PathBuf) -> Option<PathBuf> {
-    path.metadata().is_ok_and(|metadata| !metadata.is_dir()).then_some(path)
+    if path.metadata().ok()?.is_dir() { None } else { Some(path) }
 }
 
 fn under(root: &Path, path: &[u8]) -> PathBuf {

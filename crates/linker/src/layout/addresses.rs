@@ -3,7 +3,7 @@
 use hashbrown::HashSet;
 
 use super::evaluate::Assigner;
-use super::placement::{Extent, Layout, Value, image_base, page_size};
+use super::placement::{Extent, Layout, RegionUse, SyntheticExtent, Value, image_base, page_size};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, align_up, show};
 use crate::base::ids::{Id, OutputId};
@@ -11,7 +11,7 @@ use crate::options::Separation;
 use crate::output_sections::{Item, Member, MemberSource, Output, Outputs, Step};
 use crate::plan::Plan;
 use crate::resolve::Kind;
-use crate::script::{Command, Expression};
+use crate::script::{Assignment, Command, Expression};
 use crate::synthetic::Table;
 
 /// Gives what is wrong, if this round is the last.
@@ -35,7 +35,9 @@ pub(super) fn assign(plan: &Plan<'_>, outputs: &mut Outputs<'_>, layout: &mut La
         region: None,
     };
     let result = assigner.run(&mut items).map(|()| assigner.problems);
-    outputs.list.iter_mut().zip(items).for_each(|(output, items)| output.items = items);
+    for (output, items) in outputs.list.iter_mut().zip(items) {
+        output.items = items;
+    }
     result
 }
 
@@ -43,8 +45,9 @@ impl Assigner<'_, '_> {
     fn run(&mut self, items: &mut [Vec<Item<'_>>]) -> Result<()> {
         self.layout.regions.clear();
         for region in &self.plan.link.options.script.regions {
-            let (origin, length) = (self.number(&region.origin), self.number(&region.length));
-            self.layout.regions.push([origin, length, origin]);
+            let origin = self.number(&region.origin);
+            let length = self.number(&region.length);
+            self.layout.regions.push(RegionUse { origin, length, next_free: origin });
         }
         for step in &self.outputs.steps {
             match step {
@@ -65,22 +68,12 @@ impl Assigner<'_, '_> {
             Command::Assert(condition, message) => self.check_assertion(condition, message),
             Command::Assign(index) if link.options.script.assignments[*index].is_to_dot() => {
                 let assignment = &link.options.script.assignments[*index];
-                let (start, value) =
-                    (inside.map(|id| self.layout.extents[id].address), self.evaluate(&assignment.value));
-                // A plain number in a section counts from the section's start, unless it is an address in it.
-                let is_offset = value.output.is_none() && start.is_some_and(|start| value.number < start);
-                let number = value.number.wrapping_add(start.filter(|_| is_offset).unwrap_or(0));
-                if inside.is_some() && number < self.dot.number {
-                    self.problems
-                        .add_error(format!("{}: unable to move location counter backward", assignment.location));
-                } else {
-                    self.dot.number = number;
-                }
+                self.move_dot(assignment, inside);
             }
             Command::Assign(index) => {
                 let Some(&name) = link.resolution.assigned.get(index) else { return };
-                let (symbol, value) =
-                    (link.resolution.symbols[name], self.evaluate(&link.options.script.assignments[*index].value));
+                let symbol = link.resolution.symbols[name];
+                let value = self.evaluate(&link.options.script.assignments[*index].value);
                 if symbol.kind == Kind::Provided {
                     self.layout.provided[symbol.index as usize] = value;
                 }
@@ -90,32 +83,54 @@ impl Assigner<'_, '_> {
         }
     }
 
+    fn move_dot(&mut self, assignment: &Assignment, inside: Option<OutputId>) {
+        let value = self.evaluate(&assignment.value);
+        let Some(output) = inside else {
+            self.dot.number = value.number;
+            return;
+        };
+        // A plain number in a section counts from the section's start, unless it is an address in it.
+        let start = self.layout.extents[output].address;
+        let is_offset = value.output.is_none() && value.number < start;
+        let address = if is_offset { value.number.wrapping_add(start) } else { value.number };
+        if address < self.dot.number {
+            self.problems.add_error(format!("{}: unable to move location counter backward", assignment.location));
+        } else {
+            self.dot.number = address;
+        }
+    }
+
     fn place_output(&mut self, id: OutputId, items: &mut [Item<'_>]) -> Result<()> {
-        let (output, outside) = (&self.outputs.list[id], self.dot);
+        let output = &self.outputs.list[id];
+        let outside = self.dot;
         self.location = output.rule.map_or(self.location, |rule| &rule.location);
         let is_in_memory = output.is_allocated() && !self.plan.link.options.is_relocatable();
-        let is_thread_zeros = output.has(elf::SHF_TLS) && !output.occupies_file();
-        let (alignment, filler) = (self.alignment_of(id), self.filler_of(output));
+
+        let alignment = self.alignment_of(id);
+        let filler = self.filler_of(output);
         let region = if is_in_memory && output.is_present { self.region_of(output) } else { None };
-        let address = if is_in_memory { self.start_of(id, alignment, region, is_thread_zeros) } else { 0 };
+        let address = if is_in_memory { self.start_of(id, alignment, region) } else { 0 };
         let size = self.layout.extents[id].size;
         self.layout.extents[id] = Extent { address, load_address: address, offset: 0, size, alignment, filler };
 
         self.dot = Value { number: address, output: if output.is_present { Some(id) } else { outside.output } };
-        let forced = output.rule.and_then(|rule| rule.member_alignment.as_ref()).map(|it| self.power_of_two(it));
+        let forced = output.rule.and_then(|rule| rule.member_alignment.as_ref()).map(|value| self.power_of_two(value));
         for item in items {
             match item {
                 Item::Command(command) => self.execute(command, Some(id)),
-                Item::Members(members) => self.place_members(address, members, forced).ok_or_else(|| {
-                    Diagnostics::error(format!("section {} does not fit in the address space", show(&output.name)))
-                })?,
+                Item::Members(members) => {
+                    if self.place_members(address, members, forced).is_none() {
+                        let name = show(&output.name);
+                        return Err(Diagnostics::error(format!("section {name} does not fit in the address space")));
+                    }
+                }
             }
         }
         self.layout.extents[id].size = self.dot.number.wrapping_sub(address);
 
         if !is_in_memory || !output.is_present {
             self.dot = outside;
-        } else if is_thread_zeros {
+        } else if output.is_thread_zeros() {
             // Each thread has its own copy of `.tbss`, so it takes no room here.
             let is_first = self.thread_end.replace(self.dot.number).is_none();
             self.dot.number = if is_first { address } else { outside.number };
@@ -126,11 +141,15 @@ impl Assigner<'_, '_> {
         Ok(())
     }
 
+    /// `None` if they run past the end of the address space.
     fn place_members(&mut self, start: u64, members: &mut [Member], forced_alignment: Option<u64>) -> Option<()> {
         let mut dot = self.dot.number;
         for member in members {
             let is_later_part = matches!(member.source, MemberSource::Table(_, 1..));
-            let alignment = forced_alignment.filter(|_| !is_later_part).unwrap_or(1 << member.alignment_bits);
+            let alignment = match forced_alignment {
+                Some(forced) if !is_later_part => forced,
+                _ => 1 << member.alignment_bits,
+            };
             dot = dot.checked_add(alignment - 1)? & !(alignment - 1);
             member.offset = dot - start;
             if !matches!(member.source, MemberSource::Section(_)) {
@@ -150,8 +169,10 @@ impl Assigner<'_, '_> {
             member.size = align_up(address, page).wrapping_sub(address);
         }
         match member.source {
-            MemberSource::Table(table, 0) => self.layout.tables[table as usize] = (address, member.size),
-            MemberSource::Table(table, _) => self.layout.tables[table as usize].1 += member.size,
+            MemberSource::Table(table, 0) => {
+                self.layout.tables[table as usize] = SyntheticExtent { address, size: member.size }
+            }
+            MemberSource::Table(table, _) => self.layout.tables[table as usize].size += member.size,
             MemberSource::Pool(pool) => self.layout.pools[pool as usize] = address,
             MemberSource::Data(index) => {
                 self.dot.number = address;
@@ -171,14 +192,23 @@ impl Assigner<'_, '_> {
     }
 
     fn alignment_of(&mut self, id: OutputId) -> u64 {
-        let (outputs, output) = (self.outputs, &self.outputs.list[id]);
-        let stated = output.rule.and_then(|rule| rule.alignment.as_ref()).map_or(1, |it| self.power_of_two(it));
+        let outputs = self.outputs;
+        let output = &outputs.list[id];
+        let mut alignment = output.shape.alignment.max(1);
+        if let Some(rule) = output.rule
+            && let Some(stated) = &rule.alignment
+        {
+            alignment = alignment.max(self.power_of_two(stated));
+        }
         // The block of thread-local data must start as aligned as any part of it.
-        let blocks = || outputs.allocated().filter(|&other| outputs.list[other].has(elf::SHF_TLS));
-        let is_first_block = output.has(elf::SHF_TLS) && blocks().next() == Some(id);
-        let of_block = is_first_block
-            .then(|| blocks().map(|it| outputs.list[it].shape.alignment.max(self.layout.extents[it].alignment)).max());
-        output.shape.alignment.max(stated).max(of_block.flatten().unwrap_or(1))
+        let thread_local = || outputs.allocated().filter(|&other| outputs.list[other].has(elf::SHF_TLS));
+        if output.has(elf::SHF_TLS) && thread_local().next() == Some(id) {
+            for other in thread_local() {
+                alignment =
+                    alignment.max(outputs.list[other].shape.alignment).max(self.layout.extents[other].alignment);
+            }
+        }
+        alignment
     }
 
     fn filler_of(&mut self, output: &Output<'_>) -> [u8; 4] {
@@ -191,38 +221,56 @@ impl Assigner<'_, '_> {
         }
     }
 
-    fn start_of(&mut self, id: OutputId, alignment: u64, region: Option<usize>, is_thread_zeros: bool) -> u64 {
-        let (options, output) = (self.plan.link.options, &self.outputs.list[id]);
+    fn start_of(&mut self, id: OutputId, alignment: u64, region: Option<usize>) -> u64 {
+        let options = self.plan.link.options;
+        let output = &self.outputs.list[id];
         if let Some(address) = options.section_start(&output.name) {
             return address;
         }
         if let Some(address) = output.rule.and_then(|rule| rule.address.as_ref()) {
             return self.number(address);
         }
-        let dot = region.map_or(self.dot.number, |region| self.layout.regions[region][2]);
-        let mut loads = self.layout.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD);
-        let (page, before) =
-            (page_size(options), loads.clone().take_while(|segment| segment.outputs.first() != Some(&id)).last());
-        let dot = match (before, loads.find(|segment| segment.outputs.first() == Some(&id))) {
-            (Some(before), Some(own)) if !options.script.has_sections => {
-                let changes_code = (before.flags.0 ^ own.flags.0) & elf::PF_X.0 != 0;
-                let separation = options.layout.separation;
-                let is_apart = separation == Separation::All || (separation == Separation::Code && changes_code);
-                // A new page in memory, but the same one in the file.
-                align_up(dot, page).wrapping_add(if is_apart || Some(id) == self.outputs.tail { 0 } else { dot % page })
-            }
-            _ => self.thread_end.filter(|_| is_thread_zeros).unwrap_or(dot),
-        };
+        let mut dot = region.map_or(self.dot.number, |region| self.layout.regions[region].next_free);
+        if !options.script.has_sections
+            && let Some(changed_flags) = self.starts_later_segment(id)
+        {
+            let page = page_size(options);
+            let is_apart = match options.layout.separation {
+                Separation::All => true,
+                Separation::Code => changed_flags & elf::PF_X.0 != 0,
+                Separation::None => false,
+            };
+            // A segment starts a new page in memory. Unless it must be apart, it stays in the same page of the file.
+            let offset_in_page = if is_apart || Some(id) == self.outputs.tail { 0 } else { dot % page };
+            dot = align_up(dot, page).wrapping_add(offset_in_page);
+        } else if output.is_thread_zeros()
+            && let Some(end) = self.thread_end
+        {
+            dot = end;
+        }
         align_up(dot, alignment)
     }
 
+    /// If a section starts a `PT_LOAD` other than the first: the flags in which that differs from the one before it.
+    fn starts_later_segment(&self, id: OutputId) -> Option<u32> {
+        let mut flags_before: Option<u32> = None;
+        for segment in self.layout.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD) {
+            if segment.outputs.first() == Some(&id) {
+                return Some(flags_before? ^ segment.flags.0);
+            }
+            flags_before = Some(segment.flags.0);
+        }
+        None
+    }
+
     fn evaluate_segment_rules(&mut self) {
-        for (index, rule) in self.plan.link.options.script.segments.iter().enumerate().take(self.layout.segments.len())
-        {
+        let rules = &self.plan.link.options.script.segments;
+        for (index, rule) in rules.iter().enumerate().take(self.layout.segments.len()) {
             if let Some(flags) = &rule.flags {
                 self.layout.segments[index].flags = elf::ProgramFlags(self.number(flags) as u32);
             }
-            self.layout.segments[index].stated_load_address = rule.load_address.as_ref().map(|it| self.number(it));
+            self.layout.segments[index].stated_load_address =
+                rule.load_address.as_ref().map(|value| self.number(value));
         }
     }
 }

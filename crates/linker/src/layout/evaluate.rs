@@ -24,13 +24,21 @@ impl Assigner<'_, '_> {
             Expression::Symbol(name) => self.symbol(name),
             Expression::Unary(operator, inner) => absolute(unary(*operator, self.number(inner))),
             Expression::Binary(operator, operands) => {
-                let (left, right) = (self.evaluate(&operands[0]), self.evaluate(&operands[1]));
+                let left = self.evaluate(&operands[0]);
+                let right = self.evaluate(&operands[1]);
                 let number = binary(*operator, left.number, right.number).unwrap_or_else(|| {
                     self.problems.add_error(format!("{}: division by zero", self.location));
                     0
                 });
+                // The distance between two addresses is a plain number.
                 let output = match operator {
-                    Binary::Subtract => left.output.filter(|_| right.output.is_none()),
+                    Binary::Subtract => {
+                        if right.output.is_some() {
+                            None
+                        } else {
+                            left.output
+                        }
+                    }
                     Binary::Align => left.output,
                     Binary::Add | Binary::BitAnd | Binary::BitOr | Binary::Minimum | Binary::Maximum => {
                         left.output.or(right.output)
@@ -72,19 +80,21 @@ impl Assigner<'_, '_> {
         if symbol.kind == Kind::Provided {
             return self.layout.provided[symbol.index as usize];
         }
-        let (number, section) =
-            (self.layout.defined_address(self.plan, SymbolId::Global(id)), link.bindings.of_name[id].section);
+        let number = self.layout.defined_address(self.plan, SymbolId::Global(id));
+        let section = link.bindings.of_name[id].section;
         let reserved = self.plan.tables.reserved.places.get(&id).and_then(|place| self.outputs.of_table(place.section));
         Value { number, output: self.outputs.of_section(self.plan, section).or(reserved) }
     }
 
     fn query(&mut self, query: Query, name: &[u8]) -> Value {
         let link = self.plan.link;
-        let mut region =
-            |field: usize| absolute(self.find_region(name).map_or(0, |region| self.layout.regions[region][field]));
         match query {
-            Query::Origin => return region(0),
-            Query::Length => return region(1),
+            Query::Origin => {
+                return absolute(self.find_region(name).map_or(0, |index| self.layout.regions[index].origin));
+            }
+            Query::Length => {
+                return absolute(self.find_region(name).map_or(0, |index| self.layout.regions[index].length));
+            }
             Query::Defined => {
                 let is_known =
                     |id| !link.resolution.symbols[id].uses.contains(Uses::REDEFINED) || self.assigned.contains(&id);
@@ -101,7 +111,8 @@ impl Assigner<'_, '_> {
         let extent = &self.layout.extents[output];
         match query {
             Query::Address => {
-                Value { number: extent.address, output: Some(output).filter(|&id| self.outputs.list[id].is_present) }
+                let output = if self.outputs.list[output].is_present { Some(output) } else { None };
+                Value { number: extent.address, output }
             }
             Query::LoadAddress => absolute(extent.load_address),
             Query::Alignment => absolute(extent.alignment),
@@ -115,7 +126,7 @@ impl Assigner<'_, '_> {
 
     pub(super) fn find_region(&mut self, name: &[u8]) -> Option<usize> {
         let regions = &self.plan.link.options.script.regions[..self.layout.regions.len()];
-        let found = regions.iter().position(|region| region.names.iter().any(|it| it == name));
+        let found = regions.iter().position(|region| region.names.iter().any(|other| other == name));
         if found.is_none() {
             self.problems.add_error(format!("memory region '{}' not declared", show(name)));
         }
@@ -159,6 +170,7 @@ fn binary(operator: Binary, left: u64, right: u64) -> Option<u64> {
     })
 }
 
+/// The state of one round of address assignment, which is all that expressions can see.
 pub(super) struct Assigner<'r, 'a> {
     pub plan: &'r Plan<'a>,
     pub outputs: &'r Outputs<'r>,

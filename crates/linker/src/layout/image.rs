@@ -1,7 +1,7 @@
 //! The finished plan with its addresses: all that writing reads.
 
 use super::placement::Layout;
-use crate::base::elf::{self, Rela, RelocationFields, SymbolFields};
+use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
 use crate::base::ids::{IdVec, NameId, OutputId, SectionId, SymbolId};
 use crate::base::parallel::warm;
 use crate::output_sections::{Outputs, SymbolTable};
@@ -118,7 +118,8 @@ impl<'i, 'a> Image<'i, 'a> {
     /// Brings what some relocations will read into the cache.
     #[inline]
     pub fn warm(&self, rules: &FileRules<'_, '_>, relocations: &[Rela]) {
-        let (bindings, object) = (&self.plan.link.bindings.of_name, rules.object);
+        let bindings = &self.plan.link.bindings.of_name;
+        let object = rules.object;
         warm(relocations.iter().map(|relocation| {
             match rules.names.get(relocation.symbol().wrapping_sub(object.first_global)) {
                 Some(&name) => self.addresses[name] as u8 ^ bindings[name].version as u8,
@@ -140,14 +141,20 @@ impl<'i, 'a> Image<'i, 'a> {
 
     /// A symbol in a payload that was replaced has the size that its bytes have now.
     pub fn size_of(&self, symbol: SymbolId) -> u64 {
-        let (plan, section) = (self.plan, self.plan.rules().referent(symbol).section);
+        let plan = self.plan;
+        let section = self.plan.rules().referent(symbol).section;
         let (definition, size) = match symbol {
-            SymbolId::Global(name) => (plan.link.definition(name), Some(plan.link.size_of(name))),
-            SymbolId::Local(file, index) => (plan.link.files[file].object.symbols.get(index as usize), None),
+            SymbolId::Global(name) => (plan.link.definition(name), plan.link.size_of(name)),
+            SymbolId::Local(file, index) => {
+                let definition = plan.link.files[file].object.symbols.get(index as usize);
+                (definition, definition.map_or(0, Sym::size))
+            }
         };
-        let (start, size) = definition.map_or((0, 0), |it| (it.value(), size.unwrap_or(it.size())));
+        let Some(definition) = definition else { return 0 };
+        if !section.is_some() || !plan.sections[section].role.contains(Role::TAIL) {
+            return size;
+        }
         let locate = |offset| self.layout.locate(plan, section, offset).unwrap_or(0);
-        let is_in_tail = section.is_some() && plan.sections[section].role.contains(Role::TAIL);
-        if is_in_tail { locate(start.wrapping_add(size)).saturating_sub(locate(start)) } else { size }
+        locate(definition.value().wrapping_add(size)).saturating_sub(locate(definition.value()))
     }
 }

@@ -13,7 +13,6 @@ mod relr;
 mod segments;
 mod standard_symbols;
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashMap;
@@ -22,12 +21,12 @@ use rayon::prelude::*;
 
 pub(crate) use self::image::Image;
 pub(crate) use self::placement::Layout;
-use self::placement::{Extent, Value, page_size};
+use self::placement::{Extent, SyntheticExtent, Value, page_size};
 pub(crate) use self::segments::Segment;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, LE};
-use crate::base::ids::{OutputId, PerSection, SectionId};
-use crate::base::parallel::Traced;
+use crate::base::ids::{Id, OutputId, PerSection, SectionId};
+use crate::base::parallel::{Traced, defaults};
 use crate::output_sections::{Member, MemberSource, Outputs};
 use crate::plan::Plan;
 use crate::sections::Payload;
@@ -44,11 +43,11 @@ impl Layout {
         found: &mut Diagnostics,
     ) -> Result<Self> {
         let _span = tracing::info_span!("layout").entered();
-        let zeros = |count: usize| std::iter::repeat_with(AtomicU64::default).take(count).collect();
+
         let mut layout = Self {
             extents: vec![Extent::default(); outputs.list.len()].into(),
-            sections: PerSection(plan.sections.of_file.par_map(|_, file| zeros(file.sections.len()))),
-            tables: vec![(0, 0); Table::ALL.len()],
+            sections: PerSection(plan.sections.of_file.par_map(|_, file| defaults(file.sections.len()))),
+            tables: vec![SyntheticExtent::default(); Table::ALL.len()],
             pools: vec![0; plan.merged.pools.len()],
             moves: payloads.iter().map(|payload| (payload.id.0, payload.moves.clone())).collect(),
             provided: vec![Value::default(); plan.link.resolution.provided.len()],
@@ -64,39 +63,45 @@ impl Layout {
         }
         standard_symbols::place(plan, outputs, &mut layout);
         found.append(problems);
-        found.check().map(|()| layout)
+        found.check()?;
+        Ok(layout)
     }
 
-    /// Gives the problems of the last round, as those of earlier ones may come from addresses not yet known.
+    /// Assigns addresses until nothing moves. Gives the errors of the last round, as those of earlier ones may come from
+    /// addresses not yet known.
     fn settle(&mut self, plan: &Plan<'_>, outputs: &mut Outputs<'_>, loads_headers: bool) -> Result<Diagnostics> {
         let script = &plan.link.options.script;
-        let has_packed = outputs.of_table(Table::PackedRelocations).is_some();
-        let is_final_at_once =
-            !has_packed && script.commands.is_empty() && script.outputs.is_empty() && script.insertions.is_empty();
+        let has_relr = outputs.of_table(Table::PackedRelocations).is_some();
+        let has_script = !script.commands.is_empty() || !script.outputs.is_empty() || !script.insertions.is_empty();
         self.segments = segments::plan(plan, outputs, loads_headers)?;
         let mut culprit = String::new();
         for _ in 0..MAXIMUM_ROUNDS {
-            let before = (self.extents.to_vec(), self.provided.clone(), self.packed_relocations.len());
+            let old_extents = self.extents.to_vec();
+            let old_values = self.provided.clone();
+            let old_relr_words = self.packed_relocations.len();
             let problems = addresses::assign(plan, outputs, self)?;
             self.place_sections(plan, outputs);
             self.place_thread_data(outputs);
             standard_symbols::place(plan, outputs, self);
-            if has_packed {
-                // It never shrinks, or it could go back and forth for ever. An empty bitmap does nothing.
-                self.packed_relocations = relr::pack(plan, self);
-                self.packed_relocations.resize(self.packed_relocations.len().max(before.2), U64::new(LE, 1));
-                outputs.resize(Table::PackedRelocations, 8 * self.packed_relocations.len() as u64);
-            }
-            if is_final_at_once
-                || before == (self.extents.to_vec(), self.provided.clone(), self.packed_relocations.len())
-            {
+            if !has_relr && !has_script {
                 return Ok(problems);
             }
-            culprit = self.first_moved(plan, outputs, &before.0, &before.1).unwrap_or_default();
+            if has_relr {
+                let mut words = relr::pack(plan, self);
+                // It never shrinks, or it could go back and forth for ever. An empty bitmap does nothing.
+                words.resize(words.len().max(old_relr_words), U64::new(LE, 1));
+                outputs.resize(Table::PackedRelocations, 8 * words.len() as u64);
+                self.packed_relocations = words;
+            }
+            let moved = self.first_moved(plan, outputs, &old_extents, &old_values);
+            if moved.is_none() && self.packed_relocations.len() == old_relr_words {
+                return Ok(problems);
+            }
+            culprit = moved.unwrap_or_default();
         }
         Err(Diagnostics::error(format!(
             "address assignment did not converge in {MAXIMUM_ROUNDS} rounds{culprit}\n\
-             >>> a script's values depend on each other in a circle"
+         >>> a script's values depend on each other in a circle"
         )))
     }
 
@@ -106,18 +111,17 @@ impl Layout {
         plan: &Plan<'_>,
         outputs: &Outputs<'_>,
         extents: &[Extent],
-        provided: &[Value],
+        values: &[Value],
     ) -> Option<String> {
-        if let Some(index) = provided.iter().zip(&self.provided).position(|(old, new)| old != new) {
-            return Some(format!(
-                ": symbol {} keeps changing",
-                plan.link.spell_global(plan.link.resolution.provided[index].0)
-            ));
+        if let Some(index) = values.iter().zip(&self.provided).position(|(old, new)| old != new) {
+            let (name, _) = plan.link.resolution.provided[index];
+            return Some(format!(": symbol {} keeps changing", plan.link.spell_global(name)));
         }
-        let (id, _) = self.extents.entries().zip(extents).find(|((_, new), old)| new != old)?.0;
+        let id = self.extents.ids().find(|&id| self.extents[id] != extents[id.index()])?;
         Some(format!(": section {} keeps moving", elf::show(&outputs.list[id].name)))
     }
 
+    /// Records the address of each input section.
     fn place_sections(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) {
         let runs = outputs.list.entries().flat_map(|(id, output)| output.runs().map(move |run| (id, run)));
         let runs: Vec<(OutputId, &[Member])> = runs.collect();
@@ -136,7 +140,9 @@ impl Layout {
                 self.sections[SectionId { file, index }].store(self.table(Table::Unwind).wrapping_add(offset), Relaxed);
             }
         }
-        plan.folded.iter().for_each(|(&section, &twin)| self.sections[section].store(self.section(twin), Relaxed));
+        for (&section, &twin) in &plan.folded {
+            self.sections[section].store(self.section(twin), Relaxed);
+        }
     }
 
     /// On x86-64 the block of thread-local data ends where the thread pointer points.
@@ -144,15 +150,19 @@ impl Layout {
         let blocks = outputs.allocated().filter(|&id| outputs.list[id].has(elf::SHF_TLS)).map(|id| self.extents[id]);
         let blocks: Vec<Extent> = blocks.collect();
         if let (Some(first), Some(last)) = (blocks.first(), blocks.last()) {
-            (self.tls_start, self.thread_pointer) = (first.address, elf::align_up(last.end(), first.alignment));
+            self.tls_start = first.address;
+            self.thread_pointer = elf::align_up(last.end(), first.alignment);
         }
     }
 }
 
 /// Gives the members that are replaced their new sizes and alignments.
-pub(crate) fn resize_members(outputs: &mut Outputs<'_>, payloads: &[Payload<'_>]) {
+fn resize_members(outputs: &mut Outputs<'_>, payloads: &[Payload<'_>]) {
+    if payloads.is_empty() {
+        return;
+    }
     let by_section: HashMap<SectionId, &Payload<'_>> = payloads.iter().map(|payload| (payload.id.0, payload)).collect();
-    for output in outputs.list.iter_mut().filter(|_| !payloads.is_empty()) {
+    for output in outputs.list.iter_mut() {
         let mut alignment = output.shape.alignment;
         for member in output.members_mut() {
             if let MemberSource::Payload(section) = member.source

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use object::U64;
 
 use super::segments::Segment;
-use crate::base::elf::{FileHeader64, LE, ProgramHeader64, SymbolFields};
+use crate::base::elf::{FileHeader64, LE, ProgramHeader64, Sym, SymbolFields};
 use crate::base::ids::{IdVec, OutputId, PerSection, SectionId, SymbolId};
 use crate::options::{Options, OutputKind};
 use crate::output_sections::Outputs;
@@ -21,8 +21,8 @@ pub(crate) struct Layout {
     pub extents: IdVec<OutputId, Extent>,
     /// The address of each input section; of its pool if it is merged.
     pub(super) sections: PerSection<AtomicU64>,
-    /// The address and size of each table, by its number.
-    pub(super) tables: Vec<(u64, u64)>,
+    /// Where each synthetic section is, by its number.
+    pub(super) tables: Vec<SyntheticExtent>,
     pub(super) pools: Vec<u64>,
     /// For each replaced payload, how its offsets move.
     pub(super) moves: HashMap<SectionId, Vec<(u64, u64)>>,
@@ -36,8 +36,8 @@ pub(crate) struct Layout {
     pub base: u64,
     pub tls_start: u64,
     pub thread_pointer: u64,
-    /// The origin, length and next free address of each region of `MEMORY`.
-    pub regions: Vec<[u64; 3]>,
+    /// Parallel to the regions of `MEMORY`.
+    pub regions: Vec<RegionUse>,
     pub section_headers_offset: u64,
     pub file_size: u64,
 }
@@ -52,6 +52,20 @@ pub(crate) struct Extent {
     pub alignment: u64,
     /// What fills the gaps between its members.
     pub filler: [u8; 4],
+}
+
+#[derive(Clone, Copy, Default)]
+pub(super) struct SyntheticExtent {
+    pub address: u64,
+    pub size: u64,
+}
+
+/// How far a region of `MEMORY` is filled.
+#[derive(Clone, Copy)]
+pub(crate) struct RegionUse {
+    pub origin: u64,
+    pub length: u64,
+    pub next_free: u64,
 }
 
 /// A number, and the section that it is an address in.
@@ -78,14 +92,14 @@ impl Layout {
         self.sections[section].load(Relaxed)
     }
 
-    /// 0 if the output has no such table.
+    /// 0 if the output has no such section.
     #[inline]
     pub fn table(&self, table: Table) -> u64 {
-        self.tables[table as usize].0
+        self.tables[table as usize].address
     }
 
     pub fn table_size(&self, table: Table) -> u64 {
-        self.tables[table as usize].1
+        self.tables[table as usize].size
     }
 
     #[inline]
@@ -114,6 +128,7 @@ impl Layout {
         !self.moves.is_empty()
     }
 
+    /// Where an offset in a tail section is, once a payload has replaced that section.
     fn moved(&self, section: SectionId, offset: u64) -> u64 {
         let moves = self.moves.get(&section).map_or(&[][..], Vec::as_slice);
         let before = moves[..moves.partition_point(|&(old, _)| old as i64 <= offset as i64)].last();
@@ -140,21 +155,19 @@ impl Layout {
                 _ => (link.bindings.of_name[name].section, link.definition(name)),
             },
         };
-        match definition.map_or(0, |definition| definition.value()) {
-            value if !section.is_some() => value,
-            value if plan.is_kept(section) => self.locate(plan, section, value).unwrap_or(0),
-            _ => 0,
+        let value = definition.map_or(0, Sym::value);
+        if !section.is_some() {
+            return value;
         }
+        if plan.is_kept(section) { self.locate(plan, section, value).unwrap_or(0) } else { 0 }
     }
 
     /// The distance from the lowest address to the highest, the tail apart.
     pub fn span(&self, outputs: &Outputs<'_>) -> u64 {
         let extents = || outputs.allocated().filter(|&id| Some(id) != outputs.tail).map(|id| &self.extents[id]);
-        extents()
-            .map(Extent::end)
-            .max()
-            .unwrap_or(0)
-            .saturating_sub(extents().map(|extent| extent.address).min().unwrap_or(0))
+        let lowest = extents().map(|extent| extent.address).min().unwrap_or(0);
+        let highest = extents().map(Extent::end).max().unwrap_or(0);
+        highest.saturating_sub(lowest)
     }
 
     /// The size of the ELF header and the program headers.

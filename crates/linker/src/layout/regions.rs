@@ -8,50 +8,67 @@ use crate::script::Region;
 
 impl Assigner<'_, '_> {
     pub(super) fn region_of(&mut self, output: &Output<'_>) -> Option<usize> {
-        let regions = &self.plan.link.options.script.regions;
+        // An orphan stays in the region of the section before it.
         let Some(rule) = output.rule else { return self.region };
-        let has = |letter: u8| match letter.to_ascii_lowercase() {
-            b'r' => !output.has(elf::SHF_WRITE),
-            b'w' => output.has(elf::SHF_WRITE),
-            b'x' => output.has(elf::SHF_EXECINSTR),
-            _ => true,
-        };
-        let fits = |region: &Region| {
-            let mut sides =
-                region.attributes.splitn(2, |&byte| byte == b'!').map(|letters| letters.iter().copied().any(has));
-            sides.next() == Some(true) && sides.next() != Some(true)
-        };
-        match &rule.region {
-            Some(name) => self.find_region(name),
-            None => regions.iter().position(fits).filter(|_| rule.address.is_none()),
+        if let Some(name) = &rule.region {
+            return self.find_region(name);
+        }
+        if rule.address.is_some() {
+            return None;
+        }
+        self.plan.link.options.script.regions.iter().position(|region| accepts(region, output))
+    }
+
+    /// Gives a section its load address, and takes its bytes from its regions.
+    pub(super) fn place_in_regions(&mut self, id: OutputId, region: Option<usize>) {
+        let output = &self.outputs.list[id];
+        let extent = self.layout.extents[id];
+        let load_region_name = output.rule.and_then(|rule| rule.load_region.as_ref());
+        let load_region =
+            load_region_name.and_then(|name| self.find_region(name)).filter(|&index| Some(index) != region);
+        if let Some(address) = output.rule.and_then(|rule| rule.load_address.as_ref()) {
+            self.load_shift = self.number(address).wrapping_sub(extent.address);
+        } else if let Some(index) = load_region {
+            self.load_shift =
+                align_up(self.layout.regions[index].next_free, extent.alignment).wrapping_sub(extent.address);
+        } else if region != self.region || output.rule.is_some_and(|rule| rule.address.is_some()) {
+            self.load_shift = 0;
+        }
+        self.layout.extents[id].load_address = extent.address.wrapping_add(self.load_shift);
+        self.region = region;
+        if let Some(index) = region {
+            self.fill_region(index, extent.end(), output);
+        }
+        if let Some(index) = load_region
+            && output.occupies_file()
+        {
+            self.fill_region(index, extent.end().wrapping_add(self.load_shift), output);
         }
     }
 
-    pub(super) fn place_in_regions(&mut self, id: OutputId, region: Option<usize>) {
-        let (output, extent) = (&self.outputs.list[id], self.layout.extents[id]);
-        let load_region =
-            output.rule.and_then(|rule| self.find_region(rule.load_region.as_ref()?)).filter(|&it| Some(it) != region);
-        self.load_shift = match (output.rule.and_then(|rule| rule.load_address.as_ref()), load_region) {
-            (Some(address), _) => self.number(address).wrapping_sub(extent.address),
-            (_, Some(region)) => {
-                align_up(self.layout.regions[region][2], extent.alignment).wrapping_sub(extent.address)
-            }
-            _ if region != self.region || output.rule.is_some_and(|rule| rule.address.is_some()) => 0,
-            _ => self.load_shift,
-        };
-        self.layout.extents[id].load_address = extent.address.wrapping_add(self.load_shift);
-        self.region = region;
-        let load_end = extent.end().wrapping_add(self.load_shift);
-        for (index, end) in [(region, extent.end()), (load_region.filter(|_| output.occupies_file()), load_end)] {
-            let Some(index) = index else { continue };
-            let [origin, length, next] = &mut self.layout.regions[index];
-            *next = end;
-            if let Some(excess @ 1..) = end.wrapping_sub(*origin).checked_sub(*length) {
-                let (name, region) = (show(&output.name), show(&self.plan.link.options.script.regions[index].names[0]));
-                self.problems.add_error(format!(
-                    "section '{name}' will not fit in region '{region}': overflowed by {excess} bytes"
-                ));
-            }
+    fn fill_region(&mut self, index: usize, end: u64, output: &Output<'_>) {
+        let region = &mut self.layout.regions[index];
+        region.next_free = end;
+        let excess = end.wrapping_sub(region.origin).saturating_sub(region.length);
+        if excess > 0 {
+            let name = show(&output.name);
+            let region = show(&self.plan.link.options.script.regions[index].names[0]);
+            self.problems
+                .add_error(format!("section '{name}' will not fit in region '{region}': overflowed by {excess} bytes"));
         }
     }
+}
+
+/// Whether a section has one of the attributes of a region such as `(rx!w)`, and none of those after the `!`.
+fn accepts(region: &Region, output: &Output<'_>) -> bool {
+    let has = |letter: &u8| match letter.to_ascii_lowercase() {
+        b'r' => !output.has(elf::SHF_WRITE),
+        b'w' => output.has(elf::SHF_WRITE),
+        b'x' => output.has(elf::SHF_EXECINSTR),
+        _ => true,
+    };
+    let mut sides = region.attributes.splitn(2, |&byte| byte == b'!');
+    let wanted = sides.next().unwrap_or_default();
+    let unwanted = sides.next().unwrap_or_default();
+    wanted.iter().any(has) && !unwanted.iter().any(has)
 }

@@ -43,29 +43,40 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &Outputs<'_>, loads_headers: bool) 
     if !options.script.segments.is_empty() {
         return from_script(options, outputs);
     }
-    let holding = |kind, id: Option<OutputId>| {
-        id.map(|id| Segment::new(kind, rights(options, &outputs.list[id], false), vec![id]))
-    };
-    let all_with = |is_in: &dyn Fn(&Output<'_>) -> bool| {
-        outputs.allocated().filter(|&id| is_in(&outputs.list[id])).collect::<Vec<_>>()
-    };
-    let (thread_data, relro) = (all_with(&|it| it.has(elf::SHF_TLS)), all_with(&|it| is_relro(it, options)));
+    let relro: Vec<OutputId> = outputs.allocated().filter(|&id| is_relro(&outputs.list[id], options)).collect();
+    let thread_data: Vec<OutputId> = outputs.allocated().filter(|&id| outputs.list[id].has(elf::SHF_TLS)).collect();
     check_contiguous(outputs, &relro, "relro")?;
     check_contiguous(outputs, &thread_data, "TLS")?;
-    let stack = match options.layout.stack {
-        Stack::NotExecutable => Some(PF_R | PF_W),
-        Stack::Executable => Some(PF_R | PF_W | PF_X),
-        Stack::Unstated => None,
-    };
-    let mut segments = Vec::from_iter(loads_headers.then(|| Segment::new(elf::PT_PHDR, PF_R, Vec::new())));
-    segments.extend(holding(elf::PT_INTERP, outputs.allocated().find(|&id| *outputs.list[id].name == *b".interp")));
+
+    let holding = |kind, id: OutputId| Segment::new(kind, rights(&outputs.list[id]), vec![id]);
+    let mut segments = Vec::new();
+    if loads_headers {
+        segments.push(Segment::new(elf::PT_PHDR, PF_R, Vec::new()));
+    }
+    if let Some(id) = outputs.allocated().find(|&id| *outputs.list[id].name == *b".interp") {
+        segments.push(holding(elf::PT_INTERP, id));
+    }
     segments.extend(loads(options, outputs, loads_headers));
-    segments.extend((!thread_data.is_empty()).then(|| Segment::new(elf::PT_TLS, PF_R, thread_data)));
-    segments.extend(holding(elf::PT_DYNAMIC, outputs.of_table(Table::Dynamic)));
-    segments.extend((!relro.is_empty()).then(|| Segment::new(elf::PT_GNU_RELRO, PF_R, relro)));
-    segments.extend(holding(elf::PT_GNU_EH_FRAME, outputs.of_table(Table::UnwindHeader)));
-    segments.extend(stack.map(|flags| Segment::new(elf::PT_GNU_STACK, flags, Vec::new())));
-    segments.extend(holding(elf::PT_GNU_PROPERTY, outputs.of_table(Table::Properties)));
+    if !thread_data.is_empty() {
+        segments.push(Segment::new(elf::PT_TLS, PF_R, thread_data));
+    }
+    if let Some(id) = outputs.of_table(Table::Dynamic) {
+        segments.push(holding(elf::PT_DYNAMIC, id));
+    }
+    if !relro.is_empty() {
+        segments.push(Segment::new(elf::PT_GNU_RELRO, PF_R, relro));
+    }
+    if let Some(id) = outputs.of_table(Table::UnwindHeader) {
+        segments.push(holding(elf::PT_GNU_EH_FRAME, id));
+    }
+    match options.layout.stack {
+        Stack::NotExecutable => segments.push(Segment::new(elf::PT_GNU_STACK, PF_R | PF_W, Vec::new())),
+        Stack::Executable => segments.push(Segment::new(elf::PT_GNU_STACK, PF_R | PF_W | PF_X, Vec::new())),
+        Stack::Unstated => {}
+    }
+    if let Some(id) = outputs.of_table(Table::Properties) {
+        segments.push(holding(elf::PT_GNU_PROPERTY, id));
+    }
     segments.extend(notes(outputs));
     if segments.len() > MAXIMUM_SEGMENTS {
         return Err(Diagnostics::error(format!("the output needs over {MAXIMUM_SEGMENTS} segments")));
@@ -73,13 +84,25 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &Outputs<'_>, loads_headers: bool) 
     Ok(segments)
 }
 
-fn rights(options: &Options, output: &Output<'_>, is_loaded: bool) -> ProgramFlags {
-    match (output.has(elf::SHF_WRITE), output.has(elf::SHF_EXECINSTR)) {
-        _ if is_loaded && options.layout.omagic => PF_R | PF_W | PF_X,
-        (true, true) => PF_R | PF_W | PF_X,
-        (true, false) => PF_R | PF_W,
-        (false, false) if !(is_loaded && options.layout.no_read_only_segment) => PF_R,
-        (false, _) => PF_R | PF_X,
+fn rights(output: &Output<'_>) -> ProgramFlags {
+    let mut flags = PF_R;
+    if output.has(elf::SHF_WRITE) {
+        flags |= PF_W;
+    }
+    if output.has(elf::SHF_EXECINSTR) {
+        flags |= PF_X;
+    }
+    flags
+}
+
+/// The rights of the `PT_LOAD` that holds a section, which options can widen.
+fn load_rights(options: &Options, output: &Output<'_>) -> ProgramFlags {
+    if options.layout.omagic {
+        PF_R | PF_W | PF_X
+    } else if options.layout.no_read_only_segment && !output.has(elf::SHF_WRITE) {
+        PF_R | PF_X
+    } else {
+        rights(output)
     }
 }
 
@@ -96,12 +119,14 @@ fn check_contiguous(outputs: &Outputs<'_>, members: &[OutputId], what: &str) -> 
 
 fn loads(options: &Options, outputs: &Outputs<'_>, loads_headers: bool) -> Vec<Segment> {
     let flags = if options.layout.no_read_only_segment { PF_R | PF_X } else { PF_R };
-    let mut loads = Vec::from_iter(
-        loads_headers.then(|| Segment { has_headers: true, ..Segment::new(elf::PT_LOAD, flags, Vec::new()) }),
-    );
+    let mut loads = Vec::new();
+    if loads_headers {
+        loads.push(Segment { has_headers: true, ..Segment::new(elf::PT_LOAD, flags, Vec::new()) });
+    }
     let mut before: Option<&Output<'_>> = None;
     for id in outputs.allocated() {
-        let (output, flags) = (&outputs.list[id], rights(options, &outputs.list[id], true));
+        let output = &outputs.list[id];
+        let flags = load_rights(options, &outputs.list[id]);
         let is_apart = Some(id) == outputs.tail
             || options.section_start(&output.name).is_some()
             || before.is_some_and(|before| must_part(options, before, output));
@@ -117,14 +142,15 @@ fn loads(options: &Options, outputs: &Outputs<'_>, loads_headers: bool) -> Vec<S
 
 /// Whether two neighbours with the same rights still need a segment each.
 fn must_part(options: &Options, before: &Output<'_>, output: &Output<'_>) -> bool {
-    let is_moved = output.rule.is_some_and(|rule| {
-        let regions = |rule: &'_ OutputRule| (rule.region.clone(), rule.load_region.clone());
-        rule.address.is_some()
-            || rule.load_address.is_some()
-            || before.rule.is_some_and(|before| regions(before) != regions(rule))
-    });
+    if let Some(rule) = output.rule {
+        let changes_region =
+            |before: &OutputRule| before.region != rule.region || before.load_region != rule.load_region;
+        if rule.address.is_some() || rule.load_address.is_some() || before.rule.is_some_and(changes_region) {
+            return true;
+        }
+    }
     let follows_zeros = !before.occupies_file() && !before.has(elf::SHF_TLS) && output.occupies_file();
-    is_moved || follows_zeros || (is_relro(before, options) && !is_relro(output, options))
+    follows_zeros || (is_relro(before, options) && !is_relro(output, options))
 }
 
 fn is_empty(output: &Output<'_>) -> bool {
@@ -151,14 +177,18 @@ fn from_script(options: &Options, outputs: &Outputs<'_>) -> Result<Vec<Segment>>
         rules.iter().find(|rule| rule.kind == elf::PT_LOAD).map_or(&[][..], |rule| std::slice::from_ref(&rule.name));
     for id in outputs.allocated() {
         let output = &outputs.list[id];
-        names = output.rule.map(|rule| &rule.segments[..]).filter(|own| !own.is_empty()).unwrap_or(names);
+        if let Some(rule) = output.rule
+            && !rule.segments.is_empty()
+        {
+            names = &rule.segments;
+        }
         for name in names.iter().filter(|name| *name != b"NONE") {
             let index = rules.iter().position(|rule| rule.name == *name).ok_or_else(|| {
                 let location = output.rule.map_or("", |rule| &rule.location);
                 Diagnostics::error(format!("{location}: program header '{}' is not listed in PHDRS", show(name)))
             })?;
             segments[index].outputs.push(id);
-            segments[index].flags |= rights(options, output, false);
+            segments[index].flags |= rights(output);
         }
     }
     Ok(segments)

@@ -5,29 +5,39 @@ use crate::base::ids::{SectionId, SymbolId};
 use crate::plan::Plan;
 use crate::sections::Role;
 
+/// A symbol in a section that is kept.
+pub(super) struct DefinedSymbol<'p> {
+    pub id: SymbolId,
+    pub section: SectionId,
+    pub size: u64,
+    pub name: &'p [u8],
+}
+
 /// Every section that could be placed, in link order.
 pub(super) fn placed<'p>(plan: &'p Plan<'_>) -> impl Iterator<Item = SectionId> + 'p {
     let in_file = |&file| (0..plan.sections.of_file[file].sections.len()).map(move |index| SectionId::new(file, index));
-    plan.link
-        .resolution
-        .objects
-        .iter()
-        .flat_map(in_file)
-        .filter(|&section| plan.sections[section].role.contains(Role::PLACED))
+    let all = plan.link.resolution.objects.iter().flat_map(in_file);
+    all.filter(|&section| plan.sections[section].role.contains(Role::PLACED))
 }
 
-/// The symbols in sections that are kept, in link order, each with its section, size and name.
-pub(super) fn defined_symbols<'p>(plan: &'p Plan<'_>) -> impl Iterator<Item = (SectionId, SymbolId, u64, &'p [u8])> {
-    plan.link.resolution.objects.iter().filter(|&&file| !plan.sections.of_file[file].sections.is_empty()).flat_map(
-        move |&file| {
-            let rules = plan.rules().in_file(file);
-            rules.object.symbols.iter().enumerate().filter_map(move |(index, symbol)| {
-                let (section, referent) =
-                    (SectionId::new(file, rules.object.section_of(index, symbol)), rules.referent(index)?);
-                let is_own = section.is_some() && referent.section == section && symbol.kind() != elf::STT_SECTION;
-                (is_own && plan.is_kept(section))
-                    .then(|| (section, referent.symbol, symbol.size(), rules.object.symbol_name(symbol)))
-            })
-        },
-    )
+/// In link order.
+pub(super) fn defined_symbols<'p>(plan: &'p Plan<'_>) -> Vec<DefinedSymbol<'p>> {
+    let mut symbols = Vec::new();
+    for &file in &plan.link.resolution.objects {
+        // A `--just-symbols` file gives no sections.
+        if plan.sections.of_file[file].sections.is_empty() {
+            continue;
+        }
+        let rules = plan.rules().in_file(file);
+        for (index, symbol) in rules.object.symbols.iter().enumerate() {
+            let section = SectionId::new(file, rules.object.section_of(index, symbol));
+            let Some(referent) = rules.referent(index) else { continue };
+            let is_own = section.is_some() && referent.section == section && symbol.kind() != elf::STT_SECTION;
+            if is_own && plan.is_kept(section) {
+                let name = rules.object.symbol_name(symbol);
+                symbols.push(DefinedSymbol { id: referent.symbol, section, size: symbol.size(), name });
+            }
+        }
+    }
+    symbols
 }

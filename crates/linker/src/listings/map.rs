@@ -4,7 +4,7 @@ use std::fmt::{Result, Write};
 
 use hashbrown::HashMap;
 
-use super::live::defined_symbols;
+use super::live::{DefinedSymbol, defined_symbols};
 use crate::base::elf::show;
 use crate::base::ids::{SectionId, SymbolId};
 use crate::layout::Image;
@@ -16,20 +16,29 @@ pub(super) fn write(image: &Image<'_, '_>, out: &mut String) -> Result {
     MapWriter { image, symbols: symbols_by_section(image), out }.write()
 }
 
-/// An address, a size and a name.
-type MapSymbol = (u64, u64, String);
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct MapSymbol {
+    address: u64,
+    size: u64,
+    name: String,
+}
 
 fn symbols_by_section(image: &Image<'_, '_>) -> HashMap<SectionId, Vec<MapSymbol>> {
-    let (plan, mut all) = (image.plan, HashMap::<_, Vec<MapSymbol>>::new());
-    for (section, id, size, name) in defined_symbols(plan) {
+    let plan = image.plan;
+    let mut all = HashMap::<_, Vec<MapSymbol>>::new();
+    for DefinedSymbol { id, section, size, name } in defined_symbols(plan) {
         let place = if plan.sections[section].role.contains(Role::MERGED) {
-            plan.merged.pools[plan.merged.pieces(section.file, plan.sections[section].detail).pool as usize].first
+            let pool = plan.merged.pieces(section.file, plan.sections[section].detail).pool;
+            plan.merged.pools[pool as usize].first
         } else {
             plan.folded.get(&section).copied().unwrap_or(section)
         };
-        all.entry(place).or_default().push((image.defined_address(id), size, plan.link.spell(name)));
+        let symbol = MapSymbol { address: image.defined_address(id), size, name: plan.link.spell(name) };
+        all.entry(place).or_default().push(symbol);
     }
-    all.values_mut().for_each(|symbols| symbols.sort_by_key(|symbol| symbol.0));
+    for symbols in all.values_mut() {
+        symbols.sort_by_key(|symbol| symbol.address);
+    }
     all
 }
 
@@ -51,14 +60,17 @@ impl MapWriter<'_, '_, '_> {
                     continue;
                 }
             };
-            let (output, extent) = (&self.image.outputs.list[id], self.image.layout.extents[id]);
+            let output = &self.image.outputs.list[id];
+            let extent = self.image.layout.extents[id];
             let shift = extent.load_address.wrapping_sub(extent.address);
             self.line([extent.address, shift, extent.size, extent.alignment], 0, &show(&output.name))?;
             for item in &output.items {
                 match item {
                     Item::Command(command) => self.command(command, 1)?,
                     Item::Members(members) => {
-                        members.iter().try_for_each(|member| self.member(member, extent.address, shift))?
+                        for member in members {
+                            self.member(member, extent.address, shift)?;
+                        }
                     }
                 }
             }
@@ -66,8 +78,10 @@ impl MapWriter<'_, '_, '_> {
         Ok(())
     }
 
+    /// `shift` is the load address less the address.
     fn line(&mut self, [address, shift, size, alignment]: [u64; 4], depth: usize, text: &str) -> Result {
-        let (load_address, indent) = (address.wrapping_add(shift), 8 * depth);
+        let load_address = address.wrapping_add(shift);
+        let indent = 8 * depth;
         writeln!(self.out, "{address:16x} {load_address:16x} {size:8x} {alignment:5} {:indent$}{text}", "")
     }
 
@@ -80,7 +94,8 @@ impl MapWriter<'_, '_, '_> {
     }
 
     fn member(&mut self, member: &Member, start: u64, shift: u64) -> Result {
-        let (plan, link) = (self.image.plan, self.image.plan.link);
+        let plan = self.image.plan;
+        let link = self.image.plan.link;
         let (text, size) = match member.source {
             MemberSource::Section(section) | MemberSource::Payload(section) => (link.describe(section), member.size),
             MemberSource::Pool(pool) => {
@@ -97,18 +112,21 @@ impl MapWriter<'_, '_, '_> {
         let mut symbols =
             member.source.section(plan).and_then(|section| self.symbols.remove(&section)).unwrap_or_default();
         if let MemberSource::Table(table, _) = member.source {
-            let reserved =
-                plan.tables.reserved.places.iter().filter(|(_, place)| place.section == table).map(|(&name, _)| name);
-            let describe = |name| {
-                (
-                    self.image.address_of(SymbolId::Global(name)),
-                    self.image.size_of(SymbolId::Global(name)),
-                    link.spell_global(name),
-                )
-            };
-            symbols.extend(reserved.map(describe));
+            for (&name, place) in &plan.tables.reserved.places {
+                if place.section == table {
+                    let id = SymbolId::Global(name);
+                    symbols.push(MapSymbol {
+                        address: self.image.address_of(id),
+                        size: self.image.size_of(id),
+                        name: link.spell_global(name),
+                    });
+                }
+            }
             symbols.sort();
         }
-        symbols.into_iter().try_for_each(|(address, size, name)| self.line([address, shift, size, 1], 2, &name))
+        for MapSymbol { address, size, name } in symbols {
+            self.line([address, shift, size, 1], 2, &name)?;
+        }
+        Ok(())
     }
 }

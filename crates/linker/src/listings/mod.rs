@@ -1,5 +1,5 @@
-//! The listings that need a plan or a layout: `-Map`, `--print-gc-sections`, `--print-icf-sections`, `--why-live` and
-//! `--print-memory-usage`.
+//! The listings that options ask for. `symbols` has those that resolution alone can give; the others need a plan or a
+//! layout: `-Map`, `--print-gc-sections`, `--print-icf-sections`, `--why-live` and `--print-memory-usage`.
 
 mod live;
 mod map;
@@ -17,9 +17,10 @@ use crate::layout::Image;
 use crate::plan::Plan;
 
 pub(crate) fn list(image: &Image<'_, '_>, report: &mut Report) -> Result {
-    let (plan, listings) = (image.plan, &image.plan.link.options.listings);
+    let plan = image.plan;
+    let listings = &image.plan.link.options.listings;
     plan.link.list(report)?;
-    if listings.collected {
+    if listings.collected && plan.link.options.sections.gc {
         collected(plan, &mut report.collected)?;
     }
     if listings.folded {
@@ -38,36 +39,45 @@ pub(crate) fn list(image: &Image<'_, '_>, report: &mut Report) -> Result {
 }
 
 fn collected(plan: &Plan<'_>, out: &mut String) -> Result {
-    let mut gone = placed(plan).filter(|&section| plan.link.options.sections.gc && !plan.is_kept(section));
-    gone.try_for_each(|section| writeln!(out, "removing unused section {}", plan.link.describe(section)))
+    for section in placed(plan).filter(|&section| !plan.is_kept(section)) {
+        writeln!(out, "removing unused section {}", plan.link.describe(section))?;
+    }
+    Ok(())
 }
 
 fn folded(plan: &Plan<'_>, out: &mut String) -> Result {
     let mut classes: BTreeMap<SectionId, Vec<SectionId>> = BTreeMap::new();
-    placed(plan)
-        .filter_map(|section| Some((section, *plan.folded.get(&section)?)))
-        .for_each(|(section, twin)| classes.entry(twin).or_default().push(section));
+    for section in placed(plan) {
+        if let Some(&kept) = plan.folded.get(&section) {
+            classes.entry(kept).or_default().push(section);
+        }
+    }
     for (kept, others) in classes {
         writeln!(out, "selected section {}", plan.link.describe(kept))?;
-        others
-            .into_iter()
-            .try_for_each(|other| writeln!(out, "  removing identical section {}", plan.link.describe(other)))?;
+        for other in others {
+            writeln!(out, "  removing identical section {}", plan.link.describe(other))?;
+        }
     }
     Ok(())
 }
 
 fn memory_usage(image: &Image<'_, '_>, out: &mut String) -> Result {
     writeln!(out, "Memory region         Used Size  Region Size  %age Used")?;
-    for (region, &[origin, length, next]) in image.plan.link.options.script.regions.iter().zip(&image.layout.regions) {
-        let (name, used) = (show(&region.names[0]), next.wrapping_sub(origin));
-        let amount = |bytes: u64| {
-            let unit = [(30, "GB"), (20, "MB"), (10, "KB")]
-                .into_iter()
-                .find(|&(bits, _)| bytes != 0 && bytes.trailing_zeros() >= bits);
-            unit.map_or_else(|| format!("{bytes} B"), |(bits, unit)| format!("{} {unit}", bytes >> bits))
-        };
-        let share = 100.0 * used as f64 / length.max(1) as f64;
-        writeln!(out, "{name:>16}: {:>13} {:>12} {share:>9.2}%", amount(used), amount(length))?;
+    for (region, usage) in image.plan.link.options.script.regions.iter().zip(&image.layout.regions) {
+        let name = show(&region.names[0]);
+        let used = usage.next_free.wrapping_sub(usage.origin);
+        let share = 100.0 * used as f64 / usage.length.max(1) as f64;
+        writeln!(out, "{name:>16}: {:>13} {:>12} {share:>9.2}%", exact_amount(used), exact_amount(usage.length))?;
     }
     Ok(())
+}
+
+/// A size in the largest unit that divides it.
+fn exact_amount(bytes: u64) -> String {
+    for (unit, name) in [(1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "KB")] {
+        if bytes != 0 && bytes.is_multiple_of(unit) {
+            return format!("{} {name}", bytes / unit);
+        }
+    }
+    format!("{bytes} B")
 }

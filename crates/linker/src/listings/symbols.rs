@@ -29,7 +29,9 @@ impl Resolved<'_> {
     fn list_inputs(&self, report: &mut Report) -> std::fmt::Result {
         let listings = &self.options.listings;
         if listings.trace_files {
-            self.loaded_files().try_for_each(|file| writeln!(report.messages, "{}", self.files[file].input.name))?;
+            for file in self.loaded_files() {
+                writeln!(report.messages, "{}", self.files[file].input.name)?;
+            }
         }
         self.trace_symbols(&mut report.messages)?;
         if listings.why_extract {
@@ -47,11 +49,16 @@ impl Resolved<'_> {
 
     fn trace_symbols(&self, out: &mut String) -> std::fmt::Result {
         let traced: Vec<NameId> =
-            self.options.listings.trace_symbols.iter().filter_map(|it| self.names.find(it)).collect();
-        for &id in self.resolution.order.iter().filter(|_| !traced.is_empty()) {
+            self.options.listings.trace_symbols.iter().filter_map(|name| self.names.find(name)).collect();
+        if traced.is_empty() {
+            return Ok(());
+        }
+        for &id in &self.resolution.order {
             let file = &self.files[id];
-            for (global, name) in file.globals.iter().zip(&self.names.of_file[id]).filter(|(_, it)| traced.contains(it))
-            {
+            for (global, name) in file.globals.iter().zip(&self.names.of_file[id]) {
+                if !traced.contains(name) {
+                    continue;
+                }
                 let what = match (global.class, self.resolution.is_loaded[id]) {
                     (class, false) if class.is_definition() && file.library().is_none() => "lazy definition of",
                     (Class::Mention | Class::OldVersion, _) | (_, false) => continue,
@@ -70,7 +77,8 @@ impl Resolved<'_> {
         out.push_str("reference\textracted\tsymbol\n");
         for event in &self.resolution.events {
             if let Event::Extracted { member, name, by, .. } = *event {
-                let (by, member) = (&self.files[by].input.name, &self.files[member].input.name);
+                let by = &self.files[by].input.name;
+                let member = &self.files[member].input.name;
                 writeln!(out, "{by}\t{member}\t{}", self.spell_global(name))?;
             }
         }

@@ -3,7 +3,7 @@
 use super::list::Outputs;
 use super::section::{BinContents, Item, Member, MemberSource, Output, Position, Relation};
 use crate::base::diagnostics::{Diagnostics, Policy};
-use crate::base::elf::{self, HeaderFields, SectionFlags, show};
+use crate::base::elf::{self, HeaderFields, show};
 use crate::base::ids::{BinId, Id, IdVec, OutputId, SectionId};
 use crate::plan::Plan;
 use crate::script::{Command, OutputRule};
@@ -20,10 +20,14 @@ impl<'a> Outputs<'a> {
     ) {
         let blank = Shape { kind: elf::SHT_PROGBITS, flags: elf::SHF_ALLOC, alignment: 1, entry_size: 0 };
         let id = self.list.add(Output { rule: Some(rule), ..Output::new(&rule.name[..], blank) });
-        for command in rule.commands.iter().filter(|_| !rule.is_discard()) {
+        if rule.is_discard() {
+            return;
+        }
+        for command in &rule.commands {
             match command {
                 Command::Inputs(index) => {
-                    self.fill(id, BinId::new(*index), std::mem::take(&mut bins[BinId::new(*index)]))
+                    let bin = BinId::new(*index);
+                    self.fill(id, bin, std::mem::take(&mut bins[bin]));
                 }
                 Command::Data(width, value) => {
                     let member = Member::new(MemberSource::Data(self.data.len() as u32), (*width).into(), 1);
@@ -32,14 +36,16 @@ impl<'a> Outputs<'a> {
                     self.list[id].is_present = true;
                 }
                 _ => {
-                    let assignments = &plan.link.options.script.assignments;
-                    self.list[id].is_present |=
-                        matches!(command, Command::Assign(index) if assignments[*index].is_to_dot());
+                    if let Command::Assign(index) = command
+                        && plan.link.options.script.assignments[*index].is_to_dot()
+                    {
+                        self.list[id].is_present = true;
+                    }
                     self.list[id].items.push(Item::Command(command));
                 }
             }
         }
-        if !rule.is_discard() && self.named(&rule.name).is_none_or(|earlier| !self.list[earlier].is_present) {
+        if self.named(&rule.name).is_none_or(|earlier| !self.list[earlier].is_present) {
             self.by_name.insert(&rule.name, id);
         }
     }
@@ -59,15 +65,15 @@ impl<'a> Outputs<'a> {
             let (Bin::Named(name, distinction), Some(shape)) = (bin, contents.shape) else { continue };
             if options.script.has_sections && options.checks.orphans != Policy::Ignore {
                 for section in contents.runs.iter().flatten().filter_map(|member| member.source.section(plan)) {
-                    found.add(
-                        options.checks.orphans,
-                        format!("{} is being placed in '{}'", plan.link.describe(section), show(name)),
-                    );
+                    let message = format!("{} is being placed in '{}'", plan.link.describe(section), show(name));
+                    found.add(options.checks.orphans, message);
                 }
             }
-            let described =
-                self.named(name).filter(|&output| self.list[output].rule.is_some() && distinction == Distinction::None);
-            let output = described.unwrap_or_else(|| self.list.add(Output::new(name, shape)));
+            // An orphan joins a script's section of its name.
+            let output = match self.named(name) {
+                Some(output) if self.list[output].rule.is_some() && distinction == Distinction::None => output,
+                _ => self.list.add(Output::new(name, shape)),
+            };
             self.by_name.entry(name).or_insert(output);
             self.fill(output, id, contents);
         }
@@ -79,25 +85,20 @@ impl<'a> Outputs<'a> {
         let keeps_groups = options.is_relocatable() && !options.sections.force_group_allocation;
         let mut inherited = elf::SHF_ALLOC;
         for output in self.list.iter_mut() {
-            let followed = |member: &Member| {
-                let MemberSource::Section(section) = member.source else { return None };
-                let header = plan.link.header(section);
-                header.has(elf::SHF_LINK_ORDER).then(|| SectionId::new(section.file, header.link()))
-            };
-            let first = output.members().next().map(|member| member.source);
-            let leader = output.has(elf::SHF_LINK_ORDER).then(|| output.members().find_map(followed)).flatten();
-            output.relation = match first {
-                Some(MemberSource::Table(table, _)) => Relation::Table(table),
-                _ => leader.map_or(Relation::None, Relation::Follows),
-            };
+            output.relation = relation_of(plan, output);
             let shape = &mut output.shape;
             if output.position == Position::Nowhere {
                 // Like its neighbour, so that it starts no segment of its own.
                 shape.flags = inherited;
             }
             inherited = shape.flags & (elf::SHF_ALLOC | elf::SHF_WRITE);
-            shape.flags.remove(if options.is_relocatable() { SectionFlags(0) } else { elf::SHF_GNU_RETAIN });
-            shape.flags.remove(if keeps_groups { elf::SHF_COMPRESSED } else { elf::SHF_COMPRESSED | elf::SHF_GROUP });
+            shape.flags.remove(elf::SHF_COMPRESSED);
+            if !options.is_relocatable() {
+                shape.flags.remove(elf::SHF_GNU_RETAIN);
+            }
+            if !keeps_groups {
+                shape.flags.remove(elf::SHF_GROUP);
+            }
             match &output.name[..] {
                 b".init_array" => shape.kind = elf::SHT_INIT_ARRAY,
                 b".fini_array" => shape.kind = elf::SHT_FINI_ARRAY,
@@ -105,8 +106,28 @@ impl<'a> Outputs<'a> {
             }
             if let Some(rule) = output.rule {
                 shape.kind = rule.kind.unwrap_or(shape.kind);
-                shape.flags.remove(if rule.is_unallocated { elf::SHF_ALLOC } else { SectionFlags(0) });
+                if rule.is_unallocated {
+                    shape.flags.remove(elf::SHF_ALLOC);
+                }
             }
         }
     }
+}
+
+fn relation_of(plan: &Plan<'_>, output: &Output<'_>) -> Relation {
+    if let Some(first) = output.members().next()
+        && let MemberSource::Table(table, _) = first.source
+    {
+        return Relation::Table(table);
+    }
+    if output.has(elf::SHF_LINK_ORDER) {
+        for member in output.members() {
+            if let MemberSource::Section(section) = member.source
+                && plan.link.header(section).has(elf::SHF_LINK_ORDER)
+            {
+                return Relation::Follows(SectionId::new(section.file, plan.link.header(section).link()));
+            }
+        }
+    }
+    Relation::None
 }

@@ -1,4 +1,4 @@
-//! Collects the live sections of each bin in link order, and after them the linker's own tables.
+//! Collects the live sections of each bin in link order, and after them the synthetic sections.
 
 use std::ops::Range;
 
@@ -16,6 +16,7 @@ use crate::synthetic::{Shape, Table};
 
 /// Members of one bin that one task found.
 struct Run {
+    bin: BinId,
     members: Vec<Member>,
     shape: Shape,
     position: Position,
@@ -32,36 +33,44 @@ impl BinContents {
 pub(super) fn run(plan: &Plan<'_>, found: &mut Diagnostics) -> IdVec<BinId, BinContents> {
     let objects = &plan.link.resolution.objects;
     let tasks = runs_by_weight(objects.len(), 1 << 15, |index| plan.sections.of_file[objects[index]].sections.len());
-    let from_inputs: Vec<Vec<(BinId, Run)>> =
-        tasks.into_par_iter().map(|positions| from_objects(plan, positions)).collect();
-    let from_tables: Vec<_> =
-        Table::ALL.iter().filter_map(|&table| Some((table, from_table(plan, table, found)?))).collect();
+    let from_inputs: Vec<Vec<Run>> = tasks.into_par_iter().map(|positions| from_objects(plan, positions)).collect();
+    let mut from_synthetic = Vec::new();
+    for &table in Table::ALL {
+        if let Some(run) = from_table(plan, table, found) {
+            from_synthetic.push((table, run));
+        }
+    }
+    // Synthetic sections can add bins, so the list is taken only now.
     let mut bins: IdVec<BinId, BinContents> =
         plan.sections.bins.list().iter().map(|_| BinContents::default()).collect();
-    from_inputs.into_iter().flatten().for_each(|(bin, run)| bins[bin].add(run));
-    for (table, (bin, run)) in from_tables {
-        bins[bin].add(run);
-        bins[bin].tables.push(table);
+    for run in from_inputs.into_iter().flatten() {
+        bins[run.bin].add(run);
+    }
+    for (table, run) in from_synthetic {
+        bins[run.bin].tables.push(table);
+        bins[run.bin].add(run);
     }
     bins
 }
 
-fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<(BinId, Run)> {
+fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<Run> {
     let _span = task();
-    let (mut runs, mut index_of_bin) = (Vec::<(BinId, Run)>::new(), HashMap::new());
+    let mut runs = Vec::new();
+    let mut index_of_bin = HashMap::new();
     for position in positions {
         let file = plan.link.resolution.objects[position];
         let sections = plan.sections.of_file[file].sections.iter().zip(plan.marks.live_in(file));
-        for (index, (section, _)) in sections.enumerate().filter(|(_, (_, is_live))| *is_live) {
+        for (index, (section, is_live)) in sections.enumerate() {
+            if !is_live {
+                continue;
+            }
             let Some((member, shape)) = member(plan, SectionId::new(file, index), section.role) else { continue };
             let run = *index_of_bin.entry(section.bin).or_insert_with(|| {
-                runs.push((
-                    section.bin,
-                    Run { members: Vec::new(), shape, position: Position::Input(position, index) },
-                ));
+                let position = Position::Input(position, index);
+                runs.push(Run { bin: section.bin, members: Vec::new(), shape, position });
                 runs.len() - 1
             });
-            let run = &mut runs[run].1;
+            let run = &mut runs[run];
             run.members.push(member);
             run.shape = run.shape.join(shape);
         }
@@ -71,7 +80,8 @@ fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<(BinId, Run)> {
 
 #[inline]
 fn member(plan: &Plan<'_>, id: SectionId, role: Role) -> Option<(Member, Shape)> {
-    let (object, header) = (&plan.link.files[id.file].object, plan.link.header(id));
+    let object = &plan.link.files[id.file].object;
+    let header = plan.link.header(id);
     let (size, alignment) = object.extent(header);
     let flags = if role.contains(Role::WRITABLE) { header.flags() | elf::SHF_WRITE } else { header.flags() };
     let shape = Shape { kind: header.kind(), flags, alignment, entry_size: header.entry_size() };
@@ -79,28 +89,35 @@ fn member(plan: &Plan<'_>, id: SectionId, role: Role) -> Option<(Member, Shape)>
         (MemberSource::Section(id), size)
     } else if role.contains(Role::MERGED) {
         let number = plan.merged.pieces(id.file, plan.sections[id].detail).pool;
-        let pool = Some(&plan.merged.pools[number as usize]).filter(|pool| pool.first == id)?;
+        let pool = &plan.merged.pools[number as usize];
+        if pool.first != id {
+            return None;
+        }
         (MemberSource::Pool(number), pool.size)
     } else if role.contains(Role::TAIL) {
         (MemberSource::Payload(id), size)
     } else if role.contains(Role::REVERSED) {
-        (
-            MemberSource::Section(id),
-            8 * plan.sections.of_file[id.file].relocations(object, id.index as usize).len() as u64,
-        )
+        let pointers = plan.sections.of_file[id.file].relocations(object, id.index as usize).len();
+        (MemberSource::Section(id), 8 * pointers as u64)
     } else if plan.link.options.is_relocatable() {
         (MemberSource::Section(id), size)
     } else {
+        // The records of an `.eh_frame` go to the synthetic one.
         return None;
     };
     Some((Member::new(source, size, alignment), shape))
 }
 
-fn from_table(plan: &Plan<'_>, table: Table, found: &mut Diagnostics) -> Option<(BinId, Run)> {
-    let sizes = Some(plan.tables.part_sizes(table, plan.link)).filter(|sizes| !sizes.is_empty())?;
+fn from_table(plan: &Plan<'_>, table: Table, found: &mut Diagnostics) -> Option<Run> {
+    let sizes = plan.tables.part_sizes(table, plan.link);
+    if sizes.is_empty() {
+        return None;
+    }
     let name = table.name(plan.link.options);
     let mut shape = table.shape(plan.link.options);
-    shape.alignment = plan.tables.reserved.extent(table).map_or(shape.alignment, |extent| extent.alignment);
+    if let Some(extent) = plan.tables.reserved.extent(table) {
+        shape.alignment = extent.alignment;
+    }
     let known_as = if table == Table::Commons { b"COMMON" } else { name };
     let Some(bin) = plan.sections.bins.for_table(known_as, name, shape.flags.without(elf::SHF_INFO_LINK)) else {
         if !table.is_optional() {
@@ -108,7 +125,10 @@ fn from_table(plan: &Plan<'_>, table: Table, found: &mut Diagnostics) -> Option<
         }
         return None;
     };
-    let member =
-        |(part, size)| Member::new(MemberSource::Table(table, part), size, if part == 0 { shape.alignment } else { 1 });
-    Some((bin, Run { members: (0..).zip(sizes).map(member).collect(), shape, position: Position::Table(table) }))
+    let mut members = Vec::new();
+    for (part, size) in (0..).zip(sizes) {
+        let alignment = if part == 0 { shape.alignment } else { 1 };
+        members.push(Member::new(MemberSource::Table(table, part), size, alignment));
+    }
+    Some(Run { bin, members, shape, position: Position::Table(table) })
 }

@@ -2,12 +2,13 @@
 
 use hashbrown::HashMap;
 
-use super::section::{Item, Member, MemberSource, Output, Relation, Step};
+use super::section::{Member, MemberSource, Output, Relation, Step};
 use crate::base::ids::{BinId, IdVec, OutputId, SectionId};
 use crate::plan::Plan;
 use crate::script::Expression;
 use crate::synthetic::Table;
 
+#[derive(Default)]
 pub(crate) struct Outputs<'a> {
     pub list: IdVec<OutputId, Output<'a>>,
     /// The order of layout, and of the section headers.
@@ -46,37 +47,31 @@ impl<'a> Outputs<'a> {
 
     /// The sections that are present.
     pub fn in_order(&self) -> impl DoubleEndedIterator<Item = OutputId> {
-        let all = self.steps.iter().filter_map(|step| if let Step::Output(id) = step { Some(*id) } else { None });
-        all.filter(|&id| self.list[id].is_present)
+        self.steps.iter().filter_map(Step::output).filter(|&id| self.list[id].is_present)
     }
 
     pub fn allocated(&self) -> impl DoubleEndedIterator<Item = OutputId> {
         self.in_order().filter(|&id| self.list[id].is_allocated())
     }
 
-    /// Sets the size of a table that has one part.
+    /// Sets the size of a synthetic section that has one part.
     pub fn resize(&mut self, table: Table, size: u64) {
         if let Some(output) = self.of_table(table) {
-            self.list[output]
-                .members_mut()
-                .filter(|member| member.source == MemberSource::Table(table, 0))
-                .for_each(|it| it.size = size);
+            for member in self.list[output].members_mut() {
+                if member.source == MemberSource::Table(table, 0) {
+                    member.size = size;
+                }
+            }
         }
     }
 
-    /// Makes an output section of one table, without a place in the order.
+    /// Makes an output section of one synthetic section, without a place in the order.
     pub(super) fn add_table(&mut self, plan: &Plan<'a>, table: Table, sizes: Vec<u64>) -> OutputId {
         let name = table.name(plan.link.options);
         let shape = table.shape(plan.link.options);
         let members =
             (0..).zip(sizes).map(|(part, size)| Member::new(MemberSource::Table(table, part), size, 1)).collect();
-        let items = vec![Item::Members(members)];
-        let id = self.list.add(Output {
-            items,
-            relation: Relation::Table(table),
-            is_present: true,
-            ..Output::new(name, shape)
-        });
+        let id = self.list.add(Output::new(name, shape).with_members(members, Relation::Table(table)));
         self.of_table.insert(table, id);
         id
     }

@@ -10,8 +10,6 @@ mod section;
 mod sort;
 mod symtab;
 
-use hashbrown::HashMap;
-
 pub(crate) use self::dynamic::{DynamicValue, dynamic_entries};
 pub(crate) use self::list::Outputs;
 pub(crate) use self::order::is_relro;
@@ -20,7 +18,6 @@ pub(crate) use self::section::{Item, Member, MemberSource, Output, Relation, Rel
 pub(crate) use self::symtab::{SymbolTable, written_name};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf;
-use crate::base::ids::IdVec;
 use crate::plan::Plan;
 use crate::synthetic::Table;
 
@@ -29,18 +26,10 @@ impl<'a> Outputs<'a> {
         let span = tracing::info_span!("gather").entered();
         let mut bins = gather::run(plan, found);
         sort::run(plan, &mut bins, found);
-        let mut outputs = Self {
-            list: IdVec::default(),
-            steps: Vec::new(),
-            of_bin: vec![None; bins.len()].into(),
-            of_table: HashMap::new(),
-            of_group: HashMap::new(),
-            by_name: HashMap::new(),
-            data: Vec::new(),
-            names: Vec::new(),
-            tail: None,
-        };
-        plan.link.options.script.outputs.iter().for_each(|rule| outputs.add_described(plan, rule, &mut bins));
+        let mut outputs = Self { of_bin: vec![None; bins.len()].into(), ..Self::default() };
+        for rule in &plan.link.options.script.outputs {
+            outputs.add_described(plan, rule, &mut bins);
+        }
         outputs.add_orphans(plan, bins, found);
         outputs.settle_shapes(plan);
         order::run(plan, &mut outputs, found);
@@ -48,23 +37,28 @@ impl<'a> Outputs<'a> {
         drop(span);
         let symbols = SymbolTable::new(plan, &outputs)?;
         outputs.add_last_tables(plan, &symbols)?;
-        found.check().map(|()| (outputs, symbols))
+        found.check()?;
+        Ok((outputs, symbols))
     }
 
-    /// Adds the tables that describe the others, and numbers and names all sections.
+    /// Adds the sections that describe the others, and numbers and names all sections.
     fn add_last_tables(&mut self, plan: &Plan<'a>, symbols: &SymbolTable) -> Result<()> {
         let has_index = plan.link.options.sections.gdb_index && self.named(b".debug_info").is_some();
+        // The margin is for the null section and those that are added here.
         let needs_long_indexes = self.in_order().count() + 8 >= usize::from(elf::SHN_LORESERVE);
-        for (table, sizes) in [
-            (Table::GdbIndex, if has_index { vec![0] } else { Vec::new() }),
-            (Table::Symbols, symbols.part_sizes(Table::Symbols)),
-            (
-                Table::SymbolSectionIndexes,
-                if needs_long_indexes { symbols.part_sizes(Table::SymbolSectionIndexes) } else { Vec::new() },
-            ),
-            (Table::SectionNames, if plan.link.options.layout.no_section_headers { Vec::new() } else { vec![0] }),
-            (Table::Strings, symbols.part_sizes(Table::Strings)),
-        ] {
+        let mut last = Vec::new();
+        if has_index {
+            last.push((Table::GdbIndex, vec![0]));
+        }
+        last.push((Table::Symbols, symbols.part_sizes(Table::Symbols)));
+        if needs_long_indexes {
+            last.push((Table::SymbolSectionIndexes, symbols.part_sizes(Table::SymbolSectionIndexes)));
+        }
+        if !plan.link.options.layout.no_section_headers {
+            last.push((Table::SectionNames, vec![0]));
+        }
+        last.push((Table::Strings, symbols.part_sizes(Table::Strings)));
+        for (table, sizes) in last {
             if !sizes.is_empty() {
                 let id = self.add_table(plan, table, sizes);
                 self.steps.push(Step::Output(id));

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::list::Outputs;
-use super::section::{Item, Member, MemberSource, Output, Relation, Relocated, Step};
+use super::section::{Member, MemberSource, Output, Relation, Relocated, Step};
 use crate::base::elf::{self, Rela, RelocationFields, SectionFlags};
 use crate::base::ids::{FileId, OutputId, SectionId};
 use crate::plan::Plan;
@@ -24,80 +24,75 @@ pub(super) fn add(plan: &Plan<'_>, outputs: &mut Outputs<'_>) {
     }
     let mut relocations_of = HashMap::new();
     for step in std::mem::take(&mut outputs.steps) {
-        let added = if let Step::Output(id) = step {
-            relocation_section(plan, id, &outputs.list[id]).map(|it| (id, it))
-        } else {
-            None
-        };
+        let relocated = step.output();
         outputs.steps.push(step);
-        if let Some((relocated, output)) = added {
-            let id = outputs.list.add(output);
+        if let Some(relocated) = relocated
+            && let Some(section) = relocation_section(plan, relocated, &outputs.list[relocated])
+        {
+            let id = outputs.list.add(section);
             relocations_of.insert(relocated, id);
             outputs.steps.push(Step::Output(id));
         }
     }
     if options.is_relocatable() && !options.sections.force_group_allocation {
-        // A group's header must come before those of its members.
-        let groups = groups(plan, outputs, &relocations_of);
-        let add = |(section, group)| {
-            let id = outputs.list.add(group);
-            outputs.of_group.insert(section, id);
-            Step::Output(id)
-        };
-        outputs.steps.splice(0..0, groups.into_iter().map(add));
+        add_groups(plan, outputs, &relocations_of);
     }
 }
 
 fn relocation_section<'a>(plan: &Plan<'_>, id: OutputId, relocated: &Output<'_>) -> Option<Output<'a>> {
-    let member = |member: &Member| {
+    let mut members = Vec::new();
+    for member in relocated.members() {
         let source = match member.source {
             MemberSource::Section(section) => Relocated::Section(section),
             MemberSource::Table(Table::Unwind, part) => Relocated::Unwind(part),
-            _ => return None,
+            _ => continue,
         };
         let size = kept_relocations(plan, source).len() * size_of::<Rela>();
-        (size > 0).then(|| Member::new(MemberSource::RelocationsOf(source), size as u64, 1))
-    };
-    let members =
-        Some(relocated.members().filter_map(member).collect::<Vec<_>>()).filter(|members| !members.is_empty())?;
-    let flags = elf::SHF_INFO_LINK | (relocated.shape.flags & elf::SHF_GROUP);
-    let shape = Shape { kind: elf::SHT_RELA, flags, alignment: 8, entry_size: size_of::<Rela>() as u64 };
-    let blank = Output::new([b".rela", &relocated.name[..]].concat(), shape);
-    Some(Output {
-        items: vec![Item::Members(members)],
-        relation: Relation::RelocationsOf(id),
-        is_present: true,
-        ..blank
-    })
-}
-
-fn groups<'a>(
-    plan: &Plan<'_>,
-    outputs: &Outputs<'_>,
-    relocations_of: &HashMap<OutputId, OutputId>,
-) -> Vec<(SectionId, Output<'a>)> {
-    let mut groups = Vec::new();
-    for &file in plan.link.resolution.objects.iter().filter(|&&file| !plan.sections.of_file[file].sections.is_empty()) {
-        for group in &plan.link.files[file].object.groups {
-            let live =
-                group.members().map(|index| SectionId::new(file, index)).filter(|&section| plan.marks.is_live(section));
-            let placed = live.filter_map(|section| outputs.of_bin[plan.sections[section].bin]);
-            let members: Vec<OutputId> =
-                placed.flat_map(|output| [Some(output), relocations_of.get(&output).copied()]).flatten().collect();
-            if !members.is_empty() {
-                let items =
-                    vec![Item::Members(vec![Member::new(MemberSource::Group, 4 + 4 * members.len() as u64, 1)])];
-                let section = SectionId { file, index: group.section };
-                let relation = Relation::Group(section, members);
-                let shape = Shape { kind: elf::SHT_GROUP, flags: SectionFlags(0), alignment: 4, entry_size: 4 };
-                groups.push((
-                    section,
-                    Output { items, relation, is_present: true, ..Output::new(&b".group"[..], shape) },
-                ));
-            }
+        if size > 0 {
+            members.push(Member::new(MemberSource::RelocationsOf(source), size as u64, 1));
         }
     }
-    groups
+    if members.is_empty() {
+        return None;
+    }
+    let name = [b".rela", &relocated.name[..]].concat();
+    let flags = elf::SHF_INFO_LINK | (relocated.shape.flags & elf::SHF_GROUP);
+    let shape = Shape { kind: elf::SHT_RELA, flags, alignment: 8, entry_size: size_of::<Rela>() as u64 };
+    Some(Output::new(name, shape).with_members(members, Relation::RelocationsOf(id)))
+}
+
+fn add_groups(plan: &Plan<'_>, outputs: &mut Outputs<'_>, relocations_of: &HashMap<OutputId, OutputId>) {
+    let shape = Shape { kind: elf::SHT_GROUP, flags: SectionFlags(0), alignment: 4, entry_size: 4 };
+    let mut steps = Vec::new();
+    for &file in &plan.link.resolution.objects {
+        // A `--just-symbols` file gives no sections.
+        if plan.sections.of_file[file].sections.is_empty() {
+            continue;
+        }
+        for group in &plan.link.files[file].object.groups {
+            let mut members = Vec::new();
+            for section in group.members().map(|index| SectionId::new(file, index)) {
+                if plan.marks.is_live(section)
+                    && let Some(output) = outputs.of_bin[plan.sections[section].bin]
+                {
+                    members.push(output);
+                    members.extend(relocations_of.get(&output));
+                }
+            }
+            if members.is_empty() {
+                continue;
+            }
+            let section = SectionId { file, index: group.section };
+            let contents = Member::new(MemberSource::Group, 4 + 4 * members.len() as u64, 1);
+            let output =
+                Output::new(&b".group"[..], shape).with_members(vec![contents], Relation::Group(section, members));
+            let id = outputs.list.add(output);
+            outputs.of_group.insert(section, id);
+            steps.push(Step::Output(id));
+        }
+    }
+    // A group's header must come before those of its members.
+    outputs.steps.splice(0..0, steps);
 }
 
 /// The relocations that a member passes on.

@@ -33,18 +33,21 @@ pub(crate) enum Relation {
     Group(SectionId, Vec<OutputId>),
 }
 
+/// One step of the walk that assigns addresses.
 pub(crate) enum Step<'a> {
     Output(OutputId),
     /// An assignment or an assertion.
     Command(&'a Command),
 }
 
+/// One step of that walk within an output section.
 pub(crate) enum Item<'a> {
     Members(Vec<Member>),
     /// An assignment or an assertion.
     Command(&'a Command),
 }
 
+/// An input section, or something that the linker makes, in its output section.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Member {
     pub source: MemberSource,
@@ -59,7 +62,9 @@ pub(crate) enum MemberSource {
     Section(SectionId),
     /// A `.hip_fatbin`, whose contents the caller may replace.
     Payload(SectionId),
+    /// A pool of merged pieces, by its index.
     Pool(u32),
+    /// One part of a synthetic section.
     Table(Table, u32),
     /// An index in [`Outputs::data`].
     Data(u32),
@@ -75,6 +80,15 @@ pub(crate) enum Relocated {
     Unwind(u32),
 }
 
+impl Step<'_> {
+    pub fn output(&self) -> Option<OutputId> {
+        match self {
+            Self::Output(id) => Some(*id),
+            Self::Command(_) => None,
+        }
+    }
+}
+
 impl Member {
     pub(super) fn new(source: MemberSource, size: u64, alignment: u64) -> Self {
         Self { source, alignment_bits: alignment.trailing_zeros() as u8, size, offset: 0 }
@@ -87,9 +101,8 @@ impl Member {
 
 impl<'a> Output<'a> {
     pub(super) fn new(name: impl Into<Cow<'a, [u8]>>, shape: Shape) -> Self {
-        let (name, position) = (name.into(), Position::Nowhere);
         Self {
-            name,
+            name: name.into(),
             shape,
             rule: None,
             items: Vec::new(),
@@ -97,7 +110,7 @@ impl<'a> Output<'a> {
             is_present: false,
             index: 0,
             name_offset: 0,
-            position,
+            position: Position::Nowhere,
         }
     }
 
@@ -111,6 +124,11 @@ impl<'a> Output<'a> {
 
     pub fn occupies_file(&self) -> bool {
         self.shape.kind != elf::SHT_NOBITS
+    }
+
+    /// Whether it is `.tbss` or its like, which each thread has a copy of and the image does not.
+    pub fn is_thread_zeros(&self) -> bool {
+        self.has(elf::SHF_TLS) && !self.occupies_file()
     }
 
     /// Whether kept relocations may name it by a section symbol.
@@ -142,6 +160,11 @@ impl<'a> Output<'a> {
             self.is_present = true;
         }
     }
+
+    /// Completes a section that the linker makes whole.
+    pub(super) fn with_members(self, members: Vec<Member>, relation: Relation) -> Self {
+        Self { items: vec![Item::Members(members)], relation, is_present: true, ..self }
+    }
 }
 
 impl MemberSource {
@@ -155,6 +178,7 @@ impl MemberSource {
     }
 }
 
+/// Where something stands in the link: input sections first, then synthetic ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Position {
     /// An object's place in the link, and a section index.

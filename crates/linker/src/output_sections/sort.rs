@@ -10,55 +10,31 @@ use super::section::{BinContents, Member, MemberSource};
 use crate::base::diagnostics::{Diagnostics, Policy};
 use crate::base::elf::{HeaderFields, SHF_LINK_ORDER, show};
 use crate::base::glob::Glob;
-use crate::base::ids::{BinId, FileId, Id, IdVec, SectionId};
+use crate::base::ids::{BinId, FileId, IdVec, SectionId};
 use crate::base::text::listed_names;
 use crate::plan::Plan;
+use crate::resolve::Resolved;
 use crate::script::SortKey;
 use crate::sections::{Bin, marker_of, priority_of};
 
 pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>, found: &mut Diagnostics) {
-    let options = plan.link.options;
     let sorter = Sorter { plan, priorities: symbol_priorities(plan, found) };
     for (bin, contents) in plan.sections.bins.list().into_iter().zip(bins.iter_mut()) {
-        let (name, rule) = match bin {
-            Bin::Named(name, _) => (name, None),
-            Bin::Rule(index) => {
-                let rule = &options.script.inputs[index];
-                (&options.script.outputs[rule.output].name[..], Some(rule))
-            }
-        };
-        let mut keys = rule.map_or_else(Vec::new, |rule| {
-            rule.sort.iter().copied().chain(options.sections.sort.filter(|_| !rule.is_unsorted)).collect()
-        });
-        if rule.is_none() && matches!(name, b".init_array" | b".fini_array") {
-            keys.push(SortKey::InitPriority);
+        if contents.shape.is_none() {
+            continue;
         }
-        let is_old_list = rule.is_none() && matches!(name, b".ctors" | b".dtors") && !options.is_relocatable();
-        let is_reversed = rule.is_some_and(|rule| rule.reverse);
-        let sorts_files = rule.is_some_and(|rule| rule.sorts_files);
-        // The pieces of `.init` and `.fini` make up one function each.
-        let may_reorder = !is_old_list && !matches!(name, b".init" | b".fini") && sorter.is_asked_to_reorder();
-        if contents.shape.is_none() || (keys.is_empty() && !sorts_files && !is_old_list && !is_reversed && !may_reorder)
-        {
+        let sorts = sorter.sorts_for(bin);
+        if sorts.is_empty() {
             continue;
         }
         let mut members = contents.runs.concat();
-        if may_reorder {
-            sorter.reorder(&mut members);
+        for sort in sorts {
+            sorter.apply(sort, &mut members);
         }
-        keys.iter().rev().for_each(|&key| sorter.sort_by(key, &mut members));
-        if sorts_files {
-            sorter.sort_by_file(&mut members);
-        }
-        if is_old_list {
-            sorter.sort_old_list(&mut members);
-        }
-        if is_reversed {
-            members.reverse();
-        }
-        // The parts of a table must stay together and in order.
-        members.sort_by_key(|member| {
-            if let MemberSource::Table(table, part) = member.source { Some((table, part)) } else { None }
+        // The parts of a synthetic section must stay together and in order.
+        members.sort_by_key(|member| match member.source {
+            MemberSource::Table(table, part) => Some((table, part)),
+            _ => None,
         });
         contents.runs = vec![members];
     }
@@ -79,20 +55,29 @@ fn sort_followers(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>) {
     for contents in bins.iter_mut().filter(|contents| follows(contents)) {
         let mut members = contents.runs.concat();
         members.sort_by_cached_key(|member| {
-            let followed = member
-                .source
-                .section(plan)
-                .map(|section| SectionId::new(section.file, plan.link.header(section).link()));
-            let place = followed.and_then(|section| places.get(&section));
+            let followed = |section: SectionId| SectionId::new(section.file, plan.link.header(section).link());
+            let place = member.source.section(plan).and_then(|section| places.get(&followed(section)));
+            // What follows nothing goes last.
             (place.is_none(), place)
         });
         contents.runs = vec![members];
     }
 }
 
+#[derive(Clone, Copy)]
+enum Sort {
+    /// `--shuffle-sections` and `--symbol-ordering-file`.
+    Requested,
+    Key(SortKey),
+    File,
+    /// A `.ctors` or `.dtors` that start files walk.
+    OldList,
+    Reverse,
+}
+
 struct Sorter<'r, 'a> {
     plan: &'r Plan<'a>,
-    /// The line of the ordering file that first names a symbol of a section.
+    /// For each section, the place in the ordering file of the first of its symbols.
     priorities: HashMap<SectionId, usize>,
 }
 
@@ -109,11 +94,52 @@ impl<'a> Sorter<'_, 'a> {
         !self.priorities.is_empty() || !self.plan.link.options.sections.shuffle.is_empty()
     }
 
-    fn sort_by(&self, key: SortKey, members: &mut [Member]) {
-        match key {
-            SortKey::Name => members.sort_by_cached_key(|member| self.name(member)),
-            SortKey::Alignment => members.sort_by_key(|member| Reverse(member.alignment_bits)),
-            SortKey::InitPriority => members.sort_by_cached_key(|member| priority_of(self.name(member))),
+    /// The sorts of a bin, in the order in which they are applied. All are stable, so the last counts most.
+    fn sorts_for(&self, bin: Bin<'_>) -> Vec<Sort> {
+        let options = self.plan.link.options;
+        let name = match bin {
+            Bin::Named(name, _) => name,
+            Bin::Rule(index) => &options.script.outputs[options.script.inputs[index].output].name,
+        };
+        if matches!(bin, Bin::Named(b".ctors" | b".dtors", _)) && !options.is_relocatable() {
+            return vec![Sort::OldList];
+        }
+        let mut sorts = Vec::new();
+        // The pieces of `.init` and `.fini` make up one function each.
+        if self.is_asked_to_reorder() && !matches!(name, b".init" | b".fini") {
+            sorts.push(Sort::Requested);
+        }
+        match bin {
+            Bin::Named(b".init_array" | b".fini_array", _) => sorts.push(Sort::Key(SortKey::InitPriority)),
+            Bin::Named(..) => {}
+            Bin::Rule(index) => {
+                let rule = &options.script.inputs[index];
+                if !rule.is_unsorted
+                    && let Some(key) = options.sections.sort
+                {
+                    sorts.push(Sort::Key(key));
+                }
+                sorts.extend(rule.sort.iter().rev().map(|&key| Sort::Key(key)));
+                if rule.sorts_files {
+                    sorts.push(Sort::File);
+                }
+                if rule.reverse {
+                    sorts.push(Sort::Reverse);
+                }
+            }
+        }
+        sorts
+    }
+
+    fn apply(&self, sort: Sort, members: &mut [Member]) {
+        match sort {
+            Sort::Requested => self.reorder(members),
+            Sort::Key(SortKey::Name) => members.sort_by_cached_key(|member| self.name(member)),
+            Sort::Key(SortKey::Alignment) => members.sort_by_key(|member| Reverse(member.alignment_bits)),
+            Sort::Key(SortKey::InitPriority) => members.sort_by_cached_key(|member| priority_of(self.name(member))),
+            Sort::File => self.sort_by_file(members),
+            Sort::OldList => self.sort_old_list(members),
+            Sort::Reverse => members.reverse(),
         }
     }
 
@@ -131,7 +157,12 @@ impl<'a> Sorter<'_, 'a> {
                 let rules = self.plan.rules().in_file(section.file);
                 marker_of(rules.object, self.plan.link.header(section), rules.relocations(section.index).len())
             });
-            (marker.map_or(0, |marker| 2 * marker + 1), Reverse(priority_of(self.name(member))))
+            let place = match marker {
+                Some(-1) => 0,
+                None => 1,
+                Some(_) => 2,
+            };
+            (place, Reverse(priority_of(self.name(member))))
         });
     }
 
@@ -142,11 +173,15 @@ impl<'a> Sorter<'_, 'a> {
             let places: Vec<usize> =
                 (0..members.len()).filter(|&index| glob.matches(self.name(&members[index]))).collect();
             let mut order = places.clone();
-            order.sort_by_cached_key(|&index| {
-                if *seed == -1 { !index as u64 } else { xxh3_64_with_seed(&(index as u64).to_le_bytes(), *seed as u64) }
-            });
+            if *seed == -1 {
+                order.reverse();
+            } else {
+                order.sort_by_cached_key(|&index| xxh3_64_with_seed(&(index as u64).to_le_bytes(), *seed as u64));
+            }
             let moved: Vec<Member> = order.into_iter().map(|index| members[index]).collect();
-            places.into_iter().zip(moved).for_each(|(place, member)| members[place] = member);
+            for (place, member) in places.into_iter().zip(moved) {
+                members[place] = member;
+            }
         }
         let priority = |member: &Member| {
             member.source.section(self.plan).and_then(|section| self.priorities.get(&section).copied())
@@ -156,40 +191,57 @@ impl<'a> Sorter<'_, 'a> {
 }
 
 fn symbol_priorities(plan: &Plan<'_>, found: &mut Diagnostics) -> HashMap<SectionId, usize> {
-    let (link, options) = (plan.link, plan.link.options);
+    let options = plan.link.options;
     let Some(text) = &options.sections.symbol_order else { return HashMap::new() };
     let policy = if options.checks.quiet_symbol_order { Policy::Ignore } else { Policy::Warn };
-    let (names, mut lines) = (listed_names(&text.bytes), HashMap::new());
-    for (line, name) in names.iter().enumerate() {
-        if *lines.entry(&name[..]).or_insert(line) != line {
+    let lines = listed_names(&text.bytes);
+    let mut names = Vec::new();
+    let mut priority_of_name = HashMap::new();
+    for name in &lines {
+        if priority_of_name.try_insert(&name[..], names.len()).is_ok() {
+            names.push(&name[..]);
+        } else {
             found.add(policy, format!("{}: duplicate ordered symbol: {}", text.name, show(name)));
         }
     }
-    let locals_of = |&file: &FileId| {
-        let (object, lines) = (&link.files[file].object, &lines);
-        let locals = object.symbols[..object.first_global].iter().enumerate().skip(1);
-        locals.filter_map(move |(index, symbol)| {
-            Some((*lines.get(object.symbol_name(symbol))?, SectionId::new(file, object.section_of(index, symbol))))
-        })
-    };
-    let mut named: Vec<(usize, SectionId)> = link.resolution.objects.par_iter().flat_map_iter(locals_of).collect();
-    named.extend(
-        lines.iter().filter_map(|(name, &line)| Some((line, link.bindings.of_name[link.names.find(name)?].section))),
-    );
-    named.sort_unstable_by_key(|&(line, section)| (line, section.file.index(), section.index));
     let mut priorities = HashMap::new();
-    for (line, name) in names.iter().enumerate().filter(|&(line, name)| lines[&name[..]] == line) {
-        let sections = &named[named.partition_point(|it| it.0 < line)..named.partition_point(|it| it.0 <= line)];
+    for (priority, sections) in sections_of_symbols(plan.link, &names, &priority_of_name).into_iter().enumerate() {
+        let name = show(names[priority]);
         if sections.is_empty() {
-            found.add(policy, format!("symbol ordering file: no such symbol: {}", show(name)));
+            found.add(policy, format!("symbol ordering file: no such symbol: {name}"));
         }
-        for &(_, section) in sections {
+        for section in sections {
             if section.is_some() {
-                priorities.entry(plan.folded.get(&section).copied().unwrap_or(section)).or_insert(line);
+                priorities.entry(plan.folded.get(&section).copied().unwrap_or(section)).or_insert(priority);
             } else {
-                found.add(policy, format!("unable to order undefined, absolute or shared symbol: {}", show(name)));
+                found.add(policy, format!("unable to order undefined, absolute or shared symbol: {name}"));
             }
         }
     }
     priorities
+}
+
+/// For each name, the section of every symbol, local or global, that has it.
+fn sections_of_symbols(link: &Resolved<'_>, names: &[&[u8]], index_of: &HashMap<&[u8], usize>) -> Vec<Vec<SectionId>> {
+    let locals_of = |&file: &FileId| {
+        let object = &link.files[file].object;
+        let mut listed = Vec::new();
+        for (index, symbol) in object.symbols[..object.first_global].iter().enumerate().skip(1) {
+            if let Some(&name) = index_of.get(object.symbol_name(symbol)) {
+                listed.push((name, SectionId::new(file, object.section_of(index, symbol))));
+            }
+        }
+        listed
+    };
+    let locals: Vec<_> = link.resolution.objects.par_iter().flat_map_iter(locals_of).collect();
+    let mut sections = vec![Vec::new(); names.len()];
+    for (name, section) in locals {
+        sections[name].push(section);
+    }
+    for (name, sections) in names.iter().zip(&mut sections) {
+        if let Some(name) = link.names.find(name) {
+            sections.push(link.bindings.of_name[name].section);
+        }
+    }
+    sections
 }

@@ -180,10 +180,13 @@ impl SymbolChooser<'_, '_> {
     /// Those that become local, and the others.
     fn globals(&self, names: Range<usize>) -> (SymtabPart, SymtabPart) {
         let _span = task();
-        let (plan, link) = (self.plan, self.plan.link);
-        let (mut localized, mut global) = (Vec::new(), Vec::new());
+        let plan = self.plan;
+        let link = self.plan.link;
+        let mut localized = Vec::new();
+        let mut global = Vec::new();
         for name in names.map(NameId::new) {
-            let (symbol, binding) = (&link.resolution.symbols[name], &link.bindings.of_name[name]);
+            let symbol = &link.resolution.symbols[name];
+            let binding = &link.bindings.of_name[name];
             let is_reserved = || plan.tables.reserved.places.contains_key(&name);
             let is_kept = match symbol.kind {
                 Kind::Common => link.options.is_relocatable() || is_reserved(),

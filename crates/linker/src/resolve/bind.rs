@@ -189,7 +189,8 @@ impl Binder<'_, '_> {
         if self.options.is_relocatable() {
             return Binding { section, facts, version: GLOBAL };
         }
-        let (version, text) = (self.version(name, symbol), self.names.text[name]);
+        let version = self.version(name, symbol);
+        let text = self.names.text[name];
         let options = self.options;
         if symbol.visibility >= Visibility::Hidden || version == LOCAL {
             facts |= Facts::LOCALIZED;

@@ -114,7 +114,8 @@ impl Resolved<'_> {
     /// Checks that the loaded files are machine code for `target`, and that what must be defined is.
     pub(crate) fn check_linkable(&self, target: &Target, found: &mut Diagnostics) {
         for &id in self.resolution.order.iter().filter(|&&id| self.resolution.is_loaded[id]) {
-            let (file, name) = (&self.files[id], &self.files[id].input.name);
+            let file = &self.files[id];
+            let name = &self.files[id].input.name;
             if file.is_bytecode() {
                 found.add_error(format!(
                     "{name}: is bitcode, and no code generator is at hand; compile it without -flto"
@@ -149,10 +150,12 @@ impl Resolved<'_> {
                     continue;
                 }
                 if symbol.kind == Kind::Undefined {
-                    let (name, why) = (self.spell_global(name), "disallowed by --no-allow-shlib-undefined");
+                    let name = self.spell_global(name);
+                    let why = "disallowed by --no-allow-shlib-undefined";
                     found.add(policy, format!("undefined reference: {name}\n>>> referenced by {user} ({why})"));
                 } else if self.bindings.of_name[name].facts.contains(Facts::LOCALIZED) {
-                    let (name, owner) = (self.spell_global(name), &self.files[symbol.file].input.name);
+                    let name = self.spell_global(name);
+                    let owner = &self.files[symbol.file].input.name;
                     found.add(
                         policy,
                         format!("non-exported symbol '{name}' in '{owner}' is referenced by DSO '{user}'"),

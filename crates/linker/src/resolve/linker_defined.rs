@@ -14,7 +14,8 @@ use crate::script::{Assignment, Expression};
 
 /// The names that options and scripts mention, which need ids even if no file has them.
 pub(super) fn mentioned_names(options: &Options) -> Vec<&[u8]> {
-    let (symbols, script) = (&options.symbols, &options.script);
+    let symbols = &options.symbols;
+    let script = &options.script;
     let listed = [&symbols.undefined, &symbols.required, &script.externs];
     let mut names: Vec<&[u8]> = listed.into_iter().flatten().map(Vec::as_slice).collect();
     names.push(b"_DYNAMIC");
@@ -134,7 +135,7 @@ impl Definer<'_, '_> {
             && !self.files[symbol.file].globals[symbol.index as usize].has_version;
         let is_only =
             || self.options.script.assignments.iter().filter(|other| other.name == assignment.name).count() == 1;
-        (is_in_object && is_only()).then_some(symbol)
+        if is_in_object && is_only() { Some(symbol) } else { None }
     }
 
     fn is_address(&self, name: &[u8]) -> bool {
@@ -157,7 +158,9 @@ impl Definer<'_, '_> {
             ("_TLS_MODULE_BASE_", Provided::TlsModuleBase),
             ("__GNU_EH_FRAME_HDR", Provided::Start(b".eh_frame_hdr".to_vec())),
         ];
-        hidden.into_iter().for_each(|(name, what)| self.provide_if_open(name.as_bytes(), what, Visibility::Hidden));
+        for (name, what) in hidden {
+            self.provide_if_open(name.as_bytes(), what, Visibility::Hidden);
+        }
         for array in ["preinit_array", "init_array", "fini_array"] {
             let section = format!(".{array}").into_bytes();
             let start = format!("__{array}_start");
@@ -172,7 +175,9 @@ impl Definer<'_, '_> {
             (&["__bss_start"], Provided::StartOfBss),
         ];
         for (spellings, what) in visible {
-            spellings.iter().for_each(|name| self.provide_if_open(name.as_bytes(), what.clone(), Visibility::Default));
+            for name in spellings.iter() {
+                self.provide_if_open(name.as_bytes(), what.clone(), Visibility::Default);
+            }
         }
         if self.options.kind == OutputKind::Executable && self.resolution.libraries.is_empty() {
             self.provide_if_open(b"__rela_iplt_start", Provided::IndirectStart, Visibility::Hidden);

@@ -117,7 +117,8 @@ impl Patterns {
                 && earlier != version
             {
                 let name = show(pattern.glob.as_literal().unwrap_or_default());
-                let (earlier, later) = (self.describe(earlier), self.describe(version));
+                let earlier = self.describe(earlier);
+                let later = self.describe(version);
                 found.add_warning(format!("attempt to reassign symbol '{name}' of {earlier} to {later}"));
             }
         }

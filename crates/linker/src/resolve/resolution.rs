@@ -76,7 +76,9 @@ impl Symbol {
     }
 
     pub(super) fn set(&mut self, kind: Kind, file: FileId, index: usize) {
-        (self.kind, self.file, self.index) = (kind, file, index as u32);
+        self.kind = kind;
+        self.file = file;
+        self.index = index as u32;
     }
 }
 

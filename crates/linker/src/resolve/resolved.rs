@@ -63,6 +63,15 @@ impl<'a> Resolved<'a> {
         &self.files[section.file].object.headers[section.index as usize]
     }
 
+    /// The section that defines a symbol of an object, in whichever file won. `None` if the index is out of range.
+    pub(crate) fn section_of_symbol(&self, file: FileId, index: usize) -> Option<SectionId> {
+        let object = &self.files[file].object;
+        match index.checked_sub(object.first_global) {
+            Some(global) => Some(self.bindings.of_name[*self.names.of_file[file].get(global)?].section),
+            None => Some(SectionId::new(file, object.section_of(index, &object.symbols[index]))),
+        }
+    }
+
     pub(crate) fn section_name(&self, section: SectionId) -> Cow<'a, str> {
         elf::show(self.files[section.file].object.name(self.header(section)))
     }

@@ -83,16 +83,19 @@ impl<'a> Resolved<'a> {
     /// The global symbols of a file, defined or not, each with its index in the file's symbol table.
     pub fn symbols_of(&self, file: FileId) -> Vec<(usize, SymbolView<'a>)> {
         let first = self.files[file].object.first_global;
-        let all = (first..).zip(self.files[file].globals.iter().zip(&self.names.of_file[file]));
-        all.filter(|(_, (global, _))| global.class != Class::Mention)
-            .map(|(index, (_, &name))| (index, self.view(name)))
-            .collect()
+        let mut symbols = Vec::new();
+        for (index, global) in self.files[file].globals.iter().enumerate() {
+            if global.class != Class::Mention {
+                symbols.push((first + index, self.view(self.names.of_file[file][index])));
+            }
+        }
+        symbols
     }
 
     /// The ELF indexes of a file's sections that are in a COMDAT group that another file won.
     pub fn discarded_sections(&self, file: FileId) -> impl Iterator<Item = usize> {
         let kept = &self.resolution.kept_groups[file];
-        let has_lost = |group: &&Group<'_>| group.comdat.is_some_and(|it| kept.get(it as usize) == Some(&false));
+        let has_lost = |group: &&Group<'_>| group.comdat.is_some_and(|index| kept.get(index as usize) == Some(&false));
         self.files[file].object.groups.iter().filter(has_lost).flat_map(Group::members)
     }
 
@@ -103,7 +106,7 @@ impl<'a> Resolved<'a> {
         let is_used = symbol.uses.intersects(Uses::IN_OBJECT | Uses::FORCED | Uses::REDEFINED);
         SymbolView {
             name: self.names.text[name],
-            definition: is_from_file.then_some((symbol.file, index)),
+            definition: if is_from_file { Some((symbol.file, index)) } else { None },
             exported: self.bindings.of_name[name].facts.contains(Facts::EXPORTED),
             used_outside_bitcode: is_used
                 || self.options.is_relocatable()

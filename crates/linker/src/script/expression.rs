@@ -118,8 +118,16 @@ impl Expression {
         match self {
             Self::Symbol(name) => visit(name),
             Self::Unary(_, inner) | Self::Assert(inner, _) => inner.for_each_symbol(visit),
-            Self::Binary(_, operands) => operands.iter().for_each(|operand| operand.for_each_symbol(visit)),
-            Self::Conditional(operands) => operands.iter().for_each(|operand| operand.for_each_symbol(visit)),
+            Self::Binary(_, operands) => {
+                for operand in operands.iter() {
+                    operand.for_each_symbol(visit);
+                }
+            }
+            Self::Conditional(operands) => {
+                for operand in operands.iter() {
+                    operand.for_each_symbol(visit);
+                }
+            }
             _ => {}
         }
     }
@@ -131,7 +139,8 @@ impl Expression {
             Self::Symbol(name) => is_address(name),
             Self::Conditional(operands) => operands[1..].iter().any(|operand| operand.is_address(is_address)),
             Self::Binary(operator, operands) => {
-                let [left, right] = [0, 1].map(|side| operands[side].is_address(is_address));
+                let left = operands[0].is_address(is_address);
+                let right = operands[1].is_address(is_address);
                 match operator {
                     Binary::Subtract => left && !right,
                     Binary::Align => left,
@@ -147,7 +156,8 @@ impl Expression {
 /// Operators tighter than `limit`.
 fn infix(lexer: &mut Lexer, limit: usize) -> Result<Expression> {
     let mut left = primary(lexer)?;
-    while let Some((operator, level)) = Binary::from_token(lexer.peek(Mode::Expression)).filter(|found| found.1 < limit)
+    while let Some((operator, level)) = Binary::from_token(lexer.peek(Mode::Expression))
+        && level < limit
     {
         lexer.token(Mode::Expression)?;
         lexer.count_operator()?;
@@ -235,12 +245,19 @@ pub(super) fn assertion(lexer: &mut Lexer) -> Result<(Expression, String)> {
     Ok((condition, message))
 }
 
+/// A decimal number, or a hexadecimal one as `0x1f` or `1fh`. A final `k` or `m` multiplies it.
 fn number(token: &[u8]) -> Option<u64> {
     let text = std::str::from_utf8(token).ok()?.to_ascii_lowercase();
-    let (text, scale) = [('k', 1 << 10), ('m', 1 << 20)]
-        .into_iter()
-        .find_map(|(suffix, scale)| Some((text.strip_suffix(suffix)?, scale)))
-        .unwrap_or((&text, 1));
-    let hexadecimal = text.strip_prefix("0x").or_else(|| text.strip_suffix('h'));
-    hexadecimal.map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16)).ok()?.checked_mul(scale)
+    let (text, scale) = if let Some(rest) = text.strip_suffix('k') {
+        (rest, 1 << 10)
+    } else if let Some(rest) = text.strip_suffix('m') {
+        (rest, 1 << 20)
+    } else {
+        (&text[..], 1)
+    };
+    let value = match text.strip_prefix("0x").or_else(|| text.strip_suffix('h')) {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => text.parse(),
+    };
+    value.ok()?.checked_mul(scale)
 }

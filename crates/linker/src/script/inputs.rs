@@ -1,7 +1,7 @@
 //! Input section descriptions, such as `KEEP(*(SORT(.init_array.*)))`.
 
 use super::lexer::{Lexer, Mode};
-use super::syntax::{FilePattern, InputRule, SortKey};
+use super::syntax::{FilePattern, InputRule, SectionPattern, SortKey};
 use crate::base::diagnostics::Result;
 use crate::base::elf::{self, SectionFlags, show};
 use crate::base::glob::Glob;
@@ -16,8 +16,8 @@ pub(super) fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputR
         if lexer.eat("INPUT_SECTION_FLAGS") { flag_filter(lexer)? } else { Default::default() };
     let excluded_everywhere = excluded_files(lexer)?;
     let sorts_files = lexer.eat("SORT") || lexer.eat("SORT_BY_NAME");
-    let file =
-        FilePattern(if sorts_files { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(Mode::Pattern)? });
+    let glob = if sorts_files { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(Mode::Pattern)? };
+    let file = FilePattern(glob);
     let blank = InputRule {
         output,
         file,
@@ -34,10 +34,12 @@ pub(super) fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputR
     if lexer.eat("(") {
         section_patterns(lexer, &blank, &mut rules)?;
     } else if blank.file.0.as_literal() != Some(b"CONSTRUCTORS") {
-        rules.push(InputRule { patterns: vec![(Glob::new(b"*"), Vec::new())], ..blank });
+        // A file name alone takes all of that file's sections.
+        let all = SectionPattern { name: Glob::new(b"*"), excluded_files: Vec::new() };
+        rules.push(InputRule { patterns: vec![all], ..blank });
     }
-    for (_, excluded) in rules.iter_mut().flat_map(|rule| &mut rule.patterns) {
-        excluded.extend(excluded_everywhere.iter().cloned());
+    for pattern in rules.iter_mut().flat_map(|rule| &mut rule.patterns) {
+        pattern.excluded_files.extend(excluded_everywhere.iter().cloned());
     }
     if keep {
         lexer.expect(")")?;
@@ -67,16 +69,18 @@ fn section_patterns(lexer: &mut Lexer, blank: &InputRule, rules: &mut Vec<InputR
         } else if lexer.peek(Mode::Section) == b"EXCLUDE_FILE" {
             excluded = excluded_files(lexer)?;
         } else if !lexer.eat(",") {
-            if rules.last().is_none_or(|last| {
-                (&last.sort, last.is_unsorted, last.reverse) != (&blank.sort, blank.is_unsorted, blank.reverse)
-            }) {
-                rules.push(blank.clone());
+            let pattern = SectionPattern { name: lexer.glob(Mode::Pattern)?, excluded_files: excluded.clone() };
+            match rules.last_mut() {
+                Some(last) if is_sorted_alike(last, blank) => last.patterns.push(pattern),
+                _ => rules.push(InputRule { patterns: vec![pattern], ..blank.clone() }),
             }
-            let pattern = (lexer.glob(Mode::Pattern)?, excluded.clone());
-            rules.last_mut().into_iter().for_each(|rule| rule.patterns.push(pattern.clone()));
         }
     }
     Ok(())
+}
+
+fn is_sorted_alike(one: &InputRule, other: &InputRule) -> bool {
+    one.sort == other.sort && one.is_unsorted == other.is_unsorted && one.reverse == other.reverse
 }
 
 fn excluded_files(lexer: &mut Lexer) -> Result<Vec<FilePattern>> {
@@ -92,10 +96,11 @@ fn excluded_files(lexer: &mut Lexer) -> Result<Vec<FilePattern>> {
 
 /// The flags that a section must have, and those that it must not.
 fn flag_filter(lexer: &mut Lexer) -> Result<(SectionFlags, SectionFlags)> {
-    let (mut with, mut without) = Default::default();
+    let mut with = SectionFlags::default();
+    let mut without = SectionFlags::default();
     lexer.expect("(")?;
     while !lexer.eat(")") {
-        let side: &mut SectionFlags = if lexer.eat("!") { &mut without } else { &mut with };
+        let side = if lexer.eat("!") { &mut without } else { &mut with };
         *side |= match &lexer.token(Mode::Expression)?[..] {
             b"SHF_WRITE" => elf::SHF_WRITE,
             b"SHF_ALLOC" => elf::SHF_ALLOC,

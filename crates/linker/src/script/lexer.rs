@@ -103,12 +103,13 @@ impl Lexer {
     /// The token after the next, as an expression reads it.
     pub fn peek_second(&mut self, mode: Mode) -> Name {
         let length = self.peek(mode).len();
-        let saved = (self.current.position, self.current.line);
+        let ScriptFile { position, line, .. } = self.current;
         self.current.advance(length);
         self.current.skip_blanks();
         let rest = self.current.rest();
         let token = rest[..token_length(rest, Mode::Expression)].to_vec();
-        (self.current.position, self.current.line) = saved;
+        self.current.position = position;
+        self.current.line = line;
         token
     }
 
@@ -142,13 +143,15 @@ impl Lexer {
     /// A pattern, which quotes make literal.
     pub fn glob(&mut self, mode: Mode) -> Result<Glob> {
         let is_quoted = self.peek(mode).starts_with(b"\"");
-        self.name(mode).map(|name| if is_quoted { Glob::literal(&name) } else { Glob::new(&name) })
+        let name = self.name(mode)?;
+        Ok(if is_quoted { Glob::literal(&name) } else { Glob::new(&name) })
     }
 
     /// Takes the next token if it is `wanted`.
     pub fn eat(&mut self, wanted: &str) -> bool {
         let is_word = wanted.starts_with(|first: char| first.is_ascii_alphabetic());
-        let found = self.peek(if is_word { Mode::Section } else { Mode::Expression }) == wanted.as_bytes();
+        let mode = if is_word { Mode::Section } else { Mode::Expression };
+        let found = self.peek(mode) == wanted.as_bytes();
         if found {
             self.current.advance(wanted.len());
         }
@@ -198,26 +201,23 @@ impl Lexer {
         if found.starts_with("/*") {
             return self.error("unclosed comment in a linker script");
         }
-        self.error(&if found.is_empty() {
-            "unexpected EOF".into()
-        } else {
-            format!("{wanted} expected, but got {found}")
-        })
+        if found.is_empty() {
+            return self.error("unexpected EOF");
+        }
+        self.error(&format!("{wanted} expected, but got {found}"))
     }
 
     /// An error that quotes the current line.
     pub fn error(&self, message: &str) -> Diagnostics {
         let ScriptFile { name, text, position, .. } = &self.current;
+        // Whatever has no known magic number is read as a script.
         if text.contains(&0) {
             return Diagnostics::error(format!("{name}: unknown file type: not an object, archive, library or script"));
         }
         let start = memchr::memrchr(b'\n', &text[..*position]).map_or(0, |newline| newline + 1);
         let line = text[start..].split(|&byte| byte == b'\n').next().unwrap_or_default();
-        Diagnostics::error(format!(
-            "{}: {message}\n>>> {}",
-            self.location(),
-            show(line[..line.len().min(200)].trim_ascii())
-        ))
+        let quoted = show(line[..line.len().min(200)].trim_ascii());
+        Diagnostics::error(format!("{}: {message}\n>>> {quoted}", self.location()))
     }
 }
 
@@ -243,5 +243,8 @@ fn token_length(text: &[u8], mode: Mode) -> usize {
     if length > 0 {
         return length;
     }
-    OPERATORS.iter().find(|operator| text.starts_with(operator.as_bytes())).map_or(text.len().min(1), |it| it.len())
+    match OPERATORS.iter().find(|operator| text.starts_with(operator.as_bytes())) {
+        Some(operator) => operator.len(),
+        None => text.len().min(1),
+    }
 }

@@ -12,6 +12,6 @@ pub(crate) mod versions;
 pub(crate) use self::expression::{Binary, Expression, Query, Unary};
 pub(crate) use self::parser::{ScriptLoader, parse_assignment};
 pub use self::syntax::SortKey;
-pub(crate) use self::syntax::{Assignment, Command, InputRule, OutputRule, Region, Script};
+pub(crate) use self::syntax::{Assignment, Command, Insertion, OutputRule, Region, Script, SectionPattern};
 pub(crate) use self::top_level::parse_script;
 pub(crate) use self::versions::{Node, Pattern};

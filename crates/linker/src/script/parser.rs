@@ -25,8 +25,8 @@ pub(super) struct Parser<'p> {
 /// Adds the value of `--defsym` to `script`.
 pub(crate) fn parse_assignment(text: &[u8], script: &mut Script) -> Result<()> {
     let mut lexer = Lexer::new("--defsym", text);
-    script.assignments.push(assignment(&mut lexer)?);
-    script.commands.push(Command::Assign(script.assignments.len() - 1));
+    let command = script.add_assignment(assignment(&mut lexer)?);
+    script.commands.push(command);
     if lexer.is_at_end() { Ok(()) } else { Err(lexer.unexpected("EOF")) }
 }
 
@@ -35,7 +35,9 @@ impl Parser<'_> {
     pub fn common_command(&mut self, commands: &mut Vec<Command>) -> Result<bool> {
         let lexer = &mut self.lexer;
         if lexer.eat(";") {
-        } else if lexer.eat("INCLUDE") {
+            return Ok(true);
+        }
+        if lexer.eat("INCLUDE") {
             self.include()?;
         } else if lexer.eat("ENTRY") {
             self.script.entry = Some(lexer.name_in_brackets()?);
@@ -43,8 +45,7 @@ impl Parser<'_> {
             let (condition, message) = assertion(lexer)?;
             commands.push(Command::Assert(condition, message));
         } else if let Some(assignment) = assignment_if_next(lexer)? {
-            commands.push(Command::Assign(self.script.assignments.len()));
-            self.script.assignments.push(assignment);
+            commands.push(self.script.add_assignment(assignment));
         } else {
             return Ok(false);
         }
@@ -58,12 +59,12 @@ impl Parser<'_> {
 }
 
 fn assignment_if_next(lexer: &mut Lexer) -> Result<Option<Assignment>> {
-    let wrappers = [("PROVIDE", true, false), ("PROVIDE_HIDDEN", true, true), ("HIDDEN", false, true)];
-    if let Some((_, provide, hidden)) = wrappers.into_iter().find(|(keyword, ..)| lexer.eat(keyword)) {
+    let wrappers = ["PROVIDE", "PROVIDE_HIDDEN", "HIDDEN"];
+    if let Some(keyword) = wrappers.into_iter().find(|keyword| lexer.eat(keyword)) {
         lexer.expect("(")?;
         let inner = assignment(lexer)?;
         lexer.expect(")")?;
-        return Ok(Some(Assignment { provide, hidden, ..inner }));
+        return Ok(Some(Assignment { provide: keyword != "HIDDEN", hidden: keyword != "PROVIDE", ..inner }));
     }
     if assignment_operator(&lexer.peek_second(Mode::Expression)).is_none() {
         return Ok(None);

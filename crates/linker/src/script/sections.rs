@@ -40,8 +40,7 @@ impl Parser<'_> {
                 self.overlay(&mut commands)?;
             } else if !self.common_command(&mut commands)? {
                 let rule = self.output_rule()?;
-                commands.push(Command::Output(self.script.outputs.len()));
-                self.script.outputs.push(rule);
+                commands.push(self.script.add_output(rule));
             }
         }
         Ok(commands)
@@ -58,42 +57,42 @@ impl Parser<'_> {
         let mut address =
             if lexer.peek(Mode::Expression) == b":" { Expression::Dot } else { Expression::parse(lexer)? };
         lexer.expect(":")?;
-        let mut load_address = lexer.eat("AT").then(|| Expression::parse_in_brackets(lexer)).transpose()?;
+        let mut load_address = if lexer.eat("AT") { Some(Expression::parse_in_brackets(lexer)?) } else { None };
         lexer.expect("{")?;
-        let (first, mut ends) = (self.script.outputs.len(), Vec::new());
+        let first = self.script.outputs.len();
+        let mut ends = Vec::new();
         while !self.lexer.eat("}") {
-            let (name, location) = (self.lexer.name(Mode::Section)?, self.lexer.location());
-            let query = |query| Expression::Query(query, name.clone());
-            let after = |start| Expression::binary(Binary::Add, query(start), query(Query::Size));
+            let name = self.lexer.name(Mode::Section)?;
+            let location = self.lexer.location();
             let heading = OutputRule {
-                address: Some(std::mem::replace(&mut address, query(Query::Address))),
-                load_address: load_address.replace(after(Query::LoadAddress)),
-                is_overlaid: true,
                 name: name.clone(),
+                address: Some(address),
+                load_address,
+                is_overlaid: true,
                 location,
                 ..OutputRule::default()
             };
-            ends.push(after(Query::Address));
-
             let rule = self.output_body(heading)?;
-            commands.push(Command::Output(self.script.outputs.len()));
-            self.script.outputs.push(rule);
+            commands.push(self.script.add_output(rule));
+
+            // The next section has this one's address, and is stored right after it.
+            let query = |query| Expression::Query(query, name.clone());
+            let end_from = |start| Expression::binary(Binary::Add, query(start), query(Query::Size));
+            address = query(Query::Address);
+            load_address = Some(end_from(Query::LoadAddress));
+            ends.push(end_from(Query::Address));
         }
         let mut ending = OutputRule::default();
         output_ending(&mut self.lexer, &mut ending)?;
         for rule in &mut self.script.outputs[first..] {
-            (rule.region, rule.load_region) = (ending.region.clone(), ending.load_region.clone());
+            rule.region = ending.region.clone();
+            rule.load_region = ending.load_region.clone();
         }
         for end in ends {
-            let (value, location) = (Expression::binary(Binary::Maximum, end, Expression::Dot), self.lexer.location());
-            commands.push(Command::Assign(self.script.assignments.len()));
-            self.script.assignments.push(Assignment {
-                name: b".".to_vec(),
-                value,
-                provide: false,
-                hidden: false,
-                location,
-            });
+            let value = Expression::binary(Binary::Maximum, end, Expression::Dot);
+            let location = self.lexer.location();
+            let assignment = Assignment { name: b".".to_vec(), value, provide: false, hidden: false, location };
+            commands.push(self.script.add_assignment(assignment));
         }
         Ok(())
     }
@@ -103,7 +102,9 @@ impl Parser<'_> {
         while !self.lexer.eat("}") {
             let widths = [("BYTE", 1), ("SHORT", 2), ("LONG", 4), ("QUAD", 8), ("SQUAD", 8)];
             if self.common_command(&mut rule.commands)? || self.lexer.eat("CONSTRUCTORS") {
-            } else if let Some((_, width)) = widths.into_iter().find(|(keyword, _)| self.lexer.eat(keyword)) {
+                continue;
+            }
+            if let Some((_, width)) = widths.into_iter().find(|(keyword, _)| self.lexer.eat(keyword)) {
                 rule.commands.push(Command::Data(width, Expression::parse_in_brackets(&mut self.lexer)?));
             } else if self.lexer.eat("FILL") {
                 rule.fill = Some(Expression::parse_in_brackets(&mut self.lexer)?);
@@ -139,7 +140,11 @@ fn output_heading(lexer: &mut Lexer) -> Result<OutputRule> {
         };
         *field = Some(Expression::parse_in_brackets(lexer)?);
     }
-    rule.only_if_writable = if lexer.eat("ONLY_IF_RW") { Some(true) } else { lexer.eat("ONLY_IF_RO").then_some(false) };
+    if lexer.eat("ONLY_IF_RW") {
+        rule.only_if_writable = Some(true);
+    } else if lexer.eat("ONLY_IF_RO") {
+        rule.only_if_writable = Some(false);
+    }
     Ok(rule)
 }
 
@@ -170,7 +175,8 @@ fn output_type(lexer: &mut Lexer, rule: &mut OutputRule) -> Result<bool> {
             _ => return Err(lexer.error("unknown section type")),
         });
     }
-    lexer.expect(")").map(|()| true)
+    lexer.expect(")")?;
+    Ok(true)
 }
 
 /// What follows the closing brace.
@@ -186,15 +192,19 @@ fn output_ending(lexer: &mut Lexer, rule: &mut OutputRule) -> Result<()> {
         rule.segments.push(lexer.name(Mode::Section)?);
     }
     if lexer.eat("=") {
-        // A whole expression would take the `/` of a following `/DISCARD/` for a division.
-        let mut alone = Lexer::new(&lexer.location(), lexer.peek(Mode::Expression).to_vec().as_slice());
-        let is_bracketed = lexer.peek(Mode::Expression) == b"(";
-        rule.fill =
-            Some(if is_bracketed { Expression::parse_in_brackets(lexer)? } else { Expression::parse(&mut alone)? });
-        if !is_bracketed {
-            lexer.token(Mode::Expression)?;
-        }
+        rule.fill = Some(fill_value(lexer)?);
     }
     lexer.eat(",");
     Ok(())
+}
+
+/// One token, or an expression in brackets. A bare one would take the `/` of a following `/DISCARD/` for a division.
+fn fill_value(lexer: &mut Lexer) -> Result<Expression> {
+    let location = lexer.location();
+    if lexer.peek(Mode::Expression) == b"(" {
+        return Expression::parse_in_brackets(lexer);
+    }
+    let value = Expression::parse(&mut Lexer::new(&location, lexer.peek(Mode::Expression)))?;
+    lexer.token(Mode::Expression)?;
+    Ok(value)
 }

@@ -84,8 +84,7 @@ pub(crate) struct OutputRule {
 pub(crate) struct InputRule {
     pub output: usize,
     pub file: FilePattern,
-    /// Section names, each with the files that it excludes.
-    pub patterns: Vec<(Glob, Vec<FilePattern>)>,
+    pub patterns: Vec<SectionPattern>,
     /// `SORT` around the file pattern, which outranks the keys.
     pub sorts_files: bool,
     pub sort: Vec<SortKey>,
@@ -95,6 +94,13 @@ pub(crate) struct InputRule {
     pub keep: bool,
     pub with_flags: SectionFlags,
     pub without_flags: SectionFlags,
+}
+
+/// A pattern of section names, and the files that `EXCLUDE_FILE` takes out of it.
+#[derive(Clone, Debug)]
+pub(crate) struct SectionPattern {
+    pub name: Glob,
+    pub excluded_files: Vec<FilePattern>,
 }
 
 /// `file` or `archive:member`.
@@ -141,17 +147,32 @@ impl OutputRule {
 }
 
 impl Script {
+    /// Records an assignment, and gives the command that carries it out.
+    pub(super) fn add_assignment(&mut self, assignment: Assignment) -> Command {
+        self.assignments.push(assignment);
+        Command::Assign(self.assignments.len() - 1)
+    }
+
+    /// Records an output section description, and gives the command that places it.
+    pub(super) fn add_output(&mut self, rule: OutputRule) -> Command {
+        self.outputs.push(rule);
+        Command::Output(self.outputs.len() - 1)
+    }
+
     /// Calls `visit` with each expression that is not the value of an assignment.
     pub fn for_each_other_expression<'s>(&'s self, mut visit: impl FnMut(&'s Expression)) {
         let inserted = self.insertions.iter().flat_map(|insertion| &insertion.commands);
-        for command in self.commands.iter().chain(inserted).chain(self.outputs.iter().flat_map(|rule| &rule.commands)) {
+        let in_outputs = self.outputs.iter().flat_map(|rule| &rule.commands);
+        for command in self.commands.iter().chain(inserted).chain(in_outputs) {
             if let Command::Assert(expression, _) | Command::Data(_, expression) = command {
                 visit(expression);
             }
         }
         for rule in &self.outputs {
             let all = [&rule.address, &rule.load_address, &rule.alignment, &rule.member_alignment, &rule.fill];
-            all.into_iter().flatten().for_each(&mut visit);
+            for expression in all.into_iter().flatten() {
+                visit(expression);
+            }
         }
     }
 }

@@ -29,9 +29,14 @@ impl Parser<'_> {
             b"INPUT" | b"GROUP" | b"STARTUP" => self.input_list(false)?,
             b"SEARCH_DIR" => self.loader.add_directory(&self.lexer.name_in_brackets()?),
             b"OUTPUT" => self.script.output = Some(self.lexer.name_in_brackets()?),
-            b"OUTPUT_ARCH" | b"TARGET" => drop(self.name_list()?),
+            b"OUTPUT_ARCH" | b"TARGET" => {
+                self.name_list()?;
+            }
             b"OUTPUT_FORMAT" => self.output_format()?,
-            b"EXTERN" => self.name_list().map(|names| self.script.externs.extend(names))?,
+            b"EXTERN" => {
+                let names = self.name_list()?;
+                self.script.externs.extend(names);
+            }
             b"SECTIONS" => self.sections()?,
             b"OVERWRITE_SECTIONS" => self.overwrite_sections()?,
             b"MEMORY" => self.memory()?,
@@ -53,12 +58,8 @@ impl Parser<'_> {
             if !as_needed && self.lexer.eat("AS_NEEDED") {
                 self.input_list(true)?;
             } else if !self.lexer.eat(",") {
-                self.loader.add_input(
-                    &self.lexer.name(Mode::Pattern)?,
-                    &self.lexer.location(),
-                    as_needed,
-                    self.script,
-                )?;
+                let name = self.lexer.name(Mode::Pattern)?;
+                self.loader.add_input(&name, &self.lexer.location(), as_needed, self.script)?;
             }
         }
         Ok(())
@@ -103,7 +104,8 @@ impl Parser<'_> {
                 lexer.eat(",");
                 value
             };
-            let (origin, length) = (field(["ORIGIN", "org", "o"])?, field(["LENGTH", "len", "l"])?);
+            let origin = field(["ORIGIN", "org", "o"])?;
+            let length = field(["LENGTH", "len", "l"])?;
             self.script.regions.push(Region { names: vec![name], attributes, origin, length });
         }
         Ok(())
@@ -112,9 +114,9 @@ impl Parser<'_> {
     fn region_alias(&mut self) -> Result<()> {
         let names = self.name_list()?;
         let [alias, name] = &names[..] else { return Err(self.lexer.error("REGION_ALIAS takes two names")) };
-        let region = self.script.regions.iter_mut().find(|region| region.names.contains(name));
-        let region =
-            region.ok_or_else(|| self.lexer.error(&format!("memory region '{}' is not defined", show(name))))?;
+        let Some(region) = self.script.regions.iter_mut().find(|region| region.names.contains(name)) else {
+            return Err(self.lexer.error(&format!("memory region '{}' is not defined", show(name))));
+        };
         region.names.push(alias.clone());
         Ok(())
     }
@@ -123,7 +125,8 @@ impl Parser<'_> {
         let lexer = &mut self.lexer;
         lexer.expect("{")?;
         while !lexer.eat("}") {
-            let (name, kind) = (lexer.name(Mode::Section)?, segment_type(lexer)?);
+            let name = lexer.name(Mode::Section)?;
+            let kind = segment_type(lexer)?;
             let mut rule = SegmentRule { name, kind, has_headers: false, flags: None, load_address: None };
             while !lexer.eat(";") {
                 match &lexer.token(Mode::Expression)?[..] {

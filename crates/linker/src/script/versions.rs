@@ -32,7 +32,8 @@ pub(crate) fn parse_version_script(text: &Text, nodes: &mut Vec<Node>) -> Result
 }
 
 pub(crate) fn parse_dynamic_list(text: &Text) -> Result<Vec<Pattern>> {
-    let (mut lexer, mut patterns) = (open(text)?, Vec::new());
+    let mut lexer = open(text)?;
+    let mut patterns = Vec::new();
     while !lexer.is_at_end() {
         let node = body(&mut lexer, Name::new())?;
         if !node.locals.is_empty() {
@@ -80,7 +81,8 @@ pub(super) fn parse_nodes(lexer: &mut Lexer, nodes: &mut Vec<Node>) -> Result<()
 }
 
 fn body(lexer: &mut Lexer, name: Name) -> Result<Node> {
-    let (mut node, mut is_local) = (Node { name, ..Node::default() }, false);
+    let mut node = Node { name, ..Node::default() };
+    let mut is_local = false;
     lexer.expect("{")?;
     while !lexer.eat("}") {
         if matches!(lexer.peek(Mode::Version), b"global" | b"local") && lexer.peek_second(Mode::Version) == b":" {

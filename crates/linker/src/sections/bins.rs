@@ -1,15 +1,17 @@
-//! Chooses where an input section goes: to a rule of a script, or to an output section by its name.
+//! Chooses where an input section goes. A bin is a list of sections that stay together: those that one input section
+//! description of a script matches, or else those that go to one output section by their names.
 
 use std::os::unix::ffi::OsStrExt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use hashbrown::HashMap;
 
 use crate::base::elf::{self, Header, HeaderFields, SectionFlags};
 use crate::base::ids::{BinId, Id, SectionId};
+use crate::base::parallel::lock;
 use crate::input::InputFile;
 use crate::options::Options;
-use crate::script::{InputRule, Script};
+use crate::script::{Script, SectionPattern};
 
 /// `NAME` and `NAME.*` fold into `NAME`. The first match counts, and the most common come first.
 const FOLDED: [&str; 17] = [
@@ -55,7 +57,13 @@ pub(crate) enum Distinction {
 /// All bins: first the script's rules, then [`FOLDED`], then others as they turn up.
 pub(crate) struct Bins<'a> {
     options: &'a Options,
-    others: Mutex<(HashMap<Bin<'a>, BinId>, Vec<Bin<'a>>)>,
+    others: Mutex<OtherBins<'a>>,
+}
+
+#[derive(Default)]
+struct OtherBins<'a> {
+    list: Vec<Bin<'a>>,
+    ids: HashMap<Bin<'a>, BinId>,
 }
 
 pub(super) struct Choice {
@@ -72,10 +80,7 @@ impl<'a> Bins<'a> {
     pub fn list(&self) -> Vec<Bin<'a>> {
         let rules = (0..self.options.script.inputs.len()).map(Bin::Rule);
         let folded = FOLDED.iter().map(|name| Bin::Named(name.as_bytes(), Distinction::None));
-        rules
-            .chain(folded)
-            .chain(self.others.lock().unwrap_or_else(PoisonError::into_inner).1.iter().copied())
-            .collect()
+        rules.chain(folded).chain(lock(&self.others).list.iter().copied()).collect()
     }
 
     /// The bin of a section that the linker makes, which a script knows as `name`. `None` if a script discards it.
@@ -91,17 +96,23 @@ impl<'a> Bins<'a> {
         let mut file_name = Vec::new();
         if !self.options.script.inputs.is_empty() {
             file_name.extend(name.path.as_os_str().as_bytes());
-            name.member.iter().for_each(|member| file_name.extend([b":", &member[..]].concat()));
+            if let Some(member) = &name.member {
+                file_name.push(b':');
+                file_name.extend(member.iter());
+            }
         }
         let options = self.options;
         let folds = !options.is_relocatable() && !options.script.has_sections;
         Chooser { bins: self, file_name, folds, last: None }
     }
 
+    /// `None` if the description is in `/DISCARD/`.
     fn rule_choice(&self, index: usize) -> Option<Choice> {
         let rule = &self.options.script.inputs[index];
-        (!self.options.script.outputs[rule.output].is_discard())
-            .then_some(Choice { bin: BinId::new(index), keep: rule.keep })
+        if self.options.script.outputs[rule.output].is_discard() {
+            return None;
+        }
+        Some(Choice { bin: BinId::new(index), keep: rule.keep })
     }
 
     fn folded(&self, index: usize) -> BinId {
@@ -109,14 +120,15 @@ impl<'a> Bins<'a> {
     }
 
     fn named(&self, name: &'a [u8], distinction: Distinction) -> BinId {
-        let folded = FOLDED.iter().position(|folded| folded.as_bytes() == name);
-        if let Some(index) = folded.filter(|_| distinction == Distinction::None) {
+        if distinction == Distinction::None
+            && let Some(index) = FOLDED.iter().position(|folded| folded.as_bytes() == name)
+        {
             return self.folded(index);
         }
-        let (ids, bins) = &mut *self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        let OtherBins { list, ids } = &mut *lock(&self.others);
         *ids.entry(Bin::Named(name, distinction)).or_insert_with_key(|&bin| {
-            bins.push(bin);
-            self.folded(FOLDED.len() + bins.len() - 1)
+            list.push(bin);
+            self.folded(FOLDED.len() + list.len() - 1)
         })
     }
 }
@@ -126,6 +138,7 @@ pub(super) struct Chooser<'r, 'a> {
     bins: &'r Bins<'a>,
     /// As scripts see it: `path` or `archive:member`.
     file_name: Vec<u8>,
+    /// Whether [`FOLDED`] applies.
     folds: bool,
     /// Saves taking the lock for runs of one name.
     last: Option<(&'a [u8], BinId)>,
@@ -138,7 +151,7 @@ impl<'a> Chooser<'_, 'a> {
         let options = self.bins.options;
         let stands_alone = options.is_relocatable()
             && (header.has(elf::SHF_LINK_ORDER)
-                || header.has(elf::SHF_GROUP) && !options.sections.force_group_allocation);
+                || (header.has(elf::SHF_GROUP) && !options.sections.force_group_allocation));
         if !options.script.inputs.is_empty()
             && let Some(rule) = first_rule(&options.script, &self.file_name, elf::string_at(onward, 0), header.flags())
         {
@@ -162,39 +175,48 @@ impl<'a> Chooser<'_, 'a> {
         let is_prefix =
             |prefix: &&str| onward.starts_with(prefix.as_bytes()) && matches!(onward.get(prefix.len()), Some(0 | b'.'));
         let keeps_prefix = self.bins.options.sections.keep_text_prefix;
-        let name = match FOLDED.iter().position(is_prefix).filter(|_| self.folds) {
+        let folded = if self.folds { FOLDED.iter().position(is_prefix) } else { None };
+        let name = match folded {
             Some(0) if keeps_prefix => TEXT_PREFIXES.into_iter().find(is_prefix).unwrap_or(".text").as_bytes(),
             Some(index) if distinction == Distinction::None => return self.bins.folded(index),
             Some(index) => FOLDED[index].as_bytes(),
             None => elf::string_at(onward, 0),
         };
-        match self.last {
-            _ if distinction != Distinction::None => self.bins.named(name, distinction),
-            Some((last, bin)) if last == name => bin,
-            _ => self.last.insert((name, self.bins.named(name, distinction))).1,
+        if distinction != Distinction::None {
+            return self.bins.named(name, distinction);
         }
+        if let Some((last_name, bin)) = self.last
+            && last_name == name
+        {
+            return bin;
+        }
+        let bin = self.bins.named(name, distinction);
+        self.last = Some((name, bin));
+        bin
     }
 
     /// Where the pointers of a `.ctors` or `.dtors` section go instead of `bin`, if they are to run from `array`.
     /// A script that names the section decides that itself.
-    pub fn array_bin(&self, bin: BinId, array: &'static [u8], should_move: bool) -> Option<BinId> {
-        let options = self.bins.options;
-        match options.script.inputs.get(bin.index()) {
-            _ if options.is_relocatable() || !should_move => None,
-            Some(rule) => (options.script.outputs[rule.output].name == array).then_some(bin),
+    pub fn array_bin(&self, bin: BinId, array: &'static [u8]) -> Option<BinId> {
+        let script = &self.bins.options.script;
+        match script.inputs.get(bin.index()) {
+            Some(rule) if script.outputs[rule.output].name == array => Some(bin),
+            Some(_) => None,
             None => self.bins.for_table(array, array, elf::SHF_ALLOC | elf::SHF_WRITE),
         }
     }
 }
 
 fn first_rule(script: &Script, file: &[u8], name: &[u8], flags: SectionFlags) -> Option<usize> {
-    let matches = |rule: &InputRule| {
-        let is_writable = flags.contains(elf::SHF_WRITE);
-        rule.patterns.iter().any(|(glob, excluded)| glob.matches(name) && !excluded.iter().any(|it| it.matches(file)))
+    let is_writable = flags.contains(elf::SHF_WRITE);
+    let matches_name = |pattern: &SectionPattern| {
+        pattern.name.matches(name) && !pattern.excluded_files.iter().any(|excluded| excluded.matches(file))
+    };
+    script.inputs.iter().position(|rule| {
+        rule.patterns.iter().any(matches_name)
             && rule.file.matches(file)
             && flags.contains(rule.with_flags)
             && !flags.intersects(rule.without_flags)
             && script.outputs[rule.output].only_if_writable.is_none_or(|wanted| wanted == is_writable)
-    };
-    script.inputs.iter().position(matches)
+    })
 }

@@ -6,7 +6,7 @@ use super::input_section::{FileSections, Role, Section, Sections};
 use super::{constructors, eh_frame, groups};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, Header, HeaderFields, Rela, RelocationFields, show};
-use crate::base::ids::{FileId, SectionId};
+use crate::base::ids::{FileId, IdVec, SectionId};
 use crate::base::parallel::warm;
 use crate::elf_file::{Object, Parsed, decode_relocations};
 use crate::input::{InputFile, blame};
@@ -17,7 +17,8 @@ use crate::target::Target;
 /// Unless `collects`, every section is a root.
 pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, collects: bool) -> Result<Sections<'a>> {
     let _span = tracing::info_span!("classify").entered();
-    let (bins, walkers) = (Bins::new(link.options), constructors::Walkers::new(link, target));
+    let bins = Bins::new(link.options);
+    let walkers = constructors::Walkers::new(link, target);
     let classified = link.files.par_map(|id, file| {
         if !link.resolution.is_loaded[id] || file.object.headers.is_empty() || file.input.flags.just_symbols {
             return Ok(FileSections::default());
@@ -28,11 +29,17 @@ pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, collects: bool)
         Classifier { link, target, collects, id, file, chooser, walkers: &walkers, result }.run()
     });
     let mut found = Diagnostics::default();
-    let or_report = |(result, file): (Parsed<FileSections>, &InputFile<'_>)| {
-        result.map_err(|cause| found.add_error(blame(&file.input, &cause))).unwrap_or_default()
-    };
-    let of_file = classified.into_iter().zip(link.files.iter()).map(or_report).collect();
-    found.check().map(|()| Sections { of_file, bins })
+    let mut of_file = IdVec::default();
+    for (result, file) in classified.into_iter().zip(link.files.iter()) {
+        match result {
+            Ok(sections) => {
+                of_file.add(sections);
+            }
+            Err(cause) => found.add_error(blame(&file.input, &cause)),
+        }
+    }
+    found.check()?;
+    Ok(Sections { of_file, bins })
 }
 
 struct Classifier<'r, 'a> {
@@ -78,8 +85,10 @@ impl<'a> Classifier<'_, 'a> {
     }
 
     fn attach_relocations(&mut self, index: usize, header: &Header) -> Parsed<()> {
-        let relocated = self.result.sections.get_mut(header.info()).filter(|_| header.info() != 0);
-        let relocated = relocated.ok_or_else(|| format!("relocation section {index} has an invalid sh_info"))?;
+        if header.info() == 0 || header.info() >= self.result.sections.len() {
+            return Err(format!("relocation section {index} has an invalid sh_info"));
+        }
+        let relocated = &mut self.result.sections[header.info()];
         if relocated.relocations != 0 || relocated.role.contains(Role::HAS_OWN_RELOCATIONS) {
             return Err("multiple relocation sections to one section are not supported".to_owned());
         }
@@ -104,7 +113,8 @@ impl<'a> Classifier<'_, 'a> {
     /// False for the sections that only instruct the linker, and for those that options drop.
     #[inline]
     fn is_placed(&mut self, header: &Header) -> Parsed<bool> {
-        let (options, object) = (self.link.options, &self.file.object);
+        let options = self.link.options;
+        let object = &self.file.object;
         match header.kind() {
             elf::SHT_PROGBITS | elf::SHT_NOBITS if header.has(elf::SHF_ALLOC) && !header.has(elf::SHF_EXCLUDE) => {
                 return Ok(!object.name_onward(header).starts_with(b".sframe\0"));
@@ -114,6 +124,7 @@ impl<'a> Classifier<'_, 'a> {
             elf::SHT_ADDRESS_SIGNIFICANCE | elf::SHT_CALL_GRAPH_PROFILE => return Ok(false),
             elf::SHT_DEPENDENT_LIBRARIES => return Ok(options.is_relocatable()),
             elf::SHT_STRTAB if !header.has(elf::SHF_ALLOC) => return Ok(object.name(header).starts_with(b".amdgpu")),
+            // Above the last type of the ELF specification, and below the ranges for systems and processors.
             kind if (20..0x6000_0000).contains(&kind.0) && !options.checks.allow_unknown_section_types => {
                 return Err(format!("unknown section type {:#x} of {}", kind.0, show(object.name(header))));
             }
@@ -167,12 +178,13 @@ impl<'a> Classifier<'_, 'a> {
             self.result.mergeable.push(index as u32);
         } else if let Some(array) = constructors::array_for(name) {
             let relocations = self.result.relocations(object, index);
-            if let Some(bin) =
-                self.chooser.array_bin(choice.bin, array, !relocations.is_empty() && !self.walkers.walks(array))
-            {
+            let should_move =
+                !self.link.options.is_relocatable() && !relocations.is_empty() && !self.walkers.walks(array);
+            if should_move && let Some(bin) = self.chooser.array_bin(choice.bin, array) {
                 let reversed = constructors::reverse(relocations);
                 self.result.set_relocations(index, reversed);
-                (choice.bin, role) = (bin, role | Role::REVERSED);
+                choice.bin = bin;
+                role |= Role::REVERSED;
             }
         }
         self.result.sections[index].bin = choice.bin;
@@ -181,8 +193,10 @@ impl<'a> Classifier<'_, 'a> {
     }
 
     fn is_mergeable(&self, index: usize, header: &Header) -> Parsed<bool> {
-        let (options, object) = (self.link.options, &self.file.object);
-        let (size, entry_size) = (object.extent(header).0, header.entry_size());
+        let options = self.link.options;
+        let object = &self.file.object;
+        let size = object.extent(header).0;
+        let entry_size = header.entry_size();
         if options.is_relocatable() || options.sections.optimize == Some(0) || size == 0 || entry_size == 0 {
             return Ok(false);
         }
@@ -210,10 +224,8 @@ fn is_for_the_loader(header: &Header) -> bool {
 fn role_of_flags(header: &Header) -> Role {
     let mut role = Role::PLACED;
     role.set(Role::ALLOCATED, header.has(elf::SHF_ALLOC));
-    role.set(
-        Role::WRITABLE,
-        header.has(elf::SHF_WRITE) || matches!(header.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY),
-    );
+    let is_array = matches!(header.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY);
+    role.set(Role::WRITABLE, header.has(elf::SHF_WRITE) || is_array);
     role.set(Role::CODE, header.has(elf::SHF_EXECINSTR));
     role.set(Role::THREAD_LOCAL, header.has(elf::SHF_TLS));
 
@@ -241,7 +253,10 @@ fn split_eh_frame(object: &Object<'_>, section: usize, result: &mut FileSections
 
 fn attach_fdes_to_functions(result: &mut FileSections) {
     let FileSections { sections, unwind, .. } = result;
-    unwind.fdes.retain(|fde| sections[fde.function as usize].role & (Role::PLACED | Role::MERGED) == Role::PLACED);
+    unwind.fdes.retain(|fde| {
+        let role = sections[fde.function as usize].role;
+        role.contains(Role::PLACED) && !role.contains(Role::MERGED)
+    });
     unwind.fdes.sort_by_key(|fde| fde.function);
     for (index, fde) in unwind.fdes.iter().enumerate().rev() {
         let function = &mut sections[fde.function as usize];

@@ -33,8 +33,11 @@ pub(crate) fn priority_of(name: &[u8]) -> u32 {
 
 /// The marker, -1 or 0, in a list section that has more words than relocations.
 pub(crate) fn marker_of(object: &Object<'_>, header: &Header, relocations: usize) -> Option<i64> {
+    if header.size() / 8 <= relocations as u64 {
+        return None;
+    }
     let first = elf::u64_at(object.raw_contents(header), 0)?;
-    (header.size() / 8 > relocations as u64).then_some(if first == u64::MAX { -1 } else { 0 })
+    Some(if first == u64::MAX { -1 } else { 0 })
 }
 
 pub(super) fn reverse(relocations: &[Rela]) -> Vec<Rela> {
@@ -62,26 +65,24 @@ impl<'r, 'a> Walkers<'r, 'a> {
 
     /// A walker is code that refers to a list. It is in a file that has a part of the list itself.
     fn file_walks(&self, file: FileId, array: &[u8]) -> bool {
-        let object = &self.link.files[file].object;
+        let link = self.link;
+        let object = &link.files[file].object;
         let is_list = |id: SectionId| {
-            let object = &self.link.files[id.file].object;
-            id.is_some() && array_for(object.name_onward(&object.headers[id.index as usize])) == Some(array)
+            id.is_some() && array_for(link.files[id.file].object.name_onward(link.header(id))) == Some(array)
         };
-        let section_of = |relocation: &Rela| match relocation.symbol().checked_sub(object.first_global) {
-            Some(global) => Some(self.link.bindings.of_name[*self.link.names.of_file[file].get(global)?].section),
-            None => {
-                Some(SectionId::new(file, object.section_of(relocation.symbol(), &object.symbols[relocation.symbol()])))
+        if !(0..object.headers.len()).any(|index| is_list(SectionId::new(file, index))) {
+            return false;
+        }
+        let refers_to_list = |relocation: &Rela| link.section_of_symbol(file, relocation.symbol()).is_some_and(is_list);
+        let is_code = |index: usize| object.headers.get(index).is_some_and(|header| header.has(elf::SHF_EXECINSTR));
+        for header in object.headers {
+            if header.holds_relocations() && is_code(header.info()) {
+                let relocations = decode_relocations(object, header, self.target).unwrap_or_default();
+                if relocations.iter().any(refers_to_list) {
+                    return true;
+                }
             }
-        };
-        let relocates_code = |header: &&Header| {
-            header.holds_relocations()
-                && object.headers.get(header.info()).is_some_and(|relocated| relocated.has(elf::SHF_EXECINSTR))
-        };
-        let refers_to_list = |header| {
-            let relocations = decode_relocations(object, header, self.target).unwrap_or_default();
-            relocations.iter().filter_map(section_of).any(is_list)
-        };
-        (0..object.headers.len()).any(|index| is_list(SectionId::new(file, index)))
-            && object.headers.iter().filter(relocates_code).any(refers_to_list)
+        }
+        false
     }
 }

@@ -1,4 +1,4 @@
-//! Splits `.eh_frame` sections into their records, and ties each FDE to the function that it describes.
+//! Splits `.eh_frame` sections into their records, and finds the function that each FDE describes.
 
 use std::ops::Range;
 
@@ -46,6 +46,7 @@ impl Record {
     }
 }
 
+/// `relocations` must be sorted.
 pub(super) fn read(
     object: &Object<'_>,
     section: usize,
@@ -54,7 +55,9 @@ pub(super) fn read(
 ) -> Result<(), &'static str> {
     let bytes = object.raw_contents(&object.headers[section]);
     u32::try_from(bytes.len()).map_err(|_| "the section is over 4 GiB")?;
-    let (first_cie, mut offset, mut next) = (records.cies.len(), 0, 0);
+    let first_cie = records.cies.len();
+    let mut offset = 0;
+    let mut next = 0;
     while offset < bytes.len() {
         let length = elf::u32_at(bytes, offset).ok_or("CIE/FDE too small")? as usize;
         let end = offset + 4 + length;
@@ -67,26 +70,39 @@ pub(super) fn read(
             first_relocation: first as u32,
             end_relocation: next as u32,
         };
-        match elf::u32_at(bytes, offset + 4) {
-            // A terminator. `-r` can leave one in the middle.
-            _ if length == 0 => {}
-            _ if end > bytes.len() || length < 4 => return Err("CIE/FDE ends past the end of the section"),
-            Some(0) | None => records.cies.push(record),
-            Some(distance) => {
-                let cie = (offset + 4).checked_sub(distance as usize).ok_or("invalid CIE reference")?;
-                let cie = records.cies[first_cie..].binary_search_by_key(&cie, |cie| cie.offset as usize);
-                let cie = (first_cie + cie.map_err(|_| "invalid CIE reference")?) as u32;
-                // An FDE without this relocation is for a function that an earlier `-r` dropped.
-                let start =
-                    relocations[first..next].first().filter(|it| it.offset() == offset as u64 + 8 && it.kind() != 0);
-                let function =
-                    start.and_then(|it| Some(object.section_of(it.symbol(), object.symbols.get(it.symbol())?)));
-                if let Some(function) = function.filter(|&function| function != 0) {
-                    records.fdes.push(Fde { record, function: function as u32, cie });
+        // A length of 0 is a terminator. `-r` can leave one in the middle.
+        if length != 0 {
+            if end > bytes.len() || length < 4 {
+                return Err("CIE/FDE ends past the end of the section");
+            }
+            // An FDE holds the distance back to its CIE here, and a CIE holds 0.
+            let distance = elf::u32_at(bytes, offset + 4).unwrap_or(0) as usize;
+            if distance == 0 {
+                records.cies.push(record);
+            } else {
+                let cie_offset = (offset + 4).checked_sub(distance).ok_or("invalid CIE reference")?;
+                let own_cies = &records.cies[first_cie..];
+                let Ok(cie) = own_cies.binary_search_by_key(&cie_offset, |cie| cie.offset as usize) else {
+                    return Err("invalid CIE reference");
+                };
+                if let Some(function) = function_section(object, &record, relocations) {
+                    records.fdes.push(Fde { record, function, cie: (first_cie + cie) as u32 });
                 }
             }
         }
         offset = end;
     }
     Ok(())
+}
+
+/// The section of the function that an FDE describes. `None` if an earlier `-r` dropped the function.
+fn function_section(object: &Object<'_>, fde: &Record, relocations: &[Rela]) -> Option<u32> {
+    let first = relocations[fde.relocations()].first()?;
+    if first.offset() != u64::from(fde.offset) + 8 || first.kind() == 0 {
+        return None;
+    }
+    match object.section_of(first.symbol(), object.symbols.get(first.symbol())?) {
+        0 => None,
+        section => Some(section as u32),
+    }
 }

@@ -2,7 +2,7 @@
 
 use super::input_section::{FileSections, Role};
 use crate::base::elf::{self, HeaderFields};
-use crate::elf_file::Object;
+use crate::elf_file::{Group, Object};
 
 pub(super) fn tie_dependents(object: &Object<'_>, collects: bool, result: &mut FileSections) {
     let FileSections { sections, dependents, .. } = result;
@@ -14,22 +14,33 @@ pub(super) fn tie_dependents(object: &Object<'_>, collects: bool, result: &mut F
             }
         }
     }
-    for group in object.groups.iter().filter(|_| collects) {
-        let placed = group.members().filter(|&member| sections[member].role.contains(Role::PLACED));
-        if placed.clone().nth(1).is_none()
-            || !placed.clone().any(|member| sections[member].role.contains(Role::ALLOCATED))
-        {
-            continue;
-        }
-        let ring: Vec<usize> = placed.collect();
-        dependents.extend(ring.iter().zip(ring.iter().cycle().skip(1)).map(|(&one, &next)| (one as u32, next as u32)));
-        // Notes and debug information are roots only outside a group.
-        for (member, header) in ring.into_iter().map(|member| (member, &object.headers[member])) {
-            if (!header.has(elf::SHF_ALLOC) || header.kind() == elf::SHT_NOTE) && !header.has(elf::SHF_GNU_RETAIN) {
-                sections[member].role -= Role::ROOT;
-            }
+    if collects {
+        for group in &object.groups {
+            tie_group(object, group, result);
         }
     }
-    dependents.sort_unstable();
-    dependents.iter().for_each(|&(parent, _)| sections[parent as usize].role |= Role::HAS_DEPENDENTS);
+    result.dependents.sort_unstable();
+    for &(parent, _) in &result.dependents {
+        result.sections[parent as usize].role |= Role::HAS_DEPENDENTS;
+    }
+}
+
+/// Makes each member depend on the one before it, in a ring, so that any that is live keeps them all.
+fn tie_group(object: &Object<'_>, group: &Group<'_>, result: &mut FileSections) {
+    let FileSections { sections, dependents, .. } = result;
+    let placed = group.members().filter(|&member| sections[member].role.contains(Role::PLACED));
+    let has_several = placed.clone().nth(1).is_some();
+    if !has_several || !placed.clone().any(|member| sections[member].role.contains(Role::ALLOCATED)) {
+        return;
+    }
+    let ring: Vec<usize> = placed.collect();
+    for (position, &member) in ring.iter().enumerate() {
+        let next = ring[(position + 1) % ring.len()];
+        dependents.push((member as u32, next as u32));
+        // Notes and debug information are roots only outside a group.
+        let header = &object.headers[member];
+        if (!header.has(elf::SHF_ALLOC) || header.kind() == elf::SHT_NOTE) && !header.has(elf::SHF_GNU_RETAIN) {
+            sections[member].role -= Role::ROOT;
+        }
+    }
 }

@@ -4,17 +4,19 @@
 //! candidates that it refers to, which can only split classes, until none splits. Of a class's most aligned
 //! sections, the first in link order is kept.
 
+use std::hash::Hash;
+
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::input_section::Role;
 use super::mark::Marks;
 use super::merge::Merged;
 use super::scanner::{FileRules, Rules};
 use crate::base::diagnostics::Diagnostics;
-use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SymbolFields};
-use crate::base::ids::{FileId, Id, SectionId, SymbolId};
+use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, Sym, SymbolFields};
+use crate::base::ids::{FileId, NameId, SectionId, SymbolId};
 use crate::options::Icf;
 use crate::resolve::Facts;
 
@@ -31,7 +33,12 @@ pub(crate) fn run(rules: Rules<'_, '_>, merged: &Merged<'_>, marks: &mut Marks, 
     let (mut digests, edges): (Vec<u128>, Vec<Vec<usize>>) =
         candidates.par_iter().map(|&section| describe(rules, merged, &numbers, section)).unzip();
     let mut classes = 0;
-    while std::mem::replace(&mut classes, count_distinct(&digests)) != classes {
+    loop {
+        let count = count_distinct(&digests);
+        if count == classes {
+            break;
+        }
+        classes = count;
         let refine = |(own, edges): (&u128, &Vec<usize>)| {
             let all = std::iter::once(own).chain(edges.iter().map(|&edge| &digests[edge]));
             xxh3_128(&all.flat_map(|digest| digest.to_le_bytes()).collect::<Vec<u8>>())
@@ -59,20 +66,26 @@ fn count_distinct(digests: &[u128]) -> usize {
 }
 
 fn candidates(rules: Rules<'_, '_>, marks: &Marks, found: &mut Diagnostics) -> Vec<SectionId> {
-    let (link, options) = (rules.link, &rules.link.options.sections);
+    let link = rules.link;
+    let options = &rules.link.options.sections;
     let exported = link.bindings.of_name.iter().filter(|binding| binding.facts.contains(Facts::EXPORTED));
     let compared: Vec<SectionId> =
         link.resolution.objects.par_iter().flat_map_iter(|&file| significant(rules, file)).collect();
-    let may_still_fold = |&section: &SectionId| {
-        !section.is_some()
-            || options.icf == Icf::All
-                && (options.ignore_data_address_equality || rules.sections[section].role.contains(Role::CODE))
+    // These sections must keep addresses of their own. `--icf=all` gives that up for code.
+    let must_be_unique = |&section: &SectionId| {
+        if !section.is_some() {
+            return false;
+        }
+        let is_code = rules.sections[section].role.contains(Role::CODE);
+        options.icf != Icf::All || !(is_code || options.ignore_data_address_equality)
     };
     let mut unique: HashSet<SectionId> =
-        exported.map(|it| it.section).chain(compared).filter(|it| !may_still_fold(it)).collect();
+        exported.map(|binding| binding.section).chain(compared).filter(must_be_unique).collect();
     for name in &options.keep_unique {
         match link.find_defined(name) {
-            Some(name) => _ = unique.insert(link.bindings.of_name[name].section),
+            Some(name) => {
+                unique.insert(link.bindings.of_name[name].section);
+            }
             None => found.add_warning(format!("could not find symbol {} to keep unique", elf::show(name))),
         }
     }
@@ -87,7 +100,8 @@ fn candidates(rules: Rules<'_, '_>, marks: &Marks, found: &mut Diagnostics) -> V
 /// The sections whose addresses a file may compare. Without a table that lists them, it may compare any.
 fn significant(rules: Rules<'_, '_>, file: FileId) -> Vec<SectionId> {
     let rules = rules.in_file(file);
-    let table = rules.object.headers.iter().find(|it| it.kind() == elf::SHT_ADDRESS_SIGNIFICANCE && it.link() != 0);
+    let table =
+        rules.object.headers.iter().find(|header| header.kind() == elf::SHT_ADDRESS_SIGNIFICANCE && header.link() != 0);
     let symbols: Vec<usize> = match table {
         None => (0..rules.object.symbols.len()).collect(),
         Some(table) => {
@@ -99,12 +113,13 @@ fn significant(rules: Rules<'_, '_>, file: FileId) -> Vec<SectionId> {
 }
 
 fn is_foldable(rules: Rules<'_, '_>, section: SectionId) -> bool {
-    let (role, header) = (rules.sections[section].role, rules.link.header(section));
+    let role = rules.sections[section].role;
+    let header = rules.link.header(section);
     let name = rules.link.files[section.file].object.name(header);
     let special = Role::MERGED | Role::TAIL | Role::UNWIND | Role::THREAD_LOCAL | Role::REVERSED;
     let sections = &rules.sections.of_file[section.file];
     let is_follower = |index| rules.link.header(SectionId { index, ..section }).has(elf::SHF_LINK_ORDER);
-    role & (Role::ALLOCATED | special) == Role::ALLOCATED
+    role.contains(Role::ALLOCATED) && !role.intersects(special)
         && header.kind() == elf::SHT_PROGBITS
         && !header.has(elf::SHF_LINK_ORDER)
         && (!role.contains(Role::WRITABLE) || name.starts_with(b".data.rel.ro"))
@@ -122,49 +137,81 @@ fn describe(
     numbers: &HashMap<SectionId, usize>,
     id: SectionId,
 ) -> (u128, Vec<usize>) {
-    let (file, header) = (rules.in_file(id.file), rules.link.header(id));
+    let file = rules.in_file(id.file);
+    let header = rules.link.header(id);
     let flags = header.flags().0 & !elf::SHF_GROUP.0;
-    let mut words = vec![rules.sections[id].bin.index() as u64, flags, header.size()];
+    let mut hasher = Xxh3Default::new();
+    (rules.sections[id].bin, flags, header.size()).hash(&mut hasher);
     let mut edges = Vec::new();
     for relocation in file.relocations(id.index) {
-        words.extend([relocation.offset(), relocation.kind().into()]);
-        words.extend(identify(rules, &file, merged, relocation, |section| {
-            numbers.get(&section).map(|&it| edges.push(it)).is_some()
-        }));
+        let mut destination = destination_of(rules, &file, merged, relocation);
+        if let Destination::Section { section, value, addend, is_ifunc } = destination
+            && let Some(&number) = numbers.get(&section)
+        {
+            edges.push(number);
+            destination = Destination::Candidate { value, addend, is_ifunc };
+        }
+        (relocation.offset(), relocation.kind(), destination).hash(&mut hasher);
     }
-    let mut bytes: Vec<u8> = words.into_iter().flat_map(u64::to_le_bytes).collect();
-    bytes.extend(file.object.raw_contents(header));
-    (xxh3_128(&bytes), edges)
+    hasher.update(file.object.raw_contents(header));
+    (hasher.digest128(), edges)
 }
 
-/// A tag, an identity and an offset that are equal for relocations that lead to the same place.
-fn identify(
+/// Where a relocation leads. Relocations with equal destinations have the same effect.
+#[derive(Clone, Copy, Hash)]
+enum Destination {
+    Invalid,
+    /// A symbol whose address no section of this link decides.
+    Symbol {
+        name: NameId,
+        addend: i64,
+    },
+    Piece {
+        pool: u32,
+        offset: Option<u32>,
+        addend: i64,
+    },
+    Section {
+        section: SectionId,
+        value: u64,
+        addend: i64,
+        is_ifunc: bool,
+    },
+    /// A section that may be folded too. Which one it is counts through the edges.
+    Candidate {
+        value: u64,
+        addend: i64,
+        is_ifunc: bool,
+    },
+}
+
+fn destination_of(
     rules: Rules<'_, '_>,
     file: &FileRules<'_, '_>,
     merged: &Merged<'_>,
     relocation: &Rela,
-    mut is_candidate: impl FnMut(SectionId) -> bool,
-) -> [u64; 4] {
-    let addend = relocation.addend() as u64;
-    let Some(referent) = file.referent(relocation.symbol()) else { return [0; 4] };
+) -> Destination {
+    let addend = relocation.addend();
+    let Some(referent) = file.referent(relocation.symbol()) else { return Destination::Invalid };
+    let section = referent.section;
     let symbol = match referent.symbol {
-        SymbolId::Global(name)
-            if referent.facts.intersects(Facts::PREEMPTIBLE | Facts::INDIRECT) || !referent.section.is_some() =>
-        {
-            return [1, name.index() as u64, 0, addend];
+        SymbolId::Global(name) => {
+            if referent.facts.intersects(Facts::PREEMPTIBLE | Facts::INDIRECT) || !section.is_some() {
+                return Destination::Symbol { name, addend };
+            }
+            rules.link.definition(name)
         }
-        SymbolId::Global(name) => rules.link.definition(name),
         SymbolId::Local(_, index) => file.object.symbols.get(index as usize),
     };
-    let (value, section) = (symbol.map_or(0, |symbol| symbol.value()), referent.section);
-    if section.is_some() && rules.sections[section].role.contains(Role::MERGED) {
-        let pieces = merged.pieces(section.file, rules.sections[section].detail);
-        let (inside, after) =
-            if symbol.is_some_and(|it| it.kind() == elf::STT_SECTION) { (addend, 0) } else { (0, addend) };
-        [2, pieces.pool.into(), pieces.locate(value.wrapping_add(inside)).map_or(u64::MAX, u64::from), after]
-    } else if is_candidate(section) {
-        [3, referent.facts.contains(Facts::INDIRECT).into(), value, addend]
+    let value = symbol.map_or(0, Sym::value);
+    if !section.is_some() || !rules.sections[section].role.contains(Role::MERGED) {
+        return Destination::Section { section, value, addend, is_ifunc: referent.facts.contains(Facts::INDIRECT) };
+    }
+    let pieces = merged.pieces(section.file, rules.sections[section].detail);
+    // With a section symbol, the addend says which piece is meant.
+    if symbol.is_some_and(|symbol| symbol.kind() == elf::STT_SECTION) {
+        Destination::Piece { pool: pieces.pool, offset: pieces.locate(value.wrapping_add_signed(addend)), addend: 0 }
     } else {
-        [4, (section.file.index() as u64) << 32 | u64::from(section.index), value, addend]
+        Destination::Piece { pool: pieces.pool, offset: pieces.locate(value), addend }
     }
 }

@@ -35,7 +35,7 @@ pub(crate) struct Section {
     pub bin: BinId,
     /// The index of its relocation section, or in `own_relocations`.
     pub(super) relocations: u32,
-    /// Its index in `mergeable`, or that of its first FDE.
+    /// For a merged section its index in `mergeable`, and for any other the index of its first FDE.
     pub detail: u32,
     pub role: Role,
 }
@@ -53,7 +53,8 @@ bitflags! {
         const THREAD_LOCAL = 1 << 5;
         /// Its pieces go to a pool, without duplicates.
         const MERGED = 1 << 6;
-        const TAIL = 1 << 7;
+        /// A `.hip_fatbin` that can be copied as it is, or replaced.
+const TAIL = 1 << 7;
         /// An `.eh_frame`, whose records live or die one by one.
         const UNWIND = 1 << 8;
         /// A `.ctors` or `.dtors` whose pointers are written in reverse, and nothing else of it.
@@ -92,8 +93,9 @@ impl FileSections {
     #[inline]
     pub fn fdes_of(&self, index: u32) -> impl Iterator<Item = &Fde> {
         let section = &self.sections[index as usize];
-        let from = if section.role.contains(Role::HAS_UNWIND_RECORDS) { section.detail as usize } else { usize::MAX };
-        self.unwind.fdes.get(from..).unwrap_or_default().iter().take_while(move |fde| fde.function == index)
+        let has_fdes = section.role.contains(Role::HAS_UNWIND_RECORDS);
+        let from_first = if has_fdes { &self.unwind.fdes[section.detail as usize..] } else { &[] };
+        from_first.iter().take_while(move |fde| fde.function == index)
     }
 }
 

@@ -7,7 +7,7 @@ use crate::base::ids::{FileId, NameId, SectionId, SymbolId};
 use crate::elf_file::Object;
 use crate::options::OutputKind;
 use crate::resolve::{Facts, Resolved};
-use crate::target::x86_64::relax::{self, Rewrite};
+use crate::target::x86_64::relax::{self, OPCODE_ADD, OPCODE_LEA, OPCODE_MOV, Rewrite};
 use crate::target::{Field, Formula, RelocationType, Target};
 
 /// A symbol with none of these has one address, at a fixed distance from the code.
@@ -21,6 +21,7 @@ pub(crate) struct Referent {
     pub facts: Facts,
 }
 
+/// How a relocation is carried out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Action {
     /// The formula uses the symbol's own address.
@@ -33,7 +34,9 @@ pub(crate) enum Action {
     Relative,
     /// The loader looks the symbol up.
     Symbolic,
+    /// The formula uses the symbol's PLT entry.
     Plt,
+    /// The formula uses the symbol's GOT slot. The next four use slots too.
     Got,
     TlsPair,
     TlsModule,
@@ -66,6 +69,7 @@ pub(crate) enum Relaxation {
     None,
 }
 
+/// All that the decisions depend on.
 #[derive(Clone, Copy)]
 pub(crate) struct Rules<'r, 'a> {
     pub link: &'r Resolved<'a>,
@@ -74,7 +78,7 @@ pub(crate) struct Rules<'r, 'a> {
     pub relaxation: Relaxation,
 }
 
-/// The rules, with the tables of one file at hand.
+/// The scanner, with the tables of one file at hand.
 pub(crate) struct FileRules<'r, 'a> {
     rules: Rules<'r, 'a>,
     pub file: FileId,
@@ -124,7 +128,10 @@ impl<'r> FileRules<'r, '_> {
     #[inline(always)]
     pub fn referent(&self, index: usize) -> Option<Referent> {
         if let Some(global) = index.checked_sub(self.object.first_global) {
-            let Some(&name) = self.names.get(global) else { return (index == 0).then(|| self.null_referent()) };
+            let Some(&name) = self.names.get(global) else {
+                // An object without a symbol table may still name symbol 0.
+                return if index == 0 { Some(self.null_referent()) } else { None };
+            };
             let binding = &self.rules.link.bindings.of_name[name];
             return Some(Referent { symbol: SymbolId::Global(name), section: binding.section, facts: binding.facts });
         }
@@ -216,6 +223,7 @@ impl<'r> FileRules<'r, '_> {
         }
     }
 
+    /// Whether a GOT load of a symbol may become a direct reference.
     #[inline]
     fn is_in_reach(&self, to: &Referent) -> bool {
         if to.facts.intersects(Facts::PREEMPTIBLE | Facts::INDIRECT | Facts::ABSOLUTE) {
@@ -269,20 +277,20 @@ impl<'r> FileRules<'r, '_> {
         if facts.contains(Facts::UNDEFINED) && !moves {
             return Action::Direct;
         }
-        match self.leave_to_loader(kind, role, Action::Symbolic) {
-            refusal @ Action::Refuse(_) => {
-                let can_stand_in = facts.contains(Facts::IMPORTED) && self.rules.target.is_host();
-                if self.kind == OutputKind::Shared || !can_stand_in || (is_absolute && moves) {
-                    refusal
-                } else if facts.contains(Facts::FUNCTION) {
-                    Action::CanonicalPlt
-                } else if self.rules.link.options.dynamic.no_copy_relocations {
-                    Action::Refuse(Fault::NoCopyRelocations)
-                } else {
-                    Action::Copy
-                }
-            }
-            action => action,
+        let by_loader = self.leave_to_loader(kind, role, Action::Symbolic);
+        // Where the loader cannot help, a program may give a library's symbol an address of its own.
+        let can_stand_in = self.kind != OutputKind::Shared
+            && facts.contains(Facts::IMPORTED)
+            && self.rules.target.is_host()
+            && !(is_absolute && moves);
+        if by_loader == Action::Symbolic || !can_stand_in {
+            by_loader
+        } else if facts.contains(Facts::FUNCTION) {
+            Action::CanonicalPlt
+        } else if self.rules.link.options.dynamic.no_copy_relocations {
+            Action::Refuse(Fault::NoCopyRelocations)
+        } else {
+            Action::Copy
         }
     }
 
@@ -294,12 +302,15 @@ impl<'r> FileRules<'r, '_> {
         this: &Rela,
         next: Option<&Rela>,
     ) -> Action {
-        let (is_program, is_own) = (self.kind != OutputKind::Shared, !facts.contains(Facts::PREEMPTIBLE));
-        let sequence = |is_padded| relax::dynamic_sequence(code, this, next, is_padded).filter(|_| is_program);
+        let is_program = self.kind != OutputKind::Shared;
+        let is_own = !facts.contains(Facts::PREEMPTIBLE);
+        // Only a program knows where its TLS block is.
+        let sequence = |is_padded| if is_program { relax::dynamic_sequence(code, this, next, is_padded) } else { None };
         match formula {
-            Formula::TlsLocalDynamic => {
-                sequence(false).map_or(Action::TlsModule, |it| Action::Rewrite(Rewrite::ModuleToLocalExec(it)))
-            }
+            Formula::TlsLocalDynamic => match sequence(false) {
+                Some(length) => Action::Rewrite(Rewrite::ModuleToLocalExec(length)),
+                None => Action::TlsModule,
+            },
             _ if !facts.intersects(Facts::THREAD_LOCAL | Facts::UNDEFINED) => {
                 Action::Refuse(Fault::ThreadLocalMismatch)
             }
@@ -308,7 +319,9 @@ impl<'r> FileRules<'r, '_> {
                 Some(length) => Action::Rewrite(Rewrite::DynamicToInitialExec(length)),
                 None => Action::TlsPair,
             },
-            Formula::TlsInitialExec if is_program && is_own && relax::takes_immediate(code, this, &[0x8b, 0x03]) => {
+            Formula::TlsInitialExec
+                if is_program && is_own && relax::takes_immediate(code, this, &[OPCODE_MOV, OPCODE_ADD]) =>
+            {
                 Action::Rewrite(Rewrite::SlotToLocalExec)
             }
             Formula::TlsInitialExec => Action::TlsSlot,
@@ -316,7 +329,7 @@ impl<'r> FileRules<'r, '_> {
                 Action::Refuse(Fault::LocalExecInLibrary)
             }
             Formula::TlsDescriptor if !is_program => Action::TlsDescriptor,
-            Formula::TlsDescriptor if is_own && relax::takes_immediate(code, this, &[0x8d]) => {
+            Formula::TlsDescriptor if is_own && relax::takes_immediate(code, this, &[OPCODE_LEA]) => {
                 Action::Rewrite(Rewrite::SlotToLocalExec)
             }
             Formula::TlsDescriptor if relax::is_address_load(code, this) => {

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use super::input_section::TAIL_NAME;
 use crate::base::diagnostics::{Diagnostics, Result};
-use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SymbolFields};
+use crate::base::elf::{self, HeaderFields, RelocationFields, SymbolFields};
 use crate::base::ids::{FileId, SectionId};
 use crate::base::input::Input;
 use crate::elf_file::decode_relocations;
@@ -53,36 +53,52 @@ pub struct Payload<'a> {
     pub moves: Vec<(u64, u64)>,
 }
 
-/// An offset in a tail section, and whether a wrapper points at it.
-type Reference = (SectionId, u64, bool);
+/// An offset in a tail section that something points at.
+struct TailReference {
+    section: SectionId,
+    offset: u64,
+    is_from_wrapper: bool,
+}
 
 impl<'a> Resolved<'a> {
     /// The `.hip_fatbin` sections of the loaded objects, in link order. Their contents are not touched.
     pub fn tail_sections(&self) -> Result<Vec<TailSection<'a>>> {
         let objects = &self.resolution.objects;
         let ids: Vec<SectionId> = objects.par_iter().flat_map_iter(|&file| self.tails_of(file)).collect();
-        let mut offsets: BTreeMap<SectionId, [Vec<u64>; 2]> = ids.iter().map(|&id| (id, Default::default())).collect();
-        let references: Vec<Result<Vec<Reference>>> =
-            objects.par_iter().map(|&file| self.references_from(file, &offsets)).collect();
-        for (section, offset, is_entry) in references.into_iter().collect::<Result<Vec<_>>>()?.concat() {
-            offsets.entry(section).or_default()[usize::from(is_entry)].push(offset);
+        if ids.is_empty() {
+            return Ok(Vec::new());
         }
-        let view = |id: SectionId| {
-            let [other_references, entries] = offsets.remove(&id).unwrap_or_default().map(|mut offsets| {
-                offsets.sort_unstable();
-                offsets.dedup();
-                offsets
-            });
+        let mut tails = Vec::new();
+        for &id in &ids {
             let file = &self.files[id.file];
-            TailSection {
+            let bytes = file.object.raw_contents(self.header(id));
+            tails.push(TailSection {
                 id: TailId(id),
                 input: file.input.clone(),
-                bytes: file.object.raw_contents(self.header(id)),
-                entries,
-                other_references,
+                bytes,
+                entries: Vec::new(),
+                other_references: Vec::new(),
+            });
+        }
+        let indexes: BTreeMap<SectionId, usize> = ids.into_iter().zip(0..).collect();
+        let by_file: Vec<_> = objects.par_iter().map(|&file| self.references_from(file, &indexes)).collect();
+        for references in by_file {
+            for reference in references? {
+                let tail = &mut tails[indexes[&reference.section]];
+                if reference.is_from_wrapper {
+                    tail.entries.push(reference.offset);
+                } else {
+                    tail.other_references.push(reference.offset);
+                }
             }
-        };
-        Ok(ids.into_iter().map(view).collect())
+        }
+        for tail in &mut tails {
+            for offsets in [&mut tail.entries, &mut tail.other_references] {
+                offsets.sort_unstable();
+                offsets.dedup();
+            }
+        }
+        Ok(tails)
     }
 
     fn tails_of(&self, file: FileId) -> impl Iterator<Item = SectionId> {
@@ -97,36 +113,43 @@ impl<'a> Resolved<'a> {
     }
 
     /// What a file's wrappers point at and, if it has a tail section itself, what its symbols and other relocations do.
-    fn references_from<T>(&self, id: FileId, tails: &BTreeMap<SectionId, T>) -> Result<Vec<Reference>> {
-        let (file, object) = (&self.files[id], &self.files[id].object);
+    fn references_from(&self, id: FileId, tails: &BTreeMap<SectionId, usize>) -> Result<Vec<TailReference>> {
+        let file = &self.files[id];
+        let object = &file.object;
         let has_tail = tails.range(SectionId::new(id, 0)..).next().is_some_and(|(section, _)| section.file == id);
-        let place = |index: usize| match index.checked_sub(object.first_global) {
-            None => Some((
-                SectionId::new(id, object.section_of(index, &object.symbols[index])),
-                object.symbols[index].value(),
-            )),
-            Some(global) => {
-                let name = *self.names.of_file[id].get(global)?;
-                Some((self.bindings.of_name[name].section, self.definition(name)?.value()))
-            }
+        // The section and the value of a symbol, if it is defined in a tail section.
+        let place_in_tail = |index: usize| {
+            let section = self.section_of_symbol(id, index).filter(|section| tails.contains_key(section))?;
+            let definition = match index.checked_sub(object.first_global) {
+                Some(global) => self.definition(self.names.of_file[id][global])?,
+                None => &object.symbols[index],
+            };
+            Some((section, definition.value()))
         };
-        let place = |index: usize| place(index).filter(|(section, _)| tails.contains_key(section));
-        let symbols =
-            object.symbols.iter().enumerate().filter(|(_, symbol)| has_tail && symbol.kind() != elf::STT_SECTION);
-        let mut references: Vec<Reference> =
-            symbols.filter_map(|(index, _)| place(index)).map(|(section, value)| (section, value, false)).collect();
-        for header in object.headers.iter().filter(|header| header.holds_relocations() && !tails.is_empty()) {
-            let is_wrappers =
-                object.headers.get(header.info()).is_some_and(|relocated| object.name(relocated) == WRAPPERS_NAME);
-            if is_wrappers || has_tail {
-                let relocations = decode_relocations(object, header, &X86_64)
-                    .map_err(|cause| Diagnostics::error(blame(&file.input, &cause)))?;
-                let reference = |relocation: &Rela| {
-                    let (section, value) = place(relocation.symbol())?;
-                    let bias = if X86_64.relocation(relocation.kind()).formula == Formula::Absolute { 0 } else { 4 };
-                    Some((section, value.wrapping_add_signed(relocation.addend()).wrapping_add(bias), is_wrappers))
-                };
-                references.extend(relocations.iter().filter_map(reference));
+        let mut references = Vec::new();
+        if has_tail {
+            for (index, symbol) in object.symbols.iter().enumerate() {
+                if symbol.kind() != elf::STT_SECTION
+                    && let Some((section, offset)) = place_in_tail(index)
+                {
+                    references.push(TailReference { section, offset, is_from_wrapper: false });
+                }
+            }
+        }
+        for header in object.headers.iter().filter(|header| header.holds_relocations()) {
+            let relocated = object.headers.get(header.info());
+            let is_from_wrapper = relocated.is_some_and(|relocated| object.name(relocated) == WRAPPERS_NAME);
+            if !is_from_wrapper && !has_tail {
+                continue;
+            }
+            let relocations = decode_relocations(object, header, &X86_64)
+                .map_err(|cause| Diagnostics::error(blame(&file.input, &cause)))?;
+            for relocation in relocations.iter() {
+                let Some((section, value)) = place_in_tail(relocation.symbol()) else { continue };
+                // The addend of a PC-relative field is 4 short of the byte that is meant.
+                let bias = if X86_64.relocation(relocation.kind()).formula == Formula::Absolute { 0 } else { 4 };
+                let offset = value.wrapping_add_signed(relocation.addend()).wrapping_add(bias);
+                references.push(TailReference { section, offset, is_from_wrapper });
             }
         }
         Ok(references)

@@ -84,7 +84,8 @@ impl Reserved {
         let Some(library) = link.files[id].library() else { return };
         let Some(symbol) = link.definition(name) else { return };
         let refuse = |what: &str, why: &str| {
-            let (name, file) = (link.spell_global(name), &link.files[id].input.name);
+            let name = link.spell_global(name);
+            let file = &link.files[id].input.name;
             format!("{what} {name}\n>>> defined in {file}, {why}; compile the code that uses it with -fPIC")
         };
         if symbol.visibility() == Visibility::Protected {

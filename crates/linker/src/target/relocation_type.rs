@@ -104,8 +104,7 @@ impl Formula {
 
 /// Why a value could not be stored.
 pub(crate) enum Unstorable {
-    /// The value, and the least and the greatest that fit.
-    OutOfRange(i64, i64, i64),
+    OutOfRange { value: i64, least: i64, greatest: i64 },
     OutsideSection,
 }
 
@@ -122,7 +121,7 @@ impl Field {
             greatest: i64,
         ) -> Result<(), Unstorable> {
             if !(least..=greatest).contains(&(value as i64)) {
-                return Err(Unstorable::OutOfRange(value as i64, least, greatest));
+                return Err(Unstorable::OutOfRange { value: value as i64, least, greatest });
             }
             let place = bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut::<N>);
             place.ok_or(Unstorable::OutsideSection)?.copy_from_slice(&value.to_le_bytes()[..N]);
@@ -141,7 +140,8 @@ impl Field {
             Self::Signed8 => put::<1>(bytes, offset, value, i8::MIN.into(), i8::MAX.into()),
             Self::Either8 => put::<1>(bytes, offset, value, i8::MIN.into(), u8::MAX.into()),
             Self::BranchWords16 => {
-                put::<2>(bytes, offset, (value.wrapping_sub(4) as i64 / 4) as u64, i16::MIN.into(), i16::MAX.into())
+                let words = value.wrapping_sub(4) as i64 / 4;
+                put::<2>(bytes, offset, words as u64, i16::MIN.into(), i16::MAX.into())
             }
         }
     }
@@ -160,7 +160,9 @@ impl Field {
     /// The addend that a `SHT_REL` relocation leaves in the field.
     pub(crate) fn load(self, bytes: &[u8], offset: u64) -> i64 {
         let stored = bytes.get(offset as usize..).and_then(|rest| rest.get(..self.width())).unwrap_or_default();
-        let sign = stored.last().map_or(0, |&top| i64::from(top as i8) >> 8);
-        stored.iter().rev().fold(sign, |value, &byte| value << 8 | i64::from(byte))
+        let is_negative = stored.last().is_some_and(|&top| top >= 0x80);
+        let mut extended = if is_negative { [0xff; 8] } else { [0; 8] };
+        extended[..stored.len()].copy_from_slice(stored);
+        i64::from_le_bytes(extended)
     }
 }

@@ -24,8 +24,13 @@ pub(super) fn digest(options: &Options, bytes: &[u8]) -> Digest {
 pub(super) fn finish<'d>(image: &Image<'_, '_>, digests: impl Iterator<Item = &'d Digest>) -> Option<(u64, Vec<u8>)> {
     let (BuildId::Fast(size) | BuildId::Strong(size)) = image.plan.link.options.sections.build_id else { return None };
     let output = image.outputs.of_table(Table::BuildId).filter(|&id| image.outputs.list[id].occupies_file())?;
-    let (extent, mut hasher, mut id) = (&image.layout.extents[output], blake3::Hasher::new(), vec![0; size]);
-    digests.for_each(|digest| _ = hasher.update(digest));
+    let extent = &image.layout.extents[output];
+    let mut hasher = blake3::Hasher::new();
+    let mut id = vec![0; size];
+    for digest in digests {
+        hasher.update(digest);
+    }
     hasher.finalize_xof().fill(&mut id);
-    Some((extent.offset + (image.layout.table(Table::BuildId) - extent.address) + BUILD_ID_OFFSET, id))
+    let note_offset = extent.offset + (image.layout.table(Table::BuildId) - extent.address);
+    Some((note_offset + BUILD_ID_OFFSET, id))
 }

@@ -1,6 +1,7 @@
 //! Compresses unallocated sections, in shards of a fixed size that are relocated and compressed in parallel.
 
 use std::io;
+use std::ops::Range;
 
 use flate2::{Compress, FlushCompress};
 
@@ -12,37 +13,52 @@ use crate::base::elf;
 use crate::base::glob::Glob;
 use crate::base::ids::OutputId;
 use crate::base::parallel::{in_turn, task};
-use crate::options::{CompressRule, Compression};
+use crate::options::Compression;
 
 const SHARD_SIZE: u64 = 1 << 20;
 const ADLER_MODULUS: u64 = 65521;
+const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
+const EMPTY_LAST_BLOCK: [u8; 2] = [0x03, 0x00];
 
 /// The new contents, header included, of each section that the options name and that gets smaller.
 pub(crate) fn run(contents: &Contents<'_, '_, '_>, found: &mut Diagnostics) -> Result<Vec<(OutputId, Vec<u8>)>> {
-    let (outputs, rules) = (contents.image.outputs, &contents.image.plan.link.options.sections.compress);
-    let rules: Vec<(Glob, &CompressRule)> = rules.iter().map(|rule| (Glob::new(&rule.glob), rule)).collect();
+    let image = contents.image;
+    let rules = &image.plan.link.options.sections.compress;
+    let globs: Vec<Glob> = rules.iter().map(|rule| Glob::new(&rule.glob)).collect();
     let mut compressed = Vec::new();
-    for id in outputs.in_order() {
-        let output = &outputs.list[id];
-        let Some(&(_, &CompressRule { format: Some(format), level, ref glob })) =
-            rules.iter().rfind(|it| it.0.matches(&output.name))
-        else {
-            continue;
-        };
-        if output.is_allocated() && glob != b".debug_*" {
-            found.add_error(format!(
-                "--compress-sections: section '{}' with the SHF_ALLOC flag cannot be compressed",
-                elf::show(&output.name)
-            ));
-        } else if !output.is_allocated() && output.occupies_file() {
-            let bytes = section(contents, id, format, level, found)?;
-            compressed.extend(((bytes.len() as u64) < contents.image.layout.extents[id].size).then_some((id, bytes)));
+    for id in image.outputs.in_order() {
+        let output = &image.outputs.list[id];
+        let Some(index) = globs.iter().rposition(|glob| glob.matches(&output.name)) else { continue };
+        let rule = &rules[index];
+        let Some(format) = rule.format else { continue };
+        if output.is_allocated() {
+            // `--compress-debug-sections` leaves such a section alone.
+            if rule.glob != b".debug_*" {
+                let name = elf::show(&output.name);
+                found.add_error(format!(
+                    "--compress-sections: section '{name}' with the SHF_ALLOC flag cannot be compressed"
+                ));
+            }
+        } else if output.occupies_file() {
+            let bytes = compress_section(contents, id, format, rule.level, found)?;
+            if (bytes.len() as u64) < image.layout.extents[id].size {
+                compressed.push((id, bytes));
+            }
         }
     }
-    found.check().map(|()| compressed)
+    found.check()?;
+    Ok(compressed)
 }
 
-fn section(
+/// A compressed part of a section.
+struct Shard {
+    packed: Vec<u8>,
+    /// The length and, for zlib, the Adler-32 of the bytes that went in.
+    size: u64,
+    checksum: u32,
+}
+
+fn compress_section(
     contents: &Contents<'_, '_, '_>,
     id: OutputId,
     format: Compression,
@@ -50,55 +66,69 @@ fn section(
     found: &mut Diagnostics,
 ) -> Result<Vec<u8>> {
     let _span = tracing::info_span!("compress").entered();
-    let (extent, mut cuts) = (contents.image.layout.extents[id], vec![0]);
-    while let Some(&last) = cuts.last().filter(|&&last| last < extent.size) {
-        cuts.push(contents.next_cut(id, (last + SHARD_SIZE).min(extent.size)));
+    let extent = contents.image.layout.extents[id];
+    let mut ranges = Vec::new();
+    let mut start = 0;
+    while start < extent.size {
+        let end = contents.next_cut(id, (start + SHARD_SIZE).min(extent.size));
+        ranges.push(start..end);
+        start = end;
     }
-    let shard = |buffer: &mut Vec<u8>, cut: &[u64]| {
+    let compress_range = |buffer: &mut Vec<u8>, range: Range<u64>| {
         let _span = task();
         let mut outcome = Outcome::default();
-        buffer.resize((cut[1] - cut[0]) as usize, 0);
-        contents.fill(id, cut[0], buffer, &mut outcome);
-        let packed = match format {
-            Compression::Zlib => deflate(buffer, level.unwrap_or(1)),
-            // A decoder reads one frame after another.
-            Compression::Zstd => zstd::bulk::compress(buffer, level.unwrap_or(0)).map(|frame| (frame, 0)),
-        };
-        (packed, buffer.len() as u64, outcome)
+        buffer.resize((range.end - range.start) as usize, 0);
+        contents.fill(id, range.start, buffer, &mut outcome);
+        (compress_shard(buffer, format, level), outcome)
     };
     let kind = if format == Compression::Zlib { elf::ELFCOMPRESS_ZLIB } else { elf::ELFCOMPRESS_ZSTD };
+    // An `Elf64_Chdr`.
     let mut bytes = [u64::from(kind.0), extent.size, extent.alignment].map(u64::to_le_bytes).concat();
-    bytes.extend([0x78, 0x01].iter().filter(|_| format == Compression::Zlib));
+    if format == Compression::Zlib {
+        bytes.extend(ZLIB_HEADER);
+    }
     let mut checksum = 1;
-    for (packed, size, outcome) in in_turn(cuts.windows(2).collect(), Vec::new, shard) {
+    for (shard, outcome) in in_turn(ranges, Vec::new, compress_range) {
         report_problems(contents.image, outcome.problems.into_iter(), found);
         found.check()?;
-        let (packed, own) = packed.map_err(|error| Diagnostics::io("cannot compress a section", &error))?;
-        bytes.extend(packed);
-        checksum = join_checksums(checksum, own, size);
+        let shard = shard.map_err(|error| Diagnostics::io("cannot compress a section", &error))?;
+        bytes.extend(shard.packed);
+        checksum = join_checksums(checksum, shard.checksum, shard.size);
     }
     if format == Compression::Zlib {
-        // An empty last block, and the checksum of the whole.
-        bytes.extend([0x03, 0x00].into_iter().chain(checksum.to_be_bytes()));
+        bytes.extend(EMPTY_LAST_BLOCK);
+        bytes.extend(checksum.to_be_bytes());
     }
     Ok(bytes)
 }
 
-/// Deflate blocks that end on a byte, so that shards can be joined; and the Adler-32 of the input.
-fn deflate(bytes: &[u8], level: i32) -> io::Result<(Vec<u8>, u32)> {
+fn compress_shard(bytes: &[u8], format: Compression, level: Option<i32>) -> io::Result<Shard> {
+    let size = bytes.len() as u64;
+    Ok(match format {
+        Compression::Zlib => {
+            Shard { packed: deflate(bytes, level.unwrap_or(1))?, size, checksum: simd_adler32::adler32(&bytes) }
+        }
+        // A decoder reads one frame after another.
+        Compression::Zstd => Shard { packed: zstd::bulk::compress(bytes, level.unwrap_or(0))?, size, checksum: 0 },
+    })
+}
+
+/// Deflate blocks that end on a byte, so that shards can be joined.
+fn deflate(bytes: &[u8], level: i32) -> io::Result<Vec<u8>> {
     let mut stream = Compress::new(flate2::Compression::new(level.clamp(0, 9) as u32), false);
     let mut packed = Vec::new();
     while stream.total_in() < bytes.len() as u64 || packed.len() == packed.capacity() {
         packed.reserve(bytes.len() / 2 + 1024);
         stream.compress_vec(&bytes[stream.total_in() as usize..], &mut packed, FlushCompress::Sync)?;
     }
-    Ok((packed, simd_adler32::adler32(&bytes)))
+    Ok(packed)
 }
 
 /// The Adler-32 of two strings end to end, from that of each and the length of the second.
 fn join_checksums(first: u32, second: u32, length: u64) -> u32 {
-    let [(low, high), (next_low, next_high)] =
-        [first, second].map(|sum| (u64::from(sum & 0xffff), u64::from(sum >> 16)));
+    let halves = |sum: u32| (u64::from(sum & 0xffff), u64::from(sum >> 16));
+    let (low, high) = halves(first);
+    let (next_low, next_high) = halves(second);
     let carried = low + ADLER_MODULUS - 1;
     let high = (high + next_high + carried * (length % ADLER_MODULUS)) % ADLER_MODULUS;
     ((high << 16) | ((carried + next_low) % ADLER_MODULUS)) as u32

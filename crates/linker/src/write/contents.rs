@@ -9,7 +9,7 @@ use super::outcome::{Outcome, Problem};
 use super::payload;
 use super::relocate::{apply_to_allocated, apply_to_unallocated};
 use super::synthetic::{relocatable, write_synthetic};
-use crate::base::elf::{self, HeaderFields};
+use crate::base::elf::{self, HeaderFields, copy_overlap};
 use crate::base::ids::{OutputId, SectionId};
 use crate::input::blame;
 use crate::layout::Image;
@@ -34,16 +34,19 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
 
     /// The members that overlap a range of a section.
     pub(super) fn members_in(&self, id: OutputId, range: Range<u64>) -> impl Iterator<Item = &Member> {
-        let runs = self.image.outputs.list[id].runs().filter(move |_| !self.finished.contains_key(&id));
-        let runs = runs.filter(move |run| run.last().is_some_and(|last| last.end() > range.start));
+        let runs = if self.finished.contains_key(&id) { None } else { Some(self.image.outputs.list[id].runs()) };
+        let runs =
+            runs.into_iter().flatten().filter(move |run| run.last().is_some_and(|last| last.end() > range.start));
         let from_start = runs.flat_map(move |run| &run[run.partition_point(|member| member.end() <= range.start)..]);
         from_start.take_while(move |member| member.offset < range.end).filter(|member| member.size > 0)
     }
 
     /// The first offset, from `offset` on, at which a section may be cut.
     pub(super) fn next_cut(&self, id: OutputId, offset: u64) -> u64 {
-        let inside = self.members_in(id, offset..offset + 1).next();
-        inside.filter(|member| member.offset < offset && !self.is_divisible(member)).map_or(offset, Member::end)
+        match self.members_in(id, offset..offset + 1).next() {
+            Some(member) if member.offset < offset && !self.is_divisible(member) => member.end(),
+            _ => offset,
+        }
     }
 
     fn is_divisible(&self, member: &Member) -> bool {
@@ -54,9 +57,11 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
         }
     }
 
+    /// Whether the output holds a section's bytes as they are in its file.
     #[inline]
     fn is_verbatim(&self, section: SectionId) -> bool {
-        let (plan, object) = (self.image.plan, &self.image.plan.link.files[section.file].object);
+        let plan = self.image.plan;
+        let object = &self.image.plan.link.files[section.file].object;
         !plan.link.header(section).has(elf::SHF_COMPRESSED)
             && (plan.link.options.is_relocatable()
                 || plan.sections.of_file[section.file].relocations(object, section.index as usize).is_empty())
@@ -67,7 +72,9 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
         if let Some(bytes) = self.finished.get(&id) {
             return copy_overlap(buffer, start, bytes, 0);
         }
-        let (filler, end, mut filled) = (self.image.layout.extents[id].filler, start + buffer.len() as u64, 0);
+        let filler = self.image.layout.extents[id].filler;
+        let end = start + buffer.len() as u64;
+        let mut filled = 0;
         for member in self.members_in(id, start..end) {
             let from = member.offset.saturating_sub(start) as usize;
             pad(&mut buffer[filled..from], filler, start + filled as u64);
@@ -79,7 +86,8 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
 
     #[inline]
     fn fill_member(&self, id: OutputId, member: &Member, skipped: u64, buffer: &mut [u8], outcome: &mut Outcome) {
-        let (image, plan) = (self.image, self.image.plan);
+        let image = self.image;
+        let plan = self.image.plan;
         if !matches!(member.source, MemberSource::Section(_) | MemberSource::Payload(_)) {
             buffer.fill(0);
         }
@@ -104,8 +112,10 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
 
     #[inline]
     fn fill_section(&self, section: SectionId, skipped: u64, buffer: &mut [u8], outcome: &mut Outcome) {
-        let (plan, role) = (self.image.plan, self.image.plan.sections[section].role);
-        let (rules, header) = (plan.rules().in_file(section.file), plan.link.header(section));
+        let plan = self.image.plan;
+        let role = self.image.plan.sections[section].role;
+        let rules = plan.rules().in_file(section.file);
+        let header = plan.link.header(section);
         if role.contains(Role::REVERSED) || header.kind() == elf::SHT_NOBITS {
             buffer.fill(0);
         } else if !header.has(elf::SHF_COMPRESSED) {
@@ -114,7 +124,9 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
             return outcome.fail(Problem::Other(blame(&plan.link.files[section.file].input, &cause)));
         }
         if plan.link.options.is_relocatable() {
-        } else if role.contains(Role::ALLOCATED) {
+            return;
+        }
+        if role.contains(Role::ALLOCATED) {
             apply_to_allocated(self.image, &rules, section.index, buffer, outcome);
         } else {
             apply_to_unallocated(self.image, &rules, section.index, buffer, outcome);
@@ -123,8 +135,10 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
 
     /// The file and the offset of a range of a section, if that is one piece of a payload on disk.
     pub(super) fn payload_on_disk(&self, id: OutputId, range: Range<u64>) -> Option<(File, u64)> {
-        let member =
-            self.members_in(id, range.clone()).next().filter(|it| it.offset <= range.start && range.end <= it.end())?;
+        let member = self.members_in(id, range.clone()).next()?;
+        if range.start < member.offset || member.end() < range.end {
+            return None;
+        }
         let MemberSource::Payload(section) = member.source else { return None };
         let inside = range.start - member.offset..range.end - member.offset;
         payload::on_disk(self.image.plan.link, section, self.payloads.get(&section).copied(), inside)
@@ -136,16 +150,8 @@ fn pad(gap: &mut [u8], filler: [u8; 4], offset: u64) {
     if filler == [filler[0]; 4] {
         gap.fill(filler[0]);
     } else {
-        gap.iter_mut().zip(offset..).for_each(|(byte, offset)| *byte = filler[offset as usize % 4]);
-    }
-}
-
-/// Copies what `buffer` and `bytes` have in common, given where each starts.
-pub(super) fn copy_overlap(buffer: &mut [u8], buffer_start: u64, bytes: &[u8], bytes_start: u64) {
-    let from = buffer_start.max(bytes_start);
-    let to = (buffer_start + buffer.len() as u64).min(bytes_start + bytes.len() as u64);
-    if from < to {
-        buffer[(from - buffer_start) as usize..(to - buffer_start) as usize]
-            .copy_from_slice(&bytes[(from - bytes_start) as usize..(to - bytes_start) as usize]);
+        for (byte, offset) in gap.iter_mut().zip(offset..) {
+            *byte = filler[offset as usize % 4];
+        }
     }
 }

@@ -12,6 +12,9 @@ use crate::output_sections::Relation;
 use crate::resolve::entry_name;
 use crate::synthetic::Table;
 
+/// The offset of that field in an ELF file.
+const EI_OSABI: usize = 7;
+
 /// Blocks of bytes, each with its offset in the file.
 pub(super) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Vec<(u64, Vec<u8>)> {
     let options = image.plan.link.options;
@@ -24,20 +27,30 @@ pub(super) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Vec<(u64,
         sections.push(*elf::records::<Header>(&[0; size_of::<Header>()]).first().expect("one header's worth of bytes"));
         sections.extend(image.outputs.in_order().map(|id| section_header(image, id)));
         // What does not fit in the ELF header goes in the null section's.
-        let (count, limit) = (sections.len() as u64, u32::from(elf::SHN_LORESERVE));
-        sections[0].sh_size.set(LE, if count >= limit.into() { count } else { 0 });
-        sections[0].sh_link.set(LE, if names >= limit { names } else { 0 });
+        let count = sections.len() as u64;
+        if count >= elf::SHN_LORESERVE.into() {
+            sections[0].sh_size.set(LE, count);
+        }
+        if names >= elf::SHN_LORESERVE.into() {
+            sections[0].sh_link.set(LE, names);
+        }
     }
     let mut start = object::bytes_of(&file_header(image, sections.len(), names, found)).to_vec();
-    image.layout.segments.iter().for_each(|segment| start.extend(object::bytes_of(&program_header(segment))));
+    for segment in &image.layout.segments {
+        start.extend(object::bytes_of(&program_header(segment)));
+    }
     vec![(0, start), (image.layout.section_headers_offset, object::bytes_of_slice(&sections).to_vec())]
 }
 
 fn file_header(image: &Image<'_, '_>, sections: usize, names: u32, found: &mut Diagnostics) -> FileHeader64<LE> {
-    let (link, target, segments) = (image.plan.link, image.plan.target, image.layout.segments.len());
-    let stated =
-        || link.resolution.objects.iter().map(|&file| link.files[file].input.bytes[7]).find(|&os_abi| os_abi != 0);
-    let os_abi = Some(target.os_abi).filter(|&os_abi| os_abi != 0).or_else(stated).unwrap_or(0);
+    let link = image.plan.link;
+    let target = image.plan.target;
+    let segments = image.layout.segments.len();
+    let mut os_abi = target.os_abi;
+    if os_abi == 0 {
+        let mut stated = link.resolution.objects.iter().map(|&file| link.files[file].input.bytes[EI_OSABI]);
+        os_abi = stated.find(|&os_abi| os_abi != 0).unwrap_or(0);
+    }
     let kind = match link.options.kind {
         OutputKind::Executable => elf::ET_EXEC,
         OutputKind::PositionIndependent | OutputKind::Shared => elf::ET_DYN,
@@ -71,8 +84,12 @@ fn file_header(image: &Image<'_, '_>, sections: usize, names: u32, found: &mut D
 }
 
 fn entry_address(image: &Image<'_, '_>, found: &mut Diagnostics) -> u64 {
-    let (link, options) = (image.plan.link, image.plan.link.options);
-    let Some(name) = entry_name(options).filter(|_| !options.is_relocatable()) else { return 0 };
+    let link = image.plan.link;
+    let options = image.plan.link.options;
+    if options.is_relocatable() {
+        return 0;
+    }
+    let Some(name) = entry_name(options) else { return 0 };
     if let Some(name) = link.find_defined(name) {
         return image.address_of(SymbolId::Global(name));
     }
@@ -98,8 +115,10 @@ fn program_header(segment: &Segment) -> ProgramHeader64<LE> {
 }
 
 fn section_header(image: &Image<'_, '_>, id: OutputId) -> Header {
-    let (outputs, extent) = (image.outputs, &image.layout.extents[id]);
-    let (output, versions) = (&outputs.list[id], &image.plan.tables.dynamic_symbols.versions);
+    let outputs = image.outputs;
+    let extent = &image.layout.extents[id];
+    let output = &outputs.list[id];
+    let versions = &image.plan.tables.dynamic_symbols.versions;
     let index = |id: Option<OutputId>| id.map_or(0, |id| outputs.list[id].index);
     let of_table = |table: Table| index(outputs.of_table(table));
     let (link, info) = match &output.relation {
@@ -107,17 +126,17 @@ fn section_header(image: &Image<'_, '_>, id: OutputId) -> Header {
         Relation::Follows(section) => (index(image.output_of(*section)), 0),
         Relation::RelocationsOf(relocated) => (of_table(Table::Symbols), index(Some(*relocated))),
         Relation::Group(group, _) => (of_table(Table::Symbols), relocatable::signature_of(image, *group)),
-        Relation::Table(table) => (
-            table.link().map_or(0, of_table),
-            match table {
+        Relation::Table(table) => {
+            let info = match table {
                 Table::Symbols => image.symbols.local_count as u32,
                 Table::DynamicSymbols => 1,
                 Table::VersionDefinitions => versions.definition_count,
                 Table::VersionNeeds => versions.need_count,
                 Table::PltRelocations => of_table(Table::GotPlt),
                 _ => 0,
-            },
-        ),
+            };
+            (table.link().map_or(0, of_table), info)
+        }
     };
     Header {
         sh_name: U32::new(LE, output.name_offset),

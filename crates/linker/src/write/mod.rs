@@ -24,18 +24,27 @@ use self::outcome::{MOST_PROBLEMS, Outcome};
 use self::queue::Relay;
 pub use self::sink::Sink;
 use crate::base::diagnostics::{Diagnostics, Result};
+use crate::base::elf::copy_overlap;
 use crate::base::ids::OutputId;
 use crate::base::parallel::{self, in_turn};
-use crate::output_sections::MemberSource;
+use crate::output_sections::{Member, MemberSource};
 
 /// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
 const TASK_SIZE: u64 = 512 << 10;
 
-/// The ranges of the file that are written, each with its digest.
+/// The ranges of the file that are written.
 #[derive(Default)]
 pub(crate) struct Progress {
-    done: Vec<(Range<u64>, Digest)>,
+    /// Sorted.
+    done: Vec<WrittenRange>,
+    /// How far the sink has been grown.
     reserved: u64,
+}
+
+struct WrittenRange {
+    range: Range<u64>,
+    digest: Digest,
+    outcome: Outcome,
 }
 
 pub(crate) struct Writer<'w, 'i, 'a> {
@@ -48,7 +57,8 @@ pub(crate) struct Writer<'w, 'i, 'a> {
 
 impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
     pub fn new(contents: Contents<'w, 'i, 'a>, sink: &'w Sink, found: &mut Diagnostics) -> Self {
-        let (outputs, extents) = (contents.image.outputs, &contents.image.layout.extents);
+        let outputs = contents.image.outputs;
+        let extents = &contents.image.layout.extents;
         let mut stored: Vec<OutputId> =
             outputs.in_order().filter(|&id| outputs.list[id].occupies_file() && extents[id].size > 0).collect();
         stored.sort_by_key(|&id| extents[id].offset);
@@ -60,29 +70,29 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
         let end = self.tail_offset();
         self.sink.reserve(0..end).map_err(|error| self.failure(&error))?;
         let tasks = self.cut(0..end).into_iter().filter(|task| !self.may_point_into_tail(task)).collect();
-        // Problems are left for the second attempt to report.
-        let is_final = |(_, _, outcome): &(_, _, Outcome)| !outcome.is_late && outcome.problems.is_empty();
-        let done = self.run(tasks)?.into_iter().filter(is_final).map(|(task, digest, _)| (task, digest)).collect();
+        let mut done = self.run(tasks)?;
+        // Errors are left for the second attempt to report.
+        done.retain(|written| !written.outcome.is_late && written.outcome.problems.is_empty());
         Ok(Progress { done, reserved: end })
     }
 
     /// Writes all that is not written yet, and then the build id.
     pub fn write_rest(&self, progress: Progress, found: &mut Diagnostics) -> Result<()> {
-        let (image, Progress { mut done, reserved }) = (self.contents.image, progress);
+        let image = self.contents.image;
+        let Progress { mut done, reserved } = progress;
         self.sink.reserve(reserved..image.layout.file_size).map_err(|error| self.failure(&error))?;
         let mut tasks =
             [self.cut(0..self.tail_offset()), self.cut(self.tail_offset()..image.layout.file_size)].concat();
-        tasks.retain(|task| done.binary_search_by_key(&task.start, |(range, _)| range.start).is_err());
-        let mut problems = Vec::new();
-        for (task, digest, outcome) in self.run(tasks)? {
-            done.push((task, digest));
-            problems.extend(outcome.problems);
-        }
-        report_problems(image, problems.into_iter().take(MOST_PROBLEMS), found);
+        tasks.retain(|task| done.binary_search_by_key(&task.start, |written| written.range.start).is_err());
+        done.extend(self.run(tasks)?);
+        let problems = done.iter_mut().flat_map(|written| written.outcome.problems.drain(..));
+        report_problems(image, problems.take(MOST_PROBLEMS), found);
         found.check()?;
-        done.sort_unstable_by_key(|(range, _)| range.start);
-        let id = build_id::finish(image, done.iter().map(|(_, digest)| digest));
-        id.map_or(Ok(()), |(offset, id)| self.sink.write(offset, &id)).map_err(|error| self.failure(&error))
+        done.sort_unstable_by_key(|written| written.range.start);
+        if let Some((offset, id)) = build_id::finish(image, done.iter().map(|written| &written.digest)) {
+            self.sink.write(offset, &id).map_err(|error| self.failure(&error))?;
+        }
+        Ok(())
     }
 
     fn failure(&self, error: &io::Error) -> Diagnostics {
@@ -91,24 +101,28 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
 
     fn tail_offset(&self) -> u64 {
         let image = self.contents.image;
-        image
-            .outputs
-            .tail
-            .map_or(image.layout.file_size, |tail| image.layout.extents[tail].offset.min(image.layout.file_size))
+        match image.outputs.tail {
+            Some(tail) => image.layout.extents[tail].offset.min(image.layout.file_size),
+            None => image.layout.file_size,
+        }
     }
 
     /// Each section that overlaps a range of the file, with the part of it that does.
     fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (OutputId, Range<u64>)> {
         let extents = &self.contents.image.layout.extents;
         let first = self.stored.partition_point(|&id| extents[id].offset + extents[id].size <= range.start);
-        let found = self.stored[first..].iter().take_while(move |&&id| extents[id].offset < range.end);
-        found.map(move |&id| {
-            (id, range.start.saturating_sub(extents[id].offset)..(range.end - extents[id].offset).min(extents[id].size))
+        let overlapping = self.stored[first..].iter().take_while(move |&&id| extents[id].offset < range.end);
+        overlapping.map(move |&id| {
+            let start = range.start.saturating_sub(extents[id].offset);
+            let end = (range.end - extents[id].offset).min(extents[id].size);
+            (id, start..end)
         })
     }
 
+    /// Cuts a range into tasks: at multiples of [`TASK_SIZE`], or as soon after them as a section may be cut.
     fn cut(&self, range: Range<u64>) -> Vec<Range<u64>> {
-        let (mut tasks, mut start) = (Vec::new(), range.start);
+        let mut tasks = Vec::new();
+        let mut start = range.start;
         while start < range.end {
             let wanted = ((start / TASK_SIZE + 1) * TASK_SIZE).min(range.end);
             let inside = self.overlapping(wanted..wanted + 1).next();
@@ -121,19 +135,15 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
 
     fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
         let is_suspect =
-            |source: MemberSource| matches!(source, MemberSource::Table(table, _) if table.may_point_anywhere());
+            |member: &Member| matches!(member.source, MemberSource::Table(table, _) if table.may_point_anywhere());
         task.start < self.contents.image.layout.headers_size()
-            || self
-                .overlapping(task.clone())
-                .any(|(id, part)| self.contents.members_in(id, part).any(|it| is_suspect(it.source)))
+            || self.overlapping(task.clone()).any(|(id, part)| self.contents.members_in(id, part).any(is_suspect))
     }
 
-    fn run(&self, tasks: Vec<Range<u64>>) -> Result<Vec<(Range<u64>, Digest, Outcome)>> {
+    fn run(&self, tasks: Vec<Range<u64>>) -> Result<Vec<WrittenRange>> {
         let _span = tracing::info_span!("write").entered();
-        let (relay, may_copy) = (
-            Relay::new(self.sink),
-            !build_id::is_computed(self.contents.image.plan.link.options) && self.sink.shares_blocks(),
-        );
+        let relay = Relay::new(self.sink);
+        let may_copy = !build_id::is_computed(self.contents.image.plan.link.options) && self.sink.shares_blocks();
         let perform = |(): &mut (), task: Range<u64>| {
             let _span = parallel::task();
             let mut outcome = Outcome::default();
@@ -142,7 +152,7 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
             } else {
                 self.perform(&task, &relay, &mut outcome)?
             };
-            Ok((task, digest, outcome))
+            Ok(WrittenRange { range: task, digest, outcome })
         };
         let results: io::Result<Vec<_>> = in_turn(tasks, || (), perform).into_iter().collect();
         relay.flush().and(results).map_err(|error| self.failure(&error))
@@ -151,7 +161,8 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
     fn perform(&self, task: &Range<u64>, relay: &Relay<'_>, outcome: &mut Outcome) -> io::Result<Digest> {
         let size = (task.end - task.start) as usize;
         let mut whole = relay.buffer(size)?;
-        let (buffer, mut filled) = (&mut whole[..size], 0);
+        let buffer = &mut whole[..size];
+        let mut filled = 0;
         for (id, part) in self.overlapping(task.clone()) {
             let start = (self.contents.image.layout.extents[id].offset + part.start - task.start) as usize;
             buffer[filled..start].fill(0);
@@ -159,16 +170,21 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
             self.contents.fill(id, part.start, &mut buffer[start..filled], outcome);
         }
         buffer[filled..].fill(0);
-        self.headers.iter().for_each(|(offset, bytes)| contents::copy_overlap(buffer, task.start, bytes, *offset));
+        for (offset, bytes) in &self.headers {
+            copy_overlap(buffer, task.start, bytes, *offset);
+        }
         let digest = build_id::digest(self.contents.image.plan.link.options, buffer);
-        relay.send(task.start, whole, size).map(|()| digest)
+        relay.send(task.start, whole, size)?;
+        Ok(digest)
     }
 
     /// For a task that is all within one piece of one payload.
     fn copy_in_kernel(&self, task: &Range<u64>) -> bool {
-        let whole =
-            self.overlapping(task.clone()).next().filter(|(_, part)| part.end - part.start == task.end - task.start);
-        let source = whole.and_then(|(id, part)| self.contents.payload_on_disk(id, part));
-        source.is_some_and(|(file, offset)| self.sink.copy(&file, offset, task.clone()))
+        let Some((id, part)) = self.overlapping(task.clone()).next() else { return false };
+        if part.end - part.start != task.end - task.start {
+            return false;
+        }
+        let Some((file, offset)) = self.contents.payload_on_disk(id, part) else { return false };
+        self.sink.copy(&file, offset, task.clone())
     }
 }

@@ -30,7 +30,7 @@ pub(crate) enum Cause {
 impl Cause {
     pub fn from_store(cause: Unstorable, from: u64, to: u64) -> Self {
         match cause {
-            Unstorable::OutOfRange(value, least, greatest) => Self::Overflow { value, least, greatest, from, to },
+            Unstorable::OutOfRange { value, least, greatest } => Self::Overflow { value, least, greatest, from, to },
             Unstorable::OutsideSection => Self::OutsideSection,
         }
     }

@@ -21,18 +21,25 @@ fn slices<'p>(
     range: Range<u64>,
 ) -> impl Iterator<Item = &'p [u8]> {
     let original = link.files[section.file].object.raw_contents(link.header(section));
-    let pieces = payload.into_iter().flat_map(|payload| &payload.pieces).map(|piece| &piece[..]);
+    let pieces: Vec<&[u8]> = match payload {
+        Some(payload) => payload.pieces.iter().map(|piece| &piece[..]).collect(),
+        None => vec![original],
+    };
     let mut end = 0;
-    pieces.chain(payload.is_none().then_some(original)).filter_map(move |piece| {
+    pieces.into_iter().filter_map(move |piece| {
         let start = end;
         end += piece.len() as u64;
-        let (from, to) = (range.start.max(start), range.end.min(end));
-        (from < to).then(|| &piece[(from - start) as usize..(to - start) as usize])
+        let from = range.start.max(start);
+        let to = range.end.min(end);
+        if from < to { Some(&piece[(from - start) as usize..(to - start) as usize]) } else { None }
     })
 }
 
 fn open(link: &Resolved<'_>, section: SectionId, slice: &[u8]) -> Option<(File, u64)> {
-    let origin = link.files[section.file].input.origin_of(slice).filter(|_| slice.len() >= SHORTEST_READ)?;
+    if slice.len() < SHORTEST_READ {
+        return None;
+    }
+    let origin = link.files[section.file].input.origin_of(slice)?;
     Some((origin.reopen()?, origin.offset))
 }
 
@@ -42,10 +49,8 @@ pub(super) fn on_disk(
     payload: Option<&Payload<'_>>,
     range: Range<u64>,
 ) -> Option<(File, u64)> {
-    let whole = slices(link, section, payload, range.clone())
-        .next()
-        .filter(|slice| slice.len() as u64 == range.end - range.start)?;
-    open(link, section, whole)
+    let first = slices(link, section, payload, range.clone()).next()?;
+    if first.len() as u64 == range.end - range.start { open(link, section, first) } else { None }
 }
 
 pub(super) fn fill(

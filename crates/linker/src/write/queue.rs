@@ -4,19 +4,27 @@
 //! one writing leaves its buffer for that one and takes a fresh one.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use crossbeam::queue::SegQueue;
 
 use super::sink::Sink;
+use crate::base::parallel::lock;
 
 /// With more buffers waiting, the writing is what limits the link, and threads sleep until it is their turn.
 const MOST_WAITING: usize = 8;
 
+struct FullBuffer {
+    /// In the file.
+    offset: u64,
+    buffer: Vec<u8>,
+    /// How much of the buffer counts.
+    size: usize,
+}
+
 pub(super) struct Relay<'s> {
     sink: &'s Sink,
-    /// Each with its offset in the file and the length that counts.
-    waiting: SegQueue<(u64, Vec<u8>, usize)>,
+    waiting: SegQueue<FullBuffer>,
     free: SegQueue<Vec<u8>>,
     turn: Mutex<()>,
 }
@@ -38,7 +46,7 @@ impl<'s> Relay<'s> {
 
     /// The error may be that of another thread's buffer.
     pub fn send(&self, offset: u64, buffer: Vec<u8>, size: usize) -> io::Result<()> {
-        self.waiting.push((offset, buffer, size));
+        self.waiting.push(FullBuffer { offset, buffer, size });
         match self.turn.try_lock() {
             Ok(turn) => self.drain(turn),
             Err(_) if self.waiting.len() > MOST_WAITING => self.flush(),
@@ -48,11 +56,11 @@ impl<'s> Relay<'s> {
 
     /// Writes what is still waiting.
     pub fn flush(&self) -> io::Result<()> {
-        self.drain(self.turn.lock().unwrap_or_else(PoisonError::into_inner))
+        self.drain(lock(&self.turn))
     }
 
     fn drain(&self, _turn: MutexGuard<'_, ()>) -> io::Result<()> {
-        while let Some((offset, buffer, size)) = self.waiting.pop() {
+        while let Some(FullBuffer { offset, buffer, size }) = self.waiting.pop() {
             self.sink.write(offset, &buffer[..size])?;
             self.free.push(buffer);
         }

@@ -22,7 +22,8 @@ pub(super) fn report(rules: Rules<'_, '_>, refusals: &[Refusal], found: &mut Dia
 }
 
 fn heading(rules: Rules<'_, '_>, refusal: &Refusal) -> String {
-    let (link, kind) = (rules.link, relocation_name(rules.target, refusal.relocation.kind()));
+    let link = rules.link;
+    let kind = relocation_name(rules.target, refusal.relocation.kind());
     let symbol = match describe(link, refusal.referent.symbol) {
         SymbolDescription::Section(name) if refusal.fault.is_none() => {
             return format!("relocation refers to a discarded section: {name}");

@@ -4,8 +4,9 @@ use super::describe::DETAILED;
 use crate::base::demangle::demangle;
 use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{Visibility, show};
-use crate::base::ids::{NameId, SectionId};
+use crate::base::ids::NameId;
 use crate::resolve::{Kind, Resolved, Uses, undefined_policy};
+use crate::sections::mark::UndefinedReference;
 
 const REFERENCES_SHOWN: usize = 3;
 
@@ -13,11 +14,11 @@ const REFERENCES_SHOWN: usize = 3;
 const HINTED: usize = 2;
 
 /// `missing` is sorted by name.
-pub(super) fn report(link: &Resolved<'_>, missing: &[(NameId, SectionId, u64)], found: &mut Diagnostics) {
-    for (number, references) in missing.chunk_by(|one, next| one.0 == next.0).enumerate() {
-        let name = references[0].0;
+pub(super) fn report(link: &Resolved<'_>, missing: &[UndefinedReference], found: &mut Diagnostics) {
+    for (number, references) in missing.chunk_by(|one, next| one.name == next.name).enumerate() {
+        let name = references[0].name;
         let mut message = heading(link, name);
-        for &(_, section, offset) in references.iter().take(REFERENCES_SHOWN) {
+        for &UndefinedReference { section, offset, .. } in references.iter().take(REFERENCES_SHOWN) {
             message += &link.location(section, offset).lines("referenced by", number < DETAILED);
         }
         if references.len() > REFERENCES_SHOWN {

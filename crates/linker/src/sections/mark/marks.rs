@@ -47,7 +47,8 @@ impl Marks {
     #[inline]
     pub fn is_piece_used(&self, file: FileId, detail: u32, range: Range<usize>) -> bool {
         let words = &self.used_bytes[file][detail as usize];
-        words.is_empty() || range.into_iter().any(|byte| words[byte / 64].load(Relaxed) >> (byte % 64) & 1 != 0)
+        let is_used = |byte: usize| words[byte / 64].load(Relaxed) & (1 << (byte % 64)) != 0;
+        words.is_empty() || range.into_iter().any(is_used)
     }
 
     /// The names that need any of these, in order.
@@ -64,7 +65,9 @@ impl Marks {
 
     /// Takes sections out of the link after all, with their dynamic relocations.
     pub fn remove(&mut self, sections: impl Iterator<Item = SectionId>) {
-        sections.for_each(|section| self.live[section].store(false, Relaxed));
+        for section in sections {
+            self.live[section].store(false, Relaxed);
+        }
         let Self { live, findings, .. } = self;
         findings.relative.retain(|count| live[count.section].load(Relaxed));
         findings.symbolic.retain(|word| live[word.section].load(Relaxed));

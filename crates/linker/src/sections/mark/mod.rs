@@ -16,7 +16,7 @@ use rayon::prelude::*;
 
 use self::marker::{Ignore, Marker, SWEPT_SECTIONS, claim};
 pub(crate) use self::marks::Marks;
-pub(crate) use self::results::{Findings, Needs, Refusal, RelativeCount};
+pub(crate) use self::results::{Findings, Needs, Refusal, RelativeCount, UndefinedReference};
 use super::input_section::Role;
 use super::scanner::Rules;
 use crate::base::elf::{self, Sym, SymbolFields};
@@ -41,9 +41,11 @@ impl<'r, 'a> Marker<'r, 'a> {
     fn mark_roots(&self) {
         let Rules { link, sections, .. } = self.rules;
         sections.of_file.par_map(|id, file| {
-            let roots =
-                file.sections.iter().zip(&self.live.0[id]).filter(|(section, _)| section.role.contains(Role::ROOT));
-            roots.for_each(|(_, live)| live.store(true, Relaxed));
+            for (section, live) in file.sections.iter().zip(&self.live.0[id]) {
+                if section.role.contains(Role::ROOT) {
+                    live.store(true, Relaxed);
+                }
+            }
         });
         link.bindings.of_name.par_map(|name, binding| {
             if binding.facts.contains(Facts::EXPORTED) || link.resolution.symbols[name].uses.contains(Uses::FORCED) {
@@ -73,7 +75,11 @@ impl<'r, 'a> Marker<'r, 'a> {
         });
         rayon::in_place_scope(|scope| {
             runs.into_par_iter().with_max_len(1).for_each(|run| {
-                self.work(scope, Vec::new(), |worker| parts[run].iter().for_each(|&first| worker.sweep_from(first)));
+                self.work(scope, Vec::new(), |worker| {
+                    for &first in &parts[run] {
+                        worker.sweep_from(first);
+                    }
+                });
             });
         });
     }
@@ -82,27 +88,30 @@ impl<'r, 'a> Marker<'r, 'a> {
     /// known to rely on that, and wherever lld would fail because no such section is left.
     fn keep_bounded_sections(&self) {
         let link = self.rules.link;
-        let mut bounds: Vec<(NameId, &[u8])> = link
-            .resolution
-            .provided
-            .iter()
-            .filter_map(|(name, provided)| match provided {
-                Provided::Start(section) | Provided::Stop(section) if elf::is_c_identifier(section) => {
-                    Some((*name, &section[..]))
-                }
-                _ => None,
-            })
-            .collect();
-        let members = if bounds.is_empty() { HashMap::new() } else { self.boundable_sections() };
+        let mut bounds: Vec<(NameId, &[u8])> = Vec::new();
+        for (name, provided) in &link.resolution.provided {
+            if let Provided::Start(section) | Provided::Stop(section) = provided
+                && elf::is_c_identifier(section)
+            {
+                bounds.push((*name, section));
+            }
+        }
+        if bounds.is_empty() {
+            return;
+        }
+        let by_name = self.boundable_sections();
+        // The sections that one round keeps may use more bounds.
         loop {
             let mut has_changed = false;
             for (name, section) in bounds.extract_if(.., |(name, _)| self.needs[*name].load(Relaxed) != 0) {
-                let members = members.get(section).map_or(&[][..], Vec::as_slice);
+                let members = by_name.get(section).map_or(&[][..], Vec::as_slice);
                 let is_known = section.starts_with(b"__libc_") || memchr::memmem::find(section, b"offload").is_some();
                 let is_strong = link.resolution.symbols[name].uses.contains(Uses::STRONGLY);
                 let is_gone = is_strong && !members.iter().any(|&member| self.live[member].load(Relaxed));
                 if link.options.sections.keep_start_stop || is_known || is_gone {
-                    members.iter().for_each(|&member| has_changed |= claim(&self.live[member]));
+                    for &member in members {
+                        has_changed |= claim(&self.live[member]);
+                    }
                 }
             }
             if !has_changed {
@@ -117,17 +126,18 @@ impl<'r, 'a> Marker<'r, 'a> {
         let Rules { link, sections, .. } = self.rules;
         let by_file = sections.of_file.par_map(|file, classified| {
             let object = &link.files[file].object;
-            let placed = classified
-                .sections
-                .iter()
-                .zip(object.headers)
-                .enumerate()
-                .filter(|(_, (it, _))| it.role.contains(Role::PLACED));
-            let undotted = placed.filter(|(_, (_, header))| !object.name_onward(header).starts_with(b"."));
-            undotted.map(|(index, (_, header))| (object.name(header), SectionId::new(file, index))).collect::<Vec<_>>()
+            let mut named = Vec::new();
+            for (index, (section, header)) in classified.sections.iter().zip(object.headers).enumerate() {
+                if section.role.contains(Role::PLACED) && !object.name_onward(header).starts_with(b".") {
+                    named.push((object.name(header), SectionId::new(file, index)));
+                }
+            }
+            named
         });
         let mut by_name: HashMap<_, Vec<_>> = HashMap::new();
-        by_file.into_iter().flatten().for_each(|(name, section)| by_name.entry(name).or_default().push(section));
+        for (name, section) in by_file.into_iter().flatten() {
+            by_name.entry(name).or_default().push(section);
+        }
         by_name
     }
 }

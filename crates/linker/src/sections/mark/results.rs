@@ -14,12 +14,20 @@ pub(crate) struct Findings {
     pub local_needs: Vec<(SymbolId, Needs)>,
     pub relative: Vec<RelativeCount>,
     pub symbolic: Vec<SymbolicRelocation>,
-    /// References to names that are not defined.
-    pub missing: Vec<(NameId, SectionId, u64)>,
+
+    pub missing: Vec<UndefinedReference>,
     pub refusals: Vec<Refusal>,
     pub needs_tls_module: bool,
     pub needs_got_base: bool,
     pub has_text_relocations: bool,
+}
+
+/// A use of a name that nothing defines.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct UndefinedReference {
+    pub name: NameId,
+    pub section: SectionId,
+    pub offset: u64,
 }
 
 /// How many relative relocations a section has.

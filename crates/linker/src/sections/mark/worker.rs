@@ -1,15 +1,14 @@
 //! One thread's share of the mark pass: it visits sections and follows their relocations.
 
-use std::sync::PoisonError;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::Scope;
 
 use super::marker::{Marker, SWEPT_SECTIONS, claim};
-use super::results::{Findings, Needs, Refusal, RelativeCount, SymbolicRelocation};
+use super::results::{Findings, Needs, Refusal, RelativeCount, SymbolicRelocation, UndefinedReference};
 use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
 use crate::base::ids::{SectionId, SymbolId};
-use crate::base::parallel::{task, warm};
+use crate::base::parallel::{lock, task, warm};
 use crate::resolve::Facts;
 use crate::sections::input_section::Role;
 use crate::sections::scanner::{Action, FileRules, Referent, is_packable};
@@ -29,13 +28,13 @@ impl<'s> Worker<'s, '_, '_, '_> {
     pub fn sweep_from(&mut self, first: SectionId) {
         let rules = self.marker.rules.in_file(first.file);
         if first.index == 0 {
-            let (bindings, needs) = (&self.marker.rules.link.bindings.of_name, &self.marker.needs);
+            let bindings = &self.marker.rules.link.bindings.of_name;
+            let needs = &self.marker.needs;
             warm(rules.names.iter().map(|&name| bindings[name].version as u8 ^ needs[name].load(Relaxed)));
             warm(rules.object.symbols[..rules.object.first_global].iter().map(|symbol| symbol.st_info.0));
         }
-        for (index, live) in
-            self.marker.live.0[first.file].iter().enumerate().skip(first.index as usize).take(SWEPT_SECTIONS)
-        {
+        let flags = &self.marker.live.0[first.file];
+        for (index, live) in flags.iter().enumerate().skip(first.index as usize).take(SWEPT_SECTIONS) {
             if live.load(Relaxed) {
                 self.visit(&rules, index as u32);
             }
@@ -47,7 +46,8 @@ impl<'s> Worker<'s, '_, '_, '_> {
         while let Some(section) = self.stack.pop() {
             self.visit(&self.marker.rules.in_file(section.file), section.index);
             if self.stack.len() > LONGEST_STACK {
-                let (marker, half) = (self.marker, self.stack.split_off(self.stack.len() / 2));
+                let marker = self.marker;
+                let half = self.stack.split_off(self.stack.len() / 2);
                 self.scope.spawn(move |scope| marker.work(scope, half, |_| {}));
             }
         }
@@ -59,7 +59,7 @@ impl<'s> Worker<'s, '_, '_, '_> {
             return;
         }
         let role = rules.sections.sections[index as usize].role;
-        if role & (Role::ALLOCATED | Role::UNWIND) == Role::ALLOCATED {
+        if role.contains(Role::ALLOCATED) && !role.contains(Role::UNWIND) {
             self.follow(rules, index, rules.relocations(index));
         }
         // An FDE is an edge from its function to an exception table and a personality routine.
@@ -74,7 +74,9 @@ impl<'s> Worker<'s, '_, '_, '_> {
             }
         }
         if role.contains(Role::HAS_DEPENDENTS) {
-            rules.sections.dependents(index).for_each(|index| _ = self.reach(SectionId { file: rules.file, index }));
+            for index in rules.sections.dependents(index) {
+                self.reach(SectionId { file: rules.file, index });
+            }
         }
     }
 
@@ -97,7 +99,8 @@ impl<'s> Worker<'s, '_, '_, '_> {
     fn follow(&mut self, rules: &FileRules<'_, '_>, index: u32, relocations: &[Rela]) {
         let section = SectionId { file: rules.file, index };
         let mut relative = RelativeCount { section, plain: 0, packed: 0 };
-        let (packs, symbolic) = (self.marker.rules.link.options.dynamic.pack_relative, self.findings.symbolic.len());
+        let packs = self.marker.rules.link.options.dynamic.pack_relative;
+        let symbolic_before = self.findings.symbolic.len();
         rules.walk(
             index,
             relocations,
@@ -110,47 +113,49 @@ impl<'s> Worker<'s, '_, '_, '_> {
                     Action::Direct => Needs::empty(),
                     Action::Plt => Needs::PLT,
                     Action::Relative => {
-                        let is_packed = packs && is_packable(rules.object, index, relocation.offset());
-                        *(if is_packed { &mut relative.packed } else { &mut relative.plain }) += 1;
+                        if packs && is_packable(rules.object, index, relocation.offset()) {
+                            relative.packed += 1;
+                        } else {
+                            relative.plain += 1;
+                        }
                         Needs::empty()
                     }
                     _ => self.needs_of(section, relocation, referent, action),
                 };
                 self.findings.needs_got_base |= kind.formula.uses_got_base();
-                self.note(section, relocation, referent, needs);
+                self.record(section, relocation, referent, needs);
             },
         );
-        if relative.plain + relative.packed > 0 {
+        let has_relative = relative.plain + relative.packed > 0;
+        if has_relative {
             self.findings.relative.push(relative);
         }
-        let is_dynamic = relative.plain + relative.packed > 0 || self.findings.symbolic.len() > symbolic;
-        self.findings.has_text_relocations |=
-            is_dynamic && !rules.sections.sections[index as usize].role.contains(Role::WRITABLE);
+        let has_dynamic = has_relative || self.findings.symbolic.len() > symbolic_before;
+        if has_dynamic && !rules.sections.sections[index as usize].role.contains(Role::WRITABLE) {
+            self.findings.has_text_relocations = true;
+        }
     }
 
+    /// What a relocation needs of its symbol. What it needs of the output as a whole is recorded here.
     fn needs_of(&mut self, section: SectionId, relocation: &Rela, referent: Referent, action: Action) -> Needs {
-        match (action, referent.symbol) {
-            (Action::Got, _) => return Needs::GOT,
-            (Action::Copy, _) => return Needs::COPY,
-            (Action::CanonicalPlt, _) => return Needs::PLT | Needs::CANONICAL,
-            (Action::TlsPair, _) => return Needs::TLS_PAIR,
-            (Action::TlsDescriptor, _) => return Needs::TLS_DESCRIPTOR,
-            (
-                Action::TlsSlot | Action::Rewrite(Rewrite::DynamicToInitialExec(_) | Rewrite::DescriptorToInitialExec),
-                _,
-            ) => {
+        match action {
+            Action::Got => return Needs::GOT,
+            Action::Copy => return Needs::COPY,
+            Action::CanonicalPlt => return Needs::PLT | Needs::CANONICAL,
+            Action::TlsPair => return Needs::TLS_PAIR,
+            Action::TlsDescriptor => return Needs::TLS_DESCRIPTOR,
+            Action::TlsSlot | Action::Rewrite(Rewrite::DynamicToInitialExec(_) | Rewrite::DescriptorToInitialExec) => {
                 return Needs::TLS_SLOT;
             }
-            (Action::TlsModule, _) => self.findings.needs_tls_module = true,
-            (Action::Symbolic, SymbolId::Global(name)) => {
-                self.findings.symbolic.push(SymbolicRelocation {
-                    name,
-                    section,
-                    offset: relocation.offset(),
-                    addend: relocation.addend(),
-                });
+            Action::TlsModule => self.findings.needs_tls_module = true,
+            Action::Symbolic => {
+                if let SymbolId::Global(name) = referent.symbol {
+                    let word =
+                        SymbolicRelocation { name, section, offset: relocation.offset(), addend: relocation.addend() };
+                    self.findings.symbolic.push(word);
+                }
             }
-            (Action::Refuse(fault), _) => {
+            Action::Refuse(fault) => {
                 self.findings.refusals.push(Refusal { section, relocation: *relocation, referent, fault: Some(fault) });
             }
             _ => {}
@@ -158,8 +163,9 @@ impl<'s> Worker<'s, '_, '_, '_> {
         Needs::empty()
     }
 
+    /// Records what a relocation needs of its target, and keeps the target's section.
     #[inline(always)]
-    fn note(&mut self, section: SectionId, relocation: &Rela, referent: Referent, mut needs: Needs) {
+    fn record(&mut self, section: SectionId, relocation: &Rela, referent: Referent, mut needs: Needs) {
         if referent.facts.contains(Facts::INDIRECT) {
             // Calls and GOT loads can use what the resolver returns. Any other use needs one fixed address.
             needs |= if needs.is_empty() { Needs::PLT | Needs::CANONICAL } else { Needs::PLT };
@@ -172,26 +178,24 @@ impl<'s> Worker<'s, '_, '_, '_> {
                 if referent.section.is_some() {
                     self.marker.use_piece(referent.section, || {
                         let symbol = &self.marker.rules.link.files[file].object.symbols[index as usize];
-                        symbol.value().wrapping_add_signed(if symbol.kind() == elf::STT_SECTION {
-                            relocation.addend()
-                        } else {
-                            0
-                        })
+                        let addend = if symbol.kind() == elf::STT_SECTION { relocation.addend() } else { 0 };
+                        symbol.value().wrapping_add_signed(addend)
                     });
                 }
                 !referent.section.is_some() || self.reach(referent.section)
             }
             SymbolId::Global(name) => {
                 if referent.facts.contains(Facts::MISSING) {
-                    self.findings.missing.push((name, section, relocation.offset()));
+                    self.findings.missing.push(UndefinedReference { name, section, offset: relocation.offset() });
                 }
-                let (known, needs) = (&self.marker.needs[name], (needs | Needs::REACHED).bits());
+                let known = &self.marker.needs[name];
+                let needs = (needs | Needs::REACHED).bits();
                 if known.load(Relaxed) & needs == needs {
                     return;
                 }
                 if referent.section.is_some() {
-                    self.marker
-                        .use_piece(referent.section, || self.marker.rules.link.definition(name).map_or(0, Sym::value));
+                    let link = self.marker.rules.link;
+                    self.marker.use_piece(referent.section, || link.definition(name).map_or(0, Sym::value));
                 }
                 let is_present = !referent.section.is_some() || self.reach(referent.section);
                 if is_present {
@@ -218,6 +222,6 @@ impl<'r, 'a> Marker<'r, 'a> {
         let mut worker = Worker { marker: self, scope, stack, findings: Findings::default() };
         start(&mut worker);
         worker.drain();
-        self.findings.lock().unwrap_or_else(PoisonError::into_inner).push(worker.findings);
+        lock(&self.findings).push(worker.findings);
     }
 }

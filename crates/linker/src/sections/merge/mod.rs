@@ -19,9 +19,25 @@ use super::mark::Marks;
 use crate::base::dedupe::{self, Batch};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields};
-use crate::base::ids::SectionId;
+use crate::base::ids::{BinId, SectionId};
 use crate::base::parallel::{runs_by_weight, task};
 use crate::resolve::Resolved;
+
+/// What the sections of one pool have in common.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct PoolKey {
+    bin: BinId,
+    flags: u64,
+    entry_size: u64,
+    alignment: u64,
+}
+
+/// A live mergeable section.
+struct PoolMember {
+    section: SectionId,
+    pool: u32,
+    size: usize,
+}
 
 pub(crate) fn run<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Marks) -> Result<Merged<'a>> {
     let _span = tracing::info_span!("merge").entered();
@@ -31,58 +47,55 @@ pub(crate) fn run<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Mark
     }
     let cut_run = |batch: &mut Batch, run: Range<usize>| {
         let _span = task();
-        let cut: Result<Vec<_>> = members[run]
-            .iter()
-            .map(|&(section, pool, _)| {
-                let is_used = |range| marks.is_piece_used(section.file, sections[section].detail, range);
-                Pieces::cut(link, section, pool, is_used, batch)
-            })
-            .collect();
-        (cut, batch.finish())
+        let cut = |&PoolMember { section, pool, .. }: &PoolMember| {
+            let is_used = |range| marks.is_piece_used(section.file, sections[section].detail, range);
+            Pieces::cut(link, section, pool, is_used, batch)
+        };
+        let pieces: Result<Vec<_>> = members[run].iter().map(cut).collect();
+        (pieces, batch.finish())
     };
-    let runs = runs_by_weight(members.len(), 256 << 10, |index| members[index].2);
-    let (cut, batches): (Vec<_>, Vec<_>) = runs.into_par_iter().map_init(Batch::default, cut_run).unzip();
-    merged.pieces = cut.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
-    let (firsts, _) = dedupe::first_occurrences(&batches, false)
-        .ok_or_else(|| Diagnostics::error("the mergeable sections have more than 2^32 pieces; link with -O0"))?;
+    let runs = runs_by_weight(members.len(), 256 << 10, |index| members[index].size);
+    let (results, batches): (Vec<_>, Vec<_>) = runs.into_par_iter().map_init(Batch::default, cut_run).unzip();
+    for pieces in results {
+        merged.pieces.extend(pieces?);
+    }
+    let Some((firsts, _)) = dedupe::first_occurrences(&batches, false) else {
+        return Err(Diagnostics::error("the mergeable sections have more than 2^32 pieces; link with -O0"));
+    };
     drop(batches);
-    place::run(link, &mut merged, firsts).map(|()| merged)
+    place::run(link, &mut merged, firsts)?;
+    Ok(merged)
 }
 
-/// Also gives each live mergeable section with its pool and size.
-fn form_pools<'a>(
-    link: &Resolved<'a>,
-    sections: &Sections<'a>,
-    marks: &Marks,
-) -> (Merged<'a>, Vec<(SectionId, u32, usize)>) {
-    let described = sections.of_file.par_map(|id, file| {
-        let describe = |&index: &u32| {
-            let (object, section) = (&link.files[id].object, SectionId { file: id, index });
-            let header = &object.headers[index as usize];
-            let (size, alignment) = object.extent(header);
-            let key = (
-                sections[section].bin,
-                header.flags().0 & !(elf::SHF_GROUP | elf::SHF_COMPRESSED).0,
-                header.entry_size(),
-                alignment,
-            );
-            marks.is_live(section).then_some((section, key, size as usize))
-        };
-        file.mergeable.iter().map(describe).collect::<Vec<_>>()
+/// Gives the pools, still without pieces, and their members in link order.
+fn form_pools<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Marks) -> (Merged<'a>, Vec<PoolMember>) {
+    let key_and_size = |section: SectionId| {
+        let header = link.header(section);
+        let (size, alignment) = link.files[section.file].object.extent(header);
+        let flags = header.flags().without(elf::SHF_GROUP | elf::SHF_COMPRESSED).0;
+        (PoolKey { bin: sections[section].bin, flags, entry_size: header.entry_size(), alignment }, size as usize)
+    };
+    // The headers are cold by now, so they are read in parallel.
+    let described = sections.of_file.par_map(|file, classified| {
+        let all = classified.mergeable.iter().map(|&index| SectionId { file, index });
+        all.filter(|&section| marks.is_live(section))
+            .map(|section| (section, key_and_size(section)))
+            .collect::<Vec<_>>()
     });
-    let mut merged =
-        Merged { indexes: described.iter().map(|file| vec![0; file.len()]).collect(), ..Merged::default() };
-    let (mut pools, mut members) = (HashMap::new(), Vec::new());
+    let indexes = sections.of_file.iter().map(|file| vec![0; file.mergeable.len()]).collect();
+    let mut merged = Merged { indexes, ..Merged::default() };
+    let mut pool_of_key = HashMap::new();
+    let mut members = Vec::new();
     for &file in &link.resolution.objects {
-        for (index, described) in merged.indexes[file].iter_mut().zip(&described[file]) {
-            let Some((section, key, size)) = *described else { continue };
-            let pool = *pools.entry(key).or_insert_with(|| {
-                merged.pools.push(Pool { first: section, size: 0, alignment: key.3, members: Vec::new() });
+        for &(section, (key, size)) in &described[file] {
+            let pool = *pool_of_key.entry(key).or_insert_with(|| {
+                merged.pools.push(Pool { first: section, size: 0, alignment: key.alignment, members: Vec::new() });
                 merged.pools.len() - 1
             });
-            *index = members.len() as u32;
-            merged.pools[pool].members.push(*index);
-            members.push((section, pool as u32, size));
+            let index = members.len() as u32;
+            merged.indexes[file][sections[section].detail as usize] = index;
+            merged.pools[pool].members.push(index);
+            members.push(PoolMember { section, pool: pool as u32, size });
         }
     }
     (merged, members)

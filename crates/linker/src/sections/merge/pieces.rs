@@ -15,15 +15,21 @@ pub(crate) struct Pieces<'a> {
     pub section: SectionId,
     pub pool: u32,
     pub(super) bytes: Cow<'a, [u8]>,
-    /// For each 64 bytes, a bit for each that starts a piece, and the number of pieces before them. This finds the
-    /// piece at an offset without a search.
-    blocks: Vec<(u64, u32)>,
+    /// One for each 64 bytes. They find the piece at an offset without a search.
+    blocks: Vec<Block>,
     /// For each piece, what to add to an offset in it to get an offset in the pool.
     pub(super) shifts: Vec<u32>,
     /// The pieces that garbage collection drops; ascending.
     unused: Vec<u32>,
     /// The part of the pool that its first occurrences fill.
     pub(super) own: Range<u32>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Block {
+    /// A bit for each byte that starts a piece.
+    starts: u64,
+    pieces_before: u32,
 }
 
 impl<'a> Pieces<'a> {
@@ -35,8 +41,13 @@ impl<'a> Pieces<'a> {
 
     #[inline]
     fn piece_at(&self, offset: u64) -> Option<u32> {
-        let (starts, before) = self.blocks.get(offset as usize / 64).filter(|_| offset <= self.bytes.len() as u64)?;
-        Some(before + (starts << (63 - offset % 64)).count_ones() - 1)
+        if offset > self.bytes.len() as u64 {
+            return None;
+        }
+        let block = self.blocks.get(offset as usize / 64)?;
+        // The shift drops the starts after the offset.
+        let started = (block.starts << (63 - offset % 64)).count_ones();
+        Some(block.pieces_before + started - 1)
     }
 
     /// Whether the byte at an offset is in the output.
@@ -54,13 +65,17 @@ impl<'a> Pieces<'a> {
                 visit(piece, range);
             }
         };
-        let (mut piece, mut start) = (0, 0);
-        for (block, &(starts, _)) in self.blocks.iter().enumerate() {
+        let mut piece = 0;
+        let mut start = 0;
+        for (block, &Block { starts, .. }) in self.blocks.iter().enumerate() {
+            // Each start but the first ends a piece.
             let mut starts = if block == 0 { starts & !1 } else { starts };
             while starts != 0 {
                 let end = block * 64 + starts.trailing_zeros() as usize;
                 visit(piece, start..end);
-                (piece, start, starts) = (piece + 1, end, starts & (starts - 1));
+                piece += 1;
+                start = end;
+                starts &= starts - 1;
             }
         }
         visit(piece, start..self.bytes.len());
@@ -76,31 +91,42 @@ impl<'a> Pieces<'a> {
         let file = &link.files[section.file];
         let header = &file.object.headers[section.index as usize];
         let bytes = file.object.contents(header).map_err(|cause| Diagnostics::error(blame(&file.input, &cause)))?;
-        let (mut blocks, mut start, before) = (vec![(0_u64, 0); bytes.len() / 64 + 1], 0, batch.len());
+        let mut blocks = vec![Block::default(); bytes.len() / 64 + 1];
+        let mut start = 0;
+        let before = batch.len();
         let mut unused = Vec::new();
         let mut end_piece = |end: usize| {
-            blocks[start / 64].0 |= 1 << (start % 64);
-            let is_used = is_used(start..end);
-            unused.extend((!is_used).then_some((batch.len() - before) as u32));
-            batch.add(&bytes[start..end], if is_used { pool } else { u32::MAX });
+            blocks[start / 64].starts |= 1 << (start % 64);
+            if is_used(start..end) {
+                batch.add(&bytes[start..end], pool);
+            } else {
+                unused.push((batch.len() - before) as u32);
+                // In a space of its own, it cannot be the first occurrence of a piece that is used.
+                batch.add(&bytes[start..end], u32::MAX);
+            }
             start = end;
         };
-        let (width, has_strings) = (header.entry_size() as usize, header.has(elf::SHF_STRINGS));
+        let width = header.entry_size() as usize;
+        let has_strings = header.has(elf::SHF_STRINGS);
         if has_strings && width == 1 {
-            memchr::memchr_iter(0, &bytes).for_each(|nul| end_piece(nul + 1));
+            for nul in memchr::memchr_iter(0, &bytes) {
+                end_piece(nul + 1);
+            }
         } else {
-            let ends =
-                (1..).zip(bytes.chunks(width)).filter(|(_, unit)| !has_strings || unit.iter().all(|&byte| byte == 0));
-            ends.for_each(|(count, _)| end_piece(count * width));
+            for (index, unit) in bytes.chunks(width).enumerate() {
+                if !has_strings || unit.iter().all(|&byte| byte == 0) {
+                    end_piece((index + 1) * width);
+                }
+            }
         }
         if start != bytes.len() {
             let name = elf::show(file.object.name(header));
             return Err(Diagnostics::error(format!("{}:({name}): string is not null terminated", file.input.name)));
         }
         let mut count = 0;
-        for (starts, pieces_before) in &mut blocks {
-            *pieces_before = count;
-            count += starts.count_ones();
+        for block in &mut blocks {
+            block.pieces_before = count;
+            count += block.starts.count_ones();
         }
         Ok(Self { section, pool, bytes, blocks, shifts: vec![0; batch.len() - before], unused, own: 0..0 })
     }

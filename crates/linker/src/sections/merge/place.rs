@@ -59,15 +59,17 @@ impl Placer {
             let pool = &mut pools[section.pool as usize];
             let start = if size == 0 { pool.size } else { align_up(pool.size, pool.alignment) };
             pool.size = start + size;
-            let end = u32::try_from(pool.size).map_err(|_| {
-                let (file, name) = (&link.files[section.section.file], link.section_name(section.section));
-                Diagnostics::error(format!(
-                    "{}: the merged contents of {name} pass 4 GiB; link with -O0",
-                    file.input.name
-                ))
-            })?;
+            let Ok(end) = u32::try_from(pool.size) else {
+                let file = &link.files[section.section.file].input.name;
+                let name = link.section_name(section.section);
+                return Err(Diagnostics::error(format!(
+                    "{file}: the merged contents of {name} pass 4 GiB; link with -O0"
+                )));
+            };
             section.own = start as u32..end;
         }
+
+        // First occurrences get their offsets, and then every piece takes that of its first occurrence.
         let offsets = filled(self.firsts.len(), AtomicU32::default);
         pieces.par_iter().enumerate().traced().for_each(|(index, section)| {
             let store = |number: usize, offset: u64| offsets[number].store(section.own.start + offset as u32, Relaxed);
@@ -89,7 +91,7 @@ impl Placer {
     /// after one that it ends, if there is any.
     fn share_suffixes(&mut self, link: &Resolved<'_>, merged: &Merged<'_>) {
         for pool in merged.pools.iter().filter(|pool| pool.alignment == 1) {
-            let header = &link.files[pool.first.file].object.headers[pool.first.index as usize];
+            let header = link.header(pool.first);
             if !header.flags().contains(elf::SHF_ALLOC | elf::SHF_STRINGS) || header.entry_size() != 1 {
                 continue;
             }
@@ -102,11 +104,14 @@ impl Placer {
             }
             strings.retain(|&(_, number)| self.firsts[number as usize].load(Relaxed) == number);
             strings.par_sort_unstable_by(|(one, _), (other, _)| other.iter().rev().cmp(one.iter().rev()));
-            let mut holder: (&[u8], u32) = (&[], 0);
+            let mut holder: &[u8] = &[];
+            let mut holder_number = 0;
             for (string, number) in strings {
-                match holder.0.strip_suffix(string) {
-                    Some(before) => _ = self.suffixes.insert(number, (holder.1, before.len() as u32)),
-                    None => holder = (string, number),
+                if let Some(before) = holder.strip_suffix(string) {
+                    self.suffixes.insert(number, (holder_number, before.len() as u32));
+                } else {
+                    holder = string;
+                    holder_number = number;
                 }
             }
         }

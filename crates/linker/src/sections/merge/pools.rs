@@ -1,6 +1,7 @@
 //! The result of the merge pass.
 
 use super::pieces::Pieces;
+use crate::base::elf::copy_overlap;
 use crate::base::ids::{FileId, IdVec, SectionId};
 
 #[derive(Default)]
@@ -34,17 +35,22 @@ impl<'a> Merged<'a> {
 
     /// Writes the bytes of a pool from `start` on into a buffer of zeros.
     pub fn write(&self, pool: usize, start: usize, buffer: &mut [u8]) {
-        let (members, end) = (&self.pools[pool].members, start + buffer.len());
+        let end = start + buffer.len();
+        let members = &self.pools[pool].members;
         let first = members.partition_point(|&member| self.pieces[member as usize].own.end as usize <= start);
-        let sections = members[first..].iter().map(|&member| &self.pieces[member as usize]);
-        for section in sections.take_while(|section| (section.own.start as usize) < end).filter(|it| !it.own.is_empty())
-        {
+        for &member in &members[first..] {
+            let section = &self.pieces[member as usize];
+            if section.own.start as usize >= end {
+                break;
+            }
+            if section.own.is_empty() {
+                continue;
+            }
             section.for_each(|piece, range| {
-                let at = section.shifts[piece].wrapping_add(range.start as u32);
-                let (from, to) = ((at as usize).max(start), (at as usize + range.len()).min(end));
-                if section.own.contains(&at) && from < to {
-                    buffer[from - start..to - start]
-                        .copy_from_slice(&section.bytes[range][from - at as usize..to - at as usize]);
+                let offset = section.shifts[piece].wrapping_add(range.start as u32);
+                // A piece that repeats one of another section is written with that section.
+                if section.own.contains(&offset) {
+                    copy_overlap(buffer, start as u64, &section.bytes[range], offset.into());
                 }
             });
         }

@@ -18,10 +18,12 @@ impl Assembler {
         Self { address, code: if is_branch_target { END_BRANCH.to_vec() } else { Vec::new() } }
     }
 
+    /// Appends an instruction whose operand is relative to its end.
     fn relative(mut self, opcode: &[u8], target: u64) -> Option<Self> {
-        let next = self.address + (self.code.len() + opcode.len() + 4) as u64;
+        let end = self.address + (self.code.len() + opcode.len() + 4) as u64;
+        let distance = i32::try_from(target.wrapping_sub(end) as i64).ok()?;
         self.code.extend(opcode);
-        self.code.extend(i32::try_from(target.wrapping_sub(next) as i64).ok()?.to_le_bytes());
+        self.code.extend(distance.to_le_bytes());
         Some(self)
     }
 
@@ -29,6 +31,7 @@ impl Assembler {
         self.relative(&[0xff, 0x25], slot)
     }
 
+    /// Pushes the entry's index and jumps to the header.
     fn bind(mut self, index: u32, header: u64) -> Option<Self> {
         self.code.push(0x68);
         self.code.extend(index.to_le_bytes());
@@ -43,7 +46,8 @@ impl Assembler {
 
 /// Pushes the second word of `.got.plt` and jumps through the third, to the loader.
 pub(crate) fn header(address: u64, got: u64) -> Option<Vec<u8>> {
-    Some(Assembler::at(address, false).relative(&[0xff, 0x35], got + 8)?.jump_through(got + 16)?.finish())
+    let code = Assembler::at(address, false).relative(&[0xff, 0x35], got + 8)?;
+    Some(code.jump_through(got + 16)?.finish())
 }
 
 /// An entry of `.plt`. Without a `slot` it is only the half that binds.

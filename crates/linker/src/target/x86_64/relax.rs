@@ -4,8 +4,13 @@
 
 use crate::base::elf::{Rela, RelocationFields};
 
-/// The two relocations that follow a plain REX prefix. Their `CODE_4` kin follow longer prefixes.
-const PLAIN_REX: [u32; 2] = [22, 34];
+const R_X86_64_GOTTPOFF: u32 = 22;
+const R_X86_64_GOTPC32_TLSDESC: u32 = 34;
+const R_X86_64_GOTPCRELX: u32 = 41;
+
+pub(crate) const OPCODE_ADD: u8 = 0x03;
+pub(crate) const OPCODE_MOV: u8 = 0x8b;
+pub(crate) const OPCODE_LEA: u8 = 0x8d;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rewrite {
@@ -54,10 +59,14 @@ fn is_rip_relative(modrm: u8) -> bool {
 
 #[inline]
 pub(crate) fn for_got_load(code: &[u8], relocation: &Rela) -> Option<Rewrite> {
-    match bytes_at::<6>(code, relocation, 2).filter(|_| relocation.addend() == -4)? {
-        [0x8b, modrm, ..] if is_rip_relative(modrm) => Some(Rewrite::LoadToAddress),
-        [0xff, 0x15, ..] if relocation.kind() == 41 => Some(Rewrite::DirectCall),
-        [0xff, 0x25, ..] if relocation.kind() == 41 => Some(Rewrite::DirectJump),
+    // With another addend, the instruction does not load the whole slot.
+    if relocation.addend() != -4 {
+        return None;
+    }
+    match bytes_at::<6>(code, relocation, 2)? {
+        [OPCODE_MOV, modrm, ..] if is_rip_relative(modrm) => Some(Rewrite::LoadToAddress),
+        [0xff, 0x15, ..] if relocation.kind() == R_X86_64_GOTPCRELX => Some(Rewrite::DirectCall),
+        [0xff, 0x25, ..] if relocation.kind() == R_X86_64_GOTPCRELX => Some(Rewrite::DirectJump),
         _ => None,
     }
 }
@@ -65,31 +74,41 @@ pub(crate) fn for_got_load(code: &[u8], relocation: &Rela) -> Option<Rewrite> {
 /// The length of the sequence that calls `__tls_get_addr`, from the `lea` with this relocation to the end of the call.
 /// `next` must be the relocation of that call. Only the general dynamic form is padded with prefixes.
 pub(crate) fn dynamic_sequence(code: &[u8], relocation: &Rela, next: Option<&Rela>, is_padded: bool) -> Option<u8> {
+    // lea x@tlsgd(%rip), %rdi
     let [0x48, 0x8d, 0x3d, _, _, _, _, after @ ..] = bytes_at::<11>(code, relocation, 3)? else { return None };
-    let (length, call) = match after {
+    let (length, distance_to_call) = match after {
+        // The large code model: movabs $__tls_get_addr@pltoff, %rax; add %reg, %rax; call *%rax
         [0x48, 0xb8, ..] => match bytes_at::<22>(code, relocation, 3)? {
             [.., 0x48 | 0x4c, 0x01, _, 0xff, 0xd0] => (22, 6),
             _ => return None,
         },
+        // A padded call: direct, through the GOT, or that once relaxed.
         [0x66, 0x66, 0x48, 0xe8] | [0x66, 0x48, 0xff, 0x15] | [0x66, 0x48, 0x67, 0xe8] if is_padded => {
-            bytes_at::<16>(code, relocation, 4).filter(|bytes| bytes[0] == 0x66).map(|_| (16, 8))?
+            match bytes_at::<16>(code, relocation, 4)? {
+                [0x66, ..] => (16, 8),
+                _ => return None,
+            }
         }
-        [0xe8, ..] if !is_padded => bytes_at::<12>(code, relocation, 3).map(|_| (12, 5))?,
-        [0xff, 0x15, ..] | [0x67, 0xe8, ..] if !is_padded => bytes_at::<13>(code, relocation, 3).map(|_| (13, 6))?,
+        // The same three without padding.
+        [0xe8, ..] if !is_padded && bytes_at::<12>(code, relocation, 3).is_some() => (12, 5),
+        [0xff, 0x15, ..] | [0x67, 0xe8, ..] if !is_padded && bytes_at::<13>(code, relocation, 3).is_some() => (13, 6),
         _ => return None,
     };
-    (next?.offset() == relocation.offset() + call).then_some(length)
+    if next?.offset() == relocation.offset() + distance_to_call { Some(length) } else { None }
 }
 
 /// Whether the instruction is a 64-bit one with one of `opcodes`, that can take an immediate in place of its operand.
 pub(crate) fn takes_immediate(code: &[u8], relocation: &Rela, opcodes: &[u8]) -> bool {
-    let is_plain =
-        |[rex, opcode, modrm, ..]: [u8; 7]| rex & !4 == 0x48 && opcodes.contains(&opcode) && is_rip_relative(modrm);
-    PLAIN_REX.contains(&relocation.kind()) && bytes_at(code, relocation, 3).is_some_and(is_plain)
+    // These two follow a plain REX prefix. Their `CODE_4` kin follow longer prefixes.
+    if !matches!(relocation.kind(), R_X86_64_GOTTPOFF | R_X86_64_GOTPC32_TLSDESC) {
+        return false;
+    }
+    let Some([rex, opcode, modrm, ..]) = bytes_at::<7>(code, relocation, 3) else { return false };
+    matches!(rex, 0x48 | 0x4c) && opcodes.contains(&opcode) && is_rip_relative(modrm)
 }
 
 pub(crate) fn is_address_load(code: &[u8], relocation: &Rela) -> bool {
-    matches!(bytes_at::<6>(code, relocation, 2), Some([0x8d, modrm, ..]) if is_rip_relative(modrm))
+    matches!(bytes_at::<6>(code, relocation, 2), Some([OPCODE_LEA, modrm, ..]) if is_rip_relative(modrm))
 }
 
 pub(crate) fn is_descriptor_call(code: &[u8], relocation: &Rela) -> bool {
@@ -107,8 +126,10 @@ impl Rewrite {
     #[inline]
     pub fn apply(self, code: &mut [u8], at: usize) -> (usize, Operand) {
         const LOAD_THREAD_POINTER: [u8; 9] = [0x64, 0x48, 0x8b, 0x04, 0x25, 0, 0, 0, 0];
+        // Overwrites a sequence with shorter code and `nop`s, and gives the end of that code.
         let mut replace = |length: u8, parts: &[&[u8]]| {
-            let start = at - if length == 16 { 4 } else { 3 };
+            // Only the padded sequence has a prefix before its `lea`.
+            let start = if length == 16 { at - 4 } else { at - 3 };
             let new = parts.concat();
             code[start..start + usize::from(length)].fill(0x90);
             code[start..start + new.len()].copy_from_slice(&new);
@@ -128,7 +149,7 @@ impl Rewrite {
                 (replace(length, &[&[0x31, 0xc0, 0x64, 0x48, 0x8b, 0x00, 0x48, 0x05]]), Operand::BlockOffset)
             }
             Self::LoadToAddress => {
-                code[at - 2] = 0x8d;
+                code[at - 2] = OPCODE_LEA;
                 (at, Operand::Address)
             }
             Self::DirectCall => {
@@ -136,18 +157,21 @@ impl Rewrite {
                 (at, Operand::Address)
             }
             Self::DirectJump => {
-                (code[at - 2], code[at + 3]) = (0xe9, 0x90);
+                code[at - 2] = 0xe9;
+                code[at + 3] = 0x90;
                 (at - 1, Operand::Address)
             }
             Self::SlotToLocalExec => {
                 // The register moves from the reg field to the r/m field, and its high bit from REX.R to REX.B.
-                let (rex, opcode, modrm) = (code[at - 3], code[at - 2], code[at - 1]);
-                let opcode = if opcode == 0x03 { 0x81 } else { 0xc7 };
+                let rex = code[at - 3];
+                let opcode = code[at - 2];
+                let modrm = code[at - 1];
+                let opcode = if opcode == OPCODE_ADD { 0x81 } else { 0xc7 };
                 code[at - 3..at].copy_from_slice(&[0x48 | rex >> 2 & 1, opcode, 0xc0 | modrm >> 3 & 7]);
                 (at, Operand::ThreadOffset)
             }
             Self::DescriptorToInitialExec => {
-                code[at - 2] = 0x8b;
+                code[at - 2] = OPCODE_MOV;
                 (at, Operand::Slot)
             }
             Self::DropCall => {

@@ -47,19 +47,18 @@ impl Applier<'_, '_, '_> {
         referent: Referent,
         action: Action,
     ) {
-        let (image, addend) = (self.image, relocation.addend());
+        let image = self.image;
+        let addend = relocation.addend();
         let slot = |need| image.slot_address(referent.symbol, need).wrapping_add_signed(addend);
         let dynamic = &image.plan.link.options.dynamic;
+        // Whether the word holds its addend, although the loader will overwrite it.
         let is_stored = dynamic.apply_relocations || dynamic.implicit_addends;
+        let is_packed = || dynamic.pack_relative && is_packable(rules.object, self.section.index, relocation.offset());
         let target = match action {
             Action::Direct | Action::Copy | Action::CanonicalPlt => {
                 return self.apply_direct(relocation, kind, referent);
             }
-            Action::Relative
-                if is_stored
-                    || (dynamic.pack_relative
-                        && is_packable(rules.object, self.section.index, relocation.offset())) =>
-            {
+            Action::Relative if is_stored || is_packed() => {
                 return self.apply_direct(relocation, kind, referent);
             }
             Action::Relative if image.target_of(referent, addend, 0).is_none() => {
@@ -95,7 +94,8 @@ impl Applier<'_, '_, '_> {
 
     #[inline(always)]
     pub fn apply_direct(&mut self, relocation: &Rela, kind: &RelocationType, referent: Referent) {
-        let (image, addend) = (self.image, relocation.addend());
+        let image = self.image;
+        let addend = relocation.addend();
         let target = match kind.formula {
             Formula::Absolute => image.target_of(referent, addend, 0),
             Formula::PcRelative | Formula::PltPcRelative => image.target_of(referent, addend, 4),
@@ -113,7 +113,8 @@ impl Applier<'_, '_, '_> {
     }
 
     fn rewrite(&mut self, relocation: &Rela, referent: Referent, rewrite: Rewrite) {
-        let (image, layout) = (self.image, self.image.layout);
+        let image = self.image;
+        let layout = self.image.layout;
         // The test looked at the whole section, and a record of it may not hold the instruction.
         if self.buffer.len() as u64 != image.plan.link.header(self.section).size() {
             return self.fail(relocation, Cause::OutsideSection);
@@ -140,9 +141,8 @@ impl Applier<'_, '_, '_> {
     pub fn store(&mut self, relocation: &Rela, field: Field, target: u64, base: u64) {
         // A PC-relative target falls a few bytes short of what it means.
         self.outcome.is_late |= target.saturating_add(8) >= self.image.first_late_address;
-        if let Err(cause) =
-            field.store(self.buffer, relocation.offset().wrapping_sub(self.start), target.wrapping_sub(base))
-        {
+        let offset = relocation.offset().wrapping_sub(self.start);
+        if let Err(cause) = field.store(self.buffer, offset, target.wrapping_sub(base)) {
             self.fail(relocation, Cause::from_store(cause, base, target));
         }
     }

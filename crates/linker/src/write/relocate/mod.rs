@@ -20,11 +20,12 @@ pub(super) fn apply_to_allocated(
     buffer: &mut [u8],
     outcome: &mut Outcome,
 ) {
-    let (section, relocations) = (SectionId { file: rules.file, index }, rules.relocations(index));
+    let section = SectionId { file: rules.file, index };
+    let relocations = rules.relocations(index);
     if !relocations.is_empty() {
         image.warm(rules, relocations);
-        Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome }
-            .apply_all(rules, relocations);
+        let mut applier = Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
+        applier.apply_all(rules, relocations);
     }
 }
 
@@ -40,9 +41,10 @@ pub(crate) fn unwind_record(
     let section = SectionId { file: rules.file, index: record.section };
     let mut applier = Applier { image, section, buffer, start: record.offset.into(), address, outcome };
     let relocations = &rules.relocations(record.section)[record.relocations()];
-    let (function, others) = relocations.split_at(usize::from(is_fde));
-    for relocation in function {
-        let (kind, start) = (image.plan.target.relocation(relocation.kind()), function_of(image, rules, record));
+    let (function, others) = relocations.split_at(if is_fde { 1 } else { 0 });
+    if let [relocation] = function {
+        let kind = image.plan.target.relocation(relocation.kind());
+        let start = function_of(image, rules, record);
         match kind.formula {
             Formula::PcRelative => applier.store(relocation, kind.field, start, applier.place(relocation)),
             Formula::Absolute if !image.plan.link.options.is_position_independent() => {

@@ -10,6 +10,16 @@ use crate::sections::{FileRules, Pieces, Role};
 use crate::target::{Field, Formula};
 use crate::write::outcome::{Cause, Outcome};
 
+/// A section symbol of a merged section.
+#[derive(Clone, Copy)]
+struct MergedTarget<'r> {
+    /// Its index in the file's symbol table.
+    symbol: usize,
+    pieces: &'r Pieces<'r>,
+    /// The address of the section's pool.
+    pool: u64,
+}
+
 pub(crate) fn apply_to_unallocated(
     image: &Image<'_, '_>,
     rules: &FileRules<'_, '_>,
@@ -17,18 +27,21 @@ pub(crate) fn apply_to_unallocated(
     buffer: &mut [u8],
     outcome: &mut Outcome,
 ) {
-    let (plan, section, relocations) = (image.plan, SectionId { file: rules.file, index }, rules.relocations(index));
+    let plan = image.plan;
+    let section = SectionId { file: rules.file, index };
+    let relocations = rules.relocations(index);
     if relocations.is_empty() {
         return;
     }
     let name = rules.object.name(plan.link.header(section));
-    let (tombstone, keeps_folded) = (tombstone(image, name), name == b".debug_line" || !name.starts_with(b".debug"));
+    let tombstone = tombstone(image, name);
+    let keeps_folded = name == b".debug_line" || !name.starts_with(b".debug");
     let mut applier = Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
     // Most relocations of `.debug_info` are to `.debug_str`, so the last such symbol is kept at hand.
-    let mut strings: Option<(usize, &Pieces<'_>, u64)> = None;
+    let mut strings: Option<MergedTarget<'_>> = None;
     for relocation in relocations {
         let kind = plan.target.relocation(relocation.kind());
-        if let Some((symbol, pieces, pool)) = strings
+        if let Some(MergedTarget { symbol, pieces, pool }) = strings
             && symbol == relocation.symbol()
             && kind.formula == Formula::Absolute
             && let Some(offset) = pieces.locate(relocation.addend() as u64)
@@ -40,9 +53,12 @@ pub(crate) fn apply_to_unallocated(
             applier.fail(relocation, Cause::Unsupported);
             continue;
         };
-        let is_gone = match referent.section {
-            target if target.is_some() => !if keeps_folded { plan.is_kept(target) } else { plan.marks.is_live(target) },
-            _ => referent.facts.contains(Facts::UNDEFINED) && kind.formula == Formula::Absolute,
+        let is_gone = if !referent.section.is_some() {
+            referent.facts.contains(Facts::UNDEFINED) && kind.formula == Formula::Absolute
+        } else if keeps_folded {
+            !plan.is_kept(referent.section)
+        } else {
+            !plan.marks.is_live(referent.section)
         };
         let is_whole_section = |symbol: &Sym| symbol.kind() == STT_SECTION && symbol.value() == 0;
         if !is_gone
@@ -51,12 +67,15 @@ pub(crate) fn apply_to_unallocated(
             && rules.object.symbols.get(relocation.symbol()).is_some_and(is_whole_section)
         {
             let pieces = plan.merged.pieces(referent.section.file, plan.sections[referent.section].detail);
-            strings = Some((relocation.symbol(), pieces, image.layout.section(referent.section)));
+            let pool = image.layout.section(referent.section);
+            strings = Some(MergedTarget { symbol: relocation.symbol(), pieces, pool });
         }
         match kind.formula {
             Formula::None => {}
             _ if is_gone => {
-                applier.store(relocation, if kind.field.width() == 4 { Field::Low32 } else { kind.field }, tombstone, 0)
+                // A tombstone is cut to fit, and is no overflow.
+                let field = if kind.field.width() == 4 { Field::Low32 } else { kind.field };
+                applier.store(relocation, field, tombstone, 0);
             }
             Formula::Absolute
             | Formula::TlsModuleOffset

@@ -18,55 +18,85 @@ const GONE: u64 = 1 << 62;
 /// What one object gives. Units are numbered within it.
 #[derive(Default)]
 struct Share {
-    /// Offsets in the output's `.debug_info`, and sizes.
-    units: Vec<(u64, u64)>,
-    ranges: Vec<(u64, u64, u32)>,
+    units: Vec<Unit>,
+    ranges: Vec<AddressRange>,
     /// Each with its kind in the top byte and its unit below.
     names: Vec<(Vec<u8>, u32)>,
+}
+
+/// A compilation unit.
+struct Unit {
+    /// In the output's `.debug_info`.
+    offset: u64,
+    size: u64,
+}
+
+struct AddressRange {
+    low: u64,
+    high: u64,
+    unit: u32,
 }
 
 pub(crate) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Result<Vec<u8>> {
     let _span = tracing::info_span!("gdb index").entered();
     let link = image.plan.link;
     let shares: Vec<Option<Share>> = link.resolution.objects.par_iter().map(|&file| read(image, file)).collect();
-    let (mut units, mut ranges, mut names) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<u32>>::new());
+    let mut unit_count = 0;
+    let mut units = Vec::new();
+    let mut ranges = Vec::new();
+    let mut names: BTreeMap<Vec<u8>, Vec<u32>> = BTreeMap::new();
     for (share, &file) in shares.into_iter().zip(&link.resolution.objects) {
         let Some(share) = share else {
-            found.add_warning(format!(
-                "{}: its debug information cannot be read, so .gdb_index leaves it out",
-                link.files[file].input.name
-            ));
+            let name = &link.files[file].input.name;
+            found.add_warning(format!("{name}: its debug information cannot be read, so .gdb_index leaves it out"));
             continue;
         };
-        let first = (units.len() / 16) as u32;
-        units.extend(share.units.into_iter().flat_map(<[u64; 2]>::from).flat_map(u64::to_le_bytes));
-        for (low, high, unit) in share.ranges {
-            ranges.extend(low.to_le_bytes().into_iter().chain(high.to_le_bytes()).chain((first + unit).to_le_bytes()));
+        let first_unit = unit_count as u32;
+        unit_count += share.units.len();
+        for unit in share.units {
+            units.extend(unit.offset.to_le_bytes());
+            units.extend(unit.size.to_le_bytes());
         }
-        share.names.into_iter().for_each(|(name, entry)| names.entry(name).or_default().push(entry + first));
+        for range in share.ranges {
+            ranges.extend(range.low.to_le_bytes());
+            ranges.extend(range.high.to_le_bytes());
+            ranges.extend((first_unit + range.unit).to_le_bytes());
+        }
+        for (name, entry) in share.names {
+            names.entry(name).or_default().push(first_unit + entry);
+        }
     }
     let (table, pool) = hash_table(names);
-    let (mut header, mut end) = (vec![VERSION], 24);
-    for area in [&units, &Vec::new(), &ranges, &table, &pool] {
-        header.push(end as u32);
+    let type_units = Vec::new();
+    let areas = [units, type_units, ranges, table, pool];
+
+    // The header is the version and the offset of each area.
+    let mut bytes = VERSION.to_le_bytes().to_vec();
+    let mut end = 4 * (1 + areas.len());
+    for area in &areas {
+        bytes.extend((end as u32).to_le_bytes());
         end += area.len();
     }
-    if end > u32::MAX as usize || units.len() / 16 >= 1 << 24 {
+    if end > u32::MAX as usize || unit_count >= 1 << 24 {
         return Err(Diagnostics::error("--gdb-index: the index is too large for its format; link without it"));
     }
-    Ok([header.into_iter().flat_map(u32::to_le_bytes).collect(), units, ranges, table, pool].concat())
+    for area in areas {
+        bytes.extend(area);
+    }
+    Ok(bytes)
 }
 
 /// The symbol table, and the constant pool that it points into.
 fn hash_table(names: BTreeMap<Vec<u8>, Vec<u32>>) -> (Vec<u8>, Vec<u8>) {
     let mut slots = vec![[0_u32; 2]; (names.len() * 4 / 3 + 1).next_power_of_two().max(1024)];
-    let (mut vectors, mut strings, mask) = (Vec::new(), Vec::new(), slots.len() - 1);
+    let mut vectors = Vec::new();
+    let mut strings = Vec::new();
+    let mask = slots.len() - 1;
     let first_string: usize = names.values().map(|entries| 4 + 4 * entries.len()).sum();
     for (name, entries) in names {
-        let hash = name.iter().fold(0_u32, |hash, byte| {
-            hash.wrapping_mul(67).wrapping_add(byte.to_ascii_lowercase().into()).wrapping_sub(113)
-        });
-        let (mut slot, step) = (hash as usize & mask, hash.wrapping_mul(17) as usize & mask | 1);
+        let hash = hash_of(&name);
+        let mut slot = hash as usize & mask;
+        let step = hash.wrapping_mul(17) as usize & mask | 1;
         while slots[slot] != [0, 0] {
             slot = (slot + step) & mask;
         }
@@ -77,21 +107,30 @@ fn hash_table(names: BTreeMap<Vec<u8>, Vec<u32>>) -> (Vec<u8>, Vec<u8>) {
     (slots.into_iter().flatten().flat_map(u32::to_le_bytes).collect(), [vectors, strings].concat())
 }
 
+/// The hash that gdb's manual gives for version 5 and later.
+fn hash_of(name: &[u8]) -> u32 {
+    let mut hash = 0_u32;
+    for byte in name {
+        hash = hash.wrapping_mul(67).wrapping_add(byte.to_ascii_lowercase().into()).wrapping_sub(113);
+    }
+    hash
+}
+
+/// `None` if the object's debug information is damaged.
 fn read(image: &Image<'_, '_>, file: FileId) -> Option<Share> {
-    let (plan, object) = (image.plan, &image.plan.link.files[file].object);
+    let plan = image.plan;
+    let object = &image.plan.link.files[file].object;
     let is_live = |index: usize| {
         plan.marks.has_section(SectionId::new(file, index)) && plan.marks.is_live(SectionId::new(file, index))
     };
     let Some(info) = main_section(object, b".debug_info").filter(|&index| is_live(index)) else {
         return Some(Share::default());
     };
-    let address_of = |index| {
-        Some(SectionId::new(file, index))
-            .filter(|&it| plan.marks.is_live(it))
-            .map_or(GONE, |it| image.layout.section(it))
-    };
+    let address_of = |index| if is_live(index) { image.layout.section(SectionId::new(file, index)) } else { GONE };
     let debug_info = DebugInfo::read(object, plan.target, &address_of)?;
-    let (dwarf, start, mut share) = (debug_info.dwarf(), address_of(info), Share::default());
+    let dwarf = debug_info.dwarf();
+    let start = address_of(info);
+    let mut share = Share::default();
     let mut headers = dwarf.units();
     while let Some(header) = headers.next().ok()? {
         if matches!(header.type_(), gimli::UnitType::Type { .. } | gimli::UnitType::SplitType { .. }) {
@@ -99,13 +138,12 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<Share> {
         }
         let mut ranges = dwarf.unit_ranges(&dwarf.unit(header).ok()?).ok()?;
         while let Some(range) = ranges.next().ok()? {
-            share.ranges.extend((range.begin < range.end && range.begin < GONE).then_some((
-                range.begin,
-                range.end,
-                share.units.len() as u32,
-            )));
+            if range.begin < range.end && range.begin < GONE {
+                share.ranges.push(AddressRange { low: range.begin, high: range.end, unit: share.units.len() as u32 });
+            }
         }
-        share.units.push((start + header.debug_info_offset()?.0 as u64, header.length_including_self() as u64));
+        let offset = start + header.debug_info_offset()?.0 as u64;
+        share.units.push(Unit { offset, size: header.length_including_self() as u64 });
     }
     for name in [&b".debug_gnu_pubnames"[..], b".debug_gnu_pubtypes"] {
         read_names(&relocated(object, name, plan.target, &address_of)?, start, &mut share)?;
@@ -116,10 +154,10 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<Share> {
 /// A set has a length, a version, its unit's offset and size; then an offset, a kind and a name for each entry.
 fn read_names(mut bytes: &[u8], start: u64, share: &mut Share) -> Option<()> {
     while !bytes.is_empty() {
-        let set;
-        (set, bytes) = bytes.split_at_checked(4 + u32_at(bytes, 0)? as usize)?;
+        let length = u32_at(bytes, 0)? as usize;
+        let set = bytes.split_off(..4 + length)?;
         let offset = start + u64::from(u32_at(set, 6)?);
-        let unit = share.units.iter().position(|unit| unit.0 == offset)? as u32;
+        let unit = share.units.iter().position(|unit| unit.offset == offset)? as u32;
         let mut entries = set.get(14..)?;
         while u32_at(entries, 0).is_some_and(|offset| offset != 0) {
             let name = elf::string_at(entries, 5);

@@ -42,9 +42,12 @@ fn translate(image: &Image<'_, '_>, referent: Referent, addend: i64) -> Option<(
 
 /// `members` are the group's output sections.
 pub(crate) fn write_group(image: &Image<'_, '_>, group: SectionId, members: &[OutputId], buffer: &mut [u8]) {
-    let (link, mut cursor) = (image.plan.link, Cursor(buffer));
+    let link = image.plan.link;
+    let mut cursor = Cursor(buffer);
     cursor.bytes(&link.files[group.file].object.raw_contents(link.header(group))[..4]);
-    members.iter().for_each(|&member| cursor.u32(image.outputs.list[member].index));
+    for &member in members.iter() {
+        cursor.u32(image.outputs.list[member].index);
+    }
 }
 
 /// The index of a group's signature in the output's symbol table.

@@ -46,17 +46,19 @@ impl Image<'_, '_> {
     /// Its section index is right only if it has no output section.
     #[inline]
     fn global_symbol(&self, name: NameId) -> (Sym, Option<OutputId>) {
-        let (plan, link) = (self.plan, self.plan.link);
-        let (resolved, binding, definition) =
-            (&link.resolution.symbols[name], &link.bindings.of_name[name], link.definition(name));
+        let plan = self.plan;
+        let link = self.plan.link;
+        let resolved = &link.resolution.symbols[name];
+        let binding = &link.bindings.of_name[name];
+        let definition = link.definition(name);
         let reserved = || plan.tables.reserved.places.get(&name).and_then(|place| self.outputs.of_table(place.section));
         let (raw_section, output) = match resolved.kind {
             Kind::Weak | Kind::Unique | Kind::Strong => (elf::SHN_ABS, self.output_of(binding.section)),
             Kind::Provided if binding.facts.contains(Facts::ABSOLUTE) => (elf::SHN_ABS, None),
-            Kind::Provided => (
-                elf::SHN_ABS,
-                self.layout.provided[resolved.index as usize].output.or_else(|| self.outputs.allocated().next()),
-            ),
+            Kind::Provided => {
+                let output = self.layout.provided[resolved.index as usize].output;
+                (elf::SHN_ABS, output.or_else(|| self.outputs.allocated().next()))
+            }
             Kind::Common => (definition.map_or(elf::SHN_COMMON, Sym::raw_section), reserved()),
             Kind::Shared => (elf::SHN_UNDEF, reserved()),
             _ => (elf::SHN_UNDEF, None),
@@ -69,15 +71,12 @@ impl Image<'_, '_> {
             Visibility::Protected => 3,
         });
         symbol.st_shndx.set(LE, raw_section);
-        let is_still_common = resolved.kind == Kind::Common && output.is_none();
-        symbol.st_value.set(
-            LE,
-            if is_still_common {
-                link.resolution.common_alignments[&name]
-            } else {
-                self.address_of(SymbolId::Global(name))
-            },
-        );
+        if resolved.kind == Kind::Common && output.is_none() {
+            // `-r` leaves it common, and then its value is its alignment.
+            symbol.st_value.set(LE, link.resolution.common_alignments[&name]);
+        } else {
+            symbol.st_value.set(LE, self.address_of(SymbolId::Global(name)));
+        }
         if resolved.kind.is_defined() || output.is_some() {
             symbol.st_size.set(LE, link.size_of(name));
         }
@@ -105,9 +104,12 @@ impl Image<'_, '_> {
     fn type_of(&self, name: NameId, definition: Option<&Sym>) -> SymbolType {
         let link = self.plan.link;
         let symbol = &link.resolution.symbols[name];
-        let mention =
-            || link.files[symbol.file].global_symbol(symbol.index as usize).filter(|_| symbol.kind == Kind::Undefined);
-        match definition.or_else(mention).map(Sym::kind) {
+        // An undefined symbol has the type that its first reference gives it.
+        let source = match definition {
+            None if symbol.kind == Kind::Undefined => link.files[symbol.file].global_symbol(symbol.index as usize),
+            _ => definition,
+        };
+        match source.map(Sym::kind) {
             Some(elf::STT_GNU_IFUNC) if !symbol.kind.is_defined() => elf::STT_FUNC,
             Some(elf::STT_COMMON) => elf::STT_OBJECT,
             Some(kind) => kind,
