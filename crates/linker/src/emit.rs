@@ -6,21 +6,24 @@ use hashbrown::HashMap;
 
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf;
-use crate::base::ids::{FileId, OutputId, SectionId};
+use crate::base::ids::{FileId, OutputSectionId, SectionId};
 use crate::base::input::Input;
 use crate::base::report::Report;
 use crate::layout::{Image, Layout};
 use crate::listings;
 use crate::options::Options;
-use crate::output_sections::{Outputs, SymbolTable};
+use crate::output_sections::{OutputSections, SymbolTable};
 use crate::plan::Plan;
 use crate::resolve::{Resolved, resolve};
-use crate::sections::{Marks, Payload, Relaxation, Rules, classify, make_gathered_roots, mark};
-use crate::synthetic::Table;
+use crate::sections::{
+    GotRelaxation, IgnoredRelocations, InputSections, LiveMarks, Payload, RelocationScanner, classify,
+    make_gathered_roots, mark,
+};
+use crate::synthetic::SyntheticSection;
 use crate::target::Target;
 use crate::target::x86_64::X86_64;
 use crate::write::synthetic::gdb_index;
-use crate::write::{Contents, Progress, Sink, Writer, compress};
+use crate::write::{OutputWriter, SectionContents, Sink, WriteProgress, compress};
 
 /// How far a 32-bit offset reaches.
 const REACH: u64 = 1 << 31;
@@ -28,26 +31,26 @@ const REACH: u64 = 1 << 31;
 /// A link that is written, apart from the tail and what depends on it.
 pub struct Emitted<'a> {
     plan: Plan<'a>,
-    outputs: Outputs<'a>,
+    outputs: OutputSections<'a>,
     symbols: SymbolTable,
     /// With the tail as it is in the inputs.
     layout: Layout,
     sink: &'a Sink,
-    progress: Progress,
-    found: Diagnostics,
+    progress: WriteProgress,
+    diagnostics: Diagnostics,
 }
 
 /// Which sections the roots of a link reach.
-pub struct Reach(Marks);
+pub struct LiveSections(LiveMarks);
 
-impl Reach {
+impl LiveSections {
     /// Whether the section with this ELF index is reached.
     pub fn contains(&self, file: FileId, section: usize) -> bool {
         self.0.has_section(SectionId::new(file, section)) && self.0.is_live(SectionId::new(file, section))
     }
 }
 
-impl Resolved<'_> {
+impl<'a> Resolved<'a> {
     /// Writes the whole output, with the tail as it is in the inputs.
     pub fn link(&self, target: &Target, sink: &Sink) -> Result<Report> {
         Emitted::new(self, target, sink)?.finish(&[])
@@ -62,21 +65,24 @@ impl Resolved<'_> {
 
     /// What `--gc-sections` would keep if it did not follow the relocations for which
     /// `ignore(file, section index, offset)` holds.
-    pub fn reach(&self, ignore: &(dyn Fn(FileId, usize, u64) -> bool + Sync)) -> Result<Reach> {
+    pub fn reach(&self, ignore: &(dyn Fn(FileId, usize, u64) -> bool + Sync)) -> Result<LiveSections> {
         let sections = classify(self, &X86_64, true)?;
-        let rules = Rules { link: self, target: &X86_64, sections: &sections, relaxation: Relaxation::None };
-        Ok(Reach(mark::run(rules, Some(ignore))))
+        Ok(self.mark_without(&sections, ignore))
     }
 
     /// Like [`reach`](Self::reach), but for the output as it will be. Without `--gc-sections`, that also has the
     /// sections which a program can find by their place, as between `__start_` and `__stop_`.
-    pub fn reach_in_output(&self, ignore: &(dyn Fn(FileId, usize, u64) -> bool + Sync)) -> Result<Reach> {
+    pub fn reach_in_output(&self, ignore: &(dyn Fn(FileId, usize, u64) -> bool + Sync)) -> Result<LiveSections> {
         let mut sections = classify(self, &X86_64, true)?;
         if !self.options.sections.gc {
             make_gathered_roots(self, &mut sections);
         }
-        let rules = Rules { link: self, target: &X86_64, sections: &sections, relaxation: Relaxation::None };
-        Ok(Reach(mark::run(rules, Some(ignore))))
+        Ok(self.mark_without(&sections, ignore))
+    }
+
+    fn mark_without(&self, sections: &InputSections<'a>, ignore: IgnoredRelocations<'_>) -> LiveSections {
+        let scanner = RelocationScanner { link: self, target: &X86_64, sections, got_relaxation: GotRelaxation::None };
+        LiveSections(mark::run(scanner, Some(ignore)))
     }
 }
 
@@ -99,56 +105,56 @@ pub fn list_after_failure(options: &Options, inputs: &[Input<'_>]) -> Report {
 
 impl<'a> Emitted<'a> {
     fn new(link: &'a Resolved<'a>, target: &'a Target, sink: &'a Sink) -> Result<Self> {
-        let attempt = |relaxation| {
-            let mut found = link.warnings.clone();
-            let plan = Plan::new(link, target, relaxation, &mut found)?;
-            let (mut outputs, symbols) = Outputs::new(&plan, &mut found)?;
-            let layout = Layout::new(&plan, &mut outputs, &[], &mut found)?;
-            Ok(Self { plan, outputs, symbols, layout, sink, progress: Progress::default(), found })
+        let attempt = |got_relaxation| {
+            let mut diagnostics = link.warnings.clone();
+            let plan = Plan::new(link, target, got_relaxation, &mut diagnostics)?;
+            let (mut outputs, symbols) = OutputSections::new(&plan, &mut diagnostics)?;
+            let layout = Layout::new(&plan, &mut outputs, &[], &mut diagnostics)?;
+            Ok(Self { plan, outputs, symbols, layout, sink, progress: WriteProgress::default(), diagnostics })
         };
         if link.options.sections.no_relax {
-            return attempt(Relaxation::None);
+            return attempt(GotRelaxation::None);
         }
         // Only the layout tells whether everything is in reach of a GOT load that was made direct. It nearly always is.
-        let emitted = attempt(Relaxation::All)?;
-        if emitted.layout.span(&emitted.outputs) < REACH { Ok(emitted) } else { attempt(Relaxation::ToCode) }
+        let emitted = attempt(GotRelaxation::All)?;
+        if emitted.layout.span(&emitted.outputs) < REACH { Ok(emitted) } else { attempt(GotRelaxation::ToCode) }
     }
 
     fn image(&self) -> Image<'_, 'a> {
         Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout)
     }
 
-    fn write_early(&mut self) -> Result<Progress> {
+    fn write_early(&mut self) -> Result<WriteProgress> {
         let options = self.plan.link.options;
         // A script can compute anything from the tail's size.
         let may_all_move = !options.script.assignments.is_empty() || !self.outputs.data.is_empty();
         let tail = match self.outputs.tail {
             Some(tail) if !may_all_move => tail,
-            _ => return Ok(Progress::default()),
+            _ => return Ok(WriteProgress::default()),
         };
         self.layout.assign_offsets(&self.plan, &self.outputs)?;
         let mut image = self.image();
         image.first_late_address = self.layout.extents[tail].address;
         let whole = HashMap::new();
-        let contents = Contents::new(&image, &[], &whole);
+        let contents = SectionContents::new(&image, &[], &whole);
         // `finish` makes the headers again, and reports what is wrong with them.
-        Writer::new(contents, self.sink, &mut Diagnostics::default()).write_early()
+        OutputWriter::new(contents, self.sink, &mut Diagnostics::default()).write_early()
     }
 
     /// Completes the output. Tail sections without a payload are copied as they are.
     pub fn finish(mut self, payloads: &[Payload<'_>]) -> Result<Report> {
         if !payloads.is_empty() {
-            self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, &mut self.found)?;
+            self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, &mut self.diagnostics)?;
         }
         let whole = self.make_whole_sections(payloads)?;
         self.layout.assign_offsets(&self.plan, &self.outputs)?;
         let progress = mem::take(&mut self.progress);
-        let mut found = mem::take(&mut self.found);
+        let mut diagnostics = mem::take(&mut self.diagnostics);
         let image = self.image();
-        let contents = Contents::new(&image, payloads, &whole);
-        Writer::new(contents, self.sink, &mut found).write_rest(progress, &mut found)?;
-        found.check_under(self.plan.link.options)?;
-        let mut report = Report { warnings: found, ..Report::default() };
+        let contents = SectionContents::new(&image, payloads, &whole);
+        OutputWriter::new(contents, self.sink, &mut diagnostics).write_rest(progress, &mut diagnostics)?;
+        diagnostics.check_under(self.plan.link.options)?;
+        let mut report = Report { warnings: diagnostics, ..Report::default() };
         listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
         if self.plan.link.options.skip_teardown {
             mem::forget(image);
@@ -158,18 +164,20 @@ impl<'a> Emitted<'a> {
     }
 
     /// Makes the sections whose sizes are known only with their contents, and gives them those sizes.
-    fn make_whole_sections(&mut self, payloads: &[Payload<'_>]) -> Result<HashMap<OutputId, Vec<u8>>> {
+    fn make_whole_sections(&mut self, payloads: &[Payload<'_>]) -> Result<HashMap<OutputSectionId, Vec<u8>>> {
         let mut whole = HashMap::new();
-        if self.outputs.of_table(Table::GdbIndex).is_none() && self.plan.link.options.sections.compress.is_empty() {
+        if self.outputs.of_synthetic(SyntheticSection::GdbIndex).is_none()
+            && self.plan.link.options.sections.compress.is_empty()
+        {
             return Ok(whole);
         }
         let image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
-        let compressed = compress::run(&Contents::new(&image, payloads, &whole), &mut self.found)?;
-        if let Some(output) = self.outputs.of_table(Table::GdbIndex) {
-            whole.insert(output, gdb_index::build(&image, &mut self.found)?);
+        let compressed = compress::run(&SectionContents::new(&image, payloads, &whole), &mut self.diagnostics)?;
+        if let Some(output) = self.outputs.of_synthetic(SyntheticSection::GdbIndex) {
+            whole.insert(output, gdb_index::build(&image, &mut self.diagnostics)?);
         }
         for (output, bytes) in compressed {
-            self.outputs.list[output].shape.flags |= elf::SHF_COMPRESSED;
+            self.outputs.list[output].attributes.flags |= elf::SHF_COMPRESSED;
             self.layout.extents[output].alignment = 1;
             whole.insert(output, bytes);
         }

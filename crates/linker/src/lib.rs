@@ -31,7 +31,9 @@ pub use base::input::{Input, InputFlags, InputName};
 pub use base::report::Report;
 pub use base::text::decode_text;
 pub use bitcode::{BitcodeIdentity, bitcode_identity};
-pub use emit::{Emitted, Reach, list_after_failure};
+/// The earlier name of [`LiveSections`].
+pub use emit::LiveSections as Reach;
+pub use emit::{Emitted, LiveSections, list_after_failure};
 pub use input::{Request, Search, Source, Store, archive_members, load, machine_of};
 pub use options::{Options, OutputKind};
 pub use resolve::{FileKind, FileView, Resolved, SymbolView, resolve, resolve_again};

@@ -4,44 +4,52 @@
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::ids::SectionId;
 use crate::resolve::Resolved;
-use crate::sections::{Folded, Marks, Merged, Relaxation, Role, Rules, Sections, classify, explain, icf, mark, merge};
-use crate::synthetic::Tables;
+use crate::sections::{
+    FoldedSections, GotRelaxation, InputSections, LiveMarks, MergedSections, RelocationScanner, SectionRole, classify,
+    explain, icf, mark, merge,
+};
+use crate::synthetic::SyntheticSections;
 use crate::target::Target;
 
 pub(crate) struct Plan<'a> {
     pub link: &'a Resolved<'a>,
     pub target: &'a Target,
-    pub relaxation: Relaxation,
-    pub sections: Sections<'a>,
-    pub marks: Marks,
-    pub merged: Merged<'a>,
-    pub folded: Folded,
-    pub tables: Tables,
+    pub got_relaxation: GotRelaxation,
+    pub sections: InputSections<'a>,
+    pub marks: LiveMarks,
+    pub merged: MergedSections<'a>,
+    pub folded: FoldedSections,
+    pub synthetic: SyntheticSections,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(
         link: &'a Resolved<'a>,
         target: &'a Target,
-        relaxation: Relaxation,
-        found: &mut Diagnostics,
+        got_relaxation: GotRelaxation,
+        diagnostics: &mut Diagnostics,
     ) -> Result<Self> {
-        link.check_linkable(target, found);
-        found.check()?;
+        link.check_linkable(target, diagnostics);
+        diagnostics.check()?;
         let sections = classify(link, target, link.options.sections.gc)?;
-        let rules = Rules { link, target, sections: &sections, relaxation };
-        let mut marks = mark::run(rules, None);
-        explain::report_findings(rules, &marks.findings, found);
-        found.check()?;
+        let scanner = RelocationScanner { link, target, sections: &sections, got_relaxation };
+        let mut marks = mark::run(scanner, None);
+        explain::report_scan_errors(scanner, &marks.scan, diagnostics);
+        diagnostics.check()?;
         let merged = merge::run(link, &sections, &marks)?;
-        let folded = icf::run(rules, &merged, &mut marks, found);
-        let tables = Tables::new(rules, &marks, found)?;
-        Ok(Self { link, target, relaxation, sections, marks, merged, folded, tables })
+        let folded = icf::run(scanner, &merged, &mut marks, diagnostics);
+        let synthetic = SyntheticSections::new(scanner, &marks, diagnostics)?;
+        Ok(Self { link, target, got_relaxation, sections, marks, merged, folded, synthetic })
     }
 
     #[inline]
-    pub fn rules(&self) -> Rules<'_, 'a> {
-        Rules { link: self.link, target: self.target, sections: &self.sections, relaxation: self.relaxation }
+    pub fn scanner(&self) -> RelocationScanner<'_, 'a> {
+        RelocationScanner {
+            link: self.link,
+            target: self.target,
+            sections: &self.sections,
+            got_relaxation: self.got_relaxation,
+        }
     }
 
     /// Whether the output has a byte of a section, which may be in a piece that is dropped.
@@ -49,7 +57,8 @@ impl<'a> Plan<'a> {
     pub fn keeps_byte(&self, id: SectionId, offset: impl FnOnce() -> u64) -> bool {
         let section = &self.sections[id];
         self.is_kept(id)
-            && (!section.role.contains(Role::MERGED) || self.merged.pieces(id.file, section.detail).keeps(offset()))
+            && (!section.role.contains(SectionRole::MERGED)
+                || self.merged.pieces(id.file, section.side_index).keeps(offset()))
     }
 
     /// Whether a section has an address: its own, or that of the section that it was folded into.

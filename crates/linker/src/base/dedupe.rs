@@ -48,15 +48,15 @@ impl Fingerprint {
 
 /// The strings that one task saw, in order.
 #[derive(Default)]
-pub(crate) struct Batch(Vec<Fingerprint>);
+pub(crate) struct StringBatch(Vec<Fingerprint>);
 
 /// A batch, grouped by shard.
-pub(crate) struct SortedBatch {
+pub(crate) struct SortedStringBatch {
     records: Vec<Fingerprint>,
     starts: [u32; SHARDS + 1],
 }
 
-impl Batch {
+impl StringBatch {
     /// Adds the next occurrence. Strings in different spaces never match.
     #[inline]
     pub fn add(&mut self, text: &[u8], space: u32) {
@@ -68,7 +68,7 @@ impl Batch {
     }
 
     /// Groups the records while they are in the cache, and leaves the batch empty for reuse.
-    pub fn finish(&mut self) -> SortedBatch {
+    pub fn finish(&mut self) -> SortedStringBatch {
         // A counting sort.
         let mut starts = [0; SHARDS + 1];
         for record in &self.0 {
@@ -83,11 +83,11 @@ impl Batch {
             records[next[record.shard()] as usize] = record;
             next[record.shard()] += 1;
         }
-        SortedBatch { records, starts }
+        SortedStringBatch { records, starts }
     }
 }
 
-impl SortedBatch {
+impl SortedStringBatch {
     pub fn len(&self) -> usize {
         self.records.len()
     }
@@ -98,9 +98,9 @@ impl SortedBatch {
 }
 
 /// Looks up the first occurrence of a string.
-pub(crate) struct Index(Vec<HashTable<Fingerprint>>);
+pub(crate) struct StringIndex(Vec<HashTable<Fingerprint>>);
 
-impl Index {
+impl StringIndex {
     pub fn find(&self, text: &[u8]) -> Option<usize> {
         let wanted = Fingerprint::new(text, 0, 0);
         let found = self.0[wanted.shard()].find(wanted.low, |record| record.matches(&wanted))?;
@@ -110,8 +110,11 @@ impl Index {
 
 /// For each occurrence, numbered through all batches, the first one with the same string.
 /// Fails if there are more occurrences than 32 bits can number.
-pub(crate) fn first_occurrences(batches: &[SortedBatch], keep_index: bool) -> Option<(Vec<AtomicU32>, Index)> {
-    let total = u32::try_from(batches.iter().map(SortedBatch::len).sum::<usize>()).ok()?;
+pub(crate) fn first_occurrences(
+    batches: &[SortedStringBatch],
+    keep_index: bool,
+) -> Option<(Vec<AtomicU32>, StringIndex)> {
+    let total = u32::try_from(batches.iter().map(SortedStringBatch::len).sum::<usize>()).ok()?;
     let firsts: Vec<_> = (0..total).into_par_iter().with_min_len(1 << 16).traced().map(AtomicU32::new).collect();
     let fill = |table: &mut HashTable<Fingerprint>, shard: usize| {
         let _span = task();
@@ -139,7 +142,7 @@ pub(crate) fn first_occurrences(batches: &[SortedBatch], keep_index: bool) -> Op
     // A small job is not worth a second thread.
     let shards_per_task = if total < 4096 { SHARDS } else { 1 };
     let shards = (0..SHARDS).into_par_iter().with_min_len(shards_per_task);
-    let index = Index(shards.map_init(HashTable::new, fill).collect());
+    let index = StringIndex(shards.map_init(HashTable::new, fill).collect());
     Some((firsts, index))
 }
 
@@ -150,7 +153,7 @@ mod tests {
     #[test]
     fn the_first_occurrence_wins_within_a_space() {
         let batch = |strings: &[(&str, u32)]| {
-            let mut batch = Batch::default();
+            let mut batch = StringBatch::default();
             for (text, space) in strings.iter() {
                 batch.add(text.as_bytes(), *space);
             }

@@ -5,15 +5,15 @@ use object::{I64, Pod, U16, U32, U64};
 pub(crate) use object::LittleEndian as LE;
 pub(crate) use object::elf::*;
 
-pub(crate) type Header = SectionHeader64<LE>;
+pub(crate) type SectionHeader = SectionHeader64<LE>;
 pub(crate) type Sym = Sym64<LE>;
 pub(crate) type Rela = Rela64<LE>;
 
-pub(crate) const SHF_LARGE: SectionFlags = SectionFlags(0x1000_0000);
-pub(crate) const SHN_LARGE_COMMON: SymbolSection = SymbolSection(0xff02);
-pub(crate) const SHT_DEPENDENT_LIBRARIES: SectionType = SectionType(0x6fff_4c04);
-pub(crate) const SHT_ADDRESS_SIGNIFICANCE: SectionType = SectionType(0x6fff_4c03);
-pub(crate) const SHT_CALL_GRAPH_PROFILE: SectionType = SectionType(0x6fff_4c09);
+pub(crate) const SHF_X86_64_LARGE: SectionFlags = SectionFlags(0x1000_0000);
+pub(crate) const SHN_X86_64_LCOMMON: SymbolSection = SymbolSection(0xff02);
+pub(crate) const SHT_LLVM_DEPENDENT_LIBRARIES: SectionType = SectionType(0x6fff_4c04);
+pub(crate) const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
+pub(crate) const SHT_LLVM_CALL_GRAPH_PROFILE: SectionType = SectionType(0x6fff_4c09);
 
 /// Accessors for section headers.
 pub(crate) trait HeaderFields {
@@ -27,7 +27,7 @@ pub(crate) trait HeaderFields {
     fn holds_relocations(&self) -> bool;
 }
 
-impl HeaderFields for Header {
+impl HeaderFields for SectionHeader {
     #[inline]
     fn kind(&self) -> SectionType {
         self.sh_type.get(LE)

@@ -5,11 +5,11 @@
 pub struct Glob {
     /// The leading plain bytes, which reject most names at once.
     prefix: Vec<u8>,
-    rest: Vec<Token>,
+    rest: Vec<GlobToken>,
 }
 
 #[derive(Clone, Debug)]
-enum Token {
+enum GlobToken {
     Byte(u8),
     Set(Box<[bool; 256]>),
     Star,
@@ -21,7 +21,7 @@ impl Glob {
         let mut glob = Self::literal(b"");
         while let Some((token, rest)) = next_token(pattern) {
             match token {
-                Token::Byte(byte) if glob.rest.is_empty() => glob.prefix.push(byte),
+                GlobToken::Byte(byte) if glob.rest.is_empty() => glob.prefix.push(byte),
                 token => glob.rest.push(token),
             }
             pattern = rest;
@@ -39,7 +39,7 @@ impl Glob {
     }
 
     pub(crate) fn matches_everything(&self) -> bool {
-        self.prefix.is_empty() && matches!(self.rest[..], [Token::Star])
+        self.prefix.is_empty() && matches!(self.rest[..], [GlobToken::Star])
     }
 
     /// Whether all of `name` matches.
@@ -52,14 +52,14 @@ impl Glob {
         loop {
             let matched = match (self.rest.get(token), name.get(position)) {
                 (None, None) => return true,
-                (Some(Token::Star), _) if token + 1 == self.rest.len() => return true,
-                (Some(Token::Star), _) => {
+                (Some(GlobToken::Star), _) if token + 1 == self.rest.len() => return true,
+                (Some(GlobToken::Star), _) => {
                     token += 1;
                     retry = Some((token, position));
                     continue;
                 }
-                (Some(Token::Byte(wanted)), Some(byte)) => wanted == byte,
-                (Some(Token::Set(set)), Some(&byte)) => set[usize::from(byte)],
+                (Some(GlobToken::Byte(wanted)), Some(byte)) => wanted == byte,
+                (Some(GlobToken::Set(set)), Some(&byte)) => set[usize::from(byte)],
                 _ => false,
             };
             if matched {
@@ -79,18 +79,18 @@ impl Glob {
     }
 }
 
-fn next_token(pattern: &[u8]) -> Option<(Token, &[u8])> {
+fn next_token(pattern: &[u8]) -> Option<(GlobToken, &[u8])> {
     Some(match pattern {
         [] => return None,
-        [b'*', rest @ ..] => (Token::Star, rest),
-        [b'?', rest @ ..] => (Token::Set(Box::new([true; 256])), rest),
-        [b'\\', byte, rest @ ..] => (Token::Byte(*byte), rest),
-        [b'[', rest @ ..] => parse_set(rest).unwrap_or((Token::Byte(b'['), rest)),
-        [byte, rest @ ..] => (Token::Byte(*byte), rest),
+        [b'*', rest @ ..] => (GlobToken::Star, rest),
+        [b'?', rest @ ..] => (GlobToken::Set(Box::new([true; 256])), rest),
+        [b'\\', byte, rest @ ..] => (GlobToken::Byte(*byte), rest),
+        [b'[', rest @ ..] => parse_set(rest).unwrap_or((GlobToken::Byte(b'['), rest)),
+        [byte, rest @ ..] => (GlobToken::Byte(*byte), rest),
     })
 }
 
-fn parse_set(pattern: &[u8]) -> Option<(Token, &[u8])> {
+fn parse_set(pattern: &[u8]) -> Option<(GlobToken, &[u8])> {
     let negated = matches!(pattern.first()?, b'!' | b'^');
     let pattern = &pattern[usize::from(negated)..];
     // A `]` in first place is a member.
@@ -104,7 +104,7 @@ fn parse_set(pattern: &[u8]) -> Option<(Token, &[u8])> {
         }
         members = rest;
     }
-    Some((Token::Set(set), &pattern[end + 1..]))
+    Some((GlobToken::Set(set), &pattern[end + 1..]))
 }
 
 #[cfg(test)]

@@ -41,7 +41,7 @@ ids! {
     /// A list of input sections that go to one place. Its number depends on timing, so nothing is ordered by it.
     pub(crate) struct BinId;
     /// An output section.
-    pub(crate) struct OutputId;
+    pub(crate) struct OutputSectionId;
 }
 
 impl FileId {

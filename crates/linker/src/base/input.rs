@@ -18,7 +18,7 @@ pub struct Input<'a> {
     /// How it takes part.
     pub flags: InputFlags,
     /// Where on disk `bytes` came from, so that a payload can be copied by the kernel.
-    pub(crate) origin: Option<Origin<'a>>,
+    pub(crate) origin: Option<FileOrigin<'a>>,
 }
 
 /// A path, and for an archive member its name. Displays as `path` or `path(member)`.
@@ -50,14 +50,14 @@ pub struct InputFlags {
 
 /// A place in a file on disk.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Origin<'a> {
+pub(crate) struct FileOrigin<'a> {
     path: &'a Path,
     /// The device and inode that the path led to.
     identity: (u64, u64),
     pub offset: u64,
 }
 
-impl<'a> Origin<'a> {
+impl<'a> FileOrigin<'a> {
     pub fn start_of(path: &'a Path, metadata: &Metadata) -> Self {
         Self { path, identity: (metadata.dev(), metadata.ino()), offset: 0 }
     }
@@ -88,13 +88,13 @@ impl<'a> Input<'a> {
     }
 
     /// Where on disk `part` is, if it is a slice of this input and the input came from disk.
-    pub(crate) fn origin_of(&self, part: &[u8]) -> Option<Origin<'a>> {
+    pub(crate) fn origin_of(&self, part: &[u8]) -> Option<FileOrigin<'a>> {
         let origin = self.origin?;
         let start = part.as_ptr().addr().checked_sub(self.bytes.as_ptr().addr())?;
         if start + part.len() > self.bytes.len() {
             return None;
         }
-        Some(Origin { offset: origin.offset + start as u64, ..origin })
+        Some(FileOrigin { offset: origin.offset + start as u64, ..origin })
     }
 }
 

@@ -83,7 +83,7 @@ pub(crate) fn task() -> EnteredSpan {
 /// For parallel iterators whose items are too small to be marked one by one.
 pub(crate) trait Traced: ParallelIterator {
     /// Marks each run of items that one thread takes as a [`task`].
-    fn traced(self) -> MapInit<Self, impl Fn() -> EnteredSpan + Send + Sync, impl Keep<Self::Item>> {
+    fn traced(self) -> MapInit<Self, impl Fn() -> EnteredSpan + Send + Sync, impl PassThrough<Self::Item>> {
         self.map_init(task, |_: &mut EnteredSpan, item| item)
     }
 }
@@ -91,14 +91,14 @@ pub(crate) trait Traced: ParallelIterator {
 impl<I: ParallelIterator> Traced for I {}
 
 /// Passes an item on, within a span.
-pub(crate) trait Keep<T>: Fn(&mut EnteredSpan, T) -> T + Send + Sync {}
+pub(crate) trait PassThrough<T>: Fn(&mut EnteredSpan, T) -> T + Send + Sync {}
 
-impl<T, F: Fn(&mut EnteredSpan, T) -> T + Send + Sync> Keep<T> for F {}
+impl<T, F: Fn(&mut EnteredSpan, T) -> T + Send + Sync> PassThrough<T> for F {}
 
 /// Reads scattered bytes only to bring them into the cache. In this tight loop the misses overlap; among the branches
 /// of the code that needs the bytes, each would be waited for alone.
 #[inline]
-pub(crate) fn warm(bytes: impl Iterator<Item = u8>) {
+pub(crate) fn prefetch(bytes: impl Iterator<Item = u8>) {
     std::hint::black_box(bytes.fold(0, |sum, byte| sum ^ byte));
 }
 

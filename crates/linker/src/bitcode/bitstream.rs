@@ -41,7 +41,7 @@ pub(super) fn find_blobs(mut bytes: &[u8]) -> Option<Blobs<'_>> {
     let mut rest = bytes.strip_prefix(MAGIC)?;
     let mut blobs = Blobs::default();
     while rest.len() >= 8 {
-        let mut bits = Bits { bytes: rest, position: 0 };
+        let mut bits = BitReader { bytes: rest, position: 0 };
         if bits.fixed(2)? != ENTER_SUBBLOCK {
             break;
         }
@@ -61,7 +61,7 @@ pub(super) fn find_blobs(mut bytes: &[u8]) -> Option<Blobs<'_>> {
 
 /// Both blocks define one abbreviation, a literal and a blob, and use it for one record.
 fn blob(block: &[u8], abbreviation_width: u64) -> Option<&[u8]> {
-    let mut bits = Bits { bytes: block, position: 0 };
+    let mut bits = BitReader { bytes: block, position: 0 };
     let has_two_operands = bits.fixed(abbreviation_width)? == DEFINE_ABBREV && bits.variable(5)? == 2;
     let first_is_literal = bits.fixed(1)? == 1;
     let _record_code = bits.variable(8)?;
@@ -74,12 +74,12 @@ fn blob(block: &[u8], abbreviation_width: u64) -> Option<&[u8]> {
     bits.next_word()?.get(..length as usize)
 }
 
-struct Bits<'a> {
+struct BitReader<'a> {
     bytes: &'a [u8],
     position: usize,
 }
 
-impl<'a> Bits<'a> {
+impl<'a> BitReader<'a> {
     fn fixed(&mut self, width: u64) -> Option<u64> {
         if width > 64 {
             return None;

@@ -4,7 +4,7 @@ use object::U32;
 
 use super::bitstream::{Blobs, find_blobs};
 use crate::base::elf::{self, LE, Visibility};
-use crate::elf_file::{Parsed, damaged};
+use crate::elf_file::{ParseResult, damaged};
 
 // Word offsets in the table's header, each of an offset and a length.
 const PRODUCER: usize = 1;
@@ -71,7 +71,7 @@ pub(crate) struct LtoSymbolTable<'a> {
 }
 
 impl<'a> LtoSymbolTable<'a> {
-    pub fn find(bytes: &'a [u8]) -> Parsed<Self> {
+    pub fn find(bytes: &'a [u8]) -> ParseResult<Self> {
         let blobs = find_blobs(bytes).ok_or_else(|| damaged("bad bitcode block"))?;
         let Blobs { symbols: Some(words), strings: Some(strings) } = blobs else {
             return Err("the bitcode has no symbol table; give it a target triple and a data layout, \
@@ -81,7 +81,7 @@ impl<'a> LtoSymbolTable<'a> {
         Ok(Self { words, strings })
     }
 
-    pub fn check_version(&self) -> Parsed<()> {
+    pub fn check_version(&self) -> ParseResult<()> {
         match elf::u32_at(self.words, 0).unwrap_or(0) {
             3 | 4 => Ok(()),
             version => Err(format!(

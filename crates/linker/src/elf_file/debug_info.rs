@@ -2,11 +2,11 @@
 
 use gimli::{Dwarf, DwarfSections, EndianSlice, LittleEndian};
 
-use super::object_file::Object;
+use super::object_file::ObjectFile;
 use super::unpack::decode_relocations;
 use crate::base::elf::{self, HeaderFields, RelocationFields, SymbolFields};
 use crate::target::x86_64::X86_64;
-use crate::target::{Field, Formula, RelocationType, Target};
+use crate::target::{RelocationExpression, RelocationField, RelocationType, Target};
 
 pub(crate) type Reader<'d> = EndianSlice<'d, LittleEndian>;
 
@@ -15,7 +15,7 @@ pub(crate) struct DebugInfo(DwarfSections<Vec<u8>>);
 
 impl DebugInfo {
     /// `address_of` places each allocated section, by index.
-    pub fn read(object: &Object<'_>, target: &Target, address_of: &impl Fn(usize) -> u64) -> Option<Self> {
+    pub fn read(object: &ObjectFile<'_>, target: &Target, address_of: &impl Fn(usize) -> u64) -> Option<Self> {
         let load = |id: gimli::SectionId| relocated(object, id.name().as_bytes(), target, address_of).ok_or(());
         DwarfSections::load(load).ok().map(Self)
     }
@@ -26,20 +26,20 @@ impl DebugInfo {
 }
 
 /// The section of this name that holds the compilation units' share; those in groups hold type units.
-pub(crate) fn main_section(object: &Object<'_>, name: &[u8]) -> Option<usize> {
+pub(crate) fn main_section(object: &ObjectFile<'_>, name: &[u8]) -> Option<usize> {
     object.named(name).find(|&index| !object.headers[index].has(elf::SHF_GROUP))
 }
 
 /// Empty if the object has no such section, and `None` if it is damaged.
 pub(crate) fn relocated(
-    object: &Object<'_>,
+    object: &ObjectFile<'_>,
     name: &[u8],
     target: &Target,
     address_of: &impl Fn(usize) -> u64,
 ) -> Option<Vec<u8>> {
     let Some(index) = main_section(object, name) else { return Some(Vec::new()) };
     let mut bytes = object.contents(&object.headers[index]).ok()?.into_owned();
-    let is_for_it = |header: &&elf::Header| header.holds_relocations() && header.info() == index;
+    let is_for_it = |header: &&elf::SectionHeader| header.holds_relocations() && header.info() == index;
     for header in object.headers.iter().filter(is_for_it) {
         for relocation in decode_relocations(object, header, target).ok()?.iter() {
             let symbol = object.symbols.get(relocation.symbol())?;
@@ -55,8 +55,9 @@ pub(crate) fn relocated(
 
 /// The two AMDGPU relocations that debug sections use, for errors that are found before the target is known.
 pub(crate) const DEVICE: Target = {
-    const ABSOLUTE_64: RelocationType = RelocationType::new("", Formula::Absolute, Field::Word64);
-    const ABSOLUTE_32: RelocationType = RelocationType::new("", Formula::Absolute, Field::Low32);
+    const ABSOLUTE_64: RelocationType =
+        RelocationType::new("", RelocationExpression::Absolute, RelocationField::Word64);
+    const ABSOLUTE_32: RelocationType = RelocationType::new("", RelocationExpression::Absolute, RelocationField::Low32);
     const OTHER: RelocationType = RelocationType::UNKNOWN;
     Target { relocations: &[OTHER, OTHER, OTHER, ABSOLUTE_64, OTHER, OTHER, ABSOLUTE_32], ..X86_64 }
 };

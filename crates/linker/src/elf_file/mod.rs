@@ -7,7 +7,7 @@ mod shared;
 mod unpack;
 
 pub(crate) use self::debug_info::{DEVICE, DebugInfo, main_section, relocated};
-pub(crate) use self::object_file::{Group, Object};
-pub(crate) use self::section_table::{Parsed, SectionTable, damaged};
-pub(crate) use self::shared::Library;
+pub(crate) use self::object_file::{ObjectFile, SectionGroup};
+pub(crate) use self::section_table::{ParseResult, SectionTable, damaged};
+pub(crate) use self::shared::SharedFile;
 pub(crate) use self::unpack::decode_relocations;

@@ -4,23 +4,23 @@ use std::ops::Deref;
 
 use object::U32;
 
-use super::section_table::{Parsed, SectionTable, damaged};
-use crate::base::elf::{self, Header, HeaderFields, LE, Sym, SymbolFields};
+use super::section_table::{ParseResult, SectionTable, damaged};
+use crate::base::elf::{self, HeaderFields, LE, SectionHeader, Sym, SymbolFields};
 
 #[derive(Default)]
-pub(crate) struct Object<'a> {
+pub(crate) struct ObjectFile<'a> {
     table: SectionTable<'a>,
     pub symbols: &'a [Sym],
     pub first_global: usize,
     strings: &'a [u8],
     pub extended_indexes: &'a [U32<LE>],
-    pub groups: Vec<Group<'a>>,
+    pub groups: Vec<SectionGroup<'a>>,
     /// The symbols whose names are the last entries of the file's `globals`.
     pub local_signatures: Vec<u32>,
     pub has_excluded_payload: bool,
 }
 
-pub(crate) struct Group<'a> {
+pub(crate) struct SectionGroup<'a> {
     /// The index of the `SHT_GROUP` section.
     pub section: u32,
     /// Its index in the file's `signatures`, if it is a COMDAT group.
@@ -28,14 +28,14 @@ pub(crate) struct Group<'a> {
     members: &'a [U32<LE>],
 }
 
-impl Group<'_> {
+impl SectionGroup<'_> {
     /// Section indexes, all in range.
     pub fn members(&self) -> impl Iterator<Item = usize> + Clone {
         self.members.iter().map(|member| member.get(LE) as usize)
     }
 }
 
-impl<'a> Deref for Object<'a> {
+impl<'a> Deref for ObjectFile<'a> {
     type Target = SectionTable<'a>;
 
     fn deref(&self) -> &Self::Target {
@@ -43,7 +43,7 @@ impl<'a> Deref for Object<'a> {
     }
 }
 
-impl<'a> Object<'a> {
+impl<'a> ObjectFile<'a> {
     /// An object of which only the section table has been read.
     pub fn new(table: SectionTable<'a>) -> Self {
         Self { table, ..Self::default() }
@@ -84,12 +84,12 @@ impl<'a> Object<'a> {
     pub fn signature_text(&self, index: usize) -> &'a [u8] {
         let symbol = &self.symbols[index];
         match symbol.kind() {
-            elf::STT_SECTION => self.name_onward(&self.headers[self.section_of(index, symbol)]),
+            elf::STT_SECTION => self.unterminated_name(&self.headers[self.section_of(index, symbol)]),
             _ => self.symbol_text(symbol),
         }
     }
 
-    pub fn read_symbol_table(&mut self, header: &Header) -> Parsed<()> {
+    pub fn read_symbol_table(&mut self, header: &SectionHeader) -> ParseResult<()> {
         self.symbols = elf::records(self.raw_contents(header));
         self.strings = self.strings_in(header.link())?;
         self.first_global = header.info();
@@ -100,10 +100,10 @@ impl<'a> Object<'a> {
     }
 
     /// `comdats` counts the COMDAT groups that have been read.
-    pub fn read_group(&mut self, index: usize, header: &Header, comdats: &mut u32) -> Parsed<()> {
+    pub fn read_group(&mut self, index: usize, header: &SectionHeader, comdats: &mut u32) -> ParseResult<()> {
         let words: &[U32<LE>] = elf::records(self.raw_contents(header));
         let Some((flags, members)) = words.split_first() else { return Err(damaged("empty SHT_GROUP")) };
-        let mut group = Group { section: index as u32, comdat: None, members };
+        let mut group = SectionGroup { section: index as u32, comdat: None, members };
         if flags.get(LE) & elf::GRP_COMDAT.0 != 0 {
             group.comdat = Some(*comdats);
             *comdats += 1;

@@ -2,14 +2,14 @@
 
 use object::read::elf::FileHeader;
 
-use super::section_table::{Parsed, SectionTable, damaged};
+use super::section_table::{ParseResult, SectionTable, damaged};
 use crate::base::elf::{self, Dyn64, HeaderFields, LE, ProgramHeader64, Sym, SymbolFields, Verdaux, Verdef, Versym};
 
 /// The bits of a `.gnu.version` entry that hold the version's index.
 const VERSYM_INDEX: u16 = 0x7fff;
 
 #[derive(Default)]
-pub(crate) struct Library<'a> {
+pub(crate) struct SharedFile<'a> {
     table: SectionTable<'a>,
     segments: &'a [ProgramHeader64<LE>],
     /// What `DT_NEEDED` calls it.
@@ -24,9 +24,9 @@ pub(crate) struct Library<'a> {
     version_names: Vec<&'a [u8]>,
 }
 
-impl<'a> Library<'a> {
+impl<'a> SharedFile<'a> {
     /// `default_soname` stands if the library has no `DT_SONAME`.
-    pub fn parse(bytes: &'a [u8], default_soname: &[u8]) -> Parsed<Self> {
+    pub fn parse(bytes: &'a [u8], default_soname: &[u8]) -> ParseResult<Self> {
         let (header, table) = SectionTable::parse(bytes)?;
         if table.headers.is_empty() {
             return Err("a shared library without section headers cannot be linked against".to_owned());

@@ -4,23 +4,23 @@ use std::borrow::Cow;
 
 use object::read::elf::CrelIterator;
 
-use super::object_file::Object;
-use super::section_table::{Parsed, damaged};
-use crate::base::elf::{self, CompressionHeader64, Header, HeaderFields, LE, Rel64, Rela};
+use super::object_file::ObjectFile;
+use super::section_table::{ParseResult, damaged};
+use crate::base::elf::{self, CompressionHeader64, HeaderFields, LE, Rel64, Rela, SectionHeader};
 use crate::target::Target;
 
 /// The most that one input section may unpack to.
 const MAXIMUM_UNPACKED: u64 = 16 << 30;
 
-impl<'a> Object<'a> {
+impl<'a> ObjectFile<'a> {
     #[inline]
-    fn compression(&self, header: &Header) -> Option<&'a CompressionHeader64<LE>> {
+    fn compression(&self, header: &SectionHeader) -> Option<&'a CompressionHeader64<LE>> {
         if header.has(elf::SHF_COMPRESSED) { elf::record_at(self.raw_contents(header), 0) } else { None }
     }
 
     /// The size and alignment of a section once unpacked.
     #[inline]
-    pub fn extent(&self, header: &Header) -> (u64, u64) {
+    pub fn extent(&self, header: &SectionHeader) -> (u64, u64) {
         match self.compression(header) {
             Some(packed) => (packed.ch_size.get(LE), packed.ch_addralign.get(LE).max(1)),
             None => (header.size(), header.sh_addralign.get(LE).max(1)),
@@ -28,7 +28,7 @@ impl<'a> Object<'a> {
     }
 
     /// Refuses a compression header that cannot be true, before anything is allocated for it.
-    pub fn check_compression(&self, header: &Header) -> Parsed<()> {
+    pub fn check_compression(&self, header: &SectionHeader) -> ParseResult<()> {
         let name = elf::show(self.name(header));
         let packed = match self.compression(header) {
             Some(packed) if !header.has(elf::SHF_ALLOC) => packed,
@@ -53,7 +53,7 @@ impl<'a> Object<'a> {
     }
 
     /// The unpacked contents of a section.
-    pub fn contents(&self, header: &Header) -> Parsed<Cow<'a, [u8]>> {
+    pub fn contents(&self, header: &SectionHeader) -> ParseResult<Cow<'a, [u8]>> {
         if !header.has(elf::SHF_COMPRESSED) {
             return Ok(Cow::Borrowed(self.raw_contents(header)));
         }
@@ -65,7 +65,7 @@ impl<'a> Object<'a> {
 
     /// Unpacks a section into a buffer of its size.
     #[inline]
-    pub fn copy_contents(&self, header: &Header, buffer: &mut [u8]) -> Parsed<()> {
+    pub fn copy_contents(&self, header: &SectionHeader, buffer: &mut [u8]) -> ParseResult<()> {
         let raw = self.raw_contents(header);
         match self.compression(header) {
             None if header.kind() == elf::SHT_NOBITS => buffer.fill(0),
@@ -90,7 +90,11 @@ fn decompress(header: &CompressionHeader64<LE>, packed: &[u8], buffer: &mut [u8]
 }
 
 /// The relocations of a `SHT_RELA`, `SHT_CREL` or `SHT_REL` section, the last with the addends that it leaves in place.
-pub(crate) fn decode_relocations<'a>(object: &Object<'a>, header: &Header, target: &Target) -> Parsed<Cow<'a, [Rela]>> {
+pub(crate) fn decode_relocations<'a>(
+    object: &ObjectFile<'a>,
+    header: &SectionHeader,
+    target: &Target,
+) -> ParseResult<Cow<'a, [Rela]>> {
     let bytes = object.raw_contents(header);
     match header.kind() {
         elf::SHT_RELA => Ok(Cow::Borrowed(elf::records(bytes))),

@@ -1,35 +1,35 @@
 //! An input file once it is parsed.
 //!
 //! Headers, symbols and strings stay in the input. What resolution needs of a global symbol is copied into a
-//! small [`Global`], so that the serial part of the link reads nothing else.
+//! small [`GlobalSymbol`], so that the serial part of the link reads nothing else.
 
-use crate::base::dedupe::Batch;
+use crate::base::dedupe::StringBatch;
 use crate::base::elf::{self, Sym, SymbolFields, Visibility};
 use crate::base::input::Input;
 use crate::bitcode::bitcode_identity;
-use crate::elf_file::{Library, Object};
+use crate::elf_file::{ObjectFile, SharedFile};
 
 /// Joins a file's name and what is wrong with it. A cause about one section starts with `(NAME)`.
-pub(crate) fn blame(input: &Input<'_>, cause: &str) -> String {
+pub(crate) fn file_error(input: &Input<'_>, cause: &str) -> String {
     format!("{}:{}{cause}", input.name, if cause.starts_with('(') { "" } else { " " })
 }
 
 pub(crate) struct InputFile<'a> {
     pub input: Input<'a>,
-    pub format: Format<'a>,
-    /// Empty unless the format is [`Format::Object`].
-    pub object: Object<'a>,
+    pub format: FileFormat<'a>,
+    /// Empty unless the format is [`FileFormat::Object`].
+    pub object: ObjectFile<'a>,
     /// The global symbols, and after them the group signatures that are not among those.
-    pub globals: Vec<Global>,
+    pub globals: Vec<GlobalSymbol>,
     /// For each COMDAT group, the index of its signature in `globals`.
     pub signatures: Vec<u32>,
 }
 
-pub(crate) enum Format<'a> {
+pub(crate) enum FileFormat<'a> {
     /// The command line and the scripts.
     Internal(Vec<&'a [u8]>),
     Object,
-    Library(Box<Library<'a>>),
+    Library(Box<SharedFile<'a>>),
     Bitcode(Vec<BytecodeSymbol<'a>>),
     GccBytecode(Vec<BytecodeSymbol<'a>>),
     /// An empty file, or an archive member that is of no use.
@@ -43,18 +43,18 @@ pub(crate) struct BytecodeSymbol<'a> {
 
 /// One file's use of a global name.
 #[derive(Clone, Copy)]
-pub(crate) struct Global {
+pub(crate) struct GlobalSymbol {
     /// The length of the name that it is resolved by: without `@@VERSION`, but with `@VERSION`.
     pub length: u32,
     /// One more than the index in `signatures` of the group that defines it, or 0.
     pub group: u32,
-    pub class: Class,
+    pub class: SymbolClass,
     pub visibility: Visibility,
     pub has_version: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Class {
+pub(crate) enum SymbolClass {
     Undefined,
     WeakUndefined,
     Defined,
@@ -68,7 +68,7 @@ pub(crate) enum Class {
     Mention,
 }
 
-impl Class {
+impl SymbolClass {
     pub fn is_definition(self) -> bool {
         matches!(self, Self::Defined | Self::WeakDefined | Self::Unique | Self::Common)
     }
@@ -78,10 +78,10 @@ impl Class {
     }
 }
 
-impl Global {
+impl GlobalSymbol {
     /// `text` is the name and whatever follows it in a string table.
     #[inline]
-    pub(super) fn new(text: &[u8], class: Class, visibility: Visibility, batch: &mut Batch) -> Self {
+    pub(super) fn new(text: &[u8], class: SymbolClass, visibility: Visibility, batch: &mut StringBatch) -> Self {
         let mut length = memchr::memchr2(0, b'@', text).unwrap_or(text.len());
         let has_version = text.get(length) == Some(&b'@');
         if has_version && text.get(length + 1) != Some(&b'@') {
@@ -93,16 +93,16 @@ impl Global {
 }
 
 impl<'a> InputFile<'a> {
-    pub(super) fn new(input: Input<'a>, format: Format<'a>) -> Self {
-        Self { input, format, object: Object::default(), globals: Vec::new(), signatures: Vec::new() }
+    pub(super) fn new(input: Input<'a>, format: FileFormat<'a>) -> Self {
+        Self { input, format, object: ObjectFile::default(), globals: Vec::new(), signatures: Vec::new() }
     }
 
-    pub fn library(&self) -> Option<&Library<'a>> {
-        if let Format::Library(library) = &self.format { Some(library) } else { None }
+    pub fn library(&self) -> Option<&SharedFile<'a>> {
+        if let FileFormat::Library(library) = &self.format { Some(library) } else { None }
     }
 
     pub fn is_bytecode(&self) -> bool {
-        matches!(self.format, Format::Bitcode(_) | Format::GccBytecode(_))
+        matches!(self.format, FileFormat::Bitcode(_) | FileFormat::GccBytecode(_))
     }
 
     /// The name that `globals[index]` is resolved by.
@@ -119,11 +119,11 @@ impl<'a> InputFile<'a> {
     #[inline]
     fn global_text(&self, index: usize) -> &'a [u8] {
         match &self.format {
-            Format::Object => self.object.global_text(index),
-            Format::Library(library) => library.global_text(index),
-            Format::Internal(names) => names[index],
-            Format::Bitcode(symbols) | Format::GccBytecode(symbols) => symbols[index].name,
-            Format::Ignored => &[],
+            FileFormat::Object => self.object.global_text(index),
+            FileFormat::Library(library) => library.global_text(index),
+            FileFormat::Internal(names) => names[index],
+            FileFormat::Bitcode(symbols) | FileFormat::GccBytecode(symbols) => symbols[index].name,
+            FileFormat::Ignored => &[],
         }
     }
 
@@ -131,14 +131,14 @@ impl<'a> InputFile<'a> {
     #[inline]
     pub fn global_symbol(&self, index: usize) -> Option<&'a Sym> {
         match &self.format {
-            Format::Library(library) => library.symbols.get(index),
+            FileFormat::Library(library) => library.symbols.get(index),
             _ => self.object.symbols.get(self.object.first_global + index),
         }
     }
 
     pub fn common_size(&self, index: usize) -> u64 {
         match &self.format {
-            Format::Bitcode(symbols) | Format::GccBytecode(symbols) => symbols[index].common_size,
+            FileFormat::Bitcode(symbols) | FileFormat::GccBytecode(symbols) => symbols[index].common_size,
             _ => self.global_symbol(index).map_or(0, Sym::size),
         }
     }

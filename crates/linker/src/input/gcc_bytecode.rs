@@ -2,35 +2,41 @@
 //!
 //! An entry is a name and a COMDAT key, both ended by NUL, then a kind, a visibility, a 64-bit size and a 32-bit slot.
 
-use super::file::{BytecodeSymbol, Class, Format, Global, InputFile};
-use crate::base::dedupe::Batch;
+use super::file::{BytecodeSymbol, FileFormat, GlobalSymbol, InputFile, SymbolClass};
+use crate::base::dedupe::StringBatch;
 use crate::base::elf::{self, Visibility};
 use crate::base::input::Input;
-use crate::elf_file::{Parsed, damaged};
+use crate::elf_file::{ParseResult, damaged};
 
-pub(super) fn parse<'a>(input: &Input<'a>, tables: &[&'a [u8]], batch: &mut Batch) -> Parsed<InputFile<'a>> {
+pub(super) fn parse<'a>(input: &Input<'a>, tables: &[&'a [u8]], batch: &mut StringBatch) -> ParseResult<InputFile<'a>> {
     let mut symbols = Vec::new();
     let mut globals = Vec::new();
     for mut table in tables.iter().copied() {
         while !table.is_empty() {
             let (symbol, class, visibility) = entry(&mut table).ok_or_else(|| damaged("bad LTO symbol table"))?;
-            globals.push(Global::new(symbol.name, class, visibility, batch));
+            globals.push(GlobalSymbol::new(symbol.name, class, visibility, batch));
             symbols.push(symbol);
         }
     }
-    Ok(InputFile { globals, ..InputFile::new(input.clone(), Format::GccBytecode(symbols)) })
+    Ok(InputFile { globals, ..InputFile::new(input.clone(), FileFormat::GccBytecode(symbols)) })
 }
 
 /// Takes the next entry off a table.
-fn entry<'a>(table: &mut &'a [u8]) -> Option<(BytecodeSymbol<'a>, Class, Visibility)> {
+fn entry<'a>(table: &mut &'a [u8]) -> Option<(BytecodeSymbol<'a>, SymbolClass, Visibility)> {
     let name = elf::string_at(table, 0);
     let key = elf::string_at(table, name.len() + 1);
     table.split_off(..name.len() + key.len() + 2)?;
     let fields = table.split_off(..14)?;
-    let classes = [Class::Defined, Class::WeakDefined, Class::Undefined, Class::WeakUndefined, Class::Common];
+    let classes = [
+        SymbolClass::Defined,
+        SymbolClass::WeakDefined,
+        SymbolClass::Undefined,
+        SymbolClass::WeakUndefined,
+        SymbolClass::Common,
+    ];
     let class = match *classes.get(usize::from(fields[0]))? {
         // GCC merges its groups itself, so their symbols only need to be allowed to repeat.
-        Class::Defined if !key.is_empty() => Class::WeakDefined,
+        SymbolClass::Defined if !key.is_empty() => SymbolClass::WeakDefined,
         class => class,
     };
     let visibilities = [Visibility::Default, Visibility::Protected, Visibility::Internal, Visibility::Hidden];

@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use super::file::is_shared_library;
 use super::object_file::dependent_libraries;
 use super::request::{Request, Search, Source};
-use super::search::Finder;
+use super::search::FileFinder;
 use super::store::Store;
 use super::{archive, binary};
 use crate::base::diagnostics::{Diagnostics, Result};
@@ -37,7 +37,7 @@ pub fn load<'a>(
     let _span = tracing::info_span!("load").entered();
     let mut loader = Loader {
         store,
-        finder: Finder::new(search),
+        finder: FileFinder::new(search),
         inputs: Vec::new(),
         open_scripts: Vec::new(),
         scripts_read: 0,
@@ -69,7 +69,7 @@ pub fn load<'a>(
     Ok(loader.inputs)
 }
 
-enum Opened<'a> {
+enum OpenedFile<'a> {
     /// Files, and the libraries that their `#pragma comment(lib)` asks for.
     Inputs(Vec<Input<'a>>, Vec<&'a [u8]>),
     Script(Input<'a>),
@@ -77,7 +77,7 @@ enum Opened<'a> {
 
 struct Loader<'a, 's> {
     store: &'a Store,
-    finder: Finder<'s>,
+    finder: FileFinder<'s>,
     inputs: Vec<Input<'a>>,
     open_scripts: Vec<PathBuf>,
     scripts_read: usize,
@@ -85,7 +85,7 @@ struct Loader<'a, 's> {
 }
 
 impl<'a> Loader<'a, '_> {
-    fn open(&self, request: &Request) -> Result<Opened<'a>> {
+    fn open(&self, request: &Request) -> Result<OpenedFile<'a>> {
         let flags = request.flags;
         match &request.source {
             Source::File(path) => self.open_file(&self.finder.locate(path), flags),
@@ -94,14 +94,14 @@ impl<'a> Loader<'a, '_> {
                 self.open_file(&path, InputFlags { searched: true, ..flags })
             }
             Source::Script(path) | Source::DefaultScript(path) => {
-                self.map(&self.finder.script(path)?).map(Opened::Script)
+                self.map(&self.finder.script(path)?).map(OpenedFile::Script)
             }
             Source::Binary(path) => {
                 let input = self.map(&self.finder.locate(path))?;
                 let object = self.store.keep(binary::wrap(path, input.bytes)?);
-                Ok(Opened::Inputs(vec![Input { flags, ..input.with_bytes(object) }], Vec::new()))
+                Ok(OpenedFile::Inputs(vec![Input { flags, ..input.with_bytes(object) }], Vec::new()))
             }
-            Source::Assignment(_) => Ok(Opened::Inputs(Vec::new(), Vec::new())),
+            Source::Assignment(_) => Ok(OpenedFile::Inputs(Vec::new(), Vec::new())),
         }
     }
 
@@ -110,23 +110,23 @@ impl<'a> Loader<'a, '_> {
         self.store.open(path).map_err(|error| Diagnostics::io(format_args!("cannot open {}", path.display()), &error))
     }
 
-    fn open_file(&self, path: &Path, flags: InputFlags) -> Result<Opened<'a>> {
+    fn open_file(&self, path: &Path, flags: InputFlags) -> Result<OpenedFile<'a>> {
         let input = Input { flags, ..self.map(path)? };
         if archive::is_archive(input.bytes) {
-            return Ok(Opened::Inputs(self.store.members(&input)?, Vec::new()));
+            return Ok(OpenedFile::Inputs(self.store.members(&input)?, Vec::new()));
         }
         if !is_binary(input.bytes) {
-            return Ok(Opened::Script(input));
+            return Ok(OpenedFile::Script(input));
         }
         let is_asked = !flags.lazy && !self.finder.search.no_dependent_libraries;
         let libraries = if is_asked { dependent_libraries(input.bytes) } else { Vec::new() };
-        Ok(Opened::Inputs(vec![input], libraries))
+        Ok(OpenedFile::Inputs(vec![input], libraries))
     }
 
-    fn add(&mut self, opened: Opened<'a>, request: &Request, script: &mut Script) -> Result<()> {
+    fn add(&mut self, opened: OpenedFile<'a>, request: &Request, script: &mut Script) -> Result<()> {
         let (inputs, libraries) = match opened {
-            Opened::Script(input) => return self.read_script(&input, request, script),
-            Opened::Inputs(inputs, libraries) => (inputs, libraries),
+            OpenedFile::Script(input) => return self.read_script(&input, request, script),
+            OpenedFile::Inputs(inputs, libraries) => (inputs, libraries),
         };
         let Some(first) = inputs.first().map(|input| input.name.clone()) else { return Ok(()) };
         if request.static_only && is_shared_library(inputs[0].bytes) {
@@ -139,8 +139,8 @@ impl<'a> Loader<'a, '_> {
                 Diagnostics::error(format!("{first}: unable to find library from dependent library specifier: {name}"))
             })?;
             match self.open_file(&path, InputFlags { searched: true, whole_archive: false, ..request.flags })? {
-                Opened::Inputs(inputs, _) => self.inputs.extend(inputs),
-                Opened::Script(input) => self.read_script(&input, request, script)?,
+                OpenedFile::Inputs(inputs, _) => self.inputs.extend(inputs),
+                OpenedFile::Script(input) => self.read_script(&input, request, script)?,
             }
         }
         Ok(())
@@ -156,7 +156,7 @@ impl<'a> Loader<'a, '_> {
         }
         self.count_script(input)?;
         self.open_scripts.push(path.to_owned());
-        let mut reading = Reading { loader: self, request, path };
+        let mut reading = ScriptReading { loader: self, request, path };
         let result = parse_script(&input.name.to_string(), input.bytes, script, &mut reading);
         self.open_scripts.pop();
         result
@@ -177,13 +177,13 @@ impl<'a> Loader<'a, '_> {
 }
 
 /// The loader while it reads one script.
-struct Reading<'r, 'a, 's> {
+struct ScriptReading<'r, 'a, 's> {
     loader: &'r mut Loader<'a, 's>,
     request: &'r Request,
     path: &'r Path,
 }
 
-impl ScriptLoader for Reading<'_, '_, '_> {
+impl ScriptLoader for ScriptReading<'_, '_, '_> {
     fn add_input(&mut self, name: &[u8], location: &str, as_needed: bool, script: &mut Script) -> Result<()> {
         let Request { flags, static_only, .. } = *self.request;
         let (path, searched) = self.loader.finder.script_input(name, self.path, location, static_only)?;

@@ -8,7 +8,7 @@ use crate::elf_file::{DEVICE, DebugInfo, main_section};
 use crate::options::Options;
 use crate::target::x86_64::X86_64;
 
-pub(crate) struct Site<'r, 'a> {
+pub(crate) struct Location<'r, 'a> {
     options: &'r Options,
     file: &'r InputFile<'a>,
     /// 0 if it is in no section.
@@ -16,7 +16,7 @@ pub(crate) struct Site<'r, 'a> {
     offset: u64,
 }
 
-impl<'r, 'a> Site<'r, 'a> {
+impl<'r, 'a> Location<'r, 'a> {
     pub fn new(options: &'r Options, file: &'r InputFile<'a>, section: usize, offset: u64) -> Self {
         Self { options, file, section, offset }
     }

@@ -1,23 +1,23 @@
 //! Parses a relocatable object, and lists its global symbols and group signatures.
 
-use super::file::{Class, Format, Global, InputFile};
+use super::file::{FileFormat, GlobalSymbol, InputFile, SymbolClass};
 use super::{bitcode_file, gcc_bytecode};
-use crate::base::dedupe::Batch;
-use crate::base::elf::{self, Header, HeaderFields, LE, SymbolFields, Visibility};
+use crate::base::dedupe::StringBatch;
+use crate::base::elf::{self, HeaderFields, LE, SectionHeader, SymbolFields, Visibility};
 use crate::base::input::Input;
 use crate::bitcode::LtoSymbolTable;
-use crate::elf_file::{Object, Parsed, SectionTable, damaged};
+use crate::elf_file::{ObjectFile, ParseResult, SectionTable, damaged};
 use crate::options::Options;
 
 /// The largest alignment of an input section.
 const MAXIMUM_ALIGNMENT: u64 = 1 << 32;
 
-pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut Batch) -> Parsed<InputFile<'a>> {
+pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut StringBatch) -> ParseResult<InputFile<'a>> {
     let (file_header, table) = SectionTable::parse(input.bytes)?;
     if file_header.e_type.get(LE) != elf::ET_REL && !input.flags.just_symbols {
         return Err("a program cannot be linked; pass its objects, or use --just-symbols".to_owned());
     }
-    let mut object = Object::new(table);
+    let mut object = ObjectFile::new(table);
     let mut comdats = 0;
     let mut gcc_tables = Vec::new();
     for (index, header) in table.headers.iter().enumerate().skip(1) {
@@ -46,11 +46,11 @@ pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut Batch)
     }
     let mut globals = read_globals(&object, input.flags.just_symbols, batch)?;
     let signatures = read_signatures(&mut object, &mut globals, batch)?;
-    Ok(InputFile { input: input.clone(), format: Format::Object, object, globals, signatures })
+    Ok(InputFile { input: input.clone(), format: FileFormat::Object, object, globals, signatures })
 }
 
 #[inline]
-fn check_header(table: &SectionTable<'_>, index: usize, header: &Header) -> Parsed<()> {
+fn check_header(table: &SectionTable<'_>, index: usize, header: &SectionHeader) -> ParseResult<()> {
     let alignment = header.sh_addralign.get(LE);
     if !alignment.max(1).is_power_of_two() || alignment > MAXIMUM_ALIGNMENT {
         let name = elf::show(table.name(header));
@@ -65,7 +65,11 @@ fn check_header(table: &SectionTable<'_>, index: usize, header: &Header) -> Pars
     Ok(())
 }
 
-fn read_globals(object: &Object<'_>, just_symbols: bool, batch: &mut Batch) -> Parsed<Vec<Global>> {
+fn read_globals(
+    object: &ObjectFile<'_>,
+    just_symbols: bool,
+    batch: &mut StringBatch,
+) -> ParseResult<Vec<GlobalSymbol>> {
     let mut group_of = vec![0; if object.groups.is_empty() { 0 } else { object.headers.len() }];
     for group in &object.groups {
         for member in group.members() {
@@ -81,31 +85,35 @@ fn read_globals(object: &Object<'_>, just_symbols: bool, batch: &mut Batch) -> P
         }
         let class = match (symbol.raw_section(), symbol.binding()) {
             (_, elf::STB_LOCAL) => return Err(damaged(format_args!("local symbol {index} is among the global ones"))),
-            (elf::SHN_UNDEF, _) if just_symbols => Class::Mention,
-            (elf::SHN_UNDEF, elf::STB_WEAK) => Class::WeakUndefined,
-            (elf::SHN_UNDEF, _) => Class::Undefined,
-            (elf::SHN_COMMON | elf::SHN_LARGE_COMMON, _) => {
+            (elf::SHN_UNDEF, _) if just_symbols => SymbolClass::Mention,
+            (elf::SHN_UNDEF, elf::STB_WEAK) => SymbolClass::WeakUndefined,
+            (elf::SHN_UNDEF, _) => SymbolClass::Undefined,
+            (elf::SHN_COMMON | elf::SHN_X86_64_LCOMMON, _) => {
                 if !symbol.value().is_power_of_two() || symbol.value() > MAXIMUM_ALIGNMENT {
                     let name = elf::show(object.symbol_name(symbol));
                     return Err(format!("common symbol '{name}' has invalid alignment: {}", symbol.value()));
                 }
-                Class::Common
+                SymbolClass::Common
             }
             // Indexes that a processor reserves, such as AMDGPU's for LDS, count as absolute.
             (raw, _) if section == 0 && (raw.0 < elf::SHN_LORESERVE || raw == elf::SHN_XINDEX) => {
                 return Err(damaged(format_args!("symbol {index} has an invalid section index")));
             }
-            (_, elf::STB_WEAK) => Class::WeakDefined,
-            (_, elf::STB_GNU_UNIQUE) => Class::Unique,
-            _ => Class::Defined,
+            (_, elf::STB_WEAK) => SymbolClass::WeakDefined,
+            (_, elf::STB_GNU_UNIQUE) => SymbolClass::Unique,
+            _ => SymbolClass::Defined,
         };
-        let global = Global::new(text, class, symbol.visibility(), batch);
-        globals.push(Global { group: group_of.get(section).copied().unwrap_or(0), ..global });
+        let global = GlobalSymbol::new(text, class, symbol.visibility(), batch);
+        globals.push(GlobalSymbol { group: group_of.get(section).copied().unwrap_or(0), ..global });
     }
     Ok(globals)
 }
 
-fn read_signatures(object: &mut Object<'_>, globals: &mut Vec<Global>, batch: &mut Batch) -> Parsed<Vec<u32>> {
+fn read_signatures(
+    object: &mut ObjectFile<'_>,
+    globals: &mut Vec<GlobalSymbol>,
+    batch: &mut StringBatch,
+) -> ParseResult<Vec<u32>> {
     let mut signatures = Vec::with_capacity(object.groups.len());
     for group in object.groups.iter() {
         let symbol = object.headers[group.section as usize].info();
@@ -120,7 +128,12 @@ fn read_signatures(object: &mut Object<'_>, globals: &mut Vec<Global>, batch: &m
         } else {
             // A local signature is added to the globals, so that its name gets an id too.
             signatures.push(globals.len() as u32);
-            globals.push(Global::new(object.signature_text(symbol), Class::Mention, Visibility::Default, batch));
+            globals.push(GlobalSymbol::new(
+                object.signature_text(symbol),
+                SymbolClass::Mention,
+                Visibility::Default,
+                batch,
+            ));
             object.local_signatures.push(symbol as u32);
         }
     }
@@ -133,7 +146,7 @@ pub(super) fn dependent_libraries(bytes: &[u8]) -> Vec<&[u8]> {
         return LtoSymbolTable::find(bytes).map(|table| table.dependent_libraries()).unwrap_or_default();
     };
     let mut names = Vec::new();
-    for header in table.headers.iter().filter(|header| header.kind() == elf::SHT_DEPENDENT_LIBRARIES) {
+    for header in table.headers.iter().filter(|header| header.kind() == elf::SHT_LLVM_DEPENDENT_LIBRARIES) {
         names.extend(table.raw_contents(header).split(|&byte| byte == 0).filter(|name| !name.is_empty()));
     }
     names

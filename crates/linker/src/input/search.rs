@@ -9,13 +9,13 @@ use super::request::Search;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::glob::Glob;
 
-pub(super) struct Finder<'s> {
+pub(super) struct FileFinder<'s> {
     pub search: &'s Search,
     directories: Vec<PathBuf>,
     remap: Vec<(Glob, &'s Path)>,
 }
 
-impl<'s> Finder<'s> {
+impl<'s> FileFinder<'s> {
     pub fn new(search: &'s Search) -> Self {
         let remap = search.remap.iter().map(|(from, to)| (Glob::new(from), to.as_path())).collect();
         let mut finder = Self { search, directories: Vec::new(), remap };

@@ -13,7 +13,7 @@ use memmap2::{Mmap, MmapOptions, UncheckedAdvice};
 use rayon::prelude::*;
 
 use crate::base::diagnostics::{Diagnostics, Result};
-use crate::base::input::{Input, Origin};
+use crate::base::input::{FileOrigin, Input};
 use crate::base::parallel::lock;
 
 /// Below this, one `read` costs less than a mapping, its page fault and its removal.
@@ -59,7 +59,7 @@ impl Store {
         let path = self.paths.push_get(path.into());
         let mut input = Input::new(path, bytes);
         if is_mapped {
-            input.origin = Some(Origin::start_of(path, &metadata));
+            input.origin = Some(FileOrigin::start_of(path, &metadata));
         }
         Ok(input)
     }

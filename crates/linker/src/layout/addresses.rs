@@ -2,47 +2,47 @@
 
 use hashbrown::HashSet;
 
-use super::evaluate::Assigner;
-use super::placement::{Extent, Layout, RegionUse, SyntheticExtent, Value, image_base, page_size};
+use super::evaluate::AddressAssigner;
+use super::placement::{Layout, RegionUse, ScriptValue, SectionExtent, SyntheticExtent, image_base, page_size};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, align_up, show};
-use crate::base::ids::{Id, OutputId};
+use crate::base::ids::{Id, OutputSectionId};
 use crate::options::Separation;
-use crate::output_sections::{Item, Member, MemberSource, Output, Outputs, Step};
+use crate::output_sections::{LayoutStep, MemberSource, OutputSection, OutputSections, SectionMember, SectionStep};
 use crate::plan::Plan;
-use crate::resolve::Kind;
-use crate::script::{Assignment, Command, Expression};
-use crate::synthetic::Table;
+use crate::resolve::SymbolKind;
+use crate::script::{Assignment, Expression, ScriptCommand};
+use crate::synthetic::SyntheticSection;
 
 /// Gives what is wrong, if this round is the last.
-pub(super) fn assign(plan: &Plan<'_>, outputs: &mut Outputs<'_>, layout: &mut Layout) -> Result<Diagnostics> {
+pub(super) fn assign(plan: &Plan<'_>, outputs: &mut OutputSections<'_>, layout: &mut Layout) -> Result<Diagnostics> {
     // The items are taken out so that they can change while expressions look at the rest.
-    let mut items: Vec<Vec<Item<'_>>> =
+    let mut items: Vec<Vec<SectionStep<'_>>> =
         outputs.list.iter_mut().map(|output| std::mem::take(&mut output.items)).collect();
     let headers = if plan.link.options.script.has_sections { 0 } else { layout.headers_size() };
-    let dot = Value { number: image_base(plan).wrapping_add(headers), output: None };
-    let problems = Diagnostics::default();
-    let mut assigner = Assigner {
+    let dot = ScriptValue { number: image_base(plan).wrapping_add(headers), output: None };
+    let errors = Diagnostics::default();
+    let mut assigner = AddressAssigner {
         plan,
         outputs,
         layout,
         dot,
         assigned: HashSet::new(),
-        problems,
+        errors,
         location: "a linker script",
         thread_end: None,
         load_shift: 0,
         region: None,
     };
-    let result = assigner.run(&mut items).map(|()| assigner.problems);
+    let result = assigner.run(&mut items).map(|()| assigner.errors);
     for (output, items) in outputs.list.iter_mut().zip(items) {
         output.items = items;
     }
     result
 }
 
-impl Assigner<'_, '_> {
-    fn run(&mut self, items: &mut [Vec<Item<'_>>]) -> Result<()> {
+impl AddressAssigner<'_, '_> {
+    fn run(&mut self, items: &mut [Vec<SectionStep<'_>>]) -> Result<()> {
         self.layout.regions.clear();
         for region in &self.plan.link.options.script.regions {
             let origin = self.number(&region.origin);
@@ -51,39 +51,39 @@ impl Assigner<'_, '_> {
         }
         for step in &self.outputs.steps {
             match step {
-                Step::Output(id) => self.place_output(*id, &mut items[id.index()])?,
-                Step::Command(command) => self.execute(command, None),
+                LayoutStep::Output(id) => self.place_output(*id, &mut items[id.index()])?,
+                LayoutStep::Command(command) => self.execute(command, None),
             }
         }
-        self.evaluate_segment_rules();
+        self.evaluate_phdrs();
         Ok(())
     }
 
-    fn execute(&mut self, command: &Command, inside: Option<OutputId>) {
+    fn execute(&mut self, command: &ScriptCommand, inside: Option<OutputSectionId>) {
         let link = self.plan.link;
-        if let Command::Assign(index) = command {
+        if let ScriptCommand::Assign(index) = command {
             self.location = &link.options.script.assignments[*index].location;
         }
         match command {
-            Command::Assert(condition, message) => self.check_assertion(condition, message),
-            Command::Assign(index) if link.options.script.assignments[*index].is_to_dot() => {
+            ScriptCommand::Assert(condition, message) => self.check_assertion(condition, message),
+            ScriptCommand::Assign(index) if link.options.script.assignments[*index].is_to_dot() => {
                 let assignment = &link.options.script.assignments[*index];
                 self.move_dot(assignment, inside);
             }
-            Command::Assign(index) => {
+            ScriptCommand::Assign(index) => {
                 let Some(&name) = link.resolution.assigned.get(index) else { return };
                 let symbol = link.resolution.symbols[name];
                 let value = self.evaluate(&link.options.script.assignments[*index].value);
-                if symbol.kind == Kind::Provided {
-                    self.layout.provided[symbol.index as usize] = value;
+                if symbol.kind == SymbolKind::LinkerDefined {
+                    self.layout.linker_defined[symbol.index as usize] = value;
                 }
                 self.assigned.insert(name);
             }
-            Command::Output(_) | Command::Inputs(_) | Command::Data(..) => {}
+            ScriptCommand::Output(_) | ScriptCommand::Inputs(_) | ScriptCommand::Data(..) => {}
         }
     }
 
-    fn move_dot(&mut self, assignment: &Assignment, inside: Option<OutputId>) {
+    fn move_dot(&mut self, assignment: &Assignment, inside: Option<OutputSectionId>) {
         let value = self.evaluate(&assignment.value);
         let Some(output) = inside else {
             self.dot.number = value.number;
@@ -94,16 +94,16 @@ impl Assigner<'_, '_> {
         let is_offset = value.output.is_none() && value.number < start;
         let address = if is_offset { value.number.wrapping_add(start) } else { value.number };
         if address < self.dot.number {
-            self.problems.add_error(format!("{}: unable to move location counter backward", assignment.location));
+            self.errors.add_error(format!("{}: unable to move location counter backward", assignment.location));
         } else {
             self.dot.number = address;
         }
     }
 
-    fn place_output(&mut self, id: OutputId, items: &mut [Item<'_>]) -> Result<()> {
+    fn place_output(&mut self, id: OutputSectionId, items: &mut [SectionStep<'_>]) -> Result<()> {
         let output = &self.outputs.list[id];
         let outside = self.dot;
-        self.location = output.rule.map_or(self.location, |rule| &rule.location);
+        self.location = output.description.map_or(self.location, |description| &description.location);
         let is_in_memory = output.is_allocated() && !self.plan.link.options.is_relocatable();
 
         let alignment = self.alignment_of(id);
@@ -111,14 +111,17 @@ impl Assigner<'_, '_> {
         let region = if is_in_memory && output.is_present { self.region_of(output) } else { None };
         let address = if is_in_memory { self.start_of(id, alignment, region) } else { 0 };
         let size = self.layout.extents[id].size;
-        self.layout.extents[id] = Extent { address, load_address: address, offset: 0, size, alignment, filler };
+        self.layout.extents[id] = SectionExtent { address, load_address: address, offset: 0, size, alignment, filler };
 
-        self.dot = Value { number: address, output: if output.is_present { Some(id) } else { outside.output } };
-        let forced = output.rule.and_then(|rule| rule.member_alignment.as_ref()).map(|value| self.power_of_two(value));
+        self.dot = ScriptValue { number: address, output: if output.is_present { Some(id) } else { outside.output } };
+        let forced = output
+            .description
+            .and_then(|description| description.member_alignment.as_ref())
+            .map(|value| self.power_of_two(value));
         for item in items {
             match item {
-                Item::Command(command) => self.execute(command, Some(id)),
-                Item::Members(members) => {
+                SectionStep::Command(command) => self.execute(command, Some(id)),
+                SectionStep::Members(members) => {
                     if self.place_members(address, members, forced).is_none() {
                         let name = show(&output.name);
                         return Err(Diagnostics::error(format!("section {name} does not fit in the address space")));
@@ -142,10 +145,15 @@ impl Assigner<'_, '_> {
     }
 
     /// `None` if they run past the end of the address space.
-    fn place_members(&mut self, start: u64, members: &mut [Member], forced_alignment: Option<u64>) -> Option<()> {
+    fn place_members(
+        &mut self,
+        start: u64,
+        members: &mut [SectionMember],
+        forced_alignment: Option<u64>,
+    ) -> Option<()> {
         let mut dot = self.dot.number;
         for member in members {
-            let is_later_part = matches!(member.source, MemberSource::Table(_, 1..));
+            let is_later_part = matches!(member.source, MemberSource::Synthetic(_, 1..));
             let alignment = match forced_alignment {
                 Some(forced) if !is_later_part => forced,
                 _ => 1 << member.alignment_bits,
@@ -162,17 +170,17 @@ impl Assigner<'_, '_> {
     }
 
     /// For the members that the linker makes.
-    fn place_own(&mut self, member: &mut Member, address: u64) {
+    fn place_own(&mut self, member: &mut SectionMember, address: u64) {
         let options = self.plan.link.options;
-        if member.source == MemberSource::Table(Table::RelroPadding, 0) {
+        if member.source == MemberSource::Synthetic(SyntheticSection::RelroPadding, 0) {
             let page = options.layout.common_page_size.unwrap_or(4096).clamp(1, page_size(options));
             member.size = align_up(address, page).wrapping_sub(address);
         }
         match member.source {
-            MemberSource::Table(table, 0) => {
-                self.layout.tables[table as usize] = SyntheticExtent { address, size: member.size }
+            MemberSource::Synthetic(synthetic, 0) => {
+                self.layout.synthetic[synthetic as usize] = SyntheticExtent { address, size: member.size }
             }
-            MemberSource::Table(table, _) => self.layout.tables[table as usize].size += member.size,
+            MemberSource::Synthetic(synthetic, _) => self.layout.synthetic[synthetic as usize].size += member.size,
             MemberSource::Pool(pool) => self.layout.pools[pool as usize] = address,
             MemberSource::Data(index) => {
                 self.dot.number = address;
@@ -187,16 +195,16 @@ impl Assigner<'_, '_> {
         if alignment.is_power_of_two() {
             return alignment;
         }
-        self.problems.add_error(format!("{}: alignment must be power of 2, not {alignment}", self.location));
+        self.errors.add_error(format!("{}: alignment must be power of 2, not {alignment}", self.location));
         1
     }
 
-    fn alignment_of(&mut self, id: OutputId) -> u64 {
+    fn alignment_of(&mut self, id: OutputSectionId) -> u64 {
         let outputs = self.outputs;
         let output = &outputs.list[id];
-        let mut alignment = output.shape.alignment.max(1);
-        if let Some(rule) = output.rule
-            && let Some(stated) = &rule.alignment
+        let mut alignment = output.attributes.alignment.max(1);
+        if let Some(description) = output.description
+            && let Some(stated) = &description.alignment
         {
             alignment = alignment.max(self.power_of_two(stated));
         }
@@ -205,14 +213,14 @@ impl Assigner<'_, '_> {
         if output.has(elf::SHF_TLS) && thread_local().next() == Some(id) {
             for other in thread_local() {
                 alignment =
-                    alignment.max(outputs.list[other].shape.alignment).max(self.layout.extents[other].alignment);
+                    alignment.max(outputs.list[other].attributes.alignment).max(self.layout.extents[other].alignment);
             }
         }
         alignment
     }
 
-    fn filler_of(&mut self, output: &Output<'_>) -> [u8; 4] {
-        match output.rule.and_then(|rule| rule.fill.as_ref()) {
+    fn filler_of(&mut self, output: &OutputSection<'_>) -> [u8; 4] {
+        match output.description.and_then(|description| description.fill.as_ref()) {
             Some(fill) => (self.number(fill) as u32).to_be_bytes(),
             // The pieces of these run into each other, gaps and all.
             None if self.plan.target.is_host() && matches!(&output.name[..], b".init" | b".fini") => [0x90; 4],
@@ -221,13 +229,13 @@ impl Assigner<'_, '_> {
         }
     }
 
-    fn start_of(&mut self, id: OutputId, alignment: u64, region: Option<usize>) -> u64 {
+    fn start_of(&mut self, id: OutputSectionId, alignment: u64, region: Option<usize>) -> u64 {
         let options = self.plan.link.options;
         let output = &self.outputs.list[id];
         if let Some(address) = options.section_start(&output.name) {
             return address;
         }
-        if let Some(address) = output.rule.and_then(|rule| rule.address.as_ref()) {
+        if let Some(address) = output.description.and_then(|description| description.address.as_ref()) {
             return self.number(address);
         }
         let mut dot = region.map_or(self.dot.number, |region| self.layout.regions[region].next_free);
@@ -252,7 +260,7 @@ impl Assigner<'_, '_> {
     }
 
     /// If a section starts a `PT_LOAD` other than the first: the flags in which that differs from the one before it.
-    fn starts_later_segment(&self, id: OutputId) -> Option<u32> {
+    fn starts_later_segment(&self, id: OutputSectionId) -> Option<u32> {
         let mut flags_before: Option<u32> = None;
         for segment in self.layout.segments.iter().filter(|segment| segment.kind == elf::PT_LOAD) {
             if segment.outputs.first() == Some(&id) {
@@ -263,14 +271,14 @@ impl Assigner<'_, '_> {
         None
     }
 
-    fn evaluate_segment_rules(&mut self) {
-        let rules = &self.plan.link.options.script.segments;
-        for (index, rule) in rules.iter().enumerate().take(self.layout.segments.len()) {
-            if let Some(flags) = &rule.flags {
+    fn evaluate_phdrs(&mut self) {
+        let descriptions = &self.plan.link.options.script.segments;
+        for (index, description) in descriptions.iter().enumerate().take(self.layout.segments.len()) {
+            if let Some(flags) = &description.flags {
                 self.layout.segments[index].flags = elf::ProgramFlags(self.number(flags) as u32);
             }
             self.layout.segments[index].stated_load_address =
-                rule.load_address.as_ref().map(|value| self.number(value));
+                description.load_address.as_ref().map(|value| self.number(value));
         }
     }
 }

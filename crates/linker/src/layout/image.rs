@@ -2,17 +2,17 @@
 
 use super::placement::Layout;
 use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
-use crate::base::ids::{IdVec, NameId, OutputId, SectionId, SymbolId};
-use crate::base::parallel::warm;
-use crate::output_sections::{Outputs, SymbolTable};
+use crate::base::ids::{IdVec, NameId, OutputSectionId, SectionId, SymbolId};
+use crate::base::parallel::prefetch;
+use crate::output_sections::{OutputSections, SymbolTable};
 use crate::plan::Plan;
-use crate::resolve::Facts;
-use crate::sections::{FileRules, Needs, Referent, Role};
+use crate::resolve::SymbolFlags;
+use crate::sections::{FileScanner, RelocationTarget, SectionRole, SymbolNeeds};
 use crate::synthetic::{GotEntry, GotValue, Slot};
 
 pub(crate) struct Image<'i, 'a> {
     pub plan: &'i Plan<'a>,
-    pub outputs: &'i Outputs<'a>,
+    pub outputs: &'i OutputSections<'a>,
     pub symbols: &'i SymbolTable,
     pub layout: &'i Layout,
     /// The address that code sees for each name.
@@ -22,13 +22,18 @@ pub(crate) struct Image<'i, 'a> {
 }
 
 impl<'i, 'a> Image<'i, 'a> {
-    pub fn new(plan: &'i Plan<'a>, outputs: &'i Outputs<'a>, symbols: &'i SymbolTable, layout: &'i Layout) -> Self {
+    pub fn new(
+        plan: &'i Plan<'a>,
+        outputs: &'i OutputSections<'a>,
+        symbols: &'i SymbolTable,
+        layout: &'i Layout,
+    ) -> Self {
         let _span = tracing::info_span!("addresses").entered();
         let mut image =
             Self { plan, outputs, symbols, layout, addresses: IdVec::default(), first_late_address: u64::MAX };
         image.addresses = plan.link.bindings.of_name.par_map(|name, _| {
             let symbol = SymbolId::Global(name);
-            if plan.marks.needs(name).contains(Needs::CANONICAL) {
+            if plan.marks.needs(name).contains(SymbolNeeds::CANONICAL) {
                 image.call_address(symbol)
             } else {
                 image.defined_address(symbol)
@@ -46,19 +51,19 @@ impl<'i, 'a> Image<'i, 'a> {
     /// The address of a symbol's PLT entry.
     #[inline]
     pub fn call_address(&self, symbol: SymbolId) -> u64 {
-        let slots = &self.plan.tables.slots;
-        self.layout.table(slots.call_section()) + slots.call_offset(symbol)
+        let got_plt = &self.plan.synthetic.got_plt;
+        self.layout.synthetic_address(got_plt.call_section()) + got_plt.call_offset(symbol)
     }
 
     /// The address of the GOT slot that serves one need of a symbol.
     #[inline]
-    pub fn slot_address(&self, symbol: SymbolId, need: Needs) -> u64 {
-        self.plan.tables.slots.slot(symbol, need).map_or(0, |slot| self.layout.slot(slot))
+    pub fn slot_address(&self, symbol: SymbolId, need: SymbolNeeds) -> u64 {
+        self.plan.synthetic.got_plt.slot(symbol, need).map_or(0, |slot| self.layout.slot(slot))
     }
 
     /// The address of the GOT pair that local dynamic TLS accesses share.
     pub fn tls_module_address(&self) -> u64 {
-        self.layout.slot(Slot::Got(self.plan.tables.slots.tls_module as usize))
+        self.layout.slot(Slot::Got(self.plan.synthetic.got_plt.tls_module as usize))
     }
 
     /// What a GOT entry holds or, if it has a relocation, the addend.
@@ -68,15 +73,15 @@ impl<'i, 'a> Image<'i, 'a> {
             GotValue::Address => self.address_of(entry.symbol),
             GotValue::BlockOffset => self.address_of(entry.symbol).wrapping_sub(self.layout.tls_start),
             GotValue::ThreadOffset => {
-                let facts = self.plan.rules().referent(entry.symbol).facts;
-                self.address_of(entry.symbol).wrapping_sub(self.thread_pointer_for(facts))
+                let flags = self.plan.scanner().target_of(entry.symbol).flags;
+                self.address_of(entry.symbol).wrapping_sub(self.thread_pointer_for(flags))
             }
         }
     }
 
     /// Whether its PLT entry stands for its address.
     pub fn is_canonical(&self, symbol: SymbolId) -> bool {
-        self.plan.tables.slots.of_symbol(symbol).is_some_and(|entry| entry.needs.contains(Needs::CANONICAL))
+        self.plan.synthetic.got_plt.of_symbol(symbol).is_some_and(|entry| entry.needs.contains(SymbolNeeds::CANONICAL))
     }
 
     /// The address that code sees for a symbol.
@@ -92,23 +97,23 @@ impl<'i, 'a> Image<'i, 'a> {
     /// S + A. `bias` is how far the addend falls short of the byte that is meant, as it does in PC-relative code.
     /// `None` if a merged section has no such byte.
     #[inline(always)]
-    pub fn target_of(&self, referent: Referent, addend: i64, bias: u64) -> Option<u64> {
-        match referent.symbol {
+    pub fn target_address(&self, target: RelocationTarget, addend: i64, bias: u64) -> Option<u64> {
+        match target.symbol {
             SymbolId::Global(name) => Some(self.addresses[name].wrapping_add_signed(addend)),
-            SymbolId::Local(file, index) if referent.section.is_some() && !referent.facts.contains(Facts::INDIRECT) => {
+            SymbolId::Local(file, index) if target.section.is_some() && !target.flags.contains(SymbolFlags::IFUNC) => {
                 let symbol = &self.plan.link.files[file].object.symbols[index as usize];
-                let role = self.plan.sections[referent.section].role;
-                if !role.intersects(Role::MERGED | Role::TAIL) {
-                    Some(self.layout.section(referent.section).wrapping_add(symbol.value()).wrapping_add_signed(addend))
-                } else if !self.plan.marks.is_live(referent.section) {
+                let role = self.plan.sections[target.section].role;
+                if !role.intersects(SectionRole::MERGED | SectionRole::TAIL) {
+                    Some(self.layout.section(target.section).wrapping_add(symbol.value()).wrapping_add_signed(addend))
+                } else if !self.plan.marks.is_live(target.section) {
                     None
                 } else if symbol.kind() == elf::STT_SECTION {
                     // The addend says which piece is meant. Assemblers keep a symbol where it would mislead.
-                    let bias = if role.contains(Role::TAIL) { bias } else { 0 };
+                    let bias = if role.contains(SectionRole::TAIL) { bias } else { 0 };
                     let offset = symbol.value().wrapping_add_signed(addend).wrapping_add(bias);
-                    Some(self.layout.locate(self.plan, referent.section, offset)?.wrapping_sub(bias))
+                    Some(self.layout.locate(self.plan, target.section, offset)?.wrapping_sub(bias))
                 } else {
-                    Some(self.layout.locate(self.plan, referent.section, symbol.value())?.wrapping_add_signed(addend))
+                    Some(self.layout.locate(self.plan, target.section, symbol.value())?.wrapping_add_signed(addend))
                 }
             }
             symbol => Some(self.address_of(symbol).wrapping_add_signed(addend)),
@@ -117,11 +122,11 @@ impl<'i, 'a> Image<'i, 'a> {
 
     /// Brings what some relocations will read into the cache.
     #[inline]
-    pub fn warm(&self, rules: &FileRules<'_, '_>, relocations: &[Rela]) {
+    pub fn prefetch(&self, scanner: &FileScanner<'_, '_>, relocations: &[Rela]) {
         let bindings = &self.plan.link.bindings.of_name;
-        let object = rules.object;
-        warm(relocations.iter().map(|relocation| {
-            match rules.names.get(relocation.symbol().wrapping_sub(object.first_global)) {
+        let object = scanner.object;
+        prefetch(relocations.iter().map(|relocation| {
+            match scanner.names.get(relocation.symbol().wrapping_sub(object.first_global)) {
                 Some(&name) => self.addresses[name] as u8 ^ bindings[name].version as u8,
                 None => object.symbols.get(relocation.symbol()).map_or(0, |symbol| symbol.st_info.0),
             }
@@ -130,19 +135,19 @@ impl<'i, 'a> Image<'i, 'a> {
 
     /// What offsets from the thread pointer count from. That of an undefined symbol is 0.
     #[inline]
-    pub fn thread_pointer_for(&self, facts: Facts) -> u64 {
-        if facts.contains(Facts::UNDEFINED) { 0 } else { self.layout.thread_pointer }
+    pub fn thread_pointer_for(&self, flags: SymbolFlags) -> u64 {
+        if flags.contains(SymbolFlags::UNDEFINED) { 0 } else { self.layout.thread_pointer }
     }
 
     #[inline]
-    pub fn output_of(&self, section: SectionId) -> Option<OutputId> {
+    pub fn output_of(&self, section: SectionId) -> Option<OutputSectionId> {
         self.outputs.of_section(self.plan, section)
     }
 
     /// A symbol in a payload that was replaced has the size that its bytes have now.
     pub fn size_of(&self, symbol: SymbolId) -> u64 {
         let plan = self.plan;
-        let section = self.plan.rules().referent(symbol).section;
+        let section = self.plan.scanner().target_of(symbol).section;
         let (definition, size) = match symbol {
             SymbolId::Global(name) => (plan.link.definition(name), plan.link.size_of(name)),
             SymbolId::Local(file, index) => {
@@ -151,7 +156,7 @@ impl<'i, 'a> Image<'i, 'a> {
             }
         };
         let Some(definition) = definition else { return 0 };
-        if !section.is_some() || !plan.sections[section].role.contains(Role::TAIL) {
+        if !section.is_some() || !plan.sections[section].role.contains(SectionRole::TAIL) {
             return size;
         }
         let locate = |offset| self.layout.locate(plan, section, offset).unwrap_or(0);

@@ -21,16 +21,16 @@ use rayon::prelude::*;
 
 pub(crate) use self::image::Image;
 pub(crate) use self::placement::Layout;
-use self::placement::{Extent, SyntheticExtent, Value, page_size};
+use self::placement::{ScriptValue, SectionExtent, SyntheticExtent, page_size};
 pub(crate) use self::segments::Segment;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, LE};
-use crate::base::ids::{Id, OutputId, PerSection, SectionId};
+use crate::base::ids::{Id, OutputSectionId, PerSection, SectionId};
 use crate::base::parallel::{Traced, defaults};
-use crate::output_sections::{Member, MemberSource, Outputs};
+use crate::output_sections::{MemberSource, OutputSections, SectionMember};
 use crate::plan::Plan;
 use crate::sections::Payload;
-use crate::synthetic::{EhFramePart, Table};
+use crate::synthetic::{EhFramePart, SyntheticSection};
 
 const MAXIMUM_ROUNDS: usize = 16;
 
@@ -38,64 +38,70 @@ impl Layout {
     /// Gives everything its address. [`Self::assign_offsets`] completes the layout.
     pub fn new(
         plan: &Plan<'_>,
-        outputs: &mut Outputs<'_>,
+        outputs: &mut OutputSections<'_>,
         payloads: &[Payload<'_>],
-        found: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Result<Self> {
         let _span = tracing::info_span!("layout").entered();
 
         let mut layout = Self {
-            extents: vec![Extent::default(); outputs.list.len()].into(),
+            extents: vec![SectionExtent::default(); outputs.list.len()].into(),
             sections: PerSection(plan.sections.of_file.par_map(|_, file| defaults(file.sections.len()))),
-            tables: vec![SyntheticExtent::default(); Table::ALL.len()],
+            synthetic: vec![SyntheticExtent::default(); SyntheticSection::ALL.len()],
             pools: vec![0; plan.merged.pools.len()],
             moves: payloads.iter().map(|payload| (payload.id.0, payload.moves.clone())).collect(),
-            provided: vec![Value::default(); plan.link.resolution.provided.len()],
+            linker_defined: vec![ScriptValue::default(); plan.link.resolution.linker_defined.len()],
             data: vec![0; outputs.data.len()],
             ..Self::default()
         };
         resize_members(outputs, payloads);
         let options = plan.link.options;
-        let loads_headers = page_size(options) > 1 || options.script.segments.iter().any(|rule| rule.has_headers);
-        let mut problems = layout.settle(plan, outputs, loads_headers)?;
+        let loads_headers =
+            page_size(options) > 1 || options.script.segments.iter().any(|description| description.has_headers);
+        let mut errors = layout.settle(plan, outputs, loads_headers)?;
         if loads_headers && !layout.place_headers(plan, outputs) {
-            problems = layout.settle(plan, outputs, false)?;
+            errors = layout.settle(plan, outputs, false)?;
         }
         standard_symbols::place(plan, outputs, &mut layout);
-        found.append(problems);
-        found.check()?;
+        diagnostics.append(errors);
+        diagnostics.check()?;
         Ok(layout)
     }
 
     /// Assigns addresses until nothing moves. Gives the errors of the last round, as those of earlier ones may come from
     /// addresses not yet known.
-    fn settle(&mut self, plan: &Plan<'_>, outputs: &mut Outputs<'_>, loads_headers: bool) -> Result<Diagnostics> {
+    fn settle(
+        &mut self,
+        plan: &Plan<'_>,
+        outputs: &mut OutputSections<'_>,
+        loads_headers: bool,
+    ) -> Result<Diagnostics> {
         let script = &plan.link.options.script;
-        let has_relr = outputs.of_table(Table::PackedRelocations).is_some();
+        let has_relr = outputs.of_synthetic(SyntheticSection::PackedRelocations).is_some();
         let has_script = !script.commands.is_empty() || !script.outputs.is_empty() || !script.insertions.is_empty();
         self.segments = segments::plan(plan, outputs, loads_headers)?;
         let mut culprit = String::new();
         for _ in 0..MAXIMUM_ROUNDS {
             let old_extents = self.extents.to_vec();
-            let old_values = self.provided.clone();
+            let old_values = self.linker_defined.clone();
             let old_relr_words = self.packed_relocations.len();
-            let problems = addresses::assign(plan, outputs, self)?;
+            let errors = addresses::assign(plan, outputs, self)?;
             self.place_sections(plan, outputs);
             self.place_thread_data(outputs);
             standard_symbols::place(plan, outputs, self);
             if !has_relr && !has_script {
-                return Ok(problems);
+                return Ok(errors);
             }
             if has_relr {
                 let mut words = relr::pack(plan, self);
                 // It never shrinks, or it could go back and forth for ever. An empty bitmap does nothing.
                 words.resize(words.len().max(old_relr_words), U64::new(LE, 1));
-                outputs.resize(Table::PackedRelocations, 8 * words.len() as u64);
+                outputs.resize(SyntheticSection::PackedRelocations, 8 * words.len() as u64);
                 self.packed_relocations = words;
             }
             let moved = self.first_moved(plan, outputs, &old_extents, &old_values);
             if moved.is_none() && self.packed_relocations.len() == old_relr_words {
-                return Ok(problems);
+                return Ok(errors);
             }
             culprit = moved.unwrap_or_default();
         }
@@ -109,12 +115,12 @@ impl Layout {
     fn first_moved(
         &self,
         plan: &Plan<'_>,
-        outputs: &Outputs<'_>,
-        extents: &[Extent],
-        values: &[Value],
+        outputs: &OutputSections<'_>,
+        extents: &[SectionExtent],
+        values: &[ScriptValue],
     ) -> Option<String> {
-        if let Some(index) = values.iter().zip(&self.provided).position(|(old, new)| old != new) {
-            let (name, _) = plan.link.resolution.provided[index];
+        if let Some(index) = values.iter().zip(&self.linker_defined).position(|(old, new)| old != new) {
+            let (name, _) = plan.link.resolution.linker_defined[index];
             return Some(format!(": symbol {} keeps changing", plan.link.spell_global(name)));
         }
         let id = self.extents.ids().find(|&id| self.extents[id] != extents[id.index()])?;
@@ -122,9 +128,9 @@ impl Layout {
     }
 
     /// Records the address of each input section.
-    fn place_sections(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) {
+    fn place_sections(&mut self, plan: &Plan<'_>, outputs: &OutputSections<'_>) {
         let runs = outputs.list.entries().flat_map(|(id, output)| output.runs().map(move |run| (id, run)));
-        let runs: Vec<(OutputId, &[Member])> = runs.collect();
+        let runs: Vec<(OutputSectionId, &[SectionMember])> = runs.collect();
         runs.par_iter().with_min_len(8).traced().for_each(|&(output, members)| {
             for member in members {
                 if let MemberSource::Section(section) | MemberSource::Payload(section) = member.source {
@@ -135,9 +141,10 @@ impl Layout {
         for pieces in plan.merged.all() {
             self.sections[pieces.section].store(self.pools[pieces.pool as usize], Relaxed);
         }
-        for &EhFramePart { file, offset, .. } in &plan.tables.unwind.parts {
-            for &index in &plan.sections.of_file[file].unwind.sections {
-                self.sections[SectionId { file, index }].store(self.table(Table::Unwind).wrapping_add(offset), Relaxed);
+        for &EhFramePart { file, offset, .. } in &plan.synthetic.eh_frame.parts {
+            for &index in &plan.sections.of_file[file].eh_frame.sections {
+                self.sections[SectionId { file, index }]
+                    .store(self.synthetic_address(SyntheticSection::EhFrame).wrapping_add(offset), Relaxed);
             }
         }
         for (&section, &twin) in &plan.folded {
@@ -146,9 +153,9 @@ impl Layout {
     }
 
     /// On x86-64 the block of thread-local data ends where the thread pointer points.
-    fn place_thread_data(&mut self, outputs: &Outputs<'_>) {
+    fn place_thread_data(&mut self, outputs: &OutputSections<'_>) {
         let blocks = outputs.allocated().filter(|&id| outputs.list[id].has(elf::SHF_TLS)).map(|id| self.extents[id]);
-        let blocks: Vec<Extent> = blocks.collect();
+        let blocks: Vec<SectionExtent> = blocks.collect();
         if let (Some(first), Some(last)) = (blocks.first(), blocks.last()) {
             self.tls_start = first.address;
             self.thread_pointer = elf::align_up(last.end(), first.alignment);
@@ -157,13 +164,13 @@ impl Layout {
 }
 
 /// Gives the members that are replaced their new sizes and alignments.
-fn resize_members(outputs: &mut Outputs<'_>, payloads: &[Payload<'_>]) {
+fn resize_members(outputs: &mut OutputSections<'_>, payloads: &[Payload<'_>]) {
     if payloads.is_empty() {
         return;
     }
     let by_section: HashMap<SectionId, &Payload<'_>> = payloads.iter().map(|payload| (payload.id.0, payload)).collect();
     for output in outputs.list.iter_mut() {
-        let mut alignment = output.shape.alignment;
+        let mut alignment = output.attributes.alignment;
         for member in output.members_mut() {
             if let MemberSource::Payload(section) = member.source
                 && let Some(payload) = by_section.get(&section)
@@ -173,6 +180,6 @@ fn resize_members(outputs: &mut Outputs<'_>, payloads: &[Payload<'_>]) {
                 alignment = alignment.max(1 << member.alignment_bits);
             }
         }
-        output.shape.alignment = alignment;
+        output.attributes.alignment = alignment;
     }
 }

@@ -3,13 +3,13 @@
 
 use hashbrown::HashMap;
 
-use super::placement::{Extent, FILE_HEADER_SIZE, Layout, image_base, page_size};
+use super::placement::{FILE_HEADER_SIZE, Layout, SectionExtent, image_base, page_size};
 use super::segments::Segment;
 use crate::base::diagnostics::{Diagnostics, Result};
-use crate::base::elf::{self, Header, align_up, show};
-use crate::base::ids::OutputId;
+use crate::base::elf::{self, SectionHeader, align_up, show};
+use crate::base::ids::OutputSectionId;
 use crate::options::Separation;
-use crate::output_sections::{Output, Outputs};
+use crate::output_sections::{OutputSection, OutputSections};
 use crate::plan::Plan;
 
 /// No file system that we know of holds more.
@@ -20,12 +20,12 @@ const LARGEST_FILE: u64 = 1 << 44;
 struct SectionSpan {
     start: u64,
     end: u64,
-    id: OutputId,
+    id: OutputSectionId,
 }
 
 impl Layout {
     /// Puts the headers below the lowest section. False if a script leaves no room for them in its page.
-    pub(super) fn place_headers(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) -> bool {
+    pub(super) fn place_headers(&mut self, plan: &Plan<'_>, outputs: &OutputSections<'_>) -> bool {
         let options = plan.link.options;
         self.base = image_base(plan);
         let Some(lowest) = outputs.allocated().map(|id| self.extents[id].address).min() else { return true };
@@ -33,14 +33,14 @@ impl Layout {
             return true;
         }
         let page = page_size(options);
-        let is_asked = options.script.segments.iter().any(|rule| rule.has_headers);
+        let is_asked = options.script.segments.iter().any(|description| description.has_headers);
         let room = if options.script.has_sections && !is_asked { lowest % page } else { lowest };
         let fits = room >= self.headers_size();
         self.base = if fits { (lowest - self.headers_size()) & !(page - 1) } else { lowest };
         fits
     }
 
-    pub fn assign_offsets(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) -> Result<()> {
+    pub fn assign_offsets(&mut self, plan: &Plan<'_>, outputs: &OutputSections<'_>) -> Result<()> {
         let options = plan.link.options;
         if options.is_raw_binary() {
             self.assign_raw_offsets(outputs);
@@ -55,8 +55,9 @@ impl Layout {
         if options.checks.allow_overlap || options.is_relocatable() {
             return Ok(());
         }
-        let has_own_addresses =
-            |output: &Output<'_>| !output.is_thread_zeros() && !output.rule.is_some_and(|rule| rule.is_overlaid);
+        let has_own_addresses = |output: &OutputSection<'_>| {
+            !output.is_thread_zeros() && !output.description.is_some_and(|description| description.is_overlaid)
+        };
         let in_memory = outputs.allocated().filter(|&id| has_own_addresses(&outputs.list[id]));
         self.check_overlap(outputs, "virtual address", |extent| extent.address, in_memory)?;
         let loaded = outputs.allocated().filter(|&id| outputs.list[id].occupies_file());
@@ -64,8 +65,8 @@ impl Layout {
     }
 
     /// `--oformat=binary`: an image of memory. What is not loaded gets no size.
-    fn assign_raw_offsets(&mut self, outputs: &Outputs<'_>) {
-        let is_stored = |id: OutputId| outputs.list[id].is_allocated() && outputs.list[id].occupies_file();
+    fn assign_raw_offsets(&mut self, outputs: &OutputSections<'_>) {
+        let is_stored = |id: OutputSectionId| outputs.list[id].is_allocated() && outputs.list[id].occupies_file();
         let stored = outputs.in_order().filter(|&id| is_stored(id) && self.extents[id].size > 0);
         let lowest = stored.map(|id| self.extents[id].load_address).min().unwrap_or(0);
         self.file_size = 0;
@@ -80,7 +81,7 @@ impl Layout {
         }
     }
 
-    fn assign_elf_offsets(&mut self, plan: &Plan<'_>, outputs: &Outputs<'_>) -> Result<()> {
+    fn assign_elf_offsets(&mut self, plan: &Plan<'_>, outputs: &OutputSections<'_>) -> Result<()> {
         let options = plan.link.options;
         let mut load_of = HashMap::new();
         for (index, segment) in self.segments.iter().enumerate() {
@@ -102,7 +103,7 @@ impl Layout {
             self.assign_offset(plan, outputs, id, None)?;
         }
         if !options.layout.no_section_headers {
-            let size = (1 + outputs.in_order().count()) * size_of::<Header>();
+            let size = (1 + outputs.in_order().count()) * size_of::<SectionHeader>();
             self.section_headers_offset = align_up(self.file_size, 8);
             self.file_size = self.section_headers_offset.saturating_add(size as u64);
         }
@@ -128,8 +129,8 @@ impl Layout {
     fn assign_offset(
         &mut self,
         plan: &Plan<'_>,
-        outputs: &Outputs<'_>,
-        id: OutputId,
+        outputs: &OutputSections<'_>,
+        id: OutputSectionId,
         load: Option<usize>,
     ) -> Result<()> {
         let output = &outputs.list[id];
@@ -164,7 +165,7 @@ impl Layout {
     }
 
     /// A copy of a segment with its offset, addresses, sizes and alignment set.
-    fn measure(&self, plan: &Plan<'_>, outputs: &Outputs<'_>, segment: &Segment) -> Segment {
+    fn measure(&self, plan: &Plan<'_>, outputs: &OutputSections<'_>, segment: &Segment) -> Segment {
         let mut segment = Segment { offset: 0, address: 0, file_size: 0, ..segment.clone() };
         let first = segment.outputs.first().map(|&id| self.extents[id]);
         if segment.kind == elf::PT_PHDR {
@@ -208,10 +209,10 @@ impl Layout {
 
     fn check_overlap(
         &self,
-        outputs: &Outputs<'_>,
+        outputs: &OutputSections<'_>,
         what: &str,
-        start_of: fn(&Extent) -> u64,
-        ids: impl Iterator<Item = OutputId>,
+        start_of: fn(&SectionExtent) -> u64,
+        ids: impl Iterator<Item = OutputSectionId>,
     ) -> Result<()> {
         let mut spans = Vec::new();
         for id in ids {

@@ -8,26 +8,26 @@ use object::U64;
 
 use super::segments::Segment;
 use crate::base::elf::{FileHeader64, LE, ProgramHeader64, Sym, SymbolFields};
-use crate::base::ids::{IdVec, OutputId, PerSection, SectionId, SymbolId};
+use crate::base::ids::{IdVec, OutputSectionId, PerSection, SectionId, SymbolId};
 use crate::options::{Options, OutputKind};
-use crate::output_sections::Outputs;
+use crate::output_sections::OutputSections;
 use crate::plan::Plan;
-use crate::resolve::{Kind, Symbol};
-use crate::sections::Role;
-use crate::synthetic::{LOADER_WORDS, Slot, Table};
+use crate::resolve::{Symbol, SymbolKind};
+use crate::sections::SectionRole;
+use crate::synthetic::{LOADER_WORDS, Slot, SyntheticSection};
 
 #[derive(Default)]
 pub(crate) struct Layout {
-    pub extents: IdVec<OutputId, Extent>,
+    pub extents: IdVec<OutputSectionId, SectionExtent>,
     /// The address of each input section; of its pool if it is merged.
     pub(super) sections: PerSection<AtomicU64>,
     /// Where each synthetic section is, by its number.
-    pub(super) tables: Vec<SyntheticExtent>,
+    pub(super) synthetic: Vec<SyntheticExtent>,
     pub(super) pools: Vec<u64>,
     /// For each replaced payload, how its offsets move.
     pub(super) moves: HashMap<SectionId, Vec<(u64, u64)>>,
     /// Parallel to the symbols that the linker provides.
-    pub provided: Vec<Value>,
+    pub linker_defined: Vec<ScriptValue>,
     /// Parallel to the outputs' data expressions.
     pub data: Vec<u64>,
     pub packed_relocations: Vec<U64<LE>>,
@@ -44,7 +44,7 @@ pub(crate) struct Layout {
 
 /// Where an output section is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Extent {
+pub(crate) struct SectionExtent {
     pub address: u64,
     pub load_address: u64,
     pub offset: u64,
@@ -70,12 +70,12 @@ pub(crate) struct RegionUse {
 
 /// A number, and the section that it is an address in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Value {
+pub(crate) struct ScriptValue {
     pub number: u64,
-    pub output: Option<OutputId>,
+    pub output: Option<OutputSectionId>,
 }
 
-impl Extent {
+impl SectionExtent {
     pub fn end(&self) -> u64 {
         self.address.wrapping_add(self.size)
     }
@@ -94,19 +94,19 @@ impl Layout {
 
     /// 0 if the output has no such section.
     #[inline]
-    pub fn table(&self, table: Table) -> u64 {
-        self.tables[table as usize].address
+    pub fn synthetic_address(&self, synthetic: SyntheticSection) -> u64 {
+        self.synthetic[synthetic as usize].address
     }
 
-    pub fn table_size(&self, table: Table) -> u64 {
-        self.tables[table as usize].size
+    pub fn synthetic_size(&self, synthetic: SyntheticSection) -> u64 {
+        self.synthetic[synthetic as usize].size
     }
 
     #[inline]
     pub fn slot(&self, slot: Slot) -> u64 {
         match slot {
-            Slot::Got(index) => self.table(Table::Got) + 8 * index as u64,
-            Slot::Plt(index) => self.table(Table::GotPlt) + 8 * (LOADER_WORDS + index as u64),
+            Slot::Got(index) => self.synthetic_address(SyntheticSection::Got) + 8 * index as u64,
+            Slot::Plt(index) => self.synthetic_address(SyntheticSection::GotPlt) + 8 * (LOADER_WORDS + index as u64),
         }
     }
 
@@ -114,9 +114,9 @@ impl Layout {
     #[inline(always)]
     pub fn locate(&self, plan: &Plan<'_>, section: SectionId, offset: u64) -> Option<u64> {
         let input = &plan.sections[section];
-        let offset = if input.role.contains(Role::MERGED) {
-            plan.merged.pieces(section.file, input.detail).locate(offset)?.into()
-        } else if input.role.contains(Role::TAIL) {
+        let offset = if input.role.contains(SectionRole::MERGED) {
+            plan.merged.pieces(section.file, input.side_index).locate(offset)?.into()
+        } else if input.role.contains(SectionRole::TAIL) {
             self.moved(section, offset)
         } else {
             offset
@@ -146,11 +146,13 @@ impl Layout {
                 (SectionId::new(file, object.section_of(index as usize, definition)), Some(definition))
             }
             SymbolId::Global(name) => match link.resolution.symbols[name] {
-                Symbol { kind: Kind::Provided, index, .. } => return self.provided[index as usize].number,
-                Symbol { kind: Kind::Absent | Kind::Undefined | Kind::Lazy, .. } => return 0,
-                Symbol { kind: Kind::Common | Kind::Shared, .. } => {
-                    let place = plan.tables.reserved.places.get(&name);
-                    return place.map_or(0, |place| self.table(place.section).wrapping_add(place.offset));
+                Symbol { kind: SymbolKind::LinkerDefined, index, .. } => {
+                    return self.linker_defined[index as usize].number;
+                }
+                Symbol { kind: SymbolKind::Absent | SymbolKind::Undefined | SymbolKind::Lazy, .. } => return 0,
+                Symbol { kind: SymbolKind::Common | SymbolKind::Shared, .. } => {
+                    let place = plan.synthetic.reserved.places.get(&name);
+                    return place.map_or(0, |place| self.synthetic_address(place.section).wrapping_add(place.offset));
                 }
                 _ => (link.bindings.of_name[name].section, link.definition(name)),
             },
@@ -163,10 +165,10 @@ impl Layout {
     }
 
     /// The distance from the lowest address to the highest, the tail apart.
-    pub fn span(&self, outputs: &Outputs<'_>) -> u64 {
+    pub fn span(&self, outputs: &OutputSections<'_>) -> u64 {
         let extents = || outputs.allocated().filter(|&id| Some(id) != outputs.tail).map(|id| &self.extents[id]);
         let lowest = extents().map(|extent| extent.address).min().unwrap_or(0);
-        let highest = extents().map(Extent::end).max().unwrap_or(0);
+        let highest = extents().map(SectionExtent::end).max().unwrap_or(0);
         highest.saturating_sub(lowest)
     }
 

@@ -14,13 +14,13 @@ pub(super) fn pack(plan: &Plan<'_>, layout: &Layout) -> Vec<U64<LE>> {
     let places_in_section = |count: &RelativeCount| {
         let start = layout.section(count.section);
         let mut places = Vec::new();
-        for_each_relative(plan.rules(), count.section, true, |relocation, _| {
+        for_each_relative(plan.scanner(), count.section, true, |relocation, _| {
             places.push(start.wrapping_add(relocation.offset()));
         });
         places
     };
-    let mut places: Vec<u64> = plan.marks.findings.relative.par_iter().flat_map_iter(places_in_section).collect();
-    for (index, _) in plan.tables.slots.relocated_entries(plan.target.relative, true) {
+    let mut places: Vec<u64> = plan.marks.scan.relative.par_iter().flat_map_iter(places_in_section).collect();
+    for (index, _) in plan.synthetic.got_plt.relocated_entries(plan.target.relative, true) {
         places.push(layout.slot(Slot::Got(index)));
     }
     places.par_sort_unstable();

@@ -2,12 +2,12 @@
 
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, PF_R, PF_W, PF_X, ProgramFlags, ProgramType, show};
-use crate::base::ids::OutputId;
+use crate::base::ids::OutputSectionId;
 use crate::options::{Options, Stack};
-use crate::output_sections::{Item, Member, MemberSource, Output, Outputs, is_relro};
+use crate::output_sections::{MemberSource, OutputSection, OutputSections, SectionMember, SectionStep, is_relro};
 use crate::plan::Plan;
-use crate::script::OutputRule;
-use crate::synthetic::Table;
+use crate::script::OutputSectionDescription;
+use crate::synthetic::SyntheticSection;
 
 /// `e_phnum` has 16 bits, and its last value is an escape that loaders do not follow.
 const MAXIMUM_SEGMENTS: usize = 0xfffe;
@@ -16,7 +16,7 @@ const MAXIMUM_SEGMENTS: usize = 0xfffe;
 pub(crate) struct Segment {
     pub kind: ProgramType,
     pub flags: ProgramFlags,
-    pub outputs: Vec<OutputId>,
+    pub outputs: Vec<OutputSectionId>,
     /// Whether it starts with the ELF header and the program headers.
     pub has_headers: bool,
     pub stated_load_address: Option<u64>,
@@ -30,12 +30,12 @@ pub(crate) struct Segment {
 }
 
 impl Segment {
-    fn new(kind: ProgramType, flags: ProgramFlags, outputs: Vec<OutputId>) -> Self {
+    fn new(kind: ProgramType, flags: ProgramFlags, outputs: Vec<OutputSectionId>) -> Self {
         Self { kind, flags, outputs, ..Self::default() }
     }
 }
 
-pub(super) fn plan(plan: &Plan<'_>, outputs: &Outputs<'_>, loads_headers: bool) -> Result<Vec<Segment>> {
+pub(super) fn plan(plan: &Plan<'_>, outputs: &OutputSections<'_>, loads_headers: bool) -> Result<Vec<Segment>> {
     let options = plan.link.options;
     if options.is_relocatable() {
         return Ok(Vec::new());
@@ -43,12 +43,13 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &Outputs<'_>, loads_headers: bool) 
     if !options.script.segments.is_empty() {
         return from_script(options, outputs);
     }
-    let relro: Vec<OutputId> = outputs.allocated().filter(|&id| is_relro(&outputs.list[id], options)).collect();
-    let thread_data: Vec<OutputId> = outputs.allocated().filter(|&id| outputs.list[id].has(elf::SHF_TLS)).collect();
+    let relro: Vec<OutputSectionId> = outputs.allocated().filter(|&id| is_relro(&outputs.list[id], options)).collect();
+    let thread_data: Vec<OutputSectionId> =
+        outputs.allocated().filter(|&id| outputs.list[id].has(elf::SHF_TLS)).collect();
     check_contiguous(outputs, &relro, "relro")?;
     check_contiguous(outputs, &thread_data, "TLS")?;
 
-    let holding = |kind, id: OutputId| Segment::new(kind, rights(&outputs.list[id]), vec![id]);
+    let holding = |kind, id: OutputSectionId| Segment::new(kind, rights(&outputs.list[id]), vec![id]);
     let mut segments = Vec::new();
     if loads_headers {
         segments.push(Segment::new(elf::PT_PHDR, PF_R, Vec::new()));
@@ -60,13 +61,13 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &Outputs<'_>, loads_headers: bool) 
     if !thread_data.is_empty() {
         segments.push(Segment::new(elf::PT_TLS, PF_R, thread_data));
     }
-    if let Some(id) = outputs.of_table(Table::Dynamic) {
+    if let Some(id) = outputs.of_synthetic(SyntheticSection::Dynamic) {
         segments.push(holding(elf::PT_DYNAMIC, id));
     }
     if !relro.is_empty() {
         segments.push(Segment::new(elf::PT_GNU_RELRO, PF_R, relro));
     }
-    if let Some(id) = outputs.of_table(Table::UnwindHeader) {
+    if let Some(id) = outputs.of_synthetic(SyntheticSection::EhFrameHeader) {
         segments.push(holding(elf::PT_GNU_EH_FRAME, id));
     }
     match options.layout.stack {
@@ -74,7 +75,7 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &Outputs<'_>, loads_headers: bool) 
         Stack::Executable => segments.push(Segment::new(elf::PT_GNU_STACK, PF_R | PF_W | PF_X, Vec::new())),
         Stack::Unstated => {}
     }
-    if let Some(id) = outputs.of_table(Table::Properties) {
+    if let Some(id) = outputs.of_synthetic(SyntheticSection::Properties) {
         segments.push(holding(elf::PT_GNU_PROPERTY, id));
     }
     segments.extend(notes(outputs));
@@ -84,7 +85,7 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &Outputs<'_>, loads_headers: bool) 
     Ok(segments)
 }
 
-fn rights(output: &Output<'_>) -> ProgramFlags {
+fn rights(output: &OutputSection<'_>) -> ProgramFlags {
     let mut flags = PF_R;
     if output.has(elf::SHF_WRITE) {
         flags |= PF_W;
@@ -96,7 +97,7 @@ fn rights(output: &Output<'_>) -> ProgramFlags {
 }
 
 /// The rights of the `PT_LOAD` that holds a section, which options can widen.
-fn load_rights(options: &Options, output: &Output<'_>) -> ProgramFlags {
+fn load_rights(options: &Options, output: &OutputSection<'_>) -> ProgramFlags {
     if options.layout.omagic {
         PF_R | PF_W | PF_X
     } else if options.layout.no_read_only_segment && !output.has(elf::SHF_WRITE) {
@@ -106,7 +107,7 @@ fn load_rights(options: &Options, output: &Output<'_>) -> ProgramFlags {
     }
 }
 
-fn check_contiguous(outputs: &Outputs<'_>, members: &[OutputId], what: &str) -> Result<()> {
+fn check_contiguous(outputs: &OutputSections<'_>, members: &[OutputSectionId], what: &str) -> Result<()> {
     let from_first = outputs.allocated().skip_while(|id| Some(id) != members.first());
     match from_first.zip(members).find(|(found, wanted)| found != *wanted) {
         None => Ok(()),
@@ -117,13 +118,13 @@ fn check_contiguous(outputs: &Outputs<'_>, members: &[OutputId], what: &str) -> 
     }
 }
 
-fn loads(options: &Options, outputs: &Outputs<'_>, loads_headers: bool) -> Vec<Segment> {
+fn loads(options: &Options, outputs: &OutputSections<'_>, loads_headers: bool) -> Vec<Segment> {
     let flags = if options.layout.no_read_only_segment { PF_R | PF_X } else { PF_R };
     let mut loads = Vec::new();
     if loads_headers {
         loads.push(Segment { has_headers: true, ..Segment::new(elf::PT_LOAD, flags, Vec::new()) });
     }
-    let mut before: Option<&Output<'_>> = None;
+    let mut before: Option<&OutputSection<'_>> = None;
     for id in outputs.allocated() {
         let output = &outputs.list[id];
         let flags = load_rights(options, &outputs.list[id]);
@@ -141,11 +142,15 @@ fn loads(options: &Options, outputs: &Outputs<'_>, loads_headers: bool) -> Vec<S
 }
 
 /// Whether two neighbours with the same rights still need a segment each.
-fn must_part(options: &Options, before: &Output<'_>, output: &Output<'_>) -> bool {
-    if let Some(rule) = output.rule {
-        let changes_region =
-            |before: &OutputRule| before.region != rule.region || before.load_region != rule.load_region;
-        if rule.address.is_some() || rule.load_address.is_some() || before.rule.is_some_and(changes_region) {
+fn must_part(options: &Options, before: &OutputSection<'_>, output: &OutputSection<'_>) -> bool {
+    if let Some(description) = output.description {
+        let changes_region = |before: &OutputSectionDescription| {
+            before.region != description.region || before.load_region != description.load_region
+        };
+        if description.address.is_some()
+            || description.load_address.is_some()
+            || before.description.is_some_and(changes_region)
+        {
             return true;
         }
     }
@@ -153,38 +158,43 @@ fn must_part(options: &Options, before: &Output<'_>, output: &Output<'_>) -> boo
     follows_zeros || (is_relro(before, options) && !is_relro(output, options))
 }
 
-fn is_empty(output: &Output<'_>) -> bool {
-    let is_nothing = |member: &Member| member.size == 0 && matches!(member.source, MemberSource::Section(_));
-    output.items.iter().all(|item| matches!(item, Item::Members(members) if members.iter().all(is_nothing)))
+fn is_empty(output: &OutputSection<'_>) -> bool {
+    let is_nothing = |member: &SectionMember| member.size == 0 && matches!(member.source, MemberSource::Section(_));
+    output.items.iter().all(|item| matches!(item, SectionStep::Members(members) if members.iter().all(is_nothing)))
 }
 
 /// A reader steps through notes by the segment's alignment, so each run of one alignment has its own.
-fn notes(outputs: &Outputs<'_>) -> Vec<Segment> {
-    let all: Vec<OutputId> = outputs.allocated().collect();
-    let key = |id: OutputId| (outputs.list[id].shape.kind, outputs.list[id].shape.alignment);
+fn notes(outputs: &OutputSections<'_>) -> Vec<Segment> {
+    let all: Vec<OutputSectionId> = outputs.allocated().collect();
+    let key = |id: OutputSectionId| (outputs.list[id].attributes.kind, outputs.list[id].attributes.alignment);
     let runs = all.chunk_by(|&one, &next| key(one) == key(next)).filter(|run| key(run[0]).0 == elf::SHT_NOTE);
     runs.map(|run| Segment::new(elf::PT_NOTE, PF_R, run.to_vec())).collect()
 }
 
 /// `PHDRS`. A section that names no segment goes in those of the section before it.
-fn from_script(options: &Options, outputs: &Outputs<'_>) -> Result<Vec<Segment>> {
-    let rules = &options.script.segments;
-    let mut segments: Vec<Segment> = rules
+fn from_script(options: &Options, outputs: &OutputSections<'_>) -> Result<Vec<Segment>> {
+    let descriptions = &options.script.segments;
+    let mut segments: Vec<Segment> = descriptions
         .iter()
-        .map(|rule| Segment { has_headers: rule.has_headers, ..Segment::new(rule.kind, PF_R, Vec::new()) })
+        .map(|description| Segment {
+            has_headers: description.has_headers,
+            ..Segment::new(description.kind, PF_R, Vec::new())
+        })
         .collect();
-    let mut names =
-        rules.iter().find(|rule| rule.kind == elf::PT_LOAD).map_or(&[][..], |rule| std::slice::from_ref(&rule.name));
+    let mut names = descriptions
+        .iter()
+        .find(|description| description.kind == elf::PT_LOAD)
+        .map_or(&[][..], |description| std::slice::from_ref(&description.name));
     for id in outputs.allocated() {
         let output = &outputs.list[id];
-        if let Some(rule) = output.rule
-            && !rule.segments.is_empty()
+        if let Some(description) = output.description
+            && !description.segments.is_empty()
         {
-            names = &rule.segments;
+            names = &description.segments;
         }
         for name in names.iter().filter(|name| *name != b"NONE") {
-            let index = rules.iter().position(|rule| rule.name == *name).ok_or_else(|| {
-                let location = output.rule.map_or("", |rule| &rule.location);
+            let index = descriptions.iter().position(|description| description.name == *name).ok_or_else(|| {
+                let location = output.description.map_or("", |description| &description.location);
                 Diagnostics::error(format!("{location}: program header '{}' is not listed in PHDRS", show(name)))
             })?;
             segments[index].outputs.push(id);

@@ -3,7 +3,7 @@
 use crate::base::elf::{self, SymbolFields};
 use crate::base::ids::{SectionId, SymbolId};
 use crate::plan::Plan;
-use crate::sections::Role;
+use crate::sections::SectionRole;
 
 /// A symbol in a section that is kept.
 pub(super) struct DefinedSymbol<'p> {
@@ -17,7 +17,7 @@ pub(super) struct DefinedSymbol<'p> {
 pub(super) fn placed<'p>(plan: &'p Plan<'_>) -> impl Iterator<Item = SectionId> + 'p {
     let in_file = |&file| (0..plan.sections.of_file[file].sections.len()).map(move |index| SectionId::new(file, index));
     let all = plan.link.resolution.objects.iter().flat_map(in_file);
-    all.filter(|&section| plan.sections[section].role.contains(Role::PLACED))
+    all.filter(|&section| plan.sections[section].role.contains(SectionRole::PLACED))
 }
 
 /// In link order.
@@ -28,14 +28,14 @@ pub(super) fn defined_symbols<'p>(plan: &'p Plan<'_>) -> Vec<DefinedSymbol<'p>> 
         if plan.sections.of_file[file].sections.is_empty() {
             continue;
         }
-        let rules = plan.rules().in_file(file);
-        for (index, symbol) in rules.object.symbols.iter().enumerate() {
-            let section = SectionId::new(file, rules.object.section_of(index, symbol));
-            let Some(referent) = rules.referent(index) else { continue };
-            let is_own = section.is_some() && referent.section == section && symbol.kind() != elf::STT_SECTION;
+        let scanner = plan.scanner().in_file(file);
+        for (index, symbol) in scanner.object.symbols.iter().enumerate() {
+            let section = SectionId::new(file, scanner.object.section_of(index, symbol));
+            let Some(target) = scanner.target_of(index) else { continue };
+            let is_own = section.is_some() && target.section == section && symbol.kind() != elf::STT_SECTION;
             if is_own && plan.is_kept(section) {
-                let name = rules.object.symbol_name(symbol);
-                symbols.push(DefinedSymbol { id: referent.symbol, section, size: symbol.size(), name });
+                let name = scanner.object.symbol_name(symbol);
+                symbols.push(DefinedSymbol { id: target.symbol, section, size: symbol.size(), name });
             }
         }
     }

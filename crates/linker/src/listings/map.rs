@@ -8,9 +8,9 @@ use super::live::{DefinedSymbol, defined_symbols};
 use crate::base::elf::show;
 use crate::base::ids::{SectionId, SymbolId};
 use crate::layout::Image;
-use crate::output_sections::{Item, Member, MemberSource, Step};
-use crate::script::Command;
-use crate::sections::Role;
+use crate::output_sections::{LayoutStep, MemberSource, SectionMember, SectionStep};
+use crate::script::ScriptCommand;
+use crate::sections::SectionRole;
 
 pub(super) fn write(image: &Image<'_, '_>, out: &mut String) -> Result {
     MapWriter { image, symbols: symbols_by_section(image), out }.write()
@@ -27,8 +27,8 @@ fn symbols_by_section(image: &Image<'_, '_>) -> HashMap<SectionId, Vec<MapSymbol
     let plan = image.plan;
     let mut all = HashMap::<_, Vec<MapSymbol>>::new();
     for DefinedSymbol { id, section, size, name } in defined_symbols(plan) {
-        let place = if plan.sections[section].role.contains(Role::MERGED) {
-            let pool = plan.merged.pieces(section.file, plan.sections[section].detail).pool;
+        let place = if plan.sections[section].role.contains(SectionRole::MERGED) {
+            let pool = plan.merged.pieces(section.file, plan.sections[section].side_index).pool;
             plan.merged.pools[pool as usize].first
         } else {
             plan.folded.get(&section).copied().unwrap_or(section)
@@ -53,9 +53,9 @@ impl MapWriter<'_, '_, '_> {
         writeln!(self.out, "             VMA              LMA     Size Align Out     In      Symbol")?;
         for step in &self.image.outputs.steps {
             let id = match step {
-                Step::Output(id) if self.image.outputs.list[*id].is_present => *id,
-                Step::Output(_) => continue,
-                Step::Command(command) => {
+                LayoutStep::Output(id) if self.image.outputs.list[*id].is_present => *id,
+                LayoutStep::Output(_) => continue,
+                LayoutStep::Command(command) => {
                     self.command(command, 0)?;
                     continue;
                 }
@@ -66,8 +66,8 @@ impl MapWriter<'_, '_, '_> {
             self.line([extent.address, shift, extent.size, extent.alignment], 0, &show(&output.name))?;
             for item in &output.items {
                 match item {
-                    Item::Command(command) => self.command(command, 1)?,
-                    Item::Members(members) => {
+                    SectionStep::Command(command) => self.command(command, 1)?,
+                    SectionStep::Members(members) => {
                         for member in members {
                             self.member(member, extent.address, shift)?;
                         }
@@ -85,15 +85,15 @@ impl MapWriter<'_, '_, '_> {
         writeln!(self.out, "{address:16x} {load_address:16x} {size:8x} {alignment:5} {:indent$}{text}", "")
     }
 
-    fn command(&mut self, command: &Command, depth: usize) -> Result {
+    fn command(&mut self, command: &ScriptCommand, depth: usize) -> Result {
         let link = self.image.plan.link;
-        let Command::Assign(index) = command else { return Ok(()) };
+        let ScriptCommand::Assign(index) = command else { return Ok(()) };
         let Some(&name) = link.resolution.assigned.get(index) else { return Ok(()) };
         let address = self.image.address_of(SymbolId::Global(name));
         self.line([address, 0, 0, 1], depth, &format!("{} = {address:#x}", show(link.names.text[name])))
     }
 
-    fn member(&mut self, member: &Member, start: u64, shift: u64) -> Result {
+    fn member(&mut self, member: &SectionMember, start: u64, shift: u64) -> Result {
         let plan = self.image.plan;
         let link = self.image.plan.link;
         let (text, size) = match member.source {
@@ -101,19 +101,23 @@ impl MapWriter<'_, '_, '_> {
             MemberSource::Pool(pool) => {
                 (format!("<internal>:({})", link.section_name(plan.merged.pools[pool as usize].first)), member.size)
             }
-            MemberSource::Table(table, 0) => {
-                (format!("<internal>:({})", show(table.name(link.options))), self.image.layout.table_size(table))
-            }
-            MemberSource::Table(..) | MemberSource::Data(_) | MemberSource::RelocationsOf(_) | MemberSource::Group => {
+            MemberSource::Synthetic(synthetic, 0) => (
+                format!("<internal>:({})", show(synthetic.name(link.options))),
+                self.image.layout.synthetic_size(synthetic),
+            ),
+            MemberSource::Synthetic(..)
+            | MemberSource::Data(_)
+            | MemberSource::RelocationsOf(_)
+            | MemberSource::Group => {
                 return Ok(());
             }
         };
         self.line([start.wrapping_add(member.offset), shift, size, 1 << member.alignment_bits], 1, &text)?;
         let mut symbols =
             member.source.section(plan).and_then(|section| self.symbols.remove(&section)).unwrap_or_default();
-        if let MemberSource::Table(table, _) = member.source {
-            for (&name, place) in &plan.tables.reserved.places {
-                if place.section == table {
+        if let MemberSource::Synthetic(synthetic, _) = member.source {
+            for (&name, place) in &plan.synthetic.reserved.places {
+                if place.section == synthetic {
                     let id = SymbolId::Global(name);
                     symbols.push(MapSymbol {
                         address: self.image.address_of(id),

@@ -6,8 +6,8 @@ use std::fmt::Write;
 use crate::base::elf::show;
 use crate::base::ids::{FileId, NameId};
 use crate::base::report::Report;
-use crate::input::Class;
-use crate::resolve::{Event, Resolved};
+use crate::input::SymbolClass;
+use crate::resolve::{ResolutionEvent, Resolved};
 
 impl Resolved<'_> {
     /// `-t`, `-y`, `--why-extract`, `--print-archive-stats` and the warnings so far. After
@@ -61,9 +61,9 @@ impl Resolved<'_> {
                 }
                 let what = match (global.class, self.resolution.is_loaded[id]) {
                     (class, false) if class.is_definition() && file.library().is_none() => "lazy definition of",
-                    (Class::Mention | Class::OldVersion, _) | (_, false) => continue,
-                    (Class::Undefined | Class::WeakUndefined, _) => "reference to",
-                    (Class::Common, _) => "common definition of",
+                    (SymbolClass::Mention | SymbolClass::OldVersion, _) | (_, false) => continue,
+                    (SymbolClass::Undefined | SymbolClass::WeakUndefined, _) => "reference to",
+                    (SymbolClass::Common, _) => "common definition of",
                     _ if file.library().is_some() => "shared definition of",
                     _ => "definition of",
                 };
@@ -76,7 +76,7 @@ impl Resolved<'_> {
     fn why_extract(&self, out: &mut String) -> std::fmt::Result {
         out.push_str("reference\textracted\tsymbol\n");
         for event in &self.resolution.events {
-            if let Event::Extracted { member, name, by, .. } = *event {
+            if let ResolutionEvent::Extracted { member, name, by, .. } = *event {
                 let by = &self.files[by].input.name;
                 let member = &self.files[member].input.name;
                 writeln!(out, "{by}\t{member}\t{}", self.spell_global(name))?;
@@ -99,7 +99,7 @@ impl Resolved<'_> {
         let mut users: BTreeMap<NameId, Vec<FileId>> = BTreeMap::new();
         for &file in &self.resolution.objects {
             let symbols = self.files[file].globals.iter().zip(&self.names.of_file[file]);
-            for (_, &name) in symbols.filter(|(global, _)| global.class != Class::Mention) {
+            for (_, &name) in symbols.filter(|(global, _)| global.class != SymbolClass::Mention) {
                 users.entry(name).or_default().push(file);
             }
         }

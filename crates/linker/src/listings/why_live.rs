@@ -10,11 +10,11 @@ use crate::base::elf::RelocationFields;
 use crate::base::glob::Glob;
 use crate::base::ids::SectionId;
 use crate::plan::Plan;
-use crate::resolve::{Facts, Uses};
-use crate::sections::Role;
+use crate::resolve::{SymbolFlags, SymbolUses};
+use crate::sections::SectionRole;
 
 #[derive(Clone, Copy)]
-enum Reason {
+enum LiveReason {
     /// With the words for it.
     Root(&'static str),
     ReferencedBy(SectionId),
@@ -29,50 +29,50 @@ pub(super) fn write(plan: &Plan<'_>, out: &mut String) -> Result {
             continue;
         }
         write!(out, "live symbol: {}:({})", link.files[section.file].input.name, link.spell(name))?;
-        while let Some(&Reason::ReferencedBy(user)) = reasons.get(&section) {
+        while let Some(&LiveReason::ReferencedBy(user)) = reasons.get(&section) {
             write!(out, "\n>>> referenced by: {}", link.describe(user))?;
             section = user;
         }
         match reasons.get(&section) {
-            Some(Reason::Root(why)) => writeln!(out, " ({why})")?,
+            Some(LiveReason::Root(why)) => writeln!(out, " ({why})")?,
             _ => writeln!(out, " (kept with another section)")?,
         }
     }
     Ok(())
 }
 
-fn roots(plan: &Plan<'_>) -> HashMap<SectionId, Reason> {
+fn roots(plan: &Plan<'_>) -> HashMap<SectionId, LiveReason> {
     let link = plan.link;
     let mut roots = HashMap::new();
     for (name, binding) in link.bindings.of_name.entries().filter(|(_, binding)| binding.section.is_some()) {
-        if link.resolution.symbols[name].uses.contains(Uses::FORCED) {
-            roots.insert(binding.section, Reason::Root("named by an option or a script"));
-        } else if binding.facts.contains(Facts::EXPORTED) {
-            roots.insert(binding.section, Reason::Root("externally visible symbol"));
+        if link.resolution.symbols[name].uses.contains(SymbolUses::FORCED) {
+            roots.insert(binding.section, LiveReason::Root("named by an option or a script"));
+        } else if binding.flags.contains(SymbolFlags::EXPORTED) {
+            roots.insert(binding.section, LiveReason::Root("externally visible symbol"));
         }
     }
     for section in placed(plan) {
         let role = plan.sections[section].role;
-        if role.contains(Role::ROOT | Role::ALLOCATED) && !role.contains(Role::UNWIND) {
-            roots.entry(section).or_insert(Reason::Root("always kept"));
+        if role.contains(SectionRole::ROOT | SectionRole::ALLOCATED) && !role.contains(SectionRole::EH_FRAME) {
+            roots.entry(section).or_insert(LiveReason::Root("always kept"));
         }
     }
     roots
 }
 
-fn reasons(plan: &Plan<'_>) -> HashMap<SectionId, Reason> {
+fn reasons(plan: &Plan<'_>) -> HashMap<SectionId, LiveReason> {
     let mut reasons = roots(plan);
     let mut queue: VecDeque<SectionId> = placed(plan).filter(|section| reasons.contains_key(section)).collect();
     while let Some(section) = queue.pop_front() {
-        let rules = plan.rules().in_file(section.file);
-        let fdes = rules.sections.fdes_of(section.index);
-        let of_fdes = fdes.flat_map(|fde| &rules.relocations(fde.record.section)[fde.record.relocations()]);
-        for relocation in rules.relocations(section.index).iter().chain(of_fdes) {
-            if let Some(referent) = rules.referent(relocation.symbol())
-                && referent.section.is_some()
-                && reasons.try_insert(referent.section, Reason::ReferencedBy(section)).is_ok()
+        let scanner = plan.scanner().in_file(section.file);
+        let fdes = scanner.sections.fdes_of(section.index);
+        let of_fdes = fdes.flat_map(|fde| &scanner.relocations(fde.record.section)[fde.record.relocations()]);
+        for relocation in scanner.relocations(section.index).iter().chain(of_fdes) {
+            if let Some(target) = scanner.target_of(relocation.symbol())
+                && target.section.is_some()
+                && reasons.try_insert(target.section, LiveReason::ReferencedBy(section)).is_ok()
             {
-                queue.push_back(referent.section);
+                queue.push_back(target.section);
             }
         }
     }

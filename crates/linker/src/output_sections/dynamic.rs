@@ -1,31 +1,31 @@
 //! The entries of `.dynamic`. Which ones there are depends on the other output sections, and not on addresses.
 
-use super::list::Outputs;
+use super::list::OutputSections;
 use crate::base::elf::{self, DynamicTag, Sym};
-use crate::base::ids::{NameId, OutputId};
+use crate::base::ids::{NameId, OutputSectionId};
 use crate::options::{OutputKind, Symbolic};
 use crate::plan::Plan;
 use crate::resolve::init_and_fini;
-use crate::synthetic::Table;
+use crate::synthetic::SyntheticSection;
 
 /// The value of an entry, as far as it is known before layout.
 pub(crate) enum DynamicValue {
     Number(u64),
-    TableAddress(Table),
-    TableSize(Table),
-    Address(OutputId),
-    Size(OutputId),
+    SyntheticAddress(SyntheticSection),
+    SyntheticSize(SyntheticSection),
+    Address(OutputSectionId),
+    Size(OutputSectionId),
     Symbol(NameId),
 }
 
 /// With the closing `DT_NULL`.
-pub(super) fn size(plan: &Plan<'_>, outputs: &Outputs<'_>) -> u64 {
+pub(super) fn size(plan: &Plan<'_>, outputs: &OutputSections<'_>) -> u64 {
     16 * (1 + dynamic_entries(plan, outputs).len() as u64)
 }
 
-pub(crate) fn dynamic_entries(plan: &Plan<'_>, outputs: &Outputs<'_>) -> Vec<(DynamicTag, DynamicValue)> {
+pub(crate) fn dynamic_entries(plan: &Plan<'_>, outputs: &OutputSections<'_>) -> Vec<(DynamicTag, DynamicValue)> {
     let mut list = EntryList { plan, outputs, entries: Vec::new() };
-    for &(tag, offset) in &plan.tables.dynamic_symbols.tags {
+    for &(tag, offset) in &plan.synthetic.dynamic_symbols.tags {
         list.add_number(tag, offset.into());
     }
     list.add_flags();
@@ -37,7 +37,7 @@ pub(crate) fn dynamic_entries(plan: &Plan<'_>, outputs: &Outputs<'_>) -> Vec<(Dy
 
 struct EntryList<'r, 'a> {
     plan: &'r Plan<'a>,
-    outputs: &'r Outputs<'r>,
+    outputs: &'r OutputSections<'r>,
     entries: Vec<(DynamicTag, DynamicValue)>,
 }
 
@@ -53,21 +53,21 @@ impl EntryList<'_, '_> {
     }
 
     /// Adds the address of a section if the output has it, and says whether it does.
-    fn add_address(&mut self, tag: DynamicTag, table: Table) -> bool {
-        let is_present = self.outputs.of_table(table).is_some();
+    fn add_address(&mut self, tag: DynamicTag, synthetic: SyntheticSection) -> bool {
+        let is_present = self.outputs.of_synthetic(synthetic).is_some();
         if is_present {
-            self.entries.push((tag, DynamicValue::TableAddress(table)));
+            self.entries.push((tag, DynamicValue::SyntheticAddress(synthetic)));
         }
         is_present
     }
 
-    fn add_size(&mut self, tag: DynamicTag, table: Table) {
-        self.entries.push((tag, DynamicValue::TableSize(table)));
+    fn add_size(&mut self, tag: DynamicTag, synthetic: SyntheticSection) {
+        self.entries.push((tag, DynamicValue::SyntheticSize(synthetic)));
     }
 
     fn add_flags(&mut self) {
         let options = self.plan.link.options;
-        let has_text_relocations = self.plan.marks.findings.has_text_relocations;
+        let has_text_relocations = self.plan.marks.scan.has_text_relocations;
         let mut flags = 0;
         let mut flags_1 = options.dynamic.flags_1;
         if options.symbols.symbolic == Symbolic::All {
@@ -84,7 +84,7 @@ impl EntryList<'_, '_> {
         if has_text_relocations {
             flags |= elf::DF_TEXTREL.0;
         }
-        if self.plan.tables.slots.has_static_tls {
+        if self.plan.synthetic.got_plt.has_static_tls {
             flags |= elf::DF_STATIC_TLS.0;
         }
         if options.kind == OutputKind::PositionIndependent {
@@ -107,37 +107,37 @@ impl EntryList<'_, '_> {
         } else {
             [elf::DT_RELA, elf::DT_RELASZ, elf::DT_RELAENT, elf::DT_RELACOUNT]
         };
-        if self.add_address(address_tag, Table::DynamicRelocations) {
-            self.add_size(size_tag, Table::DynamicRelocations);
-            self.add_number(entry_size_tag, Table::DynamicRelocations.shape(options).entry_size);
-            self.add_unless_zero(count_tag, self.plan.tables.dynamic_relocations.relative_count as u64);
+        if self.add_address(address_tag, SyntheticSection::DynamicRelocations) {
+            self.add_size(size_tag, SyntheticSection::DynamicRelocations);
+            self.add_number(entry_size_tag, SyntheticSection::DynamicRelocations.attributes(options).entry_size);
+            self.add_unless_zero(count_tag, self.plan.synthetic.dynamic_relocations.relative_count as u64);
         }
-        if self.add_address(elf::DT_RELR, Table::PackedRelocations) {
-            self.add_size(elf::DT_RELRSZ, Table::PackedRelocations);
+        if self.add_address(elf::DT_RELR, SyntheticSection::PackedRelocations) {
+            self.add_size(elf::DT_RELRSZ, SyntheticSection::PackedRelocations);
             self.add_number(elf::DT_RELRENT, 8);
         }
-        if self.add_address(elf::DT_JMPREL, Table::PltRelocations) {
-            self.add_size(elf::DT_PLTRELSZ, Table::PltRelocations);
+        if self.add_address(elf::DT_JMPREL, SyntheticSection::PltRelocations) {
+            self.add_size(elf::DT_PLTRELSZ, SyntheticSection::PltRelocations);
             self.add_number(elf::DT_PLTREL, address_tag.0 as u64);
-            self.add_address(elf::DT_PLTGOT, Table::GotPlt);
+            self.add_address(elf::DT_PLTGOT, SyntheticSection::GotPlt);
         }
     }
 
     fn add_symbol_tables(&mut self) {
-        let versions = &self.plan.tables.dynamic_symbols.versions;
-        if self.add_address(elf::DT_SYMTAB, Table::DynamicSymbols) {
+        let versions = &self.plan.synthetic.dynamic_symbols.versions;
+        if self.add_address(elf::DT_SYMTAB, SyntheticSection::DynamicSymbols) {
             self.add_number(elf::DT_SYMENT, size_of::<Sym>() as u64);
         }
-        if self.add_address(elf::DT_STRTAB, Table::DynamicStrings) {
-            self.add_size(elf::DT_STRSZ, Table::DynamicStrings);
+        if self.add_address(elf::DT_STRTAB, SyntheticSection::DynamicStrings) {
+            self.add_size(elf::DT_STRSZ, SyntheticSection::DynamicStrings);
         }
-        self.add_address(elf::DT_GNU_HASH, Table::GnuHash);
-        self.add_address(elf::DT_HASH, Table::SysvHash);
-        self.add_address(elf::DT_VERSYM, Table::SymbolVersions);
-        if self.add_address(elf::DT_VERDEF, Table::VersionDefinitions) {
+        self.add_address(elf::DT_GNU_HASH, SyntheticSection::GnuHash);
+        self.add_address(elf::DT_HASH, SyntheticSection::SysvHash);
+        self.add_address(elf::DT_VERSYM, SyntheticSection::SymbolVersions);
+        if self.add_address(elf::DT_VERDEF, SyntheticSection::VersionDefinitions) {
             self.add_unless_zero(elf::DT_VERDEFNUM, versions.definition_count.into());
         }
-        if self.add_address(elf::DT_VERNEED, Table::VersionNeeds) {
+        if self.add_address(elf::DT_VERNEED, SyntheticSection::VersionNeeds) {
             self.add_unless_zero(elf::DT_VERNEEDNUM, versions.need_count.into());
         }
     }

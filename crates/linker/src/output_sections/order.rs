@@ -2,22 +2,22 @@
 
 use hashbrown::HashSet;
 
-use super::list::Outputs;
-use super::section::{MemberSource, Output, Step};
+use super::list::OutputSections;
+use super::section::{LayoutStep, MemberSource, OutputSection};
 use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{self, show};
-use crate::base::ids::{Id, OutputId};
+use crate::base::ids::{Id, OutputSectionId};
 use crate::options::Options;
 use crate::plan::Plan;
-use crate::script::{Command, Insertion};
+use crate::script::{Insertion, ScriptCommand};
 use crate::sections::TAIL_NAME;
-use crate::synthetic::Table;
+use crate::synthetic::SyntheticSection;
 
 const TAIL_ALIGNMENT: u64 = 4096;
 
 /// Large sections stand at the ends, so that they never come between code and the data that it reaches in 32 bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
+enum SectionRank {
     /// `--section-start`.
     AtAddress(u64),
     Interpreter,
@@ -42,11 +42,11 @@ enum Rank {
 }
 
 /// Whether the loader can make a section read-only once it has relocated it.
-pub(crate) fn is_relro(output: &Output<'_>, options: &Options) -> bool {
-    if options.layout.no_relro || !output.shape.flags.contains(elf::SHF_ALLOC | elf::SHF_WRITE) {
+pub(crate) fn is_relro(output: &OutputSection<'_>, options: &Options) -> bool {
+    if options.layout.no_relro || !output.attributes.flags.contains(elf::SHF_ALLOC | elf::SHF_WRITE) {
         return false;
     }
-    let is_array = matches!(output.shape.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
+    let is_array = matches!(output.attributes.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
     if is_array || output.has(elf::SHF_TLS) {
         return true;
     }
@@ -58,73 +58,78 @@ pub(crate) fn is_relro(output: &Output<'_>, options: &Options) -> bool {
     }
 }
 
-fn rank(output: &Output<'_>, plan: &Plan<'_>) -> Rank {
+fn rank(output: &OutputSection<'_>, plan: &Plan<'_>) -> SectionRank {
     let options = plan.link.options;
-    let is_large = output.has(elf::SHF_LARGE) && plan.target.is_host();
+    let is_large = output.has(elf::SHF_X86_64_LARGE) && plan.target.is_host();
     let by_contents = |data, zeros| if output.occupies_file() { data } else { zeros };
     if !output.is_allocated() {
-        Rank::Unallocated
+        SectionRank::Unallocated
     } else if let Some(address) = options.section_start(&output.name) {
-        Rank::AtAddress(address)
+        SectionRank::AtAddress(address)
     } else if *output.name == *TAIL_NAME {
-        Rank::Tail
+        SectionRank::Tail
     } else if output.has(elf::SHF_TLS) {
-        by_contents(Rank::ThreadData, Rank::ThreadZeros)
+        by_contents(SectionRank::ThreadData, SectionRank::ThreadZeros)
     } else if output.has(elf::SHF_EXECINSTR) {
         if output.has(elf::SHF_WRITE) {
-            Rank::WritableCode
+            SectionRank::WritableCode
         } else if is_large {
-            Rank::LargeCode
+            SectionRank::LargeCode
         } else {
-            Rank::Code
+            SectionRank::Code
         }
     } else if is_relro(output, options) {
-        by_contents(Rank::RelroData, Rank::RelroZeros)
+        by_contents(SectionRank::RelroData, SectionRank::RelroZeros)
     } else if output.has(elf::SHF_WRITE) {
-        if is_large { by_contents(Rank::LargeData, Rank::LargeZeros) } else { by_contents(Rank::Data, Rank::Zeros) }
+        if is_large {
+            by_contents(SectionRank::LargeData, SectionRank::LargeZeros)
+        } else {
+            by_contents(SectionRank::Data, SectionRank::Zeros)
+        }
     } else if is_large {
-        if options.layout.large_read_only_last { Rank::LargeReadOnlyLast } else { Rank::LargeReadOnly }
+        if options.layout.large_read_only_last { SectionRank::LargeReadOnlyLast } else { SectionRank::LargeReadOnly }
     } else if *output.name == *b".interp" {
-        Rank::Interpreter
+        SectionRank::Interpreter
     } else {
-        match output.shape.kind {
-            elf::SHT_NOTE => Rank::Note,
-            elf::SHT_PROGBITS | elf::SHT_NOBITS => Rank::ReadOnly,
-            _ => Rank::LoaderTable,
+        match output.attributes.kind {
+            elf::SHT_NOTE => SectionRank::Note,
+            elf::SHT_PROGBITS | elf::SHT_NOBITS => SectionRank::ReadOnly,
+            _ => SectionRank::LoaderTable,
         }
     }
 }
 
-pub(super) fn run<'a>(plan: &Plan<'a>, outputs: &mut Outputs<'a>, found: &mut Diagnostics) {
+pub(super) fn run<'a>(plan: &Plan<'a>, outputs: &mut OutputSections<'a>, diagnostics: &mut Diagnostics) {
     let options = plan.link.options;
     let script = &options.script;
     let mut steps = to_steps(&script.commands);
-    let insertions: Vec<Vec<Step<'_>>> =
+    let insertions: Vec<Vec<LayoutStep<'_>>> =
         script.insertions.iter().map(|insertion| to_steps(&insertion.commands)).collect();
-    let placed: HashSet<OutputId> = steps.iter().chain(insertions.iter().flatten()).filter_map(Step::output).collect();
-    let mut orphans: Vec<OutputId> =
+    let placed: HashSet<OutputSectionId> =
+        steps.iter().chain(insertions.iter().flatten()).filter_map(LayoutStep::output).collect();
+    let mut orphans: Vec<OutputSectionId> =
         outputs.list.ids().filter(|id| outputs.list[*id].is_present && !placed.contains(id)).collect();
-    let rank_of = |id: OutputId| rank(&outputs.list[id], plan);
+    let rank_of = |id: OutputSectionId| rank(&outputs.list[id], plan);
     if !options.is_relocatable() {
         orphans.sort_by_cached_key(|&id| (rank_of(id), outputs.list[id].position));
     }
     if script.has_sections && !options.is_relocatable() {
         for alike in orphans.chunk_by(|&one, &next| rank_of(one) == rank_of(next)) {
             let place = orphan_place(plan, outputs, &steps, rank_of(alike[0]));
-            steps.splice(place..place, alike.iter().copied().map(Step::Output));
+            steps.splice(place..place, alike.iter().copied().map(LayoutStep::Output));
         }
     } else {
-        steps.extend(orphans.into_iter().map(Step::Output));
+        steps.extend(orphans.into_iter().map(LayoutStep::Output));
     }
     for (insertion, inserted) in script.insertions.iter().zip(insertions) {
         if let Some(place) = insertion_place(plan, outputs, &steps, insertion) {
             steps.splice(place..place, inserted);
             continue;
         }
-        let first = inserted.iter().find_map(Step::output);
+        let first = inserted.iter().find_map(LayoutStep::output);
         let what = first.map_or("commands".into(), |id| show(&outputs.list[id].name));
         let side = if insertion.after { "after" } else { "before" };
-        found.add_error(format!("unable to insert {what} {side} {}", show(&insertion.anchor)));
+        diagnostics.add_error(format!("unable to insert {what} {side} {}", show(&insertion.anchor)));
     }
     outputs.steps = steps;
     if !options.is_relocatable() {
@@ -133,10 +138,10 @@ pub(super) fn run<'a>(plan: &Plan<'a>, outputs: &mut Outputs<'a>, found: &mut Di
     }
 }
 
-fn to_steps(commands: &[Command]) -> Vec<Step<'_>> {
+fn to_steps(commands: &[ScriptCommand]) -> Vec<LayoutStep<'_>> {
     let to_step = |command| match command {
-        &Command::Output(index) => Step::Output(OutputId::new(index)),
-        _ => Step::Command(command),
+        &ScriptCommand::Output(index) => LayoutStep::Output(OutputSectionId::new(index)),
+        _ => LayoutStep::Command(command),
     };
     commands.iter().map(to_step).collect()
 }
@@ -145,11 +150,11 @@ fn to_steps(commands: &[Command]) -> Vec<Step<'_>> {
 struct RankedStep {
     /// In the list of steps.
     index: usize,
-    rank: Rank,
+    rank: SectionRank,
 }
 
 /// In the order of `steps`.
-fn ranked(plan: &Plan<'_>, outputs: &Outputs<'_>, steps: &[Step<'_>]) -> Vec<RankedStep> {
+fn ranked(plan: &Plan<'_>, outputs: &OutputSections<'_>, steps: &[LayoutStep<'_>]) -> Vec<RankedStep> {
     let mut ranked = Vec::new();
     for (index, step) in steps.iter().enumerate() {
         if let Some(id) = step.output()
@@ -162,10 +167,10 @@ fn ranked(plan: &Plan<'_>, outputs: &Outputs<'_>, steps: &[Step<'_>]) -> Vec<Ran
 }
 
 /// An orphan goes after the last of the sections most like it, and after the symbols that mark that one's end.
-fn orphan_place(plan: &Plan<'_>, outputs: &Outputs<'_>, steps: &[Step<'_>], own: Rank) -> usize {
+fn orphan_place(plan: &Plan<'_>, outputs: &OutputSections<'_>, steps: &[LayoutStep<'_>], own: SectionRank) -> usize {
     let script = &plan.link.options.script;
     let ranked = ranked(plan, outputs, steps);
-    if own >= Rank::Tail || ranked.is_empty() {
+    if own >= SectionRank::Tail || ranked.is_empty() {
         return steps.len();
     }
     let most_alike = ranked.iter().filter(|step| step.rank <= own).max_by_key(|step| (step.rank, step.index));
@@ -177,28 +182,33 @@ fn orphan_place(plan: &Plan<'_>, outputs: &Outputs<'_>, steps: &[Step<'_>], own:
     };
     // After the last section in memory, it also follows the commands that close the layout.
     let later = &ranked[ranked.partition_point(|step| step.index < start)..];
-    if later.iter().all(|step| step.rank == Rank::Unallocated) {
+    if later.iter().all(|step| step.rank == SectionRank::Unallocated) {
         return later.first().map_or(steps.len(), |step| step.index);
     }
-    let is_symbol = |step: &&Step<'_>| match step {
-        Step::Command(Command::Assign(index)) => !script.assignments[*index].is_to_dot(),
+    let is_symbol = |step: &&LayoutStep<'_>| match step {
+        LayoutStep::Command(ScriptCommand::Assign(index)) => !script.assignments[*index].is_to_dot(),
         _ => false,
     };
     start + steps[start..].iter().take_while(is_symbol).count()
 }
 
 /// Where the commands of an `INSERT` go.
-fn insertion_place(plan: &Plan<'_>, outputs: &Outputs<'_>, steps: &[Step<'_>], insertion: &Insertion) -> Option<usize> {
-    let is_anchor = |step: &Step<'_>| step.output().is_some_and(|id| outputs.list[id].name == insertion.anchor);
+fn insertion_place(
+    plan: &Plan<'_>,
+    outputs: &OutputSections<'_>,
+    steps: &[LayoutStep<'_>],
+    insertion: &Insertion,
+) -> Option<usize> {
+    let is_anchor = |step: &LayoutStep<'_>| step.output().is_some_and(|id| outputs.list[id].name == insertion.anchor);
     if let Some(anchor) = steps.iter().position(is_anchor) {
         return Some(if insertion.after { anchor + 1 } else { anchor });
     }
     // A script that inserts after a usual section should not fail for want of it.
     let own = match &insertion.anchor[..] {
-        b".rodata" => Rank::ReadOnly,
-        b".text" => Rank::Code,
-        b".data" => Rank::Data,
-        b".bss" => Rank::Zeros,
+        b".rodata" => SectionRank::ReadOnly,
+        b".text" => SectionRank::Code,
+        b".data" => SectionRank::Data,
+        b".bss" => SectionRank::Zeros,
         _ => return None,
     };
     let next = ranked(plan, outputs, steps).into_iter().find(|step| step.rank > own);
@@ -206,25 +216,25 @@ fn insertion_place(plan: &Plan<'_>, outputs: &Outputs<'_>, steps: &[Step<'_>], i
 }
 
 /// The loader protects whole pages, so the last one must hold nothing else.
-fn pad_relro<'a>(plan: &Plan<'a>, outputs: &mut Outputs<'a>) {
+fn pad_relro<'a>(plan: &Plan<'a>, outputs: &mut OutputSections<'a>) {
     let options = plan.link.options;
-    let is_protected = |output: &Output<'_>| output.is_present && is_relro(output, options);
-    let is_last = |step: &Step<'_>| matches!(step, Step::Output(id) if is_protected(&outputs.list[*id]));
+    let is_protected = |output: &OutputSection<'_>| output.is_present && is_relro(output, options);
+    let is_last = |step: &LayoutStep<'_>| matches!(step, LayoutStep::Output(id) if is_protected(&outputs.list[*id]));
     if !options.script.has_sections
         && let Some(last) = outputs.steps.iter().rposition(is_last)
     {
-        let padding = outputs.add_table(plan, Table::RelroPadding, vec![0]);
-        outputs.steps.insert(last + 1, Step::Output(padding));
+        let padding = outputs.add_synthetic(plan, SyntheticSection::RelroPadding, vec![0]);
+        outputs.steps.insert(last + 1, LayoutStep::Output(padding));
     }
 }
 
-fn find_tail(outputs: &mut Outputs<'_>) {
+fn find_tail(outputs: &mut OutputSections<'_>) {
     let Some(last) = outputs.allocated().next_back() else { return };
     let output = &mut outputs.list[last];
     let has_members = output.members().next().is_some();
     let is_all_payload = output.members().all(|member| matches!(member.source, MemberSource::Payload(_)));
     if has_members && is_all_payload && output.occupies_file() {
-        output.shape.alignment = output.shape.alignment.max(TAIL_ALIGNMENT);
+        output.attributes.alignment = output.attributes.alignment.max(TAIL_ALIGNMENT);
         outputs.tail = Some(last);
     }
 }

@@ -2,12 +2,12 @@
 
 use hashbrown::HashMap;
 
-use super::list::Outputs;
-use super::section::{Member, MemberSource, Output, Relation, Relocated, Step};
+use super::list::OutputSections;
+use super::section::{LayoutStep, MemberSource, OutputSection, RelocatedMember, SectionLink, SectionMember};
 use crate::base::elf::{self, Rela, RelocationFields, SectionFlags};
-use crate::base::ids::{FileId, OutputId, SectionId};
+use crate::base::ids::{FileId, OutputSectionId, SectionId};
 use crate::plan::Plan;
-use crate::synthetic::{PlacedRecord, Shape, Table};
+use crate::synthetic::{PlacedRecord, SectionAttributes, SyntheticSection};
 
 /// An input relocation that the output passes on.
 pub(crate) struct KeptRelocation<'p> {
@@ -17,7 +17,7 @@ pub(crate) struct KeptRelocation<'p> {
     pub relocation: &'p Rela,
 }
 
-pub(super) fn add(plan: &Plan<'_>, outputs: &mut Outputs<'_>) {
+pub(super) fn add(plan: &Plan<'_>, outputs: &mut OutputSections<'_>) {
     let options = plan.link.options;
     if !options.keeps_relocations() {
         return;
@@ -31,7 +31,7 @@ pub(super) fn add(plan: &Plan<'_>, outputs: &mut Outputs<'_>) {
         {
             let id = outputs.list.add(section);
             relocations_of.insert(relocated, id);
-            outputs.steps.push(Step::Output(id));
+            outputs.steps.push(LayoutStep::Output(id));
         }
     }
     if options.is_relocatable() && !options.sections.force_group_allocation {
@@ -39,30 +39,39 @@ pub(super) fn add(plan: &Plan<'_>, outputs: &mut Outputs<'_>) {
     }
 }
 
-fn relocation_section<'a>(plan: &Plan<'_>, id: OutputId, relocated: &Output<'_>) -> Option<Output<'a>> {
+fn relocation_section<'a>(
+    plan: &Plan<'_>,
+    id: OutputSectionId,
+    relocated: &OutputSection<'_>,
+) -> Option<OutputSection<'a>> {
     let mut members = Vec::new();
     for member in relocated.members() {
         let source = match member.source {
-            MemberSource::Section(section) => Relocated::Section(section),
-            MemberSource::Table(Table::Unwind, part) => Relocated::Unwind(part),
+            MemberSource::Section(section) => RelocatedMember::Section(section),
+            MemberSource::Synthetic(SyntheticSection::EhFrame, part) => RelocatedMember::EhFrame(part),
             _ => continue,
         };
         let size = kept_relocations(plan, source).len() * size_of::<Rela>();
         if size > 0 {
-            members.push(Member::new(MemberSource::RelocationsOf(source), size as u64, 1));
+            members.push(SectionMember::new(MemberSource::RelocationsOf(source), size as u64, 1));
         }
     }
     if members.is_empty() {
         return None;
     }
     let name = [b".rela", &relocated.name[..]].concat();
-    let flags = elf::SHF_INFO_LINK | (relocated.shape.flags & elf::SHF_GROUP);
-    let shape = Shape { kind: elf::SHT_RELA, flags, alignment: 8, entry_size: size_of::<Rela>() as u64 };
-    Some(Output::new(name, shape).with_members(members, Relation::RelocationsOf(id)))
+    let flags = elf::SHF_INFO_LINK | (relocated.attributes.flags & elf::SHF_GROUP);
+    let attributes =
+        SectionAttributes { kind: elf::SHT_RELA, flags, alignment: 8, entry_size: size_of::<Rela>() as u64 };
+    Some(OutputSection::new(name, attributes).with_members(members, SectionLink::RelocationsOf(id)))
 }
 
-fn add_groups(plan: &Plan<'_>, outputs: &mut Outputs<'_>, relocations_of: &HashMap<OutputId, OutputId>) {
-    let shape = Shape { kind: elf::SHT_GROUP, flags: SectionFlags(0), alignment: 4, entry_size: 4 };
+fn add_groups(
+    plan: &Plan<'_>,
+    outputs: &mut OutputSections<'_>,
+    relocations_of: &HashMap<OutputSectionId, OutputSectionId>,
+) {
+    let attributes = SectionAttributes { kind: elf::SHT_GROUP, flags: SectionFlags(0), alignment: 4, entry_size: 4 };
     let mut steps = Vec::new();
     for &file in &plan.link.resolution.objects {
         // A `--just-symbols` file gives no sections.
@@ -83,12 +92,12 @@ fn add_groups(plan: &Plan<'_>, outputs: &mut Outputs<'_>, relocations_of: &HashM
                 continue;
             }
             let section = SectionId { file, index: group.section };
-            let contents = Member::new(MemberSource::Group, 4 + 4 * members.len() as u64, 1);
-            let output =
-                Output::new(&b".group"[..], shape).with_members(vec![contents], Relation::Group(section, members));
+            let contents = SectionMember::new(MemberSource::Group, 4 + 4 * members.len() as u64, 1);
+            let output = OutputSection::new(&b".group"[..], attributes)
+                .with_members(vec![contents], SectionLink::Group(section, members));
             let id = outputs.list.add(output);
             outputs.of_group.insert(section, id);
-            steps.push(Step::Output(id));
+            steps.push(LayoutStep::Output(id));
         }
     }
     // A group's header must come before those of its members.
@@ -96,19 +105,19 @@ fn add_groups(plan: &Plan<'_>, outputs: &mut Outputs<'_>, relocations_of: &HashM
 }
 
 /// The relocations that a member passes on.
-pub(crate) fn kept_relocations<'p>(plan: &'p Plan<'_>, source: Relocated) -> Vec<KeptRelocation<'p>> {
+pub(crate) fn kept_relocations<'p>(plan: &'p Plan<'_>, source: RelocatedMember) -> Vec<KeptRelocation<'p>> {
     let mut kept = Vec::new();
     match source {
-        Relocated::Section(section) => {
-            for relocation in plan.rules().in_file(section.file).relocations(section.index) {
+        RelocatedMember::Section(section) => {
+            for relocation in plan.scanner().in_file(section.file).relocations(section.index) {
                 kept.push(KeptRelocation { file: section.file, offset: relocation.offset(), relocation });
             }
         }
-        Relocated::Unwind(part) => {
-            let Some(part) = plan.tables.unwind.parts.get(part as usize) else { return kept };
-            let rules = plan.rules().in_file(part.file);
-            for PlacedRecord { record, offset, .. } in part.records(&rules, &plan.marks) {
-                for relocation in &rules.relocations(record.section)[record.relocations()] {
+        RelocatedMember::EhFrame(part) => {
+            let Some(part) = plan.synthetic.eh_frame.parts.get(part as usize) else { return kept };
+            let scanner = plan.scanner().in_file(part.file);
+            for PlacedRecord { record, offset, .. } in part.records(&scanner, &plan.marks) {
+                for relocation in &scanner.relocations(record.section)[record.relocations()] {
                     let offset = offset + relocation.offset() - u64::from(record.offset);
                     kept.push(KeptRelocation { file: part.file, offset, relocation });
                 }

@@ -3,53 +3,53 @@
 use std::borrow::Cow;
 
 use crate::base::elf::{self, SectionFlags};
-use crate::base::ids::{OutputId, SectionId};
+use crate::base::ids::{OutputSectionId, SectionId};
 use crate::plan::Plan;
-use crate::script::{Command, OutputRule};
-use crate::synthetic::{Shape, Table};
+use crate::script::{OutputSectionDescription, ScriptCommand};
+use crate::synthetic::{SectionAttributes, SyntheticSection};
 
-pub(crate) struct Output<'a> {
+pub(crate) struct OutputSection<'a> {
     pub name: Cow<'a, [u8]>,
-    pub shape: Shape,
-    pub rule: Option<&'a OutputRule>,
-    pub items: Vec<Item<'a>>,
-    pub relation: Relation,
+    pub attributes: SectionAttributes,
+    pub description: Option<&'a OutputSectionDescription>,
+    pub items: Vec<SectionStep<'a>>,
+    pub relation: SectionLink,
     /// False for a script's section that got nothing. Its assignments still take effect.
     pub is_present: bool,
     /// Its index among the section headers.
     pub index: u32,
     pub name_offset: u32,
     /// Where its first member stands in the link, which orders sections of one rank.
-    pub(super) position: Position,
+    pub(super) position: LinkPosition,
 }
 
 /// What `sh_link` and `sh_info` say.
-pub(crate) enum Relation {
+pub(crate) enum SectionLink {
     None,
-    Table(Table),
+    Synthetic(SyntheticSection),
     /// `SHF_LINK_ORDER`, with a section that one of its members follows.
     Follows(SectionId),
-    RelocationsOf(OutputId),
-    Group(SectionId, Vec<OutputId>),
+    RelocationsOf(OutputSectionId),
+    Group(SectionId, Vec<OutputSectionId>),
 }
 
 /// One step of the walk that assigns addresses.
-pub(crate) enum Step<'a> {
-    Output(OutputId),
+pub(crate) enum LayoutStep<'a> {
+    Output(OutputSectionId),
     /// An assignment or an assertion.
-    Command(&'a Command),
+    Command(&'a ScriptCommand),
 }
 
 /// One step of that walk within an output section.
-pub(crate) enum Item<'a> {
-    Members(Vec<Member>),
+pub(crate) enum SectionStep<'a> {
+    Members(Vec<SectionMember>),
     /// An assignment or an assertion.
-    Command(&'a Command),
+    Command(&'a ScriptCommand),
 }
 
 /// An input section, or something that the linker makes, in its output section.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Member {
+pub(crate) struct SectionMember {
     pub source: MemberSource,
     pub alignment_bits: u8,
     pub size: u64,
@@ -65,23 +65,23 @@ pub(crate) enum MemberSource {
     /// A pool of merged pieces, by its index.
     Pool(u32),
     /// One part of a synthetic section.
-    Table(Table, u32),
-    /// An index in [`Outputs::data`].
+    Synthetic(SyntheticSection, u32),
+    /// An index in [`OutputSections::data`].
     Data(u32),
-    RelocationsOf(Relocated),
+    RelocationsOf(RelocatedMember),
     Group,
 }
 
 /// A member that has relocations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Relocated {
+pub(crate) enum RelocatedMember {
     Section(SectionId),
     /// A part of `.eh_frame`.
-    Unwind(u32),
+    EhFrame(u32),
 }
 
-impl Step<'_> {
-    pub fn output(&self) -> Option<OutputId> {
+impl LayoutStep<'_> {
+    pub fn output(&self) -> Option<OutputSectionId> {
         match self {
             Self::Output(id) => Some(*id),
             Self::Command(_) => None,
@@ -89,7 +89,7 @@ impl Step<'_> {
     }
 }
 
-impl Member {
+impl SectionMember {
     pub(super) fn new(source: MemberSource, size: u64, alignment: u64) -> Self {
         Self { source, alignment_bits: alignment.trailing_zeros() as u8, size, offset: 0 }
     }
@@ -99,23 +99,23 @@ impl Member {
     }
 }
 
-impl<'a> Output<'a> {
-    pub(super) fn new(name: impl Into<Cow<'a, [u8]>>, shape: Shape) -> Self {
+impl<'a> OutputSection<'a> {
+    pub(super) fn new(name: impl Into<Cow<'a, [u8]>>, attributes: SectionAttributes) -> Self {
         Self {
             name: name.into(),
-            shape,
-            rule: None,
+            attributes,
+            description: None,
             items: Vec::new(),
-            relation: Relation::None,
+            relation: SectionLink::None,
             is_present: false,
             index: 0,
             name_offset: 0,
-            position: Position::Nowhere,
+            position: LinkPosition::Nowhere,
         }
     }
 
     pub fn has(&self, flags: SectionFlags) -> bool {
-        self.shape.flags.intersects(flags)
+        self.attributes.flags.intersects(flags)
     }
 
     pub fn is_allocated(&self) -> bool {
@@ -123,7 +123,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn occupies_file(&self) -> bool {
-        self.shape.kind != elf::SHT_NOBITS
+        self.attributes.kind != elf::SHT_NOBITS
     }
 
     /// Whether it is `.tbss` or its like, which each thread has a copy of and the image does not.
@@ -133,37 +133,40 @@ impl<'a> Output<'a> {
 
     /// Whether kept relocations may name it by a section symbol.
     pub fn has_symbol(&self) -> bool {
-        !matches!(self.relation, Relation::RelocationsOf(_) | Relation::Group(..))
+        !matches!(self.relation, SectionLink::RelocationsOf(_) | SectionLink::Group(..))
     }
 
     /// Its members, in runs that are in order.
-    pub fn runs(&self) -> impl DoubleEndedIterator<Item = &[Member]> {
-        self.items.iter().filter_map(|item| if let Item::Members(members) = item { Some(&members[..]) } else { None })
+    pub fn runs(&self) -> impl DoubleEndedIterator<Item = &[SectionMember]> {
+        self.items
+            .iter()
+            .filter_map(|item| if let SectionStep::Members(members) = item { Some(&members[..]) } else { None })
     }
 
-    pub fn members(&self) -> impl Iterator<Item = &Member> {
+    pub fn members(&self) -> impl Iterator<Item = &SectionMember> {
         self.runs().flatten()
     }
 
-    pub fn members_mut(&mut self) -> impl Iterator<Item = &mut Member> {
+    pub fn members_mut(&mut self) -> impl Iterator<Item = &mut SectionMember> {
         self.items
             .iter_mut()
-            .filter_map(|item| if let Item::Members(members) = item { Some(members) } else { None })
+            .filter_map(|item| if let SectionStep::Members(members) = item { Some(members) } else { None })
             .flatten()
     }
 
     pub(super) fn add(&mut self, contents: BinContents) {
-        if let Some(shape) = contents.shape {
-            self.shape = if self.position == Position::Nowhere { shape } else { self.shape.join(shape) };
+        if let Some(attributes) = contents.attributes {
+            self.attributes =
+                if self.position == LinkPosition::Nowhere { attributes } else { self.attributes.join(attributes) };
             self.position = self.position.min(contents.position);
-            self.items.extend(contents.runs.into_iter().map(Item::Members));
+            self.items.extend(contents.runs.into_iter().map(SectionStep::Members));
             self.is_present = true;
         }
     }
 
     /// Completes a section that the linker makes whole.
-    pub(super) fn with_members(self, members: Vec<Member>, relation: Relation) -> Self {
-        Self { items: vec![Item::Members(members)], relation, is_present: true, ..self }
+    pub(super) fn with_members(self, members: Vec<SectionMember>, relation: SectionLink) -> Self {
+        Self { items: vec![SectionStep::Members(members)], relation, is_present: true, ..self }
     }
 }
 
@@ -180,10 +183,10 @@ impl MemberSource {
 
 /// Where something stands in the link: input sections first, then synthetic ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Position {
+pub(super) enum LinkPosition {
     /// An object's place in the link, and a section index.
     Input(usize, usize),
-    Table(Table),
+    Synthetic(SyntheticSection),
     #[default]
     Nowhere,
 }
@@ -191,9 +194,9 @@ pub(super) enum Position {
 /// What one bin holds.
 #[derive(Default)]
 pub(super) struct BinContents {
-    pub runs: Vec<Vec<Member>>,
+    pub runs: Vec<Vec<SectionMember>>,
     /// `None` while it holds nothing.
-    pub shape: Option<Shape>,
-    pub position: Position,
-    pub tables: Vec<Table>,
+    pub attributes: Option<SectionAttributes>,
+    pub position: LinkPosition,
+    pub synthetic: Vec<SyntheticSection>,
 }

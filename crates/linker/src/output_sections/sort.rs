@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::section::{BinContents, Member, MemberSource};
+use super::section::{BinContents, MemberSource, SectionMember};
 use crate::base::diagnostics::{Diagnostics, Policy};
 use crate::base::elf::{HeaderFields, SHF_LINK_ORDER, show};
 use crate::base::glob::Glob;
@@ -17,10 +17,10 @@ use crate::resolve::Resolved;
 use crate::script::SortKey;
 use crate::sections::{Bin, marker_of, priority_of};
 
-pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>, found: &mut Diagnostics) {
-    let sorter = Sorter { plan, priorities: symbol_priorities(plan, found) };
+pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>, diagnostics: &mut Diagnostics) {
+    let sorter = MemberSorter { plan, priorities: symbol_priorities(plan, diagnostics) };
     for (bin, contents) in plan.sections.bins.list().into_iter().zip(bins.iter_mut()) {
-        if contents.shape.is_none() {
+        if contents.attributes.is_none() {
             continue;
         }
         let sorts = sorter.sorts_for(bin);
@@ -33,7 +33,7 @@ pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>, found: 
         }
         // The parts of a synthetic section must stay together and in order.
         members.sort_by_key(|member| match member.source {
-            MemberSource::Table(table, part) => Some((table, part)),
+            MemberSource::Synthetic(synthetic, part) => Some((synthetic, part)),
             _ => None,
         });
         contents.runs = vec![members];
@@ -43,7 +43,9 @@ pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>, found: 
 
 /// Sections with `SHF_LINK_ORDER` stand in the order of those that they follow.
 fn sort_followers(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>) {
-    let follows = |contents: &BinContents| contents.shape.is_some_and(|shape| shape.flags.contains(SHF_LINK_ORDER));
+    let follows = |contents: &BinContents| {
+        contents.attributes.is_some_and(|attributes| attributes.flags.contains(SHF_LINK_ORDER))
+    };
     if plan.link.options.is_relocatable() || !bins.iter().any(follows) {
         return;
     }
@@ -65,7 +67,7 @@ fn sort_followers(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>) {
 }
 
 #[derive(Clone, Copy)]
-enum Sort {
+enum MemberSort {
     /// `--shuffle-sections` and `--symbol-ordering-file`.
     Requested,
     Key(SortKey),
@@ -75,14 +77,14 @@ enum Sort {
     Reverse,
 }
 
-struct Sorter<'r, 'a> {
+struct MemberSorter<'r, 'a> {
     plan: &'r Plan<'a>,
     /// For each section, the place in the ordering file of the first of its symbols.
     priorities: HashMap<SectionId, usize>,
 }
 
-impl<'a> Sorter<'_, 'a> {
-    fn name(&self, member: &Member) -> &'a [u8] {
+impl<'a> MemberSorter<'_, 'a> {
+    fn name(&self, member: &SectionMember) -> &'a [u8] {
         let link = self.plan.link;
         member
             .source
@@ -95,55 +97,57 @@ impl<'a> Sorter<'_, 'a> {
     }
 
     /// The sorts of a bin, in the order in which they are applied. All are stable, so the last counts most.
-    fn sorts_for(&self, bin: Bin<'_>) -> Vec<Sort> {
+    fn sorts_for(&self, bin: Bin<'_>) -> Vec<MemberSort> {
         let options = self.plan.link.options;
         let name = match bin {
             Bin::Named(name, _) => name,
-            Bin::Rule(index) => &options.script.outputs[options.script.inputs[index].output].name,
+            Bin::Described(index) => &options.script.outputs[options.script.inputs[index].output].name,
         };
         if matches!(bin, Bin::Named(b".ctors" | b".dtors", _)) && !options.is_relocatable() {
-            return vec![Sort::OldList];
+            return vec![MemberSort::OldList];
         }
         let mut sorts = Vec::new();
         // The pieces of `.init` and `.fini` make up one function each.
         if self.is_asked_to_reorder() && !matches!(name, b".init" | b".fini") {
-            sorts.push(Sort::Requested);
+            sorts.push(MemberSort::Requested);
         }
         match bin {
-            Bin::Named(b".init_array" | b".fini_array", _) => sorts.push(Sort::Key(SortKey::InitPriority)),
+            Bin::Named(b".init_array" | b".fini_array", _) => sorts.push(MemberSort::Key(SortKey::InitPriority)),
             Bin::Named(..) => {}
-            Bin::Rule(index) => {
-                let rule = &options.script.inputs[index];
-                if !rule.is_unsorted
+            Bin::Described(index) => {
+                let description = &options.script.inputs[index];
+                if !description.is_unsorted
                     && let Some(key) = options.sections.sort
                 {
-                    sorts.push(Sort::Key(key));
+                    sorts.push(MemberSort::Key(key));
                 }
-                sorts.extend(rule.sort.iter().rev().map(|&key| Sort::Key(key)));
-                if rule.sorts_files {
-                    sorts.push(Sort::File);
+                sorts.extend(description.sort.iter().rev().map(|&key| MemberSort::Key(key)));
+                if description.sorts_files {
+                    sorts.push(MemberSort::File);
                 }
-                if rule.reverse {
-                    sorts.push(Sort::Reverse);
+                if description.reverse {
+                    sorts.push(MemberSort::Reverse);
                 }
             }
         }
         sorts
     }
 
-    fn apply(&self, sort: Sort, members: &mut [Member]) {
+    fn apply(&self, sort: MemberSort, members: &mut [SectionMember]) {
         match sort {
-            Sort::Requested => self.reorder(members),
-            Sort::Key(SortKey::Name) => members.sort_by_cached_key(|member| self.name(member)),
-            Sort::Key(SortKey::Alignment) => members.sort_by_key(|member| Reverse(member.alignment_bits)),
-            Sort::Key(SortKey::InitPriority) => members.sort_by_cached_key(|member| priority_of(self.name(member))),
-            Sort::File => self.sort_by_file(members),
-            Sort::OldList => self.sort_old_list(members),
-            Sort::Reverse => members.reverse(),
+            MemberSort::Requested => self.reorder(members),
+            MemberSort::Key(SortKey::Name) => members.sort_by_cached_key(|member| self.name(member)),
+            MemberSort::Key(SortKey::Alignment) => members.sort_by_key(|member| Reverse(member.alignment_bits)),
+            MemberSort::Key(SortKey::InitPriority) => {
+                members.sort_by_cached_key(|member| priority_of(self.name(member)))
+            }
+            MemberSort::File => self.sort_by_file(members),
+            MemberSort::OldList => self.sort_old_list(members),
+            MemberSort::Reverse => members.reverse(),
         }
     }
 
-    fn sort_by_file(&self, members: &mut [Member]) {
+    fn sort_by_file(&self, members: &mut [SectionMember]) {
         members.sort_by_cached_key(|member| {
             let name = &self.plan.link.files[member.source.section(self.plan)?.file].input.name;
             Some((name.path.as_os_str(), name.member.as_deref()))
@@ -151,11 +155,11 @@ impl<'a> Sorter<'_, 'a> {
     }
 
     /// The list is walked from its 0 back to its -1, so those stand at its ends whatever their files are called.
-    fn sort_old_list(&self, members: &mut [Member]) {
+    fn sort_old_list(&self, members: &mut [SectionMember]) {
         members.sort_by_cached_key(|member| {
             let marker = member.source.section(self.plan).and_then(|section| {
-                let rules = self.plan.rules().in_file(section.file);
-                marker_of(rules.object, self.plan.link.header(section), rules.relocations(section.index).len())
+                let scanner = self.plan.scanner().in_file(section.file);
+                marker_of(scanner.object, self.plan.link.header(section), scanner.relocations(section.index).len())
             });
             let place = match marker {
                 Some(-1) => 0,
@@ -167,7 +171,7 @@ impl<'a> Sorter<'_, 'a> {
     }
 
     /// `--shuffle-sections`, then `--symbol-ordering-file`.
-    fn reorder(&self, members: &mut [Member]) {
+    fn reorder(&self, members: &mut [SectionMember]) {
         for (glob, seed) in &self.plan.link.options.sections.shuffle {
             let glob = Glob::new(glob);
             let places: Vec<usize> =
@@ -178,19 +182,19 @@ impl<'a> Sorter<'_, 'a> {
             } else {
                 order.sort_by_cached_key(|&index| xxh3_64_with_seed(&(index as u64).to_le_bytes(), *seed as u64));
             }
-            let moved: Vec<Member> = order.into_iter().map(|index| members[index]).collect();
+            let moved: Vec<SectionMember> = order.into_iter().map(|index| members[index]).collect();
             for (place, member) in places.into_iter().zip(moved) {
                 members[place] = member;
             }
         }
-        let priority = |member: &Member| {
+        let priority = |member: &SectionMember| {
             member.source.section(self.plan).and_then(|section| self.priorities.get(&section).copied())
         };
         members.par_sort_by_cached_key(|member| priority(member).unwrap_or(usize::MAX));
     }
 }
 
-fn symbol_priorities(plan: &Plan<'_>, found: &mut Diagnostics) -> HashMap<SectionId, usize> {
+fn symbol_priorities(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> HashMap<SectionId, usize> {
     let options = plan.link.options;
     let Some(text) = &options.sections.symbol_order else { return HashMap::new() };
     let policy = if options.checks.quiet_symbol_order { Policy::Ignore } else { Policy::Warn };
@@ -201,20 +205,20 @@ fn symbol_priorities(plan: &Plan<'_>, found: &mut Diagnostics) -> HashMap<Sectio
         if priority_of_name.try_insert(&name[..], names.len()).is_ok() {
             names.push(&name[..]);
         } else {
-            found.add(policy, format!("{}: duplicate ordered symbol: {}", text.name, show(name)));
+            diagnostics.add(policy, format!("{}: duplicate ordered symbol: {}", text.name, show(name)));
         }
     }
     let mut priorities = HashMap::new();
     for (priority, sections) in sections_of_symbols(plan.link, &names, &priority_of_name).into_iter().enumerate() {
         let name = show(names[priority]);
         if sections.is_empty() {
-            found.add(policy, format!("symbol ordering file: no such symbol: {name}"));
+            diagnostics.add(policy, format!("symbol ordering file: no such symbol: {name}"));
         }
         for section in sections {
             if section.is_some() {
                 priorities.entry(plan.folded.get(&section).copied().unwrap_or(section)).or_insert(priority);
             } else {
-                found.add(policy, format!("unable to order undefined, absolute or shared symbol: {name}"));
+                diagnostics.add(policy, format!("unable to order undefined, absolute or shared symbol: {name}"));
             }
         }
     }

@@ -6,15 +6,15 @@ use std::ops::Range;
 use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
-use super::list::Outputs;
+use super::list::OutputSections;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, RelocationFields, Sym, SymbolFields};
-use crate::base::ids::{FileId, Id, NameId, OutputId, SectionId, SymbolId};
+use crate::base::ids::{FileId, Id, NameId, OutputSectionId, SectionId, SymbolId};
 use crate::base::parallel::{Traced, prefix_sums, runs_by_weight, task};
 use crate::options::{Discard, Strip};
 use crate::plan::Plan;
-use crate::resolve::{Facts, Kind, Resolved, Uses};
-use crate::synthetic::{PART_ENTRIES, Table};
+use crate::resolve::{Resolved, SymbolFlags, SymbolKind, SymbolUses};
+use crate::synthetic::{PART_ENTRIES, SyntheticSection};
 
 #[derive(Clone, Copy)]
 pub(crate) struct SymtabEntry {
@@ -27,19 +27,19 @@ type SymtabPart = Vec<SymtabEntry>;
 #[derive(Default)]
 pub(crate) struct SymbolTable {
     /// The sections that have a symbol, after the null one. Only kept relocations need them.
-    pub sections: Vec<OutputId>,
+    pub sections: Vec<OutputSectionId>,
     pub parts: Vec<SymtabPart>,
     /// Where the names of each part start, after the first byte of `.strtab`; and where they all end.
     pub string_starts: Vec<usize>,
     pub local_count: usize,
     /// Only if relocations are kept.
     indexes: HashMap<SymbolId, u32>,
-    section_indexes: HashMap<OutputId, u32>,
+    section_indexes: HashMap<OutputSectionId, u32>,
     is_present: bool,
 }
 
 impl SymbolTable {
-    pub fn new(plan: &Plan<'_>, outputs: &Outputs<'_>) -> Result<Self> {
+    pub fn new(plan: &Plan<'_>, outputs: &OutputSections<'_>) -> Result<Self> {
         let _span = tracing::info_span!("symbols").entered();
         let link = plan.link;
         let keeps_relocations = link.options.keeps_relocations();
@@ -87,19 +87,19 @@ impl SymbolTable {
         self.indexes.get(&symbol).copied()
     }
 
-    pub fn index_of_section(&self, output: OutputId) -> Option<u32> {
+    pub fn index_of_section(&self, output: OutputSectionId) -> Option<u32> {
         self.section_indexes.get(&output).copied()
     }
 
     /// The first part of each section is what comes before the symbols of the inputs.
-    pub fn part_sizes(&self, table: Table) -> Vec<u64> {
+    pub fn part_sizes(&self, synthetic: SyntheticSection) -> Vec<u64> {
         if !self.is_present {
             return Vec::new();
         }
         let counts = [1 + self.sections.len()].into_iter().chain(self.parts.iter().map(Vec::len));
-        let sizes: Vec<usize> = match table {
-            Table::Symbols => counts.map(|count| count * size_of::<Sym>()).collect(),
-            Table::SymbolSectionIndexes => counts.map(|count| count * 4).collect(),
+        let sizes: Vec<usize> = match synthetic {
+            SyntheticSection::Symbols => counts.map(|count| count * size_of::<Sym>()).collect(),
+            SyntheticSection::SymbolSectionIndexes => counts.map(|count| count * 4).collect(),
             _ => [1].into_iter().chain(self.string_starts.windows(2).map(|pair| pair[1] - pair[0])).collect(),
         };
         sizes.into_iter().map(|size| size as u64).collect()
@@ -120,7 +120,7 @@ pub(crate) fn written_name<'a>(link: &Resolved<'a>, name: NameId) -> &'a [u8] {
 
 struct SymbolChooser<'r, 'a> {
     plan: &'r Plan<'a>,
-    outputs: &'r Outputs<'r>,
+    outputs: &'r OutputSections<'r>,
 }
 
 impl SymbolChooser<'_, '_> {
@@ -170,11 +170,12 @@ impl SymbolChooser<'_, '_> {
         if !self.plan.link.options.keeps_relocations() {
             return HashSet::new();
         }
-        let rules = self.plan.rules().in_file(file);
+        let scanner = self.plan.scanner().in_file(file);
         let live = (0..).zip(self.plan.marks.live_in(file)).filter(|&(_, is_live)| is_live);
-        let relocated = live.flat_map(|(index, _)| rules.relocations(index)).map(RelocationFields::symbol);
-        let signatures = rules.object.groups.iter().map(|group| rules.object.headers[group.section as usize].info());
-        relocated.chain(signatures).filter(|&symbol| symbol < rules.object.first_global).collect()
+        let relocated = live.flat_map(|(index, _)| scanner.relocations(index)).map(RelocationFields::symbol);
+        let signatures =
+            scanner.object.groups.iter().map(|group| scanner.object.headers[group.section as usize].info());
+        relocated.chain(signatures).filter(|&symbol| symbol < scanner.object.first_global).collect()
     }
 
     /// Those that become local, and the others.
@@ -187,18 +188,20 @@ impl SymbolChooser<'_, '_> {
         for name in names.map(NameId::new) {
             let symbol = &link.resolution.symbols[name];
             let binding = &link.bindings.of_name[name];
-            let is_reserved = || plan.tables.reserved.places.contains_key(&name);
+            let is_reserved = || plan.synthetic.reserved.places.contains_key(&name);
             let is_kept = match symbol.kind {
-                Kind::Common => link.options.is_relocatable() || is_reserved(),
+                SymbolKind::Common => link.options.is_relocatable() || is_reserved(),
                 kind if kind.is_defined() => {
                     !binding.section.is_some()
                         || plan.keeps_byte(binding.section, || link.definition(name).map_or(0, Sym::value))
                 }
-                Kind::Undefined if link.options.is_relocatable() && symbol.uses.contains(Uses::FORCED) => true,
-                _ => plan.marks.is_used(link, name) || (symbol.kind == Kind::Shared && is_reserved()),
+                SymbolKind::Undefined if link.options.is_relocatable() && symbol.uses.contains(SymbolUses::FORCED) => {
+                    true
+                }
+                _ => plan.marks.is_used(link, name) || (symbol.kind == SymbolKind::Shared && is_reserved()),
             };
             if is_kept {
-                let list = if binding.facts.contains(Facts::LOCALIZED) { &mut localized } else { &mut global };
+                let list = if binding.flags.contains(SymbolFlags::LOCALIZED) { &mut localized } else { &mut global };
                 let name_length = written_name(link, name).len() as u32;
                 list.push(SymtabEntry { symbol: SymbolId::Global(name), name_length });
             }

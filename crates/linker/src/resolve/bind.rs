@@ -4,10 +4,10 @@ use std::os::unix::ffi::OsStrExt;
 
 use bitflags::bitflags;
 
-use super::names::Names;
-use super::patterns::{GLOBAL, LOCAL, Patterns};
+use super::names::NameTable;
+use super::patterns::{GLOBAL, LOCAL, SymbolPatterns};
 use super::redirect::split_version;
-use super::resolution::{Kind, LoadedLibrary, Provided, Resolution, Symbol, Uses};
+use super::resolution::{LinkerDefined, LoadedLibrary, Resolution, Symbol, SymbolKind, SymbolUses};
 use crate::base::diagnostics::{Diagnostics, Policy};
 use crate::base::elf::{self, Name, Sym, SymbolFields, SymbolType, Visibility, show};
 use crate::base::ids::{FileId, IdVec, NameId, SectionId};
@@ -32,13 +32,13 @@ pub(crate) struct Bindings {
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Binding {
     pub section: SectionId,
-    pub facts: Facts,
+    pub flags: SymbolFlags,
     pub version: u16,
 }
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Facts: u16 {
+    pub(crate) struct SymbolFlags: u16 {
         /// The loader decides which definition is used.
         const PREEMPTIBLE = 1;
         /// Its value does not move with the load address.
@@ -50,23 +50,23 @@ bitflags! {
         const IMPORTED = 1 << 4;
         const FUNCTION = 1 << 5;
         /// An `STT_GNU_IFUNC` that is not preemptible.
-        const INDIRECT = 1 << 6;
+        const IFUNC = 1 << 6;
         const THREAD_LOCAL = 1 << 7;
         /// Defined here, and in the dynamic symbol table.
         const EXPORTED = 1 << 8;
         /// Written as `STB_LOCAL`.
         const LOCALIZED = 1 << 9;
         /// The linker or a script defines it.
-        const PROVIDED = 1 << 10;
+        const LINKER_DEFINED = 1 << 10;
     }
 }
 
-impl Facts {
+impl SymbolFlags {
     #[inline]
     pub fn of_type(kind: SymbolType) -> Self {
         match kind {
             elf::STT_FUNC => Self::FUNCTION,
-            elf::STT_GNU_IFUNC => Self::FUNCTION | Self::INDIRECT,
+            elf::STT_GNU_IFUNC => Self::FUNCTION | Self::IFUNC,
             elf::STT_TLS => Self::THREAD_LOCAL,
             _ => Self::empty(),
         }
@@ -76,10 +76,10 @@ impl Facts {
 pub(super) fn run(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
-    names: &Names<'_>,
+    names: &NameTable<'_>,
     resolution: &Resolution,
-    patterns: &Patterns,
-    found: &mut Diagnostics,
+    patterns: &SymbolPatterns,
+    diagnostics: &mut Diagnostics,
 ) -> Bindings {
     let _span = tracing::info_span!("bind").entered();
     let has_libraries = !resolution.libraries.is_empty();
@@ -87,7 +87,7 @@ pub(super) fn run(
     for &LoadedLibrary { file, as_needed } in &resolution.libraries {
         let is_used = |&name: &NameId| {
             let symbol = &resolution.symbols[name];
-            symbol.file == file && symbol.kind == Kind::Shared && symbol.uses.contains(Uses::STRONGLY)
+            symbol.file == file && symbol.kind == SymbolKind::Shared && symbol.uses.contains(SymbolUses::STRONGLY)
         };
         may_be_needed[file] = !as_needed || names.of_file[file].iter().chain(&resolution.versioned).any(is_used);
     }
@@ -106,7 +106,7 @@ pub(super) fn run(
     let definitions = resolution.symbols.par_map(|_, symbol| *symbol.definition(files).unwrap_or(&undefined));
     let of_name = resolution.symbols.par_map(|name, symbol| binder.bind(name, symbol, &definitions[name]));
     if options.is_shared() {
-        binder.check_versions(&of_name, found);
+        binder.check_versions(&of_name, diagnostics);
     }
     Bindings { of_name, definitions, version_names: patterns.version_names.clone(), is_dynamic: binder.is_dynamic }
 }
@@ -115,7 +115,7 @@ pub(super) fn run(
 pub(crate) fn undefined_policy(options: &Options, symbol: &Symbol, name: &[u8]) -> Policy {
     // The loader cannot supply what is hidden, what was meant to come from this link, or a version of no library.
     let is_hopeless =
-        symbol.visibility != Visibility::Default || symbol.uses.contains(Uses::DISCARDED) || name.contains(&b'@');
+        symbol.visibility != Visibility::Default || symbol.uses.contains(SymbolUses::DISCARDED) || name.contains(&b'@');
     if is_hopeless {
         return options.checks.error_policy();
     }
@@ -146,9 +146,9 @@ struct StatedVersion<'a> {
 struct Binder<'r, 'a> {
     options: &'r Options,
     files: &'r IdVec<FileId, InputFile<'a>>,
-    names: &'r Names<'a>,
+    names: &'r NameTable<'a>,
     resolution: &'r Resolution,
-    patterns: &'r Patterns,
+    patterns: &'r SymbolPatterns,
     /// False for an `--as-needed` library that only weak references use, which are then undefined.
     may_be_needed: IdVec<FileId, bool>,
     is_excluded: IdVec<FileId, bool>,
@@ -159,86 +159,88 @@ struct Binder<'r, 'a> {
 impl Binder<'_, '_> {
     #[inline]
     fn bind(&self, name: NameId, symbol: &Symbol, definition: &Sym) -> Binding {
-        let is_used = symbol.uses.intersects(Uses::IN_OBJECT | Uses::REFERENCED | Uses::FORCED);
-        let facts = match symbol.kind {
+        let is_used = symbol.uses.intersects(SymbolUses::IN_OBJECT | SymbolUses::REFERENCED | SymbolUses::FORCED);
+        let flags = match symbol.kind {
             kind if kind.is_defined() => return self.bind_defined(name, symbol, definition),
-            Kind::Absent => Facts::UNDEFINED | Facts::ABSOLUTE,
-            _ if !is_used => Facts::UNDEFINED | Facts::ABSOLUTE,
-            Kind::Shared if self.may_be_needed[symbol.file] && symbol.visibility == Visibility::Default => {
-                (Facts::of_type(definition.kind()) - Facts::INDIRECT) | Facts::IMPORTED | Facts::PREEMPTIBLE
+            SymbolKind::Absent => SymbolFlags::UNDEFINED | SymbolFlags::ABSOLUTE,
+            _ if !is_used => SymbolFlags::UNDEFINED | SymbolFlags::ABSOLUTE,
+            SymbolKind::Shared if self.may_be_needed[symbol.file] && symbol.visibility == Visibility::Default => {
+                (SymbolFlags::of_type(definition.kind()) - SymbolFlags::IFUNC)
+                    | SymbolFlags::IMPORTED
+                    | SymbolFlags::PREEMPTIBLE
             }
-            _ => self.undefined_facts(name, symbol),
+            _ => self.undefined_flags(name, symbol),
         };
-        Binding { section: SectionId::default(), facts, version: GLOBAL }
+        Binding { section: SectionId::default(), flags, version: GLOBAL }
     }
 
-    fn undefined_facts(&self, name: NameId, symbol: &Symbol) -> Facts {
-        let is_missing = symbol.uses.intersects(Uses::STRONGLY | Uses::DISCARDED);
+    fn undefined_flags(&self, name: NameId, symbol: &Symbol) -> SymbolFlags {
+        let is_missing = symbol.uses.intersects(SymbolUses::STRONGLY | SymbolUses::DISCARDED);
         let is_dynamic =
             self.is_dynamic && symbol.visibility == Visibility::Default && (is_missing || self.has_dynamic_weak);
-        let mut facts = Facts::UNDEFINED;
-        facts |= if is_dynamic { Facts::PREEMPTIBLE } else { Facts::ABSOLUTE };
+        let mut flags = SymbolFlags::UNDEFINED;
+        flags |= if is_dynamic { SymbolFlags::PREEMPTIBLE } else { SymbolFlags::ABSOLUTE };
         if is_missing && undefined_policy(self.options, symbol, self.names.text[name]) != Policy::Ignore {
-            facts |= Facts::MISSING;
+            flags |= SymbolFlags::MISSING;
         }
-        facts
+        flags
     }
 
     fn bind_defined(&self, name: NameId, symbol: &Symbol, definition: &Sym) -> Binding {
-        let (section, mut facts) = self.place(symbol, definition);
+        let (section, mut flags) = self.place(symbol, definition);
         if self.options.is_relocatable() {
-            return Binding { section, facts, version: GLOBAL };
+            return Binding { section, flags, version: GLOBAL };
         }
         let version = self.version(name, symbol);
         let text = self.names.text[name];
         let options = self.options;
         if symbol.visibility >= Visibility::Hidden || version == LOCAL {
-            facts |= Facts::LOCALIZED;
+            flags |= SymbolFlags::LOCALIZED;
         } else if options.is_shared() {
-            facts |= Facts::EXPORTED;
-            let is_preemptible = !self.is_symbolic(symbol, facts) || self.patterns.is_listed(name, text);
+            flags |= SymbolFlags::EXPORTED;
+            let is_preemptible = !self.is_symbolic(symbol, flags) || self.patterns.is_listed(name, text);
             if is_preemptible && symbol.visibility == Visibility::Default {
-                facts = (facts - Facts::INDIRECT) | Facts::PREEMPTIBLE;
+                flags = (flags - SymbolFlags::IFUNC) | SymbolFlags::PREEMPTIBLE;
             }
         } else if self.is_dynamic {
-            let is_asked = options.symbols.export_dynamic || symbol.uses.contains(Uses::IN_LIBRARY);
-            facts.set(Facts::EXPORTED, is_asked || self.patterns.is_listed(name, text));
+            let is_asked = options.symbols.export_dynamic || symbol.uses.contains(SymbolUses::IN_LIBRARY);
+            flags.set(SymbolFlags::EXPORTED, is_asked || self.patterns.is_listed(name, text));
         }
-        Binding { section, facts, version }
+        Binding { section, flags, version }
     }
 
     /// The section of a definition, and the flags that follow from its place and type.
     #[inline]
-    fn place(&self, symbol: &Symbol, definition: &Sym) -> (SectionId, Facts) {
+    fn place(&self, symbol: &Symbol, definition: &Sym) -> (SectionId, SymbolFlags) {
         let file = &self.files[symbol.file];
         // No ELF file has the symbol: it is the linker's own, or it is in bitcode.
         if definition.raw_section() == elf::SHN_UNDEF {
-            let mut facts = Facts::PROVIDED;
-            if symbol.kind == Kind::Provided {
-                match self.resolution.provided[symbol.index as usize].1 {
-                    Provided::Script { is_address: false } => facts |= Facts::ABSOLUTE,
-                    Provided::TlsModuleBase => facts |= Facts::THREAD_LOCAL,
+            let mut flags = SymbolFlags::LINKER_DEFINED;
+            if symbol.kind == SymbolKind::LinkerDefined {
+                match self.resolution.linker_defined[symbol.index as usize].1 {
+                    LinkerDefined::Script { is_address: false } => flags |= SymbolFlags::ABSOLUTE,
+                    LinkerDefined::TlsModuleBase => flags |= SymbolFlags::THREAD_LOCAL,
                     _ => {}
                 }
             }
-            return (SectionId::default(), facts);
+            return (SectionId::default(), flags);
         }
         let index = file.object.section_of(file.object.first_global + symbol.index as usize, definition);
-        let facts = Facts::of_type(definition.kind());
-        if file.input.flags.just_symbols || (index == 0 && symbol.kind != Kind::Common) {
-            return (SectionId::default(), facts | Facts::ABSOLUTE);
+        let flags = SymbolFlags::of_type(definition.kind());
+        if file.input.flags.just_symbols || (index == 0 && symbol.kind != SymbolKind::Common) {
+            return (SectionId::default(), flags | SymbolFlags::ABSOLUTE);
         }
-        (SectionId::new(symbol.file, index), facts)
+        (SectionId::new(symbol.file, index), flags)
     }
 
     /// Whether references from within a shared library bind to its own definition.
-    fn is_symbolic(&self, symbol: &Symbol, facts: Facts) -> bool {
+    fn is_symbolic(&self, symbol: &Symbol, flags: SymbolFlags) -> bool {
         // A dynamic list names all that may be preempted.
         if !self.options.symbols.dynamic_lists.is_empty() {
             return true;
         }
-        let is_function = facts.contains(Facts::FUNCTION) && !facts.contains(Facts::INDIRECT);
-        let is_weak = symbol.kind == Kind::Weak;
+        let is_function = flags.contains(SymbolFlags::FUNCTION) && !flags.contains(SymbolFlags::IFUNC);
+        let is_weak = symbol.kind == SymbolKind::Weak;
         match self.options.symbols.symbolic {
             Symbolic::None => false,
             Symbolic::All => true,
@@ -252,7 +254,10 @@ impl Binder<'_, '_> {
     fn stated_version(&self, symbol: &Symbol) -> Option<StatedVersion<'_>> {
         let file = &self.files[symbol.file];
         let index = symbol.index as usize;
-        if self.resolution.versioned.is_empty() || symbol.kind == Kind::Provided || !file.globals[index].has_version {
+        if self.resolution.versioned.is_empty()
+            || symbol.kind == SymbolKind::LinkerDefined
+            || !file.globals[index].has_version
+        {
             return None;
         }
         let (base, version) = split_version(file.full_global_name(index));
@@ -282,7 +287,7 @@ impl Binder<'_, '_> {
         }
     }
 
-    fn check_versions(&self, bindings: &IdVec<NameId, Binding>, found: &mut Diagnostics) {
+    fn check_versions(&self, bindings: &IdVec<NameId, Binding>, diagnostics: &mut Diagnostics) {
         for &name in &self.resolution.versioned {
             let symbol = &self.resolution.symbols[name];
             if symbol.kind.is_defined()
@@ -292,7 +297,7 @@ impl Binder<'_, '_> {
                 let file = &self.files[symbol.file];
                 let full = show(file.full_global_name(symbol.index as usize));
                 let version = show(stated.version);
-                found.add_error(format!("{}: symbol {full} has undefined version {version}", file.input.name));
+                diagnostics.add_error(format!("{}: symbol {full} has undefined version {version}", file.input.name));
             }
         }
     }

@@ -4,15 +4,15 @@ use std::os::unix::ffi::OsStrExt;
 
 use hashbrown::HashSet;
 
-use super::bind::Facts;
-use super::names::Names;
-use super::resolution::{Event, GlobalIndex, Kind, LoadedLibrary, Resolution, Uses};
+use super::bind::SymbolFlags;
+use super::names::NameTable;
+use super::resolution::{GlobalIndex, LoadedLibrary, Resolution, ResolutionEvent, SymbolKind, SymbolUses};
 use super::resolved::Resolved;
 use crate::base::diagnostics::{Diagnostics, Policy};
 use crate::base::elf::{self, Sym, SymbolFields, show};
 use crate::base::glob::Glob;
 use crate::base::ids::{FileId, IdVec, NameId};
-use crate::input::{Class, InputFile, Site, machine_of};
+use crate::input::{InputFile, Location, SymbolClass, machine_of};
 use crate::options::Options;
 use crate::target::Target;
 
@@ -22,33 +22,33 @@ const DUPLICATES_WITH_LINES: usize = 20;
 pub(super) fn report_conflicts(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
-    names: &Names<'_>,
+    names: &NameTable<'_>,
     resolution: &Resolution,
-    found: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) {
-    let is_common = |global: GlobalIndex| files[global.file].globals[global.index].class == Class::Common;
+    let is_common = |global: GlobalIndex| files[global.file].globals[global.index].class == SymbolClass::Common;
     for event in &resolution.events {
         match *event {
-            Event::Conflict { name, first, second } if is_common(first) || is_common(second) => {
+            ResolutionEvent::Conflict { name, first, second } if is_common(first) || is_common(second) => {
                 if !options.checks.warn_common {
                     continue;
                 }
                 let name = options.spell(names.text[name]);
                 if is_common(first) && is_common(second) {
-                    found.add_warning(format!("multiple common of {name}"));
+                    diagnostics.add_warning(format!("multiple common of {name}"));
                 } else {
-                    found.add_warning(format!("common {name} is overridden"));
+                    diagnostics.add_warning(format!("common {name} is overridden"));
                 }
             }
-            Event::Conflict { name, first, second } => {
+            ResolutionEvent::Conflict { name, first, second } => {
                 if options.symbols.allow_multiple_definition || is_same_value(files, first, second) {
                     continue;
                 }
-                let with_lines = found.0.len() < DUPLICATES_WITH_LINES;
+                let with_lines = diagnostics.0.len() < DUPLICATES_WITH_LINES;
                 let message = duplicate(options, files, names.text[name], [first, second], with_lines);
-                found.add(options.checks.error_policy(), message);
+                diagnostics.add(options.checks.error_policy(), message);
             }
-            Event::Extracted { member, name, by, is_backward } => {
+            ResolutionEvent::Extracted { member, name, by, is_backward } => {
                 if is_backward
                     && options.checks.warn_back_references
                     && !is_excused(options, files, names, member, name, by)
@@ -56,7 +56,7 @@ pub(super) fn report_conflicts(
                     let name = show(names.text[name]);
                     let by = &files[by].input.name;
                     let member = &files[member].input.name;
-                    found.add_warning(format!("backward reference detected: {name} in {by} refers to {member}"));
+                    diagnostics.add_warning(format!("backward reference detected: {name} in {by} refers to {member}"));
                 }
             }
         }
@@ -81,7 +81,7 @@ fn duplicate(
 ) -> String {
     let mut message = format!("duplicate symbol: {}", options.spell(name));
     for GlobalIndex { file, index } in definitions {
-        message += &Site::of_global(options, &files[file], index).lines("defined at", with_lines);
+        message += &Location::of_global(options, &files[file], index).lines("defined at", with_lines);
     }
     if name.starts_with(b"__hip_cuid_") {
         message += "\n>>> both objects have one HIP compilation unit id. A compiler cache does that when it reuses an \
@@ -94,7 +94,7 @@ fn duplicate(
 fn is_excused(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
-    names: &Names<'_>,
+    names: &NameTable<'_>,
     member: FileId,
     name: NameId,
     by: FileId,
@@ -112,30 +112,30 @@ fn is_excused(
 
 impl Resolved<'_> {
     /// Checks that the loaded files are machine code for `target`, and that what must be defined is.
-    pub(crate) fn check_linkable(&self, target: &Target, found: &mut Diagnostics) {
+    pub(crate) fn check_linkable(&self, target: &Target, diagnostics: &mut Diagnostics) {
         for &id in self.resolution.order.iter().filter(|&&id| self.resolution.is_loaded[id]) {
             let file = &self.files[id];
             let name = &self.files[id].input.name;
             if file.is_bytecode() {
-                found.add_error(format!(
+                diagnostics.add_error(format!(
                     "{name}: is bitcode, and no code generator is at hand; compile it without -flto"
                 ));
             } else if machine_of(file.input.bytes) != Some(target.machine) {
-                found.add_error(format!("{name} is incompatible with {}", target.name));
+                diagnostics.add_error(format!("{name} is incompatible with {}", target.name));
             }
         }
         for name in self.options.symbols.required.iter().filter(|name| self.find_defined(name).is_none()) {
-            found.add_error(format!("required symbol '{}' is not defined", self.spell(name)));
+            diagnostics.add_error(format!("required symbol '{}' is not defined", self.spell(name)));
         }
         let default = if self.options.is_shared() { Policy::Ignore } else { self.options.checks.error_policy() };
         let policy = self.options.checks.undefined_in_libraries.unwrap_or(default);
         if policy != Policy::Ignore {
-            self.check_libraries(policy, found);
+            self.check_libraries(policy, diagnostics);
         }
     }
 
     /// A library is checked only if all that it needs is in the link, since nothing is searched for on its behalf.
-    fn check_libraries(&self, policy: Policy, found: &mut Diagnostics) {
+    fn check_libraries(&self, policy: Policy, diagnostics: &mut Diagnostics) {
         let libraries = self.resolution.libraries.iter().filter_map(|loaded| self.files[loaded.file].library());
         let sonames: HashSet<&[u8]> = libraries.map(|library| &library.soname[..]).collect();
         for &LoadedLibrary { file: id, .. } in &self.resolution.libraries {
@@ -146,17 +146,17 @@ impl Resolved<'_> {
             let user = &self.files[id].input.name;
             for (global, &name) in self.files[id].globals.iter().zip(&self.names.of_file[id]) {
                 let symbol = &self.resolution.symbols[name];
-                if global.class != Class::Undefined || symbol.uses.contains(Uses::DEFINED_IN_LIBRARY) {
+                if global.class != SymbolClass::Undefined || symbol.uses.contains(SymbolUses::DEFINED_IN_LIBRARY) {
                     continue;
                 }
-                if symbol.kind == Kind::Undefined {
+                if symbol.kind == SymbolKind::Undefined {
                     let name = self.spell_global(name);
                     let why = "disallowed by --no-allow-shlib-undefined";
-                    found.add(policy, format!("undefined reference: {name}\n>>> referenced by {user} ({why})"));
-                } else if self.bindings.of_name[name].facts.contains(Facts::LOCALIZED) {
+                    diagnostics.add(policy, format!("undefined reference: {name}\n>>> referenced by {user} ({why})"));
+                } else if self.bindings.of_name[name].flags.contains(SymbolFlags::LOCALIZED) {
                     let name = self.spell_global(name);
                     let owner = &self.files[symbol.file].input.name;
-                    found.add(
+                    diagnostics.add(
                         policy,
                         format!("non-exported symbol '{name}' in '{owner}' is referenced by DSO '{user}'"),
                     );

@@ -3,12 +3,12 @@
 use hashbrown::HashSet;
 use rayon::prelude::*;
 
-use super::names::Names;
-use super::resolution::{Kind, Provided, Resolution, Symbol, Uses};
+use super::names::NameTable;
+use super::resolution::{LinkerDefined, Resolution, Symbol, SymbolKind, SymbolUses};
 use crate::base::elf::{self, HeaderFields, SymbolFields, Visibility};
 use crate::base::ids::{FileId, IdVec, NameId};
 use crate::base::parallel::Traced;
-use crate::input::{Format, InputFile};
+use crate::input::{FileFormat, InputFile};
 use crate::options::{Options, OutputKind};
 use crate::script::{Assignment, Expression};
 
@@ -44,17 +44,18 @@ pub(crate) fn init_and_fini(options: &Options) -> [&[u8]; 2] {
 
 /// Whether a name is used, and the output has no definition of it.
 pub(super) fn is_open(symbol: &Symbol) -> bool {
-    let is_used = symbol.uses.intersects(Uses::REFERENCED | Uses::WANTED) || symbol.kind == Kind::Undefined;
+    let is_used =
+        symbol.uses.intersects(SymbolUses::REFERENCED | SymbolUses::WANTED) || symbol.kind == SymbolKind::Undefined;
     is_used && !symbol.kind.is_defined()
 }
 
 pub(super) fn define(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
-    names: &Names<'_>,
+    names: &NameTable<'_>,
     resolution: &mut Resolution,
 ) {
-    let mut definer = Definer { options, files, names, resolution };
+    let mut definer = SymbolDefiner { options, files, names, resolution };
     definer.script_symbols();
     if !options.is_relocatable() {
         definer.standard_symbols();
@@ -63,27 +64,27 @@ pub(super) fn define(
     definer.settle_script_symbols();
 }
 
-struct Definer<'r, 'a> {
+struct SymbolDefiner<'r, 'a> {
     options: &'r Options,
     files: &'r IdVec<FileId, InputFile<'a>>,
-    names: &'r Names<'a>,
+    names: &'r NameTable<'a>,
     resolution: &'r mut Resolution,
 }
 
-impl Definer<'_, '_> {
-    fn provide(&mut self, name: NameId, what: Provided, visibility: Visibility) {
+impl SymbolDefiner<'_, '_> {
+    fn provide(&mut self, name: NameId, what: LinkerDefined, visibility: Visibility) {
         let symbol = &mut self.resolution.symbols[name];
         *symbol = Symbol {
             file: FileId::INTERNAL,
-            index: self.resolution.provided.len() as u32,
-            kind: Kind::Provided,
+            index: self.resolution.linker_defined.len() as u32,
+            kind: SymbolKind::LinkerDefined,
             visibility: symbol.visibility.max(visibility),
-            uses: symbol.uses | Uses::IN_OBJECT,
+            uses: symbol.uses | SymbolUses::IN_OBJECT,
         };
-        self.resolution.provided.push((name, what));
+        self.resolution.linker_defined.push((name, what));
     }
 
-    fn provide_if_open(&mut self, name: &[u8], what: Provided, visibility: Visibility) {
+    fn provide_if_open(&mut self, name: &[u8], what: LinkerDefined, visibility: Visibility) {
         if let Some(name) = self.names.find(name).filter(|&name| is_open(&self.resolution.symbols[name])) {
             self.provide(name, what, visibility);
         }
@@ -96,11 +97,12 @@ impl Definer<'_, '_> {
             }
             let Some(name) = self.names.find(&assignment.name) else { continue };
             let symbol = &self.resolution.symbols[name];
-            let is_kept = assignment.is_default() && symbol.kind.is_defined() && symbol.kind != Kind::Provided;
+            let is_kept =
+                assignment.is_default() && symbol.kind.is_defined() && symbol.kind != SymbolKind::LinkerDefined;
             if !is_kept && (!assignment.provide || is_open(symbol)) {
                 let visibility = if assignment.hidden { Visibility::Hidden } else { Visibility::Default };
-                self.provide(name, Provided::Script { is_address: false }, visibility);
-                self.resolution.symbols[name].uses |= Uses::REDEFINED;
+                self.provide(name, LinkerDefined::Script { is_address: false }, visibility);
+                self.resolution.symbols[name].uses |= SymbolUses::REDEFINED;
                 self.resolution.assigned.insert(index, name);
             }
         }
@@ -114,14 +116,14 @@ impl Definer<'_, '_> {
         for assignment in assignments.iter().chain(assignments) {
             let Some(name) = self.names.find(&assignment.name) else { continue };
             let symbol = self.resolution.symbols[name];
-            if symbol.kind != Kind::Provided || !symbol.uses.contains(Uses::REDEFINED) {
+            if symbol.kind != SymbolKind::LinkerDefined || !symbol.uses.contains(SymbolUses::REDEFINED) {
                 continue;
             }
             if let Some(Symbol { file, index, .. }) = self.aliased(assignment) {
-                self.resolution.symbols[name] = Symbol { file, index, kind: Kind::Strong, ..symbol };
+                self.resolution.symbols[name] = Symbol { file, index, kind: SymbolKind::Strong, ..symbol };
             } else {
                 let is_address = assignment.value.is_address(&|name| self.is_address(name));
-                self.resolution.provided[symbol.index as usize].1 = Provided::Script { is_address };
+                self.resolution.linker_defined[symbol.index as usize].1 = LinkerDefined::Script { is_address };
             }
         }
     }
@@ -130,8 +132,8 @@ impl Definer<'_, '_> {
     fn aliased(&self, assignment: &Assignment) -> Option<Symbol> {
         let Expression::Symbol(target) = &assignment.value else { return None };
         let symbol = self.resolution.symbols[self.names.find(target)?];
-        let is_in_object = matches!(symbol.kind, Kind::Weak | Kind::Unique | Kind::Strong)
-            && matches!(self.files[symbol.file].format, Format::Object)
+        let is_in_object = matches!(symbol.kind, SymbolKind::Weak | SymbolKind::Unique | SymbolKind::Strong)
+            && matches!(self.files[symbol.file].format, FileFormat::Object)
             && !self.files[symbol.file].globals[symbol.index as usize].has_version;
         let is_only =
             || self.options.script.assignments.iter().filter(|other| other.name == assignment.name).count() == 1;
@@ -142,8 +144,8 @@ impl Definer<'_, '_> {
         let Some(symbol) = self.names.find(name).map(|name| self.resolution.symbols[name]) else { return false };
         match symbol.definition(self.files) {
             Some(definition) => definition.raw_section() != elf::SHN_ABS,
-            None if symbol.kind == Kind::Provided => {
-                self.resolution.provided[symbol.index as usize].1 != Provided::Script { is_address: false }
+            None if symbol.kind == SymbolKind::LinkerDefined => {
+                self.resolution.linker_defined[symbol.index as usize].1 != LinkerDefined::Script { is_address: false }
             }
             None => false,
         }
@@ -151,12 +153,12 @@ impl Definer<'_, '_> {
 
     fn standard_symbols(&mut self) {
         let hidden = [
-            ("__ehdr_start", Provided::ElfHeader),
-            ("__executable_start", Provided::ElfHeader),
-            ("__dso_handle", Provided::ElfHeader),
-            ("_GLOBAL_OFFSET_TABLE_", Provided::GotBase),
-            ("_TLS_MODULE_BASE_", Provided::TlsModuleBase),
-            ("__GNU_EH_FRAME_HDR", Provided::Start(b".eh_frame_hdr".to_vec())),
+            ("__ehdr_start", LinkerDefined::ElfHeader),
+            ("__executable_start", LinkerDefined::ElfHeader),
+            ("__dso_handle", LinkerDefined::ElfHeader),
+            ("_GLOBAL_OFFSET_TABLE_", LinkerDefined::GotBase),
+            ("_TLS_MODULE_BASE_", LinkerDefined::TlsModuleBase),
+            ("__GNU_EH_FRAME_HDR", LinkerDefined::Start(b".eh_frame_hdr".to_vec())),
         ];
         for (name, what) in hidden {
             self.provide_if_open(name.as_bytes(), what, Visibility::Hidden);
@@ -165,14 +167,14 @@ impl Definer<'_, '_> {
             let section = format!(".{array}").into_bytes();
             let start = format!("__{array}_start");
             let end = format!("__{array}_end");
-            self.provide_if_open(start.as_bytes(), Provided::Start(section.clone()), Visibility::Hidden);
-            self.provide_if_open(end.as_bytes(), Provided::Stop(section), Visibility::Hidden);
+            self.provide_if_open(start.as_bytes(), LinkerDefined::Start(section.clone()), Visibility::Hidden);
+            self.provide_if_open(end.as_bytes(), LinkerDefined::Stop(section), Visibility::Hidden);
         }
         let visible = [
-            (&["_etext", "etext", "__etext"][..], Provided::EndOfText),
-            (&["_edata", "edata"], Provided::EndOfData),
-            (&["_end", "end"], Provided::End),
-            (&["__bss_start"], Provided::StartOfBss),
+            (&["_etext", "etext", "__etext"][..], LinkerDefined::EndOfText),
+            (&["_edata", "edata"], LinkerDefined::EndOfData),
+            (&["_end", "end"], LinkerDefined::End),
+            (&["__bss_start"], LinkerDefined::StartOfBss),
         ];
         for (spellings, what) in visible {
             for name in spellings.iter() {
@@ -180,12 +182,12 @@ impl Definer<'_, '_> {
             }
         }
         if self.options.kind == OutputKind::Executable && self.resolution.libraries.is_empty() {
-            self.provide_if_open(b"__rela_iplt_start", Provided::IndirectStart, Visibility::Hidden);
-            self.provide_if_open(b"__rela_iplt_end", Provided::IndirectStop, Visibility::Hidden);
+            self.provide_if_open(b"__rela_iplt_start", LinkerDefined::IndirectStart, Visibility::Hidden);
+            self.provide_if_open(b"__rela_iplt_end", LinkerDefined::IndirectStop, Visibility::Hidden);
         } else if let Some(name) = self.names.find(b"_DYNAMIC")
             && !self.resolution.symbols[name].kind.is_defined()
         {
-            self.provide(name, Provided::Start(b".dynamic".to_vec()), Visibility::Hidden);
+            self.provide(name, LinkerDefined::Start(b".dynamic".to_vec()), Visibility::Hidden);
         }
     }
 
@@ -199,18 +201,19 @@ impl Definer<'_, '_> {
         }
         let in_file = |&file: &FileId| {
             let object = &self.files[file].object;
-            let is_candidate =
-                |header: &&elf::Header| header.has(elf::SHF_ALLOC) && !object.name_onward(header).starts_with(b".");
+            let is_candidate = |header: &&elf::SectionHeader| {
+                header.has(elf::SHF_ALLOC) && !object.unterminated_name(header).starts_with(b".")
+            };
             object.headers.iter().filter(is_candidate).map(|header| object.name(header)).collect::<Vec<_>>()
         };
         let found: Vec<Vec<&[u8]>> = self.resolution.objects.par_iter().traced().map(in_file).collect();
-        let in_script = self.options.script.outputs.iter().map(|rule| &rule.name[..]);
+        let in_script = self.options.script.outputs.iter().map(|description| &description.name[..]);
         let sections: HashSet<&[u8]> = found.into_iter().flatten().chain(in_script).collect();
         let visibility = self.options.symbols.start_stop_visibility.unwrap_or(Visibility::Protected);
         for name in wanted {
             let text = self.names.text[name];
             if let Some(section) = bounded_section(text).filter(|section| sections.contains(section)) {
-                let bound = if text.starts_with(b"__start_") { Provided::Start } else { Provided::Stop };
+                let bound = if text.starts_with(b"__start_") { LinkerDefined::Start } else { LinkerDefined::Stop };
                 self.provide(name, bound(section.to_vec()), visibility);
             }
         }

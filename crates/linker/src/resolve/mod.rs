@@ -11,15 +11,15 @@ mod resolution;
 mod resolved;
 mod views;
 
-pub(crate) use self::bind::{Facts, undefined_policy};
+pub(crate) use self::bind::{SymbolFlags, undefined_policy};
 pub(crate) use self::linker_defined::{entry_name, init_and_fini};
 pub(crate) use self::redirect::split_version;
-pub(crate) use self::resolution::{Event, Kind, LoadedLibrary, Provided, Symbol, Uses};
+pub(crate) use self::resolution::{LinkerDefined, LoadedLibrary, ResolutionEvent, Symbol, SymbolKind, SymbolUses};
 pub use self::resolved::Resolved;
 pub use self::views::{FileKind, FileView, SymbolView};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::input::Input;
-use crate::input::{Format, open_archives, parse_inputs};
+use crate::input::{FileFormat, open_archives, parse_inputs};
 use crate::options::Options;
 
 /// Chooses archive members and definitions, and decides what is exported. Empty inputs are skipped.
@@ -35,23 +35,23 @@ pub fn resolve_again<'a>(options: &'a Options, inputs: &[Input<'a>]) -> Result<R
 
 fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extraction) -> Result<Resolved<'a>> {
     let inputs = open_archives(inputs)?;
-    let mut found = Diagnostics::default();
-    let (files, batches) = parse_inputs(options, linker_defined::mentioned_names(options), &inputs, &mut found)?;
+    let mut diagnostics = Diagnostics::default();
+    let (files, batches) = parse_inputs(options, linker_defined::mentioned_names(options), &inputs, &mut diagnostics)?;
     let mut names = names::intern(&files, batches)?;
     let mut resolution = replay::run(options, &files, &names, extraction);
-    checks::report_conflicts(options, &files, &names, &resolution, &mut found);
+    checks::report_conflicts(options, &files, &names, &resolution, &mut diagnostics);
     linker_defined::define(options, &files, &names, &mut resolution);
-    let patterns = patterns::Patterns::new(options, &names, &mut found)?;
+    let patterns = patterns::SymbolPatterns::new(options, &names, &mut diagnostics)?;
     redirect::run(options, &files, &mut names, &mut resolution, &patterns);
-    let bindings = bind::run(options, &files, &names, &resolution, &patterns, &mut found);
+    let bindings = bind::run(options, &files, &names, &resolution, &patterns, &mut diagnostics);
     // LTO drops definitions that a version script makes local, so only the first resolution can miss one.
     // GCC's bytecode does not list what its assembly defines.
-    let has_gcc_bytecode = || files.iter().any(|file| matches!(file.format, Format::GccBytecode(_)));
+    let has_gcc_bytecode = || files.iter().any(|file| matches!(file.format, FileFormat::GccBytecode(_)));
     let checks_versions = !options.is_relocatable() && !options.checks.allow_undefined_version;
     if checks_versions && extraction == replay::Extraction::InOrder && !has_gcc_bytecode() {
-        patterns.check_all_defined(&names, &resolution, &mut found);
+        patterns.check_all_defined(&names, &resolution, &mut diagnostics);
     }
 
-    found.check()?;
-    Ok(Resolved { options, files, names, resolution, bindings, warnings: found })
+    diagnostics.check()?;
+    Ok(Resolved { options, files, names, resolution, bindings, warnings: diagnostics })
 }

@@ -6,29 +6,32 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::prelude::*;
 
-use crate::base::dedupe::{self, SortedBatch};
+use crate::base::dedupe::{self, SortedStringBatch};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::ids::{FileId, Id, IdVec, NameId};
 use crate::base::parallel::{Traced, filled, prefix_sums, split};
 use crate::input::InputFile;
 
-pub(crate) struct Names<'a> {
+pub(crate) struct NameTable<'a> {
     pub text: IdVec<NameId, &'a [u8]>,
     /// For each file, the id of each of its `globals`.
     pub of_file: IdVec<FileId, Vec<NameId>>,
     /// The number of each name's first occurrence; ascending.
     first_occurrences: Vec<u32>,
-    index: dedupe::Index,
+    index: dedupe::StringIndex,
 }
 
-impl Names<'_> {
+impl NameTable<'_> {
     pub fn find(&self, name: &[u8]) -> Option<NameId> {
         let first = self.index.find(name)? as u32;
         self.first_occurrences.binary_search(&first).ok().map(NameId::new)
     }
 }
 
-pub(crate) fn intern<'a>(files: &IdVec<FileId, InputFile<'a>>, batches: Vec<SortedBatch>) -> Result<Names<'a>> {
+pub(crate) fn intern<'a>(
+    files: &IdVec<FileId, InputFile<'a>>,
+    batches: Vec<SortedStringBatch>,
+) -> Result<NameTable<'a>> {
     let _span = tracing::info_span!("intern").entered();
     // An occurrence is one file's use of a name. They are numbered through all files.
     let Some((firsts, index)) = dedupe::first_occurrences(&batches, true) else {
@@ -59,5 +62,5 @@ pub(crate) fn intern<'a>(files: &IdVec<FileId, InputFile<'a>>, batches: Vec<Sort
 
     let id_of = |first: &AtomicU32| NameId::new(id_of_first[first.load(Relaxed) as usize].load(Relaxed) as usize);
     let of_file = files.par_map(|file, _| firsts[occurrences(file)].iter().map(id_of).collect());
-    Ok(Names { text: text.into(), of_file, first_occurrences, index })
+    Ok(NameTable { text: text.into(), of_file, first_occurrences, index })
 }

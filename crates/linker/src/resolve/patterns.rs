@@ -7,37 +7,37 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashMap;
 
-use super::names::Names;
-use super::resolution::{Kind, Resolution};
+use super::names::NameTable;
+use super::resolution::{Resolution, SymbolKind};
 use crate::base::demangle::demangle;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{Name, show};
 use crate::base::glob::Glob;
 use crate::base::ids::NameId;
 use crate::options::Options;
-use crate::script::{Node, Pattern, versions};
+use crate::script::{SymbolPattern, VersionNode, versions};
 
 /// The version index of a symbol that is not exported.
 pub(super) const LOCAL: u16 = 0;
 /// The version index of an exported symbol without a version. Named versions follow.
 pub(super) const GLOBAL: u16 = 1;
 
-pub(super) struct Patterns {
-    nodes: Vec<Node>,
+pub(super) struct SymbolPatterns {
+    nodes: Vec<VersionNode>,
     /// The named versions, from index 2 on.
     pub version_names: Vec<Name>,
     version_indexes: HashMap<Name, u16>,
-    versions: Matcher,
-    exports: Matcher,
+    versions: NameMatcher,
+    exports: NameMatcher,
 }
 
 /// Maps names to version indexes.
 #[derive(Default)]
-struct Matcher {
+struct NameMatcher {
     exact: HashMap<NameId, u16>,
     exact_demangled: HashMap<Name, DemangledName>,
     /// The first match wins.
-    globs: Vec<(Pattern, u16)>,
+    globs: Vec<(SymbolPattern, u16)>,
 }
 
 /// An exact name in an `extern "C++"` block.
@@ -47,9 +47,9 @@ struct DemangledName {
     was_matched: AtomicBool,
 }
 
-impl Matcher {
+impl NameMatcher {
     /// Adds a pattern if it is an exact name. Gives the version that the name has, which is the first that it was given.
-    fn add_exact(&mut self, pattern: &Pattern, version: u16, names: &Names<'_>) -> Option<u16> {
+    fn add_exact(&mut self, pattern: &SymbolPattern, version: u16, names: &NameTable<'_>) -> Option<u16> {
         let name = pattern.glob.as_literal()?;
         if pattern.is_demangled {
             let new = DemangledName { version, was_matched: AtomicBool::new(false) };
@@ -85,8 +85,8 @@ impl Matcher {
     }
 }
 
-impl Patterns {
-    pub fn new(options: &Options, names: &Names<'_>, found: &mut Diagnostics) -> Result<Self> {
+impl SymbolPatterns {
+    pub fn new(options: &Options, names: &NameTable<'_>, diagnostics: &mut Diagnostics) -> Result<Self> {
         let mut nodes = Vec::new();
         if let Some(text) = &options.symbols.retain {
             nodes.push(versions::parse_retained(text));
@@ -104,14 +104,14 @@ impl Patterns {
             }
         }
         let exports = exports(options, names)?;
-        let mut patterns = Self { nodes, version_names, version_indexes, versions: Matcher::default(), exports };
-        patterns.versions = patterns.version_matcher(names, found);
+        let mut patterns = Self { nodes, version_names, version_indexes, versions: NameMatcher::default(), exports };
+        patterns.versions = patterns.version_matcher(names, diagnostics);
         Ok(patterns)
     }
 
     /// Exact names come first. Among globs the last version wins, and a lone `*` yields to all others.
-    fn version_matcher(&self, names: &Names<'_>, found: &mut Diagnostics) -> Matcher {
-        let mut matcher = Matcher::default();
+    fn version_matcher(&self, names: &NameTable<'_>, diagnostics: &mut Diagnostics) -> NameMatcher {
+        let mut matcher = NameMatcher::default();
         for (pattern, version) in self.nodes.iter().flat_map(|node| self.assignments(node)) {
             if let Some(earlier) = matcher.add_exact(pattern, version, names)
                 && earlier != version
@@ -119,7 +119,7 @@ impl Patterns {
                 let name = show(pattern.glob.as_literal().unwrap_or_default());
                 let earlier = self.describe(earlier);
                 let later = self.describe(version);
-                found.add_warning(format!("attempt to reassign symbol '{name}' of {earlier} to {later}"));
+                diagnostics.add_warning(format!("attempt to reassign symbol '{name}' of {earlier} to {later}"));
             }
         }
         let all = self.nodes.iter().rev().flat_map(|node| self.assignments(node));
@@ -130,7 +130,7 @@ impl Patterns {
     }
 
     /// The patterns of a node, each with the version index that it gives.
-    fn assignments<'s>(&self, node: &'s Node) -> impl Iterator<Item = (&'s Pattern, u16)> + use<'s> {
+    fn assignments<'s>(&self, node: &'s VersionNode) -> impl Iterator<Item = (&'s SymbolPattern, u16)> + use<'s> {
         let version = self.version_index(&node.name).unwrap_or(GLOBAL);
         let globals = node.globals.iter().map(move |pattern| (pattern, version));
         let locals = node.locals.iter().map(|pattern| (pattern, LOCAL));
@@ -169,11 +169,13 @@ impl Patterns {
             return self.versions.exact.get(&id) == Some(&LOCAL);
         }
         let demangled = demangle(base);
-        let matches =
-            |pattern: &Pattern| pattern.glob.matches(if pattern.is_demangled { demangled.as_bytes() } else { base });
+        let matches = |pattern: &SymbolPattern| {
+            pattern.glob.matches(if pattern.is_demangled { demangled.as_bytes() } else { base })
+        };
         let own = self.nodes.iter().filter(|node| node.name == version).flat_map(|node| self.assignments(node));
         // An exact name beats a glob, and a glob beats a lone `*`.
-        let vagueness = |pattern: &Pattern| (pattern.glob.as_literal().is_none(), pattern.glob.matches_everything());
+        let vagueness =
+            |pattern: &SymbolPattern| (pattern.glob.as_literal().is_none(), pattern.glob.matches_everything());
         let best = own.filter(|(pattern, _)| matches(pattern)).min_by_key(|(pattern, _)| vagueness(pattern));
         best.is_some_and(|(_, version)| version == LOCAL)
     }
@@ -185,10 +187,10 @@ impl Patterns {
     }
 
     /// Reports exact names that nothing defines. Call it after all look-ups.
-    pub fn check_all_defined(&self, names: &Names<'_>, resolution: &Resolution, found: &mut Diagnostics) {
+    pub fn check_all_defined(&self, names: &NameTable<'_>, resolution: &Resolution, diagnostics: &mut Diagnostics) {
         let exists = |name: &[u8]| {
-            let kind = names.find(name).map_or(Kind::Absent, |name| resolution.symbols[name].kind);
-            kind.is_defined() || kind == Kind::Lazy
+            let kind = names.find(name).map_or(SymbolKind::Absent, |name| resolution.symbols[name].kind);
+            kind.is_defined() || kind == SymbolKind::Lazy
         };
         for node in &self.nodes {
             for (pattern, version) in self.assignments(node) {
@@ -206,7 +208,7 @@ impl Patterns {
                         GLOBAL => b"global",
                         _ => &node.name,
                     };
-                    found.add_error(format!(
+                    diagnostics.add_error(format!(
                         "version script assignment of '{}' to symbol '{}' failed: symbol not defined\n\
                          >>> remove the name from the script, or pass --undefined-version",
                         show(version),
@@ -218,14 +220,14 @@ impl Patterns {
     }
 }
 
-fn exports(options: &Options, names: &Names<'_>) -> Result<Matcher> {
+fn exports(options: &Options, names: &NameTable<'_>) -> Result<NameMatcher> {
     let symbols = &options.symbols;
-    let mut patterns: Vec<Pattern> =
-        symbols.export_globs.iter().map(|glob| Pattern { glob: Glob::new(glob), is_demangled: false }).collect();
+    let mut patterns: Vec<SymbolPattern> =
+        symbols.export_globs.iter().map(|glob| SymbolPattern { glob: Glob::new(glob), is_demangled: false }).collect();
     for text in symbols.dynamic_lists.iter().chain(&symbols.export_lists) {
         patterns.extend(versions::parse_dynamic_list(text)?);
     }
-    let mut matcher = Matcher::default();
+    let mut matcher = NameMatcher::default();
     for pattern in patterns {
         matcher.add_exact(&pattern, GLOBAL, names);
         if pattern.glob.as_literal().is_none() {

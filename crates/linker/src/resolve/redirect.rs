@@ -3,15 +3,15 @@
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::names::Names;
-use super::patterns::Patterns;
-use super::resolution::{GlobalIndex, Kind, LoadedLibrary, Resolution, Symbol, Uses};
+use super::names::NameTable;
+use super::patterns::SymbolPatterns;
+use super::resolution::{GlobalIndex, LoadedLibrary, Resolution, Symbol, SymbolKind, SymbolUses};
 use crate::base::elf::SymbolFields;
 use crate::base::ids::{FileId, IdVec, NameId};
-use crate::input::{Class, InputFile};
+use crate::input::{InputFile, SymbolClass};
 use crate::options::Options;
 
-const REFERENCES: Uses = Uses::REFERENCED.union(Uses::STRONGLY).union(Uses::WANTED);
+const REFERENCES: SymbolUses = SymbolUses::REFERENCED.union(SymbolUses::STRONGLY).union(SymbolUses::WANTED);
 
 /// A `--wrap` of a name that some file has.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -24,7 +24,7 @@ pub(super) struct WrappedName {
 }
 
 /// Sorted, and without repeats.
-pub(super) fn wrapped_names(options: &Options, names: &Names<'_>) -> Vec<WrappedName> {
+pub(super) fn wrapped_names(options: &Options, names: &NameTable<'_>) -> Vec<WrappedName> {
     let mut wrapped = Vec::new();
     for text in &options.symbols.wrap {
         let with_prefix = |prefix: &[u8]| names.find(&[prefix, text].concat());
@@ -50,9 +50,9 @@ pub(crate) fn split_version(name: &[u8]) -> (&[u8], Option<&[u8]>) {
 pub(super) fn run(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
-    names: &mut Names<'_>,
+    names: &mut NameTable<'_>,
     resolution: &mut Resolution,
-    patterns: &Patterns,
+    patterns: &SymbolPatterns,
 ) {
     let mut redirections = HashMap::new();
     for wrapped in wrapped_names(options, names) {
@@ -84,27 +84,27 @@ pub(super) fn run(
 fn wrap(resolution: &mut Resolution, wrapped: WrappedName, redirections: &mut HashMap<NameId, NameId>) {
     let WrappedName { name, wrapper, real } = wrapped;
     let symbols = &mut resolution.symbols;
-    if symbols[name].kind == Kind::Absent {
+    if symbols[name].kind == SymbolKind::Absent {
         return;
     }
-    let inherit = |symbol: &mut Symbol, uses: Uses| {
+    let inherit = |symbol: &mut Symbol, uses: SymbolUses| {
         // Bitcode must keep both ends, since it cannot see the references that will be redirected to them.
-        symbol.uses |= Uses::REDEFINED | (uses & (REFERENCES | Uses::IN_OBJECT));
-        symbol.kind = symbol.kind.max(Kind::Undefined);
+        symbol.uses |= SymbolUses::REDEFINED | (uses & (REFERENCES | SymbolUses::IN_OBJECT));
+        symbol.kind = symbol.kind.max(SymbolKind::Undefined);
     };
     let uses_of_name = symbols[name].uses;
-    let uses_of_real = real.map_or(Uses::empty(), |real| symbols[real].uses);
+    let uses_of_real = real.map_or(SymbolUses::empty(), |real| symbols[real].uses);
     if symbols[name].kind.is_defined() {
         // The file that defines the name may refer to it too, which resolution does not see.
-        inherit(&mut symbols[wrapper], uses_of_name | Uses::STRONGLY);
+        inherit(&mut symbols[wrapper], uses_of_name | SymbolUses::STRONGLY);
     } else {
         inherit(&mut symbols[wrapper], uses_of_name);
-        symbols[name].uses -= REFERENCES | Uses::IN_OBJECT;
+        symbols[name].uses -= REFERENCES | SymbolUses::IN_OBJECT;
     }
     inherit(&mut symbols[name], uses_of_real);
     redirections.insert(name, wrapper);
     if let Some(real) = real {
-        symbols[real].uses = (uses_of_real - Uses::IN_OBJECT) | Uses::REDEFINED;
+        symbols[real].uses = (uses_of_real - SymbolUses::IN_OBJECT) | SymbolUses::REDEFINED;
         redirections.insert(real, name);
     }
 }
@@ -112,9 +112,9 @@ fn wrap(resolution: &mut Resolution, wrapped: WrappedName, redirections: &mut Ha
 /// Finds what `NAME@VERSION` means. Gives a name to redirect, and where to.
 fn join_versions(
     files: &IdVec<FileId, InputFile<'_>>,
-    names: &Names<'_>,
+    names: &NameTable<'_>,
     resolution: &mut Resolution,
-    patterns: &Patterns,
+    patterns: &SymbolPatterns,
     name: NameId,
 ) -> Option<(NameId, NameId)> {
     let (base, version) = split_version(names.text[name]);
@@ -122,7 +122,7 @@ fn join_versions(
     let plain_name = names.find(base)?;
     let versioned = resolution.symbols[name];
     let plain = resolution.symbols[plain_name];
-    let is_plain_in_file = plain.kind.is_defined() && plain.kind != Kind::Provided;
+    let is_plain_in_file = plain.kind.is_defined() && plain.kind != SymbolKind::LinkerDefined;
     let default_version =
         if is_plain_in_file { split_version(files[plain.file].full_global_name(plain.index as usize)).1 } else { None };
 
@@ -142,10 +142,10 @@ fn join_versions(
         return Some(merge_names(resolution, name, plain_name));
     }
     let GlobalIndex { file, index } = find_in_libraries(files, names, resolution, plain_name, version)?;
-    if plain.kind == Kind::Shared && plain.file == file && plain.index as usize == index {
+    if plain.kind == SymbolKind::Shared && plain.file == file && plain.index as usize == index {
         return Some(merge_names(resolution, name, plain_name));
     }
-    resolution.symbols[name].set(Kind::Shared, file, index);
+    resolution.symbols[name].set(SymbolKind::Shared, file, index);
     None
 }
 
@@ -164,7 +164,7 @@ fn merge_names(resolution: &mut Resolution, from: NameId, to: NameId) -> (NameId
 
 fn find_in_libraries(
     files: &IdVec<FileId, InputFile<'_>>,
-    names: &Names<'_>,
+    names: &NameTable<'_>,
     resolution: &Resolution,
     name: NameId,
     version: &[u8],
@@ -173,7 +173,7 @@ fn find_in_libraries(
         let Some(library) = files[file].library() else { continue };
         for index in 0..library.symbols.len() {
             if names.of_file[file][index] == name
-                && matches!(files[file].globals[index].class, Class::Defined | Class::OldVersion)
+                && matches!(files[file].globals[index].class, SymbolClass::Defined | SymbolClass::OldVersion)
                 && library.version_of(index) == Some(version)
             {
                 return Some(GlobalIndex { file, index });

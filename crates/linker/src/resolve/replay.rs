@@ -6,14 +6,14 @@
 use hashbrown::HashSet;
 
 use super::linker_defined::{self, entry_name, init_and_fini};
-use super::names::Names;
+use super::names::NameTable;
 use super::redirect::{WrappedName, wrapped_names};
-use super::resolution::{Event, GlobalIndex, Kind, LoadedLibrary, Resolution, Symbol, Uses};
+use super::resolution::{GlobalIndex, LoadedLibrary, Resolution, ResolutionEvent, Symbol, SymbolKind, SymbolUses};
 use crate::base::elf::{Sym, SymbolFields, Visibility};
 use crate::base::glob::Glob;
 use crate::base::ids::{FileId, IdVec, NameId};
 use crate::base::parallel::filled;
-use crate::input::{Class, Format, Global, InputFile};
+use crate::input::{FileFormat, GlobalSymbol, InputFile, SymbolClass};
 use crate::options::Options;
 
 /// When archive members are loaded.
@@ -28,7 +28,7 @@ pub(super) enum Extraction {
 pub(super) fn run(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
-    names: &Names<'_>,
+    names: &NameTable<'_>,
     when: Extraction,
 ) -> Resolution {
     let symbols = filled(names.text.len(), Symbol::default).into();
@@ -58,7 +58,7 @@ pub(super) fn run(
 struct Replay<'r, 'a> {
     options: &'r Options,
     files: &'r IdVec<FileId, InputFile<'a>>,
-    names: &'r Names<'a>,
+    names: &'r NameTable<'a>,
     resolution: Resolution,
     may_extract: bool,
     /// For each loaded file whose references are not all resolved, the next one.
@@ -75,8 +75,8 @@ struct Visit {
 impl Replay<'_, '_> {
     fn visit(&mut self, file: FileId) {
         match &self.files[file].format {
-            Format::Ignored | Format::Internal(_) => {}
-            Format::Library(library) => self.visit_library(file, &library.soname),
+            FileFormat::Ignored | FileFormat::Internal(_) => {}
+            FileFormat::Library(library) => self.visit_library(file, &library.soname),
             _ if self.files[file].input.flags.lazy => self.add_lazy_symbols(file),
             _ => self.load(file),
         }
@@ -104,14 +104,14 @@ impl Replay<'_, '_> {
                 continue;
             }
             let symbol = &mut self.resolution.symbols[name];
-            let overrides_common = symbol.kind == Kind::Common && global.class == Class::Defined;
-            let is_wanted = symbol.kind == Kind::Undefined && symbol.uses.contains(Uses::WANTED);
+            let overrides_common = symbol.kind == SymbolKind::Common && global.class == SymbolClass::Defined;
+            let is_wanted = symbol.kind == SymbolKind::Undefined && symbol.uses.contains(SymbolUses::WANTED);
             if (is_wanted && self.may_extract) || (overrides_common && self.options.symbols.fortran_common) {
                 let by = symbol.file;
                 return self.extract(file, name, by);
             }
-            if symbol.kind <= Kind::Undefined {
-                symbol.set(Kind::Lazy, file, index);
+            if symbol.kind <= SymbolKind::Undefined {
+                symbol.set(SymbolKind::Lazy, file, index);
             }
         }
     }
@@ -119,7 +119,7 @@ impl Replay<'_, '_> {
     fn extract(&mut self, member: FileId, name: NameId, by: FileId) {
         if !self.resolution.is_loaded[member] {
             let is_backward = self.files[member].input.flags.group < self.files[by].input.flags.group;
-            self.resolution.events.push(Event::Extracted { member, name, by, is_backward });
+            self.resolution.events.push(ResolutionEvent::Extracted { member, name, by, is_backward });
             self.load(member);
         }
     }
@@ -131,14 +131,14 @@ impl Replay<'_, '_> {
         let names = &self.names.of_file[file];
         let claim = |&signature: &u32| {
             let uses = &mut self.resolution.symbols[names[signature as usize]].uses;
-            let is_first = !uses.contains(Uses::GROUP_CLAIMED);
-            uses.insert(Uses::GROUP_CLAIMED);
+            let is_first = !uses.contains(SymbolUses::GROUP_CLAIMED);
+            uses.insert(SymbolUses::GROUP_CLAIMED);
             is_first
         };
         let kept: Vec<bool> = signatures.iter().map(claim).collect();
-        let seen = if self.files[file].is_bytecode() { Uses::empty() } else { Uses::IN_OBJECT };
+        let seen = if self.files[file].is_bytecode() { SymbolUses::empty() } else { SymbolUses::IN_OBJECT };
         for (index, (global, &name)) in globals.iter().zip(names).enumerate() {
-            if global.class == Class::Mention {
+            if global.class == SymbolClass::Mention {
                 continue;
             }
             let symbol = &mut self.resolution.symbols[name];
@@ -148,9 +148,9 @@ impl Replay<'_, '_> {
                 self.resolution.versioned.push(name);
             }
             if global.group != 0 && !kept[global.group as usize - 1] {
-                symbol.uses |= Uses::DISCARDED | Uses::REFERENCED;
-                if symbol.kind == Kind::Absent {
-                    symbol.set(Kind::Undefined, file, index);
+                symbol.uses |= SymbolUses::DISCARDED | SymbolUses::REFERENCED;
+                if symbol.kind == SymbolKind::Absent {
+                    symbol.set(SymbolKind::Undefined, file, index);
                 }
             } else if global.class.is_definition() {
                 self.define(name, global, file, index);
@@ -166,33 +166,33 @@ impl Replay<'_, '_> {
     }
 
     #[inline]
-    fn define(&mut self, name: NameId, global: &Global, file: FileId, index: usize) {
+    fn define(&mut self, name: NameId, global: &GlobalSymbol, file: FileId, index: usize) {
         let kind = match global.class {
-            Class::WeakDefined => Kind::Weak,
-            Class::Unique => Kind::Unique,
-            Class::Common => Kind::Common,
-            _ => Kind::Strong,
+            SymbolClass::WeakDefined => SymbolKind::Weak,
+            SymbolClass::Unique => SymbolKind::Unique,
+            SymbolClass::Common => SymbolKind::Common,
+            _ => SymbolKind::Strong,
         };
         let symbol = &mut self.resolution.symbols[name];
         let old = *symbol;
         let wins = match (old.kind, kind) {
-            (Kind::Common, Kind::Common) => {
+            (SymbolKind::Common, SymbolKind::Common) => {
                 self.files[file].common_size(index) > self.files[old.file].common_size(old.index as usize)
             }
             // `.symver f, f@@V` leaves both names, and the one with the version counts.
             _ if old.kind == kind && old.file == file => global.has_version,
-            (Kind::Weak, Kind::Unique) => false,
+            (SymbolKind::Weak, SymbolKind::Unique) => false,
             _ => kind > old.kind,
         };
         if wins {
             symbol.set(kind, file, index);
         }
-        if old.kind > Kind::Weak && kind > Kind::Weak {
+        if old.kind > SymbolKind::Weak && kind > SymbolKind::Weak {
             let first = GlobalIndex { file: old.file, index: old.index as usize };
             let second = GlobalIndex { file, index };
-            self.resolution.events.push(Event::Conflict { name, first, second });
+            self.resolution.events.push(ResolutionEvent::Conflict { name, first, second });
         }
-        if kind == Kind::Common {
+        if kind == SymbolKind::Common {
             let alignment = self.resolution.common_alignments.entry(name).or_insert(1);
             *alignment = self.files[file].global_symbol(index).map_or(1, Sym::value).max(*alignment);
         }
@@ -203,13 +203,13 @@ impl Replay<'_, '_> {
         for (index, (global, &name)) in self.files[file].globals.iter().zip(&self.names.of_file[file]).enumerate() {
             let symbol = &mut self.resolution.symbols[name];
             match global.class {
-                Class::Defined => {
-                    symbol.uses |= Uses::IN_LIBRARY | Uses::DEFINED_IN_LIBRARY;
-                    if symbol.kind < Kind::Shared && symbol.visibility == Visibility::Default {
-                        symbol.set(Kind::Shared, file, index);
+                SymbolClass::Defined => {
+                    symbol.uses |= SymbolUses::IN_LIBRARY | SymbolUses::DEFINED_IN_LIBRARY;
+                    if symbol.kind < SymbolKind::Shared && symbol.visibility == Visibility::Default {
+                        symbol.set(SymbolKind::Shared, file, index);
                     }
                 }
-                Class::OldVersion => symbol.uses |= Uses::DEFINED_IN_LIBRARY,
+                SymbolClass::OldVersion => symbol.uses |= SymbolUses::DEFINED_IN_LIBRARY,
                 _ => {}
             }
         }
@@ -231,19 +231,22 @@ impl Replay<'_, '_> {
                 continue;
             }
             let symbol = &mut self.resolution.symbols[name];
-            let is_strong = global.class == Class::Undefined;
+            let is_strong = global.class == SymbolClass::Undefined;
             symbol.uses |= match library {
-                Some(library) if is_strong && !library.wants_version(index) => Uses::IN_LIBRARY | Uses::WANTED,
-                Some(_) => Uses::IN_LIBRARY,
-                None if is_strong => Uses::REFERENCED | Uses::STRONGLY | Uses::WANTED,
-                None => Uses::REFERENCED,
+                Some(library) if is_strong && !library.wants_version(index) => {
+                    SymbolUses::IN_LIBRARY | SymbolUses::WANTED
+                }
+                Some(_) => SymbolUses::IN_LIBRARY,
+                None if is_strong => SymbolUses::REFERENCED | SymbolUses::STRONGLY | SymbolUses::WANTED,
+                None => SymbolUses::REFERENCED,
             };
             // Only the output itself can define a hidden symbol.
-            if symbol.kind == Kind::Absent || (symbol.kind == Kind::Shared && symbol.visibility != Visibility::Default)
+            if symbol.kind == SymbolKind::Absent
+                || (symbol.kind == SymbolKind::Shared && symbol.visibility != Visibility::Default)
             {
-                symbol.set(Kind::Undefined, file, index);
+                symbol.set(SymbolKind::Undefined, file, index);
             }
-            if symbol.kind == Kind::Lazy && symbol.uses.contains(Uses::WANTED) && self.may_extract {
+            if symbol.kind == SymbolKind::Lazy && symbol.uses.contains(SymbolUses::WANTED) && self.may_extract {
                 let member = symbol.file;
                 self.pending.push(GlobalIndex { file, index: index + 1 });
                 return self.extract(member, name, file);
@@ -254,17 +257,19 @@ impl Replay<'_, '_> {
     /// Treats a name as used by the command line.
     fn force(&mut self, name: &[u8]) {
         if let Some(name) = self.names.find(name) {
-            self.resolution.symbols[name].uses |= Uses::FORCED;
+            self.resolution.symbols[name].uses |= SymbolUses::FORCED;
             self.want(name);
         }
     }
 
     fn want(&mut self, name: NameId) {
         let symbol = &mut self.resolution.symbols[name];
-        symbol.uses |= Uses::WANTED;
+        symbol.uses |= SymbolUses::WANTED;
         match *symbol {
-            Symbol { kind: Kind::Absent, .. } => symbol.set(Kind::Undefined, FileId::INTERNAL, 0),
-            Symbol { kind: Kind::Lazy, file, .. } if self.may_extract => self.extract(file, name, FileId::INTERNAL),
+            Symbol { kind: SymbolKind::Absent, .. } => symbol.set(SymbolKind::Undefined, FileId::INTERNAL, 0),
+            Symbol { kind: SymbolKind::Lazy, file, .. } if self.may_extract => {
+                self.extract(file, name, FileId::INTERNAL)
+            }
             _ => {}
         }
         self.resolve_references();
@@ -273,7 +278,7 @@ impl Replay<'_, '_> {
     fn extract_all_wanted(&mut self) {
         self.may_extract = true;
         for name in self.names.text.ids() {
-            if self.resolution.symbols[name].uses.contains(Uses::WANTED) {
+            if self.resolution.symbols[name].uses.contains(SymbolUses::WANTED) {
                 self.want(name);
             }
         }
@@ -289,7 +294,7 @@ impl Replay<'_, '_> {
             let glob = Glob::new(glob);
             // Names that only the members loaded here bring are not matched.
             let known: Vec<NameId> =
-                names.text.ids().filter(|&id| self.resolution.symbols[id].kind != Kind::Absent).collect();
+                names.text.ids().filter(|&id| self.resolution.symbols[id].kind != SymbolKind::Absent).collect();
             for name in known {
                 if glob.matches(names.text[name]) {
                     self.force(names.text[name]);
@@ -298,12 +303,12 @@ impl Replay<'_, '_> {
         }
         for name in init_and_fini(options) {
             if let Some(name) = names.find(name) {
-                self.resolution.symbols[name].uses |= Uses::FORCED;
+                self.resolution.symbols[name].uses |= SymbolUses::FORCED;
             }
         }
         self.force_script_symbols();
         for WrappedName { name, wrapper, real } in wrapped_names(options, names) {
-            if self.resolution.symbols[name].kind != Kind::Absent {
+            if self.resolution.symbols[name].kind != SymbolKind::Absent {
                 self.want_like(wrapper, name);
             }
             if let Some(real) = real {
@@ -315,7 +320,7 @@ impl Replay<'_, '_> {
     /// Loads what `name` needs if the references to `model` would, since `--wrap` will redirect them to it.
     fn want_like(&mut self, name: NameId, model: NameId) {
         let uses = self.resolution.symbols[model].uses;
-        let is_only_weak = uses.contains(Uses::REFERENCED) && !uses.contains(Uses::STRONGLY);
+        let is_only_weak = uses.contains(SymbolUses::REFERENCED) && !uses.contains(SymbolUses::STRONGLY);
         if !uses.is_empty() && !is_only_weak {
             self.want(name);
         }
@@ -348,7 +353,7 @@ impl Replay<'_, '_> {
             if loads == resolution.is_loaded[file] {
                 resolution.order.push(file);
             }
-            if loads && matches!(self.files[file].format, Format::Object) {
+            if loads && matches!(self.files[file].format, FileFormat::Object) {
                 resolution.objects.push(file);
             }
         }

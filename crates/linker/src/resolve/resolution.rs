@@ -12,15 +12,15 @@ use crate::input::InputFile;
 pub(crate) struct Symbol {
     /// The file that defines it or, if none does, the first that refers to it.
     pub file: FileId,
-    /// The index in that file's `globals`, or in [`Resolution::provided`].
+    /// The index in that file's `globals`, or in [`Resolution::linker_defined`].
     pub index: u32,
-    pub kind: Kind,
+    pub kind: SymbolKind,
     pub visibility: Visibility,
-    pub uses: Uses,
+    pub uses: SymbolUses,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Kind {
+pub(crate) enum SymbolKind {
     #[default]
     Absent,
     Undefined,
@@ -32,13 +32,13 @@ pub(crate) enum Kind {
     Common,
     Strong,
     /// The linker or a script defines it.
-    Provided,
+    LinkerDefined,
 }
 
 bitflags! {
     /// What has been seen of a name.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Uses: u16 {
+    pub(crate) struct SymbolUses: u16 {
         /// An object or bitcode file refers to it.
         const REFERENCED = 1;
         /// Not only weakly.
@@ -62,7 +62,7 @@ bitflags! {
     }
 }
 
-impl Kind {
+impl SymbolKind {
     /// Whether the output itself has a definition.
     pub fn is_defined(self) -> bool {
         self >= Self::Weak
@@ -71,11 +71,11 @@ impl Kind {
 
 impl Symbol {
     pub fn definition<'a>(&self, files: &IdVec<FileId, InputFile<'a>>) -> Option<&'a Sym> {
-        let is_from_file = (Kind::Shared..=Kind::Strong).contains(&self.kind);
+        let is_from_file = (SymbolKind::Shared..=SymbolKind::Strong).contains(&self.kind);
         if is_from_file { files[self.file].global_symbol(self.index as usize) } else { None }
     }
 
-    pub(super) fn set(&mut self, kind: Kind, file: FileId, index: usize) {
+    pub(super) fn set(&mut self, kind: SymbolKind, file: FileId, index: usize) {
         self.kind = kind;
         self.file = file;
         self.index = index as u32;
@@ -95,12 +95,12 @@ pub(crate) struct Resolution {
     /// For each file, whether each of its COMDAT groups is kept.
     pub kept_groups: IdVec<FileId, Vec<bool>>,
     pub common_alignments: HashMap<NameId, u64>,
-    pub provided: Vec<(NameId, Provided)>,
+    pub linker_defined: Vec<(NameId, LinkerDefined)>,
     /// The script assignments that take effect, by index, and their symbols.
     pub assigned: HashMap<usize, NameId>,
     /// The names with `@VERSION` that objects define or use.
     pub versioned: Vec<NameId>,
-    pub events: Vec<Event>,
+    pub events: Vec<ResolutionEvent>,
 }
 
 #[derive(Clone, Copy)]
@@ -118,7 +118,7 @@ pub(crate) struct GlobalIndex {
 }
 
 /// Something that a check or a listing may report.
-pub(crate) enum Event {
+pub(crate) enum ResolutionEvent {
     Extracted {
         member: FileId,
         name: NameId,
@@ -135,7 +135,7 @@ pub(crate) enum Event {
 
 /// What a symbol that no file defines stands for.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Provided {
+pub(crate) enum LinkerDefined {
     ElfHeader,
     GotBase,
     EndOfText,

@@ -3,19 +3,19 @@
 use std::borrow::Cow;
 
 use super::bind::Bindings;
-use super::names::Names;
-use super::resolution::{Kind, Resolution, Uses};
+use super::names::NameTable;
+use super::resolution::{Resolution, SymbolKind, SymbolUses};
 use crate::base::diagnostics::Diagnostics;
-use crate::base::elf::{self, Header, Sym, SymbolFields};
+use crate::base::elf::{self, SectionHeader, Sym, SymbolFields};
 use crate::base::ids::{FileId, IdVec, NameId, SectionId};
-use crate::input::{InputFile, Site};
+use crate::input::{InputFile, Location};
 use crate::options::Options;
 
 /// A link whose symbols are resolved.
 pub struct Resolved<'a> {
     pub(crate) options: &'a Options,
     pub(crate) files: IdVec<FileId, InputFile<'a>>,
-    pub(crate) names: Names<'a>,
+    pub(crate) names: NameTable<'a>,
     pub(crate) resolution: Resolution,
     pub(crate) bindings: Bindings,
     pub(crate) warnings: Diagnostics,
@@ -43,7 +43,7 @@ impl<'a> Resolved<'a> {
     pub(crate) fn size_of(&self, name: NameId) -> u64 {
         let symbol = &self.resolution.symbols[name];
         let mut size = self.definition(name).map_or(0, Sym::size);
-        if symbol.kind == Kind::Common && symbol.uses.contains(Uses::DEFINED_IN_LIBRARY) {
+        if symbol.kind == SymbolKind::Common && symbol.uses.contains(SymbolUses::DEFINED_IN_LIBRARY) {
             for library in &self.resolution.libraries {
                 if let Some(index) = self.names.of_file[library.file].iter().position(|&other| other == name) {
                     size = size.max(self.files[library.file].global_symbol(index).map_or(0, Sym::size));
@@ -55,11 +55,11 @@ impl<'a> Resolved<'a> {
 
     #[inline]
     pub(crate) fn is_imported(&self, name: NameId) -> bool {
-        self.resolution.symbols[name].kind == Kind::Shared
+        self.resolution.symbols[name].kind == SymbolKind::Shared
     }
 
     #[inline]
-    pub(crate) fn header(&self, section: SectionId) -> &'a Header {
+    pub(crate) fn header(&self, section: SectionId) -> &'a SectionHeader {
         &self.files[section.file].object.headers[section.index as usize]
     }
 
@@ -82,8 +82,8 @@ impl<'a> Resolved<'a> {
     }
 
     /// A place in an input section, for a message.
-    pub(crate) fn location(&self, section: SectionId, offset: u64) -> Site<'_, 'a> {
-        Site::new(self.options, &self.files[section.file], section.index as usize, offset)
+    pub(crate) fn location(&self, section: SectionId, offset: u64) -> Location<'_, 'a> {
+        Location::new(self.options, &self.files[section.file], section.index as usize, offset)
     }
 
     /// The id of a name that this link defines.

@@ -1,13 +1,13 @@
 //! What callers may see of a resolved link, to do LTO and device links around it.
 
-use super::bind::Facts;
-use super::resolution::{Kind, Uses};
+use super::bind::SymbolFlags;
+use super::resolution::{SymbolKind, SymbolUses};
 use super::resolved::Resolved;
 use crate::base::elf::Visibility;
 use crate::base::ids::{FileId, NameId};
 use crate::base::input::Input;
-use crate::elf_file::Group;
-use crate::input::{Class, Format};
+use crate::elf_file::SectionGroup;
+use crate::input::{FileFormat, SymbolClass};
 
 /// What a file holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,11 +61,11 @@ impl<'a> Resolved<'a> {
         let view = |&id: &FileId| {
             let file = &self.files[id];
             let kind = match file.format {
-                Format::Object => FileKind::Object,
-                Format::Library(_) => FileKind::Shared,
-                Format::Bitcode(_) => FileKind::Bitcode,
-                Format::GccBytecode(_) => FileKind::GccBytecode,
-                Format::Internal(_) | Format::Ignored => return None,
+                FileFormat::Object => FileKind::Object,
+                FileFormat::Library(_) => FileKind::Shared,
+                FileFormat::Bitcode(_) => FileKind::Bitcode,
+                FileFormat::GccBytecode(_) => FileKind::GccBytecode,
+                FileFormat::Internal(_) | FileFormat::Ignored => return None,
             };
             let mut input = file.input.clone();
             input.flags.lazy = !self.resolution.is_loaded[id] && kind != FileKind::Shared;
@@ -76,7 +76,7 @@ impl<'a> Resolved<'a> {
 
     /// Looks up a global name.
     pub fn symbol(&self, name: &[u8]) -> Option<SymbolView<'a>> {
-        let name = self.names.find(name).filter(|&name| self.resolution.symbols[name].kind != Kind::Absent)?;
+        let name = self.names.find(name).filter(|&name| self.resolution.symbols[name].kind != SymbolKind::Absent)?;
         Some(self.view(name))
     }
 
@@ -85,7 +85,7 @@ impl<'a> Resolved<'a> {
         let first = self.files[file].object.first_global;
         let mut symbols = Vec::new();
         for (index, global) in self.files[file].globals.iter().enumerate() {
-            if global.class != Class::Mention {
+            if global.class != SymbolClass::Mention {
                 symbols.push((first + index, self.view(self.names.of_file[file][index])));
             }
         }
@@ -95,23 +95,24 @@ impl<'a> Resolved<'a> {
     /// The ELF indexes of a file's sections that are in a COMDAT group that another file won.
     pub fn discarded_sections(&self, file: FileId) -> impl Iterator<Item = usize> {
         let kept = &self.resolution.kept_groups[file];
-        let has_lost = |group: &&Group<'_>| group.comdat.is_some_and(|index| kept.get(index as usize) == Some(&false));
-        self.files[file].object.groups.iter().filter(has_lost).flat_map(Group::members)
+        let has_lost =
+            |group: &&SectionGroup<'_>| group.comdat.is_some_and(|index| kept.get(index as usize) == Some(&false));
+        self.files[file].object.groups.iter().filter(has_lost).flat_map(SectionGroup::members)
     }
 
     fn view(&self, name: NameId) -> SymbolView<'a> {
         let symbol = &self.resolution.symbols[name];
-        let is_from_file = (Kind::Shared..=Kind::Strong).contains(&symbol.kind);
+        let is_from_file = (SymbolKind::Shared..=SymbolKind::Strong).contains(&symbol.kind);
         let index = self.files[symbol.file].object.first_global + symbol.index as usize;
-        let is_used = symbol.uses.intersects(Uses::IN_OBJECT | Uses::FORCED | Uses::REDEFINED);
+        let is_used = symbol.uses.intersects(SymbolUses::IN_OBJECT | SymbolUses::FORCED | SymbolUses::REDEFINED);
         SymbolView {
             name: self.names.text[name],
             definition: if is_from_file { Some((symbol.file, index)) } else { None },
-            exported: self.bindings.of_name[name].facts.contains(Facts::EXPORTED),
+            exported: self.bindings.of_name[name].flags.contains(SymbolFlags::EXPORTED),
             used_outside_bitcode: is_used
                 || self.options.is_relocatable()
                 || self.resolution.versioned.binary_search(&name).is_ok(),
-            redefined: symbol.uses.contains(Uses::REDEFINED),
+            redefined: symbol.uses.contains(SymbolUses::REDEFINED),
             visibility: symbol.visibility,
         }
     }

@@ -1,6 +1,6 @@
 //! Expressions of linker scripts. [`crate::layout`] evaluates them.
 
-use super::lexer::{Lexer, Mode};
+use super::lexer::{Lexer, TokenMode};
 use crate::base::diagnostics::Result;
 use crate::base::elf::{Name, show};
 
@@ -9,10 +9,10 @@ pub(crate) enum Expression {
     Number(u64),
     Dot,
     Symbol(Name),
-    Unary(Unary, Box<Self>),
-    Binary(Binary, Box<[Self; 2]>),
+    Unary(UnaryOperator, Box<Self>),
+    Binary(BinaryOperator, Box<[Self; 2]>),
     Conditional(Box<[Self; 3]>),
-    Query(Query, Name),
+    Query(NameFunction, Name),
     /// `ASSERT` used as a value.
     Assert(Box<Self>, String),
     SizeOfHeaders,
@@ -21,7 +21,7 @@ pub(crate) enum Expression {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Unary {
+pub(crate) enum UnaryOperator {
     Negate,
     Not,
     Complement,
@@ -30,7 +30,7 @@ pub(crate) enum Unary {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Binary {
+pub(crate) enum BinaryOperator {
     Multiply,
     Divide,
     Remainder,
@@ -56,7 +56,7 @@ pub(crate) enum Binary {
 
 /// A function of a name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Query {
+pub(crate) enum NameFunction {
     Address,
     LoadAddress,
     Size,
@@ -67,20 +67,25 @@ pub(crate) enum Query {
 }
 
 /// Infix operators, from the tightest to the loosest.
-const LEVELS: [&[(&str, Binary)]; 10] = [
-    &[("*", Binary::Multiply), ("/", Binary::Divide), ("%", Binary::Remainder)],
-    &[("+", Binary::Add), ("-", Binary::Subtract)],
-    &[("<<", Binary::ShiftLeft), (">>", Binary::ShiftRight)],
-    &[("<", Binary::Less), ("<=", Binary::LessOrEqual), (">", Binary::Greater), (">=", Binary::GreaterOrEqual)],
-    &[("==", Binary::Equal), ("!=", Binary::NotEqual)],
-    &[("&", Binary::BitAnd)],
-    &[("^", Binary::BitXor)],
-    &[("|", Binary::BitOr)],
-    &[("&&", Binary::And)],
-    &[("||", Binary::Or)],
+const LEVELS: [&[(&str, BinaryOperator)]; 10] = [
+    &[("*", BinaryOperator::Multiply), ("/", BinaryOperator::Divide), ("%", BinaryOperator::Remainder)],
+    &[("+", BinaryOperator::Add), ("-", BinaryOperator::Subtract)],
+    &[("<<", BinaryOperator::ShiftLeft), (">>", BinaryOperator::ShiftRight)],
+    &[
+        ("<", BinaryOperator::Less),
+        ("<=", BinaryOperator::LessOrEqual),
+        (">", BinaryOperator::Greater),
+        (">=", BinaryOperator::GreaterOrEqual),
+    ],
+    &[("==", BinaryOperator::Equal), ("!=", BinaryOperator::NotEqual)],
+    &[("&", BinaryOperator::BitAnd)],
+    &[("^", BinaryOperator::BitXor)],
+    &[("|", BinaryOperator::BitOr)],
+    &[("&&", BinaryOperator::And)],
+    &[("||", BinaryOperator::Or)],
 ];
 
-impl Binary {
+impl BinaryOperator {
     /// An infix operator and its index in [`LEVELS`].
     pub(super) fn from_token(token: &[u8]) -> Option<(Self, usize)> {
         LEVELS.iter().enumerate().find_map(|(level, operators)| {
@@ -109,7 +114,7 @@ impl Expression {
         Ok(inner)
     }
 
-    pub(super) fn binary(operator: Binary, left: Self, right: Self) -> Self {
+    pub(super) fn binary(operator: BinaryOperator, left: Self, right: Self) -> Self {
         Self::Binary(operator, Box::new([left, right]))
     }
 
@@ -135,16 +140,20 @@ impl Expression {
     /// Whether the value is an address that moves with the load address, given which symbols are.
     pub fn is_address(&self, is_address: &impl Fn(&[u8]) -> bool) -> bool {
         match self {
-            Self::Dot | Self::Assert(..) | Self::Query(Query::Address, _) => true,
+            Self::Dot | Self::Assert(..) | Self::Query(NameFunction::Address, _) => true,
             Self::Symbol(name) => is_address(name),
             Self::Conditional(operands) => operands[1..].iter().any(|operand| operand.is_address(is_address)),
             Self::Binary(operator, operands) => {
                 let left = operands[0].is_address(is_address);
                 let right = operands[1].is_address(is_address);
                 match operator {
-                    Binary::Subtract => left && !right,
-                    Binary::Align => left,
-                    Binary::Add | Binary::BitAnd | Binary::BitOr | Binary::Minimum | Binary::Maximum => left || right,
+                    BinaryOperator::Subtract => left && !right,
+                    BinaryOperator::Align => left,
+                    BinaryOperator::Add
+                    | BinaryOperator::BitAnd
+                    | BinaryOperator::BitOr
+                    | BinaryOperator::Minimum
+                    | BinaryOperator::Maximum => left || right,
                     _ => false,
                 }
             }
@@ -156,10 +165,10 @@ impl Expression {
 /// Operators tighter than `limit`.
 fn infix(lexer: &mut Lexer, limit: usize) -> Result<Expression> {
     let mut left = primary(lexer)?;
-    while let Some((operator, level)) = Binary::from_token(lexer.peek(Mode::Expression))
+    while let Some((operator, level)) = BinaryOperator::from_token(lexer.peek(TokenMode::Expression))
         && level < limit
     {
-        lexer.token(Mode::Expression)?;
+        lexer.token(TokenMode::Expression)?;
         lexer.count_operator()?;
         left = Expression::binary(operator, left, infix(lexer, level)?);
     }
@@ -167,18 +176,18 @@ fn infix(lexer: &mut Lexer, limit: usize) -> Result<Expression> {
 }
 
 fn primary(lexer: &mut Lexer) -> Result<Expression> {
-    if lexer.peek(Mode::Expression) == b"(" {
+    if lexer.peek(TokenMode::Expression) == b"(" {
         return Expression::parse_in_brackets(lexer);
     }
-    if lexer.peek(Mode::Expression).starts_with(b"\"") {
-        return lexer.name(Mode::Expression).map(Expression::Symbol);
+    if lexer.peek(TokenMode::Expression).starts_with(b"\"") {
+        return lexer.name(TokenMode::Expression).map(Expression::Symbol);
     }
-    let token = lexer.token(Mode::Expression)?;
+    let token = lexer.token(TokenMode::Expression)?;
     let mut prefix = |operator| Ok(Expression::Unary(operator, Box::new(lexer.nested(primary)?)));
     match &token[..] {
-        b"-" => prefix(Unary::Negate),
-        b"!" => prefix(Unary::Not),
-        b"~" => prefix(Unary::Complement),
+        b"-" => prefix(UnaryOperator::Negate),
+        b"!" => prefix(UnaryOperator::Not),
+        b"~" => prefix(UnaryOperator::Complement),
         b"+" => lexer.nested(primary),
         b"." => Ok(Expression::Dot),
         b"SIZEOF_HEADERS" => Ok(Expression::SizeOfHeaders),
@@ -188,7 +197,7 @@ fn primary(lexer: &mut Lexer) -> Result<Expression> {
         [first, ..] if first.is_ascii_punctuation() && !b"_.$".contains(first) => {
             Err(lexer.error(&format!("an expression expected, but got {}", show(&token))))
         }
-        _ if lexer.peek(Mode::Expression) == b"(" && token.iter().all(|byte| !byte.is_ascii_lowercase()) => {
+        _ if lexer.peek(TokenMode::Expression) == b"(" && token.iter().all(|byte| !byte.is_ascii_lowercase()) => {
             call(lexer, &token)
         }
         _ => Ok(Expression::Symbol(token)),
@@ -198,13 +207,13 @@ fn primary(lexer: &mut Lexer) -> Result<Expression> {
 fn call(lexer: &mut Lexer, function: &[u8]) -> Result<Expression> {
     let mut query = |query| lexer.name_in_brackets().map(|name| Expression::Query(query, name));
     match function {
-        b"ADDR" => query(Query::Address),
-        b"LOADADDR" => query(Query::LoadAddress),
-        b"SIZEOF" => query(Query::Size),
-        b"ALIGNOF" => query(Query::Alignment),
-        b"DEFINED" => query(Query::Defined),
-        b"ORIGIN" => query(Query::Origin),
-        b"LENGTH" => query(Query::Length),
+        b"ADDR" => query(NameFunction::Address),
+        b"LOADADDR" => query(NameFunction::LoadAddress),
+        b"SIZEOF" => query(NameFunction::Size),
+        b"ALIGNOF" => query(NameFunction::Alignment),
+        b"DEFINED" => query(NameFunction::Defined),
+        b"ORIGIN" => query(NameFunction::Origin),
+        b"LENGTH" => query(NameFunction::Length),
         b"ASSERT" => assertion(lexer).map(|(condition, message)| Expression::Assert(Box::new(condition), message)),
         b"CONSTANT" => match &lexer.name_in_brackets()?[..] {
             b"MAXPAGESIZE" => Ok(Expression::MaximumPageSize),
@@ -220,14 +229,14 @@ fn call_with_values(lexer: &mut Lexer, function: &[u8]) -> Result<Expression> {
     let first = Expression::parse(lexer)?;
     let second = if lexer.eat(",") { Some(Expression::parse(lexer)?) } else { None };
     lexer.expect(")")?;
-    let align_dot = |alignment| Expression::binary(Binary::Align, Expression::Dot, alignment);
+    let align_dot = |alignment| Expression::binary(BinaryOperator::Align, Expression::Dot, alignment);
     Ok(match (function, second) {
-        (b"ABSOLUTE", None) => Expression::Unary(Unary::Absolute, Box::new(first)),
-        (b"LOG2CEIL", None) => Expression::Unary(Unary::Log2Ceiling, Box::new(first)),
+        (b"ABSOLUTE", None) => Expression::Unary(UnaryOperator::Absolute, Box::new(first)),
+        (b"LOG2CEIL", None) => Expression::Unary(UnaryOperator::Log2Ceiling, Box::new(first)),
         (b"ALIGN" | b"NEXT" | b"BLOCK", None) | (b"DATA_SEGMENT_ALIGN", Some(_)) => align_dot(first),
-        (b"ALIGN", Some(alignment)) => Expression::binary(Binary::Align, first, alignment),
-        (b"MIN", Some(second)) => Expression::binary(Binary::Minimum, first, second),
-        (b"MAX", Some(second)) => Expression::binary(Binary::Maximum, first, second),
+        (b"ALIGN", Some(alignment)) => Expression::binary(BinaryOperator::Align, first, alignment),
+        (b"MIN", Some(second)) => Expression::binary(BinaryOperator::Minimum, first, second),
+        (b"MAX", Some(second)) => Expression::binary(BinaryOperator::Maximum, first, second),
         (b"SEGMENT_START", Some(default)) => default,
         (b"DATA_SEGMENT_END", None) => Expression::Dot,
         (b"DATA_SEGMENT_RELRO_END", Some(_)) => align_dot(Expression::MaximumPageSize),
@@ -240,7 +249,7 @@ pub(super) fn assertion(lexer: &mut Lexer) -> Result<(Expression, String)> {
     lexer.expect("(")?;
     let condition = Expression::parse(lexer)?;
     lexer.expect(",")?;
-    let message = show(&lexer.name(Mode::Pattern)?).into_owned();
+    let message = show(&lexer.name(TokenMode::Pattern)?).into_owned();
     lexer.expect(")")?;
     Ok((condition, message))
 }

@@ -1,13 +1,13 @@
 //! Input section descriptions, such as `KEEP(*(SORT(.init_array.*)))`.
 
-use super::lexer::{Lexer, Mode};
-use super::syntax::{FilePattern, InputRule, SectionPattern, SortKey};
+use super::lexer::{Lexer, TokenMode};
+use super::syntax::{FilePattern, InputSectionDescription, SectionPattern, SortKey};
 use crate::base::diagnostics::Result;
 use crate::base::elf::{self, SectionFlags, show};
 use crate::base::glob::Glob;
 
 /// One input section description. Patterns that are sorted differently become rules of their own.
-pub(super) fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputRule>> {
+pub(super) fn input_descriptions(lexer: &mut Lexer, output: usize) -> Result<Vec<InputSectionDescription>> {
     let keep = lexer.eat("KEEP");
     if keep {
         lexer.expect("(")?;
@@ -16,9 +16,9 @@ pub(super) fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputR
         if lexer.eat("INPUT_SECTION_FLAGS") { flag_filter(lexer)? } else { Default::default() };
     let excluded_everywhere = excluded_files(lexer)?;
     let sorts_files = lexer.eat("SORT") || lexer.eat("SORT_BY_NAME");
-    let glob = if sorts_files { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(Mode::Pattern)? };
+    let glob = if sorts_files { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(TokenMode::Pattern)? };
     let file = FilePattern(glob);
-    let blank = InputRule {
+    let blank = InputSectionDescription {
         output,
         file,
         patterns: Vec::new(),
@@ -30,25 +30,29 @@ pub(super) fn input_rules(lexer: &mut Lexer, output: usize) -> Result<Vec<InputR
         with_flags,
         without_flags,
     };
-    let mut rules = Vec::new();
+    let mut descriptions = Vec::new();
     if lexer.eat("(") {
-        section_patterns(lexer, &blank, &mut rules)?;
+        section_patterns(lexer, &blank, &mut descriptions)?;
     } else if blank.file.0.as_literal() != Some(b"CONSTRUCTORS") {
         // A file name alone takes all of that file's sections.
         let all = SectionPattern { name: Glob::new(b"*"), excluded_files: Vec::new() };
-        rules.push(InputRule { patterns: vec![all], ..blank });
+        descriptions.push(InputSectionDescription { patterns: vec![all], ..blank });
     }
-    for pattern in rules.iter_mut().flat_map(|rule| &mut rule.patterns) {
+    for pattern in descriptions.iter_mut().flat_map(|description| &mut description.patterns) {
         pattern.excluded_files.extend(excluded_everywhere.iter().cloned());
     }
     if keep {
         lexer.expect(")")?;
     }
-    Ok(rules)
+    Ok(descriptions)
 }
 
 /// Patterns up to the closing bracket.
-fn section_patterns(lexer: &mut Lexer, blank: &InputRule, rules: &mut Vec<InputRule>) -> Result<()> {
+fn section_patterns(
+    lexer: &mut Lexer,
+    blank: &InputSectionDescription,
+    descriptions: &mut Vec<InputSectionDescription>,
+) -> Result<()> {
     let sorts = [
         ("SORT", Some(SortKey::Name)),
         ("SORT_BY_NAME", Some(SortKey::Name)),
@@ -65,21 +69,21 @@ fn section_patterns(lexer: &mut Lexer, blank: &InputRule, rules: &mut Vec<InputR
             sorted.reverse |= keyword == "REVERSE";
             sorted.is_unsorted |= keyword == "SORT_NONE";
             lexer.expect("(")?;
-            lexer.nested(|lexer| section_patterns(lexer, &sorted, rules))?;
-        } else if lexer.peek(Mode::Section) == b"EXCLUDE_FILE" {
+            lexer.nested(|lexer| section_patterns(lexer, &sorted, descriptions))?;
+        } else if lexer.peek(TokenMode::Section) == b"EXCLUDE_FILE" {
             excluded = excluded_files(lexer)?;
         } else if !lexer.eat(",") {
-            let pattern = SectionPattern { name: lexer.glob(Mode::Pattern)?, excluded_files: excluded.clone() };
-            match rules.last_mut() {
+            let pattern = SectionPattern { name: lexer.glob(TokenMode::Pattern)?, excluded_files: excluded.clone() };
+            match descriptions.last_mut() {
                 Some(last) if is_sorted_alike(last, blank) => last.patterns.push(pattern),
-                _ => rules.push(InputRule { patterns: vec![pattern], ..blank.clone() }),
+                _ => descriptions.push(InputSectionDescription { patterns: vec![pattern], ..blank.clone() }),
             }
         }
     }
     Ok(())
 }
 
-fn is_sorted_alike(one: &InputRule, other: &InputRule) -> bool {
+fn is_sorted_alike(one: &InputSectionDescription, other: &InputSectionDescription) -> bool {
     one.sort == other.sort && one.is_unsorted == other.is_unsorted && one.reverse == other.reverse
 }
 
@@ -88,7 +92,7 @@ fn excluded_files(lexer: &mut Lexer) -> Result<Vec<FilePattern>> {
     if lexer.eat("EXCLUDE_FILE") {
         lexer.expect("(")?;
         while !lexer.eat(")") {
-            files.push(FilePattern(lexer.glob(Mode::Pattern)?));
+            files.push(FilePattern(lexer.glob(TokenMode::Pattern)?));
         }
     }
     Ok(files)
@@ -101,7 +105,7 @@ fn flag_filter(lexer: &mut Lexer) -> Result<(SectionFlags, SectionFlags)> {
     lexer.expect("(")?;
     while !lexer.eat(")") {
         let side = if lexer.eat("!") { &mut without } else { &mut with };
-        *side |= match &lexer.token(Mode::Expression)?[..] {
+        *side |= match &lexer.token(TokenMode::Expression)?[..] {
             b"SHF_WRITE" => elf::SHF_WRITE,
             b"SHF_ALLOC" => elf::SHF_ALLOC,
             b"SHF_EXECINSTR" => elf::SHF_EXECINSTR,
@@ -110,7 +114,7 @@ fn flag_filter(lexer: &mut Lexer) -> Result<(SectionFlags, SectionFlags)> {
             b"SHF_LINK_ORDER" => elf::SHF_LINK_ORDER,
             b"SHF_GROUP" => elf::SHF_GROUP,
             b"SHF_TLS" => elf::SHF_TLS,
-            b"SHF_X86_64_LARGE" => elf::SHF_LARGE,
+            b"SHF_X86_64_LARGE" => elf::SHF_X86_64_LARGE,
             other => return Err(lexer.error(&format!("unrecognised flag: {}", show(other)))),
         };
         lexer.eat("&");

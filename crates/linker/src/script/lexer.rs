@@ -14,7 +14,7 @@ const OPERATORS: [&str; 17] =
     ["<<=", ">>=", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "+=", "-=", "*=", "/=", "&=", "|=", "^="];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mode {
+pub(super) enum TokenMode {
     /// Symbols, numbers and operators.
     Expression,
     /// Names of output sections, which a `:` ends.
@@ -88,7 +88,7 @@ impl Lexer {
     }
 
     /// The next token, quotes included; empty at the end.
-    pub fn peek(&mut self, mode: Mode) -> &[u8] {
+    pub fn peek(&mut self, mode: TokenMode) -> &[u8] {
         self.current.skip_blanks();
         while self.current.rest().is_empty()
             && let Some(outer) = self.outer.pop()
@@ -101,24 +101,24 @@ impl Lexer {
     }
 
     /// The token after the next, as an expression reads it.
-    pub fn peek_second(&mut self, mode: Mode) -> Name {
+    pub fn peek_second(&mut self, mode: TokenMode) -> Name {
         let length = self.peek(mode).len();
         let ScriptFile { position, line, .. } = self.current;
         self.current.advance(length);
         self.current.skip_blanks();
         let rest = self.current.rest();
-        let token = rest[..token_length(rest, Mode::Expression)].to_vec();
+        let token = rest[..token_length(rest, TokenMode::Expression)].to_vec();
         self.current.position = position;
         self.current.line = line;
         token
     }
 
     pub fn is_at_end(&mut self) -> bool {
-        self.peek(Mode::Expression).is_empty()
+        self.peek(TokenMode::Expression).is_empty()
     }
 
     /// The next token, quotes included.
-    pub fn token(&mut self, mode: Mode) -> Result<Name> {
+    pub fn token(&mut self, mode: TokenMode) -> Result<Name> {
         let token = self.peek(mode).to_vec();
         match &token[..] {
             [] => return Err(self.error("unexpected EOF")),
@@ -132,7 +132,7 @@ impl Lexer {
     }
 
     /// The next token, which must not be punctuation, without its quotes.
-    pub fn name(&mut self, mode: Mode) -> Result<Name> {
+    pub fn name(&mut self, mode: TokenMode) -> Result<Name> {
         if let [b'(' | b')' | b'{' | b'}' | b';' | b','] = self.peek(mode) {
             return Err(self.unexpected("a name"));
         }
@@ -141,7 +141,7 @@ impl Lexer {
     }
 
     /// A pattern, which quotes make literal.
-    pub fn glob(&mut self, mode: Mode) -> Result<Glob> {
+    pub fn glob(&mut self, mode: TokenMode) -> Result<Glob> {
         let is_quoted = self.peek(mode).starts_with(b"\"");
         let name = self.name(mode)?;
         Ok(if is_quoted { Glob::literal(&name) } else { Glob::new(&name) })
@@ -150,7 +150,7 @@ impl Lexer {
     /// Takes the next token if it is `wanted`.
     pub fn eat(&mut self, wanted: &str) -> bool {
         let is_word = wanted.starts_with(|first: char| first.is_ascii_alphabetic());
-        let mode = if is_word { Mode::Section } else { Mode::Expression };
+        let mode = if is_word { TokenMode::Section } else { TokenMode::Expression };
         let found = self.peek(mode) == wanted.as_bytes();
         if found {
             self.current.advance(wanted.len());
@@ -165,7 +165,7 @@ impl Lexer {
     /// `( NAME )`.
     pub fn name_in_brackets(&mut self) -> Result<Name> {
         self.expect("(")?;
-        let name = self.name(Mode::Pattern)?;
+        let name = self.name(TokenMode::Pattern)?;
         self.expect(")")?;
         Ok(name)
     }
@@ -197,7 +197,7 @@ impl Lexer {
     }
 
     pub fn unexpected(&mut self, wanted: &str) -> Diagnostics {
-        let found = show(self.peek(Mode::Pattern)).into_owned();
+        let found = show(self.peek(TokenMode::Pattern)).into_owned();
         if found.starts_with("/*") {
             return self.error("unclosed comment in a linker script");
         }
@@ -221,21 +221,21 @@ impl Lexer {
     }
 }
 
-fn token_length(text: &[u8], mode: Mode) -> usize {
+fn token_length(text: &[u8], mode: TokenMode) -> usize {
     if let [b'"', rest @ ..] = text {
         return memchr::memchr(b'"', rest).map_or(1, |end| end + 2);
     }
     let extra: &[u8] = match mode {
-        Mode::Expression => b"_.$@",
-        Mode::Section => b"_.$@/\\~+[]*?-!^",
-        Mode::Pattern => b"_.$@/\\~+[]*?-!^=:%",
-        Mode::Version => b"_.$@/\\~+[]*?-!^=<>&",
+        TokenMode::Expression => b"_.$@",
+        TokenMode::Section => b"_.$@/\\~+[]*?-!^",
+        TokenMode::Pattern => b"_.$@/\\~+[]*?-!^=:%",
+        TokenMode::Version => b"_.$@/\\~+[]*?-!^=<>&",
     };
     let mut length = 0;
     loop {
         length += match &text[length..] {
-            [b':', b':', ..] if mode == Mode::Version => 2,
-            [b'/', b'*', ..] if mode == Mode::Version => break,
+            [b':', b':', ..] if mode == TokenMode::Version => 2,
+            [b'/', b'*', ..] if mode == TokenMode::Version => break,
             [byte, ..] if byte.is_ascii_alphanumeric() || !byte.is_ascii() || extra.contains(byte) => 1,
             _ => break,
         };

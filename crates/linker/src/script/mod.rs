@@ -9,9 +9,11 @@ mod syntax;
 mod top_level;
 pub(crate) mod versions;
 
-pub(crate) use self::expression::{Binary, Expression, Query, Unary};
+pub(crate) use self::expression::{BinaryOperator, Expression, NameFunction, UnaryOperator};
 pub(crate) use self::parser::{ScriptLoader, parse_assignment};
 pub use self::syntax::SortKey;
-pub(crate) use self::syntax::{Assignment, Command, Insertion, OutputRule, Region, Script, SectionPattern};
+pub(crate) use self::syntax::{
+    Assignment, Insertion, MemoryRegion, OutputSectionDescription, Script, ScriptCommand, SectionPattern,
+};
 pub(crate) use self::top_level::parse_script;
-pub(crate) use self::versions::{Node, Pattern};
+pub(crate) use self::versions::{SymbolPattern, VersionNode};

@@ -1,8 +1,8 @@
 //! The state of the parser, and the commands that may stand anywhere in a linker script.
 
-use super::expression::{Binary, Expression, assertion};
-use super::lexer::{Lexer, Mode};
-use super::syntax::{Assignment, Command, Script};
+use super::expression::{BinaryOperator, Expression, assertion};
+use super::lexer::{Lexer, TokenMode};
+use super::syntax::{Assignment, Script, ScriptCommand};
 use crate::base::diagnostics::Result;
 use crate::base::elf::show;
 
@@ -32,7 +32,7 @@ pub(crate) fn parse_assignment(text: &[u8], script: &mut Script) -> Result<()> {
 
 impl Parser<'_> {
     /// Reads one of the commands that may stand anywhere, if one is next.
-    pub fn common_command(&mut self, commands: &mut Vec<Command>) -> Result<bool> {
+    pub fn common_command(&mut self, commands: &mut Vec<ScriptCommand>) -> Result<bool> {
         let lexer = &mut self.lexer;
         if lexer.eat(";") {
             return Ok(true);
@@ -43,7 +43,7 @@ impl Parser<'_> {
             self.script.entry = Some(lexer.name_in_brackets()?);
         } else if lexer.eat("ASSERT") {
             let (condition, message) = assertion(lexer)?;
-            commands.push(Command::Assert(condition, message));
+            commands.push(ScriptCommand::Assert(condition, message));
         } else if let Some(assignment) = assignment_if_next(lexer)? {
             commands.push(self.script.add_assignment(assignment));
         } else {
@@ -53,7 +53,7 @@ impl Parser<'_> {
     }
 
     pub fn include(&mut self) -> Result<()> {
-        let name = self.lexer.name(Mode::Pattern)?;
+        let name = self.lexer.name(TokenMode::Pattern)?;
         self.lexer.include(&show(&name), &self.loader.include(&name)?)
     }
 }
@@ -66,7 +66,7 @@ fn assignment_if_next(lexer: &mut Lexer) -> Result<Option<Assignment>> {
         lexer.expect(")")?;
         return Ok(Some(Assignment { provide: keyword != "HIDDEN", hidden: keyword != "PROVIDE", ..inner }));
     }
-    if assignment_operator(&lexer.peek_second(Mode::Expression)).is_none() {
+    if assignment_operator(&lexer.peek_second(TokenMode::Expression)).is_none() {
         return Ok(None);
     }
     let plain = assignment(lexer)?;
@@ -74,19 +74,19 @@ fn assignment_if_next(lexer: &mut Lexer) -> Result<Option<Assignment>> {
 }
 
 /// `=` is `Some(None)`, and `+=` is `Some(Some(Add))`.
-fn assignment_operator(token: &[u8]) -> Option<Option<Binary>> {
+fn assignment_operator(token: &[u8]) -> Option<Option<BinaryOperator>> {
     match token.strip_suffix(b"=")? {
         b"" => Some(None),
         b"<" | b">" => None,
-        operator => Binary::from_token(operator).map(|(operator, _)| Some(operator)),
+        operator => BinaryOperator::from_token(operator).map(|(operator, _)| Some(operator)),
     }
 }
 
 fn assignment(lexer: &mut Lexer) -> Result<Assignment> {
-    let name = lexer.name(Mode::Expression)?;
+    let name = lexer.name(TokenMode::Expression)?;
     let location = lexer.location();
-    let operator = assignment_operator(lexer.peek(Mode::Expression)).ok_or_else(|| lexer.unexpected("="))?;
-    lexer.token(Mode::Expression)?;
+    let operator = assignment_operator(lexer.peek(TokenMode::Expression)).ok_or_else(|| lexer.unexpected("="))?;
+    lexer.token(TokenMode::Expression)?;
     let mut value = Expression::parse(lexer)?;
     if let Some(operator) = operator {
         let old = if name == b"." { Expression::Dot } else { Expression::Symbol(name.clone()) };

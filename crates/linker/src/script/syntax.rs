@@ -1,6 +1,6 @@
 //! The syntax tree of linker scripts.
 
-use super::expression::{Expression, Query};
+use super::expression::{Expression, NameFunction};
 use super::versions;
 use crate::base::elf::{Name, ProgramType, SectionFlags, SectionType};
 use crate::base::glob::Glob;
@@ -9,17 +9,17 @@ use crate::base::glob::Glob;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Script {
     /// Assignments at the top level, and the contents of `SECTIONS`.
-    pub commands: Vec<Command>,
+    pub commands: Vec<ScriptCommand>,
     /// Whether a `SECTIONS` without `INSERT` replaces the default layout.
     pub has_sections: bool,
     pub insertions: Vec<Insertion>,
-    pub outputs: Vec<OutputRule>,
+    pub outputs: Vec<OutputSectionDescription>,
     /// In the order in which they claim sections.
-    pub inputs: Vec<InputRule>,
+    pub inputs: Vec<InputSectionDescription>,
     pub assignments: Vec<Assignment>,
-    pub regions: Vec<Region>,
-    pub segments: Vec<SegmentRule>,
-    pub versions: Vec<versions::Node>,
+    pub regions: Vec<MemoryRegion>,
+    pub segments: Vec<PhdrsCommand>,
+    pub versions: Vec<versions::VersionNode>,
     pub externs: Vec<Name>,
     pub entry: Option<Name>,
     pub output: Option<Name>,
@@ -29,7 +29,7 @@ pub(crate) struct Script {
 
 /// A step of layout. The numbers index the script's lists.
 #[derive(Clone, Debug)]
-pub(crate) enum Command {
+pub(crate) enum ScriptCommand {
     Assign(usize),
     Assert(Expression, String),
     Output(usize),
@@ -50,16 +50,16 @@ pub(crate) struct Assignment {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Insertion {
-    pub commands: Vec<Command>,
+    pub commands: Vec<ScriptCommand>,
     pub anchor: Name,
     pub after: bool,
 }
 
 /// An output section description.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct OutputRule {
+pub(crate) struct OutputSectionDescription {
     pub name: Name,
-    pub commands: Vec<Command>,
+    pub commands: Vec<ScriptCommand>,
     pub address: Option<Expression>,
     pub load_address: Option<Expression>,
     pub alignment: Option<Expression>,
@@ -81,7 +81,7 @@ pub(crate) struct OutputRule {
 
 /// An input section description, or the part of one that is sorted one way.
 #[derive(Clone, Debug)]
-pub(crate) struct InputRule {
+pub(crate) struct InputSectionDescription {
     pub output: usize,
     pub file: FilePattern,
     pub patterns: Vec<SectionPattern>,
@@ -109,7 +109,7 @@ pub(crate) struct FilePattern(pub Glob);
 
 /// A region of `MEMORY`.
 #[derive(Clone, Debug)]
-pub(crate) struct Region {
+pub(crate) struct MemoryRegion {
     /// Its name, then those that `REGION_ALIAS` adds.
     pub names: Vec<Name>,
     pub attributes: Name,
@@ -119,7 +119,7 @@ pub(crate) struct Region {
 
 /// An entry of `PHDRS`.
 #[derive(Clone, Debug)]
-pub(crate) struct SegmentRule {
+pub(crate) struct PhdrsCommand {
     pub name: Name,
     pub kind: ProgramType,
     pub has_headers: bool,
@@ -135,12 +135,12 @@ impl Assignment {
     /// Whether it is `NAME = DEFINED(NAME) ? NAME : ...`, which leaves a definition as it is.
     pub fn is_default(&self) -> bool {
         let Expression::Conditional(operands) = &self.value else { return false };
-        matches!(&**operands, [Expression::Query(Query::Defined, tested), Expression::Symbol(used), _]
+        matches!(&**operands, [Expression::Query(NameFunction::Defined, tested), Expression::Symbol(used), _]
             if *tested == self.name && *used == self.name)
     }
 }
 
-impl OutputRule {
+impl OutputSectionDescription {
     pub fn is_discard(&self) -> bool {
         self.name == b"/DISCARD/"
     }
@@ -148,28 +148,34 @@ impl OutputRule {
 
 impl Script {
     /// Records an assignment, and gives the command that carries it out.
-    pub(super) fn add_assignment(&mut self, assignment: Assignment) -> Command {
+    pub(super) fn add_assignment(&mut self, assignment: Assignment) -> ScriptCommand {
         self.assignments.push(assignment);
-        Command::Assign(self.assignments.len() - 1)
+        ScriptCommand::Assign(self.assignments.len() - 1)
     }
 
     /// Records an output section description, and gives the command that places it.
-    pub(super) fn add_output(&mut self, rule: OutputRule) -> Command {
-        self.outputs.push(rule);
-        Command::Output(self.outputs.len() - 1)
+    pub(super) fn add_output(&mut self, description: OutputSectionDescription) -> ScriptCommand {
+        self.outputs.push(description);
+        ScriptCommand::Output(self.outputs.len() - 1)
     }
 
     /// Calls `visit` with each expression that is not the value of an assignment.
     pub fn for_each_other_expression<'s>(&'s self, mut visit: impl FnMut(&'s Expression)) {
         let inserted = self.insertions.iter().flat_map(|insertion| &insertion.commands);
-        let in_outputs = self.outputs.iter().flat_map(|rule| &rule.commands);
+        let in_outputs = self.outputs.iter().flat_map(|description| &description.commands);
         for command in self.commands.iter().chain(inserted).chain(in_outputs) {
-            if let Command::Assert(expression, _) | Command::Data(_, expression) = command {
+            if let ScriptCommand::Assert(expression, _) | ScriptCommand::Data(_, expression) = command {
                 visit(expression);
             }
         }
-        for rule in &self.outputs {
-            let all = [&rule.address, &rule.load_address, &rule.alignment, &rule.member_alignment, &rule.fill];
+        for description in &self.outputs {
+            let all = [
+                &description.address,
+                &description.load_address,
+                &description.alignment,
+                &description.member_alignment,
+                &description.fill,
+            ];
             for expression in all.into_iter().flatten() {
                 visit(expression);
             }

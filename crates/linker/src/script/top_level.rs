@@ -1,9 +1,9 @@
 //! The top level of a linker script.
 
 use super::expression::Expression;
-use super::lexer::{Lexer, Mode};
+use super::lexer::{Lexer, TokenMode};
 use super::parser::{Parser, ScriptLoader};
-use super::syntax::{Region, Script, SegmentRule};
+use super::syntax::{MemoryRegion, PhdrsCommand, Script};
 use super::versions;
 use crate::base::diagnostics::Result;
 use crate::base::elf::{self, ProgramType, show};
@@ -24,7 +24,7 @@ pub(crate) fn parse_script(name: &str, text: &[u8], script: &mut Script, loader:
 
 impl Parser<'_> {
     fn top_level_command(&mut self) -> Result<()> {
-        let command = self.lexer.token(Mode::Section)?;
+        let command = self.lexer.token(TokenMode::Section)?;
         match &command[..] {
             b"INPUT" | b"GROUP" | b"STARTUP" => self.input_list(false)?,
             b"SEARCH_DIR" => self.loader.add_directory(&self.lexer.name_in_brackets()?),
@@ -58,7 +58,7 @@ impl Parser<'_> {
             if !as_needed && self.lexer.eat("AS_NEEDED") {
                 self.input_list(true)?;
             } else if !self.lexer.eat(",") {
-                let name = self.lexer.name(Mode::Pattern)?;
+                let name = self.lexer.name(TokenMode::Pattern)?;
                 self.loader.add_input(&name, &self.lexer.location(), as_needed, self.script)?;
             }
         }
@@ -69,7 +69,7 @@ impl Parser<'_> {
         self.lexer.expect("(")?;
         let mut names = Vec::new();
         while !self.lexer.eat(")") {
-            names.push(self.lexer.name(Mode::Pattern)?);
+            names.push(self.lexer.name(TokenMode::Pattern)?);
             self.lexer.eat(",");
         }
         Ok(names)
@@ -92,8 +92,9 @@ impl Parser<'_> {
                 continue;
             }
             let lexer = &mut self.lexer;
-            let name = lexer.name(Mode::Section)?;
-            let attributes = if lexer.peek(Mode::Expression) == b"(" { lexer.name_in_brackets()? } else { Vec::new() };
+            let name = lexer.name(TokenMode::Section)?;
+            let attributes =
+                if lexer.peek(TokenMode::Expression) == b"(" { lexer.name_in_brackets()? } else { Vec::new() };
             lexer.expect(":")?;
             let mut field = |spellings: [&str; 3]| {
                 if !spellings.iter().any(|spelling| lexer.eat(spelling)) {
@@ -106,7 +107,7 @@ impl Parser<'_> {
             };
             let origin = field(["ORIGIN", "org", "o"])?;
             let length = field(["LENGTH", "len", "l"])?;
-            self.script.regions.push(Region { names: vec![name], attributes, origin, length });
+            self.script.regions.push(MemoryRegion { names: vec![name], attributes, origin, length });
         }
         Ok(())
     }
@@ -125,18 +126,18 @@ impl Parser<'_> {
         let lexer = &mut self.lexer;
         lexer.expect("{")?;
         while !lexer.eat("}") {
-            let name = lexer.name(Mode::Section)?;
+            let name = lexer.name(TokenMode::Section)?;
             let kind = segment_type(lexer)?;
-            let mut rule = SegmentRule { name, kind, has_headers: false, flags: None, load_address: None };
+            let mut description = PhdrsCommand { name, kind, has_headers: false, flags: None, load_address: None };
             while !lexer.eat(";") {
-                match &lexer.token(Mode::Expression)?[..] {
-                    b"FILEHDR" | b"PHDRS" => rule.has_headers = true,
-                    b"FLAGS" => rule.flags = Some(Expression::parse_in_brackets(lexer)?),
-                    b"AT" => rule.load_address = Some(Expression::parse_in_brackets(lexer)?),
+                match &lexer.token(TokenMode::Expression)?[..] {
+                    b"FILEHDR" | b"PHDRS" => description.has_headers = true,
+                    b"FLAGS" => description.flags = Some(Expression::parse_in_brackets(lexer)?),
+                    b"AT" => description.load_address = Some(Expression::parse_in_brackets(lexer)?),
                     other => return Err(lexer.error(&format!("unexpected header attribute: {}", show(other)))),
                 }
             }
-            self.script.segments.push(rule);
+            self.script.segments.push(description);
         }
         Ok(())
     }

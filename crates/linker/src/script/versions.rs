@@ -1,6 +1,6 @@
 //! Version scripts and dynamic lists.
 
-use super::lexer::{Lexer, Mode};
+use super::lexer::{Lexer, TokenMode};
 use crate::base::diagnostics::Result;
 use crate::base::elf::Name;
 use crate::base::glob::Glob;
@@ -11,27 +11,27 @@ const MAXIMUM_VERSIONS: usize = 0x7f00;
 
 /// `NAME { global: ...; local: ...; } PARENTS;`
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Node {
+pub(crate) struct VersionNode {
     /// Empty for the anonymous node.
     pub name: Name,
-    pub globals: Vec<Pattern>,
-    pub locals: Vec<Pattern>,
+    pub globals: Vec<SymbolPattern>,
+    pub locals: Vec<SymbolPattern>,
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Pattern {
+pub(crate) struct SymbolPattern {
     pub glob: Glob,
     /// Whether it is matched against demangled names.
     pub is_demangled: bool,
 }
 
-pub(crate) fn parse_version_script(text: &Text, nodes: &mut Vec<Node>) -> Result<()> {
+pub(crate) fn parse_version_script(text: &Text, nodes: &mut Vec<VersionNode>) -> Result<()> {
     let mut lexer = open(text)?;
     parse_nodes(&mut lexer, nodes)?;
     if lexer.is_at_end() { Ok(()) } else { Err(lexer.unexpected("EOF")) }
 }
 
-pub(crate) fn parse_dynamic_list(text: &Text) -> Result<Vec<Pattern>> {
+pub(crate) fn parse_dynamic_list(text: &Text) -> Result<Vec<SymbolPattern>> {
     let mut lexer = open(text)?;
     let mut patterns = Vec::new();
     while !lexer.is_at_end() {
@@ -52,17 +52,17 @@ fn open(text: &Text) -> Result<Lexer> {
 }
 
 /// `--retain-symbols-file`, which lld takes for a version script that hides all other symbols.
-pub(crate) fn parse_retained(text: &Text) -> Node {
-    let plain = |glob| Pattern { glob, is_demangled: false };
+pub(crate) fn parse_retained(text: &Text) -> VersionNode {
+    let plain = |glob| SymbolPattern { glob, is_demangled: false };
     let globals = listed_names(&text.bytes).iter().map(|name| plain(Glob::literal(name))).collect();
-    Node { name: Name::new(), globals, locals: vec![plain(Glob::new(b"*"))] }
+    VersionNode { name: Name::new(), globals, locals: vec![plain(Glob::new(b"*"))] }
 }
 
 /// Nodes up to the end or a closing brace.
-pub(super) fn parse_nodes(lexer: &mut Lexer, nodes: &mut Vec<Node>) -> Result<()> {
+pub(super) fn parse_nodes(lexer: &mut Lexer, nodes: &mut Vec<VersionNode>) -> Result<()> {
     let already = nodes.len();
-    while !matches!(lexer.peek(Mode::Version), b"" | b"}") {
-        let name = if lexer.peek(Mode::Version) == b"{" { Name::new() } else { lexer.name(Mode::Version)? };
+    while !matches!(lexer.peek(TokenMode::Version), b"" | b"}") {
+        let name = if lexer.peek(TokenMode::Version) == b"{" { Name::new() } else { lexer.name(TokenMode::Version)? };
         if nodes.get(already).is_some_and(|first| first.name.is_empty() || name.is_empty()) {
             return Err(
                 lexer.error("anonymous version definition is used in combination with other version definitions")
@@ -74,45 +74,47 @@ pub(super) fn parse_nodes(lexer: &mut Lexer, nodes: &mut Vec<Node>) -> Result<()
         nodes.push(body(lexer, name)?);
         // The loader makes no use of a version's parents, and like lld we do not record them.
         while !lexer.eat(";") {
-            lexer.name(Mode::Version)?;
+            lexer.name(TokenMode::Version)?;
         }
     }
     Ok(())
 }
 
-fn body(lexer: &mut Lexer, name: Name) -> Result<Node> {
-    let mut node = Node { name, ..Node::default() };
+fn body(lexer: &mut Lexer, name: Name) -> Result<VersionNode> {
+    let mut node = VersionNode { name, ..VersionNode::default() };
     let mut is_local = false;
     lexer.expect("{")?;
     while !lexer.eat("}") {
-        if matches!(lexer.peek(Mode::Version), b"global" | b"local") && lexer.peek_second(Mode::Version) == b":" {
-            is_local = lexer.token(Mode::Version)? == b"local";
+        if matches!(lexer.peek(TokenMode::Version), b"global" | b"local")
+            && lexer.peek_second(TokenMode::Version) == b":"
+        {
+            is_local = lexer.token(TokenMode::Version)? == b"local";
             lexer.expect(":")?;
             continue;
         }
         let patterns = if is_local { &mut node.locals } else { &mut node.globals };
-        if lexer.peek(Mode::Version) == b"extern" && lexer.peek_second(Mode::Version).starts_with(b"\"") {
+        if lexer.peek(TokenMode::Version) == b"extern" && lexer.peek_second(TokenMode::Version).starts_with(b"\"") {
             language_block(lexer, patterns)?;
             lexer.eat(";");
         } else {
-            patterns.push(Pattern { glob: lexer.glob(Mode::Version)?, is_demangled: false });
+            patterns.push(SymbolPattern { glob: lexer.glob(TokenMode::Version)?, is_demangled: false });
             lexer.expect(";")?;
         }
     }
     Ok(node)
 }
 
-fn language_block(lexer: &mut Lexer, patterns: &mut Vec<Pattern>) -> Result<()> {
+fn language_block(lexer: &mut Lexer, patterns: &mut Vec<SymbolPattern>) -> Result<()> {
     lexer.expect("extern")?;
-    let is_demangled = match &lexer.name(Mode::Version)?[..] {
+    let is_demangled = match &lexer.name(TokenMode::Version)?[..] {
         b"C++" => true,
         b"C" => false,
         _ => return Err(lexer.error("Unknown language")),
     };
     lexer.expect("{")?;
     while !lexer.eat("}") {
-        patterns.push(Pattern { glob: lexer.glob(Mode::Version)?, is_demangled });
-        if lexer.peek(Mode::Version) != b"}" {
+        patterns.push(SymbolPattern { glob: lexer.glob(TokenMode::Version)?, is_demangled });
+        if lexer.peek(TokenMode::Version) != b"}" {
             lexer.expect(";")?;
         }
     }

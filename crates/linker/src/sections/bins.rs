@@ -6,7 +6,7 @@ use std::sync::Mutex;
 
 use hashbrown::HashMap;
 
-use crate::base::elf::{self, Header, HeaderFields, SectionFlags};
+use crate::base::elf::{self, HeaderFields, SectionFlags, SectionHeader};
 use crate::base::ids::{BinId, Id, SectionId};
 use crate::base::parallel::lock;
 use crate::input::InputFile;
@@ -41,13 +41,13 @@ const TEXT_PREFIXES: [&str; 6] =
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Bin<'a> {
     /// An index in the script's input rules.
-    Rule(usize),
+    Described(usize),
     /// An output section that no script describes. `-r` and `--unique` make several of one name.
-    Named(&'a [u8], Distinction),
+    Named(&'a [u8], BinDistinction),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Distinction {
+pub(crate) enum BinDistinction {
     None,
     Alone(SectionId),
     /// Flags and an entry size.
@@ -66,7 +66,7 @@ struct OtherBins<'a> {
     ids: HashMap<Bin<'a>, BinId>,
 }
 
-pub(super) struct Choice {
+pub(super) struct BinChoice {
     pub bin: BinId,
     pub keep: bool,
 }
@@ -78,20 +78,20 @@ impl<'a> Bins<'a> {
 
     /// All bins so far, by id.
     pub fn list(&self) -> Vec<Bin<'a>> {
-        let rules = (0..self.options.script.inputs.len()).map(Bin::Rule);
-        let folded = FOLDED.iter().map(|name| Bin::Named(name.as_bytes(), Distinction::None));
-        rules.chain(folded).chain(lock(&self.others).list.iter().copied()).collect()
+        let descriptions = (0..self.options.script.inputs.len()).map(Bin::Described);
+        let folded = FOLDED.iter().map(|name| Bin::Named(name.as_bytes(), BinDistinction::None));
+        descriptions.chain(folded).chain(lock(&self.others).list.iter().copied()).collect()
     }
 
     /// The bin of a section that the linker makes, which a script knows as `name`. `None` if a script discards it.
-    pub fn for_table(&self, name: &[u8], output: &'a [u8], flags: SectionFlags) -> Option<BinId> {
-        match first_rule(&self.options.script, b"<internal>", name, flags) {
-            Some(rule) => self.rule_choice(rule).map(|choice| choice.bin),
-            None => Some(self.named(output, Distinction::None)),
+    pub fn for_synthetic(&self, name: &[u8], output: &'a [u8], flags: SectionFlags) -> Option<BinId> {
+        match first_description(&self.options.script, b"<internal>", name, flags) {
+            Some(description) => self.described_choice(description).map(|choice| choice.bin),
+            None => Some(self.named(output, BinDistinction::None)),
         }
     }
 
-    pub(super) fn chooser<'r>(&'r self, file: &InputFile<'_>) -> Chooser<'r, 'a> {
+    pub(super) fn chooser<'r>(&'r self, file: &InputFile<'_>) -> BinChooser<'r, 'a> {
         let name = &file.input.name;
         let mut file_name = Vec::new();
         if !self.options.script.inputs.is_empty() {
@@ -103,24 +103,24 @@ impl<'a> Bins<'a> {
         }
         let options = self.options;
         let folds = !options.is_relocatable() && !options.script.has_sections;
-        Chooser { bins: self, file_name, folds, last: None }
+        BinChooser { bins: self, file_name, folds, last: None }
     }
 
     /// `None` if the description is in `/DISCARD/`.
-    fn rule_choice(&self, index: usize) -> Option<Choice> {
-        let rule = &self.options.script.inputs[index];
-        if self.options.script.outputs[rule.output].is_discard() {
+    fn described_choice(&self, index: usize) -> Option<BinChoice> {
+        let description = &self.options.script.inputs[index];
+        if self.options.script.outputs[description.output].is_discard() {
             return None;
         }
-        Some(Choice { bin: BinId::new(index), keep: rule.keep })
+        Some(BinChoice { bin: BinId::new(index), keep: description.keep })
     }
 
     fn folded(&self, index: usize) -> BinId {
         BinId::new(self.options.script.inputs.len() + index)
     }
 
-    fn named(&self, name: &'a [u8], distinction: Distinction) -> BinId {
-        if distinction == Distinction::None
+    fn named(&self, name: &'a [u8], distinction: BinDistinction) -> BinId {
+        if distinction == BinDistinction::None
             && let Some(index) = FOLDED.iter().position(|folded| folded.as_bytes() == name)
         {
             return self.folded(index);
@@ -134,7 +134,7 @@ impl<'a> Bins<'a> {
 }
 
 /// Chooses bins for the sections of one file.
-pub(super) struct Chooser<'r, 'a> {
+pub(super) struct BinChooser<'r, 'a> {
     bins: &'r Bins<'a>,
     /// As scripts see it: `path` or `archive:member`.
     file_name: Vec<u8>,
@@ -144,45 +144,52 @@ pub(super) struct Chooser<'r, 'a> {
     last: Option<(&'a [u8], BinId)>,
 }
 
-impl<'a> Chooser<'_, 'a> {
-    /// `onward` is the name and what follows it in the string table. `None` if a script discards the section.
+impl<'a> BinChooser<'_, 'a> {
+    /// `unterminated_name` is the name and what follows it in the string table. `None` if a script discards the section.
     #[inline]
-    pub fn choose(&mut self, id: SectionId, header: &Header, onward: &'a [u8]) -> Option<Choice> {
+    pub fn choose(&mut self, id: SectionId, header: &SectionHeader, unterminated_name: &'a [u8]) -> Option<BinChoice> {
         let options = self.bins.options;
         let stands_alone = options.is_relocatable()
             && (header.has(elf::SHF_LINK_ORDER)
                 || (header.has(elf::SHF_GROUP) && !options.sections.force_group_allocation));
         if !options.script.inputs.is_empty()
-            && let Some(rule) = first_rule(&options.script, &self.file_name, elf::string_at(onward, 0), header.flags())
+            && let Some(description) = first_description(
+                &options.script,
+                &self.file_name,
+                elf::string_at(unterminated_name, 0),
+                header.flags(),
+            )
         {
-            let choice = self.bins.rule_choice(rule);
+            let choice = self.bins.described_choice(description);
             if choice.is_none() || !(stands_alone && header.has(elf::SHF_GROUP)) {
                 return choice;
             }
         }
         let distinction = if stands_alone || options.sections.unique {
-            Distinction::Alone(id)
+            BinDistinction::Alone(id)
         } else if options.is_relocatable() && header.has(elf::SHF_MERGE) {
-            Distinction::Mergeable(header.flags().0, header.entry_size())
+            BinDistinction::Mergeable(header.flags().0, header.entry_size())
         } else {
-            Distinction::None
+            BinDistinction::None
         };
-        Some(Choice { bin: self.by_name(onward, distinction), keep: false })
+        Some(BinChoice { bin: self.by_name(unterminated_name, distinction), keep: false })
     }
 
     #[inline]
-    fn by_name(&mut self, onward: &'a [u8], distinction: Distinction) -> BinId {
-        let is_prefix =
-            |prefix: &&str| onward.starts_with(prefix.as_bytes()) && matches!(onward.get(prefix.len()), Some(0 | b'.'));
+    fn by_name(&mut self, unterminated_name: &'a [u8], distinction: BinDistinction) -> BinId {
+        let is_prefix = |prefix: &&str| {
+            unterminated_name.starts_with(prefix.as_bytes())
+                && matches!(unterminated_name.get(prefix.len()), Some(0 | b'.'))
+        };
         let keeps_prefix = self.bins.options.sections.keep_text_prefix;
         let folded = if self.folds { FOLDED.iter().position(is_prefix) } else { None };
         let name = match folded {
             Some(0) if keeps_prefix => TEXT_PREFIXES.into_iter().find(is_prefix).unwrap_or(".text").as_bytes(),
-            Some(index) if distinction == Distinction::None => return self.bins.folded(index),
+            Some(index) if distinction == BinDistinction::None => return self.bins.folded(index),
             Some(index) => FOLDED[index].as_bytes(),
-            None => elf::string_at(onward, 0),
+            None => elf::string_at(unterminated_name, 0),
         };
-        if distinction != Distinction::None {
+        if distinction != BinDistinction::None {
             return self.bins.named(name, distinction);
         }
         if let Some((last_name, bin)) = self.last
@@ -200,23 +207,23 @@ impl<'a> Chooser<'_, 'a> {
     pub fn array_bin(&self, bin: BinId, array: &'static [u8]) -> Option<BinId> {
         let script = &self.bins.options.script;
         match script.inputs.get(bin.index()) {
-            Some(rule) if script.outputs[rule.output].name == array => Some(bin),
+            Some(description) if script.outputs[description.output].name == array => Some(bin),
             Some(_) => None,
-            None => self.bins.for_table(array, array, elf::SHF_ALLOC | elf::SHF_WRITE),
+            None => self.bins.for_synthetic(array, array, elf::SHF_ALLOC | elf::SHF_WRITE),
         }
     }
 }
 
-fn first_rule(script: &Script, file: &[u8], name: &[u8], flags: SectionFlags) -> Option<usize> {
+fn first_description(script: &Script, file: &[u8], name: &[u8], flags: SectionFlags) -> Option<usize> {
     let is_writable = flags.contains(elf::SHF_WRITE);
     let matches_name = |pattern: &SectionPattern| {
         pattern.name.matches(name) && !pattern.excluded_files.iter().any(|excluded| excluded.matches(file))
     };
-    script.inputs.iter().position(|rule| {
-        rule.patterns.iter().any(matches_name)
-            && rule.file.matches(file)
-            && flags.contains(rule.with_flags)
-            && !flags.intersects(rule.without_flags)
-            && script.outputs[rule.output].only_if_writable.is_none_or(|wanted| wanted == is_writable)
+    script.inputs.iter().position(|description| {
+        description.patterns.iter().any(matches_name)
+            && description.file.matches(file)
+            && flags.contains(description.with_flags)
+            && !flags.intersects(description.without_flags)
+            && script.outputs[description.output].only_if_writable.is_none_or(|wanted| wanted == is_writable)
     })
 }

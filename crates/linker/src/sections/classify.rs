@@ -2,99 +2,99 @@
 //! Each file is classified alone.
 
 use super::bins::{self, Bins};
-use super::input_section::{FileSections, Role, Section, Sections};
+use super::input_section::{FileSections, InputSection, InputSections, SectionRole};
 use super::{constructors, eh_frame, groups};
 use crate::base::diagnostics::{Diagnostics, Result};
-use crate::base::elf::{self, Header, HeaderFields, Rela, RelocationFields, show};
+use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SectionHeader, show};
 use crate::base::ids::{FileId, IdVec, SectionId};
-use crate::base::parallel::warm;
-use crate::elf_file::{Object, Parsed, decode_relocations};
-use crate::input::{InputFile, blame};
+use crate::base::parallel::prefetch;
+use crate::elf_file::{ObjectFile, ParseResult, decode_relocations};
+use crate::input::{InputFile, file_error};
 use crate::options::{BuildId, Stack, Strip};
 use crate::resolve::Resolved;
 use crate::target::Target;
 
-/// Unless `collects`, every section is a root.
-pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, collects: bool) -> Result<Sections<'a>> {
+/// Unless `gc_sections`, every section is a root.
+pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, gc_sections: bool) -> Result<InputSections<'a>> {
     let _span = tracing::info_span!("classify").entered();
     let bins = Bins::new(link.options);
-    let walkers = constructors::Walkers::new(link, target);
+    let walkers = constructors::ListWalkers::new(link, target);
     let classified = link.files.par_map(|id, file| {
         if !link.resolution.is_loaded[id] || file.object.headers.is_empty() || file.input.flags.just_symbols {
             return Ok(FileSections::default());
         }
         let result =
-            FileSections { sections: vec![Section::default(); file.object.headers.len()], ..Default::default() };
+            FileSections { sections: vec![InputSection::default(); file.object.headers.len()], ..Default::default() };
         let chooser = bins.chooser(file);
-        Classifier { link, target, collects, id, file, chooser, walkers: &walkers, result }.run()
+        Classifier { link, target, gc_sections, id, file, chooser, walkers: &walkers, result }.run()
     });
-    let mut found = Diagnostics::default();
+    let mut diagnostics = Diagnostics::default();
     let mut of_file = IdVec::default();
     for (result, file) in classified.into_iter().zip(link.files.iter()) {
         match result {
             Ok(sections) => {
                 of_file.add(sections);
             }
-            Err(cause) => found.add_error(blame(&file.input, &cause)),
+            Err(cause) => diagnostics.add_error(file_error(&file.input, &cause)),
         }
     }
-    found.check()?;
-    Ok(Sections { of_file, bins })
+    diagnostics.check()?;
+    Ok(InputSections { of_file, bins })
 }
 
 struct Classifier<'r, 'a> {
     link: &'r Resolved<'a>,
     target: &'r Target,
-    collects: bool,
+    gc_sections: bool,
     id: FileId,
     file: &'r InputFile<'a>,
-    chooser: bins::Chooser<'r, 'a>,
-    walkers: &'r constructors::Walkers<'r, 'a>,
+    chooser: bins::BinChooser<'r, 'a>,
+    walkers: &'r constructors::ListWalkers<'r, 'a>,
     result: FileSections,
 }
 
 impl<'a> Classifier<'_, 'a> {
-    fn run(mut self) -> Parsed<FileSections> {
+    fn run(mut self) -> ParseResult<FileSections> {
         let object = &self.file.object;
         for member in self.link.discarded_sections(self.id) {
-            self.result.sections[member].role = Role::DISCARDED;
+            self.result.sections[member].role = SectionRole::DISCARDED;
         }
         for (index, header) in object.headers.iter().enumerate() {
             if header.holds_relocations() && !is_for_the_loader(header) {
                 self.attach_relocations(index, header)?;
             }
         }
-        warm(object.headers.iter().map(|header| object.name_onward(header).first().copied().unwrap_or(0)));
-        let mut unwind_sections = Vec::new();
+        prefetch(object.headers.iter().map(|header| object.unterminated_name(header).first().copied().unwrap_or(0)));
+        let mut eh_frames = Vec::new();
         for (index, header) in object.headers.iter().enumerate().skip(1) {
-            if !self.result.sections[index].role.contains(Role::DISCARDED) && self.is_placed(header)? {
+            if !self.result.sections[index].role.contains(SectionRole::DISCARDED) && self.is_placed(header)? {
                 self.place(index, header)?;
-                if self.result.sections[index].role.contains(Role::UNWIND) {
-                    unwind_sections.push(index);
+                if self.result.sections[index].role.contains(SectionRole::EH_FRAME) {
+                    eh_frames.push(index);
                 }
             }
         }
-        groups::tie_dependents(object, self.collects, &mut self.result);
-        for index in unwind_sections {
+        groups::tie_dependents(object, self.gc_sections, &mut self.result);
+        for index in eh_frames {
             self.sort_relocations(index);
             split_eh_frame(object, index, &mut self.result)?;
-            self.result.unwind.sections.push(index as u32);
+            self.result.eh_frame.sections.push(index as u32);
         }
         attach_fdes_to_functions(&mut self.result);
         Ok(self.result)
     }
 
-    fn attach_relocations(&mut self, index: usize, header: &Header) -> Parsed<()> {
+    fn attach_relocations(&mut self, index: usize, header: &SectionHeader) -> ParseResult<()> {
         if header.info() == 0 || header.info() >= self.result.sections.len() {
             return Err(format!("relocation section {index} has an invalid sh_info"));
         }
         let relocated = &mut self.result.sections[header.info()];
-        if relocated.relocations != 0 || relocated.role.contains(Role::HAS_OWN_RELOCATIONS) {
+        if relocated.relocations != 0 || relocated.role.contains(SectionRole::HAS_OWN_RELOCATIONS) {
             return Err("multiple relocation sections to one section are not supported".to_owned());
         }
         if header.kind() == elf::SHT_RELA {
             relocated.relocations = index as u32;
-        } else if !relocated.role.contains(Role::DISCARDED) {
+        } else if !relocated.role.contains(SectionRole::DISCARDED) {
             let decoded = decode_relocations(&self.file.object, header, self.target)?.into_owned();
             self.result.set_relocations(header.info(), decoded);
         }
@@ -112,17 +112,17 @@ impl<'a> Classifier<'_, 'a> {
 
     /// False for the sections that only instruct the linker, and for those that options drop.
     #[inline]
-    fn is_placed(&mut self, header: &Header) -> Parsed<bool> {
+    fn is_placed(&mut self, header: &SectionHeader) -> ParseResult<bool> {
         let options = self.link.options;
         let object = &self.file.object;
         match header.kind() {
             elf::SHT_PROGBITS | elf::SHT_NOBITS if header.has(elf::SHF_ALLOC) && !header.has(elf::SHF_EXCLUDE) => {
-                return Ok(!object.name_onward(header).starts_with(b".sframe\0"));
+                return Ok(!object.unterminated_name(header).starts_with(b".sframe\0"));
             }
             elf::SHT_NULL | elf::SHT_SYMTAB | elf::SHT_SYMTAB_SHNDX | elf::SHT_GROUP => return Ok(false),
             elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL => return Ok(is_for_the_loader(header)),
-            elf::SHT_ADDRESS_SIGNIFICANCE | elf::SHT_CALL_GRAPH_PROFILE => return Ok(false),
-            elf::SHT_DEPENDENT_LIBRARIES => return Ok(options.is_relocatable()),
+            elf::SHT_LLVM_ADDRSIG | elf::SHT_LLVM_CALL_GRAPH_PROFILE => return Ok(false),
+            elf::SHT_LLVM_DEPENDENT_LIBRARIES => return Ok(options.is_relocatable()),
             elf::SHT_STRTAB if !header.has(elf::SHF_ALLOC) => return Ok(object.name(header).starts_with(b".amdgpu")),
             // Above the last type of the ELF specification, and below the ranges for systems and processors.
             kind if (20..0x6000_0000).contains(&kind.0) && !options.checks.allow_unknown_section_types => {
@@ -154,27 +154,27 @@ impl<'a> Classifier<'_, 'a> {
     }
 
     #[inline]
-    fn place(&mut self, index: usize, header: &Header) -> Parsed<()> {
+    fn place(&mut self, index: usize, header: &SectionHeader) -> ParseResult<()> {
         let object = &self.file.object;
         if header.has(elf::SHF_COMPRESSED) {
             object.check_compression(header)?;
         }
-        let name = object.name_onward(header);
+        let name = object.unterminated_name(header);
         let Some(mut choice) = self.chooser.choose(SectionId::new(self.id, index), header, name) else {
-            self.result.sections[index].role |= Role::DISCARDED;
+            self.result.sections[index].role |= SectionRole::DISCARDED;
             return Ok(());
         };
         let mut role = role_of_flags(header);
-        role.set(Role::ROOT, choice.keep || !self.collects || is_always_kept(header, name));
-        if name.starts_with(b".eh_frame\0") && role.contains(Role::ALLOCATED) {
-            role |= Role::UNWIND | Role::ROOT;
+        role.set(SectionRole::ROOT, choice.keep || !self.gc_sections || is_always_kept(header, name));
+        if name.starts_with(b".eh_frame\0") && role.contains(SectionRole::ALLOCATED) {
+            role |= SectionRole::EH_FRAME | SectionRole::ROOT;
         } else if name.starts_with(b".hip_fatbin\0") && header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC)
         {
             // One that needs relocating cannot be copied as it is.
-            role.set(Role::TAIL, self.result.relocations(object, index).is_empty());
+            role.set(SectionRole::TAIL, self.result.relocations(object, index).is_empty());
         } else if header.has(elf::SHF_MERGE) && self.is_mergeable(index, header)? {
-            role |= Role::MERGED;
-            self.result.sections[index].detail = self.result.mergeable.len() as u32;
+            role |= SectionRole::MERGED;
+            self.result.sections[index].side_index = self.result.mergeable.len() as u32;
             self.result.mergeable.push(index as u32);
         } else if let Some(array) = constructors::array_for(name) {
             let relocations = self.result.relocations(object, index);
@@ -184,7 +184,7 @@ impl<'a> Classifier<'_, 'a> {
                 let reversed = constructors::reverse(relocations);
                 self.result.set_relocations(index, reversed);
                 choice.bin = bin;
-                role |= Role::REVERSED;
+                role |= SectionRole::REVERSED;
             }
         }
         self.result.sections[index].bin = choice.bin;
@@ -192,7 +192,7 @@ impl<'a> Classifier<'_, 'a> {
         Ok(())
     }
 
-    fn is_mergeable(&self, index: usize, header: &Header) -> Parsed<bool> {
+    fn is_mergeable(&self, index: usize, header: &SectionHeader) -> ParseResult<bool> {
         let options = self.link.options;
         let object = &self.file.object;
         let size = object.extent(header).0;
@@ -200,7 +200,7 @@ impl<'a> Classifier<'_, 'a> {
         if options.is_relocatable() || options.sections.optimize == Some(0) || size == 0 || entry_size == 0 {
             return Ok(false);
         }
-        if size % entry_size != 0 {
+        if !size.is_multiple_of(entry_size) {
             let name = show(object.name(header));
             return Err(format!(
                 "({name}): SHF_MERGE section size ({size}) must be a multiple of sh_entsize ({entry_size})"
@@ -216,25 +216,25 @@ impl<'a> Classifier<'_, 'a> {
 }
 
 /// Whether a section of relocations is plain data to the link, as hand-written dynamic ones are.
-fn is_for_the_loader(header: &Header) -> bool {
+fn is_for_the_loader(header: &SectionHeader) -> bool {
     header.info() == 0 && header.has(elf::SHF_ALLOC)
 }
 
 #[inline]
-fn role_of_flags(header: &Header) -> Role {
-    let mut role = Role::PLACED;
-    role.set(Role::ALLOCATED, header.has(elf::SHF_ALLOC));
+fn role_of_flags(header: &SectionHeader) -> SectionRole {
+    let mut role = SectionRole::PLACED;
+    role.set(SectionRole::ALLOCATED, header.has(elf::SHF_ALLOC));
     let is_array = matches!(header.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY);
-    role.set(Role::WRITABLE, header.has(elf::SHF_WRITE) || is_array);
-    role.set(Role::CODE, header.has(elf::SHF_EXECINSTR));
-    role.set(Role::THREAD_LOCAL, header.has(elf::SHF_TLS));
+    role.set(SectionRole::WRITABLE, header.has(elf::SHF_WRITE) || is_array);
+    role.set(SectionRole::CODE, header.has(elf::SHF_EXECINSTR));
+    role.set(SectionRole::THREAD_LOCAL, header.has(elf::SHF_TLS));
 
     role
 }
 
 /// Whether garbage collection keeps a section that nothing refers to.
 #[inline]
-fn is_always_kept(header: &Header, name: &[u8]) -> bool {
+fn is_always_kept(header: &SectionHeader, name: &[u8]) -> bool {
     let prefixes: [&[u8]; 7] =
         [b".init\0", b".fini\0", b".ctors", b".dtors", b".jcr\0", b".init_array", b".fini_array"];
     !header.has(elf::SHF_ALLOC)
@@ -244,23 +244,23 @@ fn is_always_kept(header: &Header, name: &[u8]) -> bool {
 }
 
 /// The section's relocations must be sorted.
-fn split_eh_frame(object: &Object<'_>, section: usize, result: &mut FileSections) -> Parsed<()> {
-    let mut records = std::mem::take(&mut result.unwind);
+fn split_eh_frame(object: &ObjectFile<'_>, section: usize, result: &mut FileSections) -> ParseResult<()> {
+    let mut records = std::mem::take(&mut result.eh_frame);
     let outcome = eh_frame::read(object, section, result.relocations(object, section), &mut records);
-    result.unwind = records;
+    result.eh_frame = records;
     outcome.map_err(|cause| format!("(.eh_frame): corrupted .eh_frame: {cause}"))
 }
 
 fn attach_fdes_to_functions(result: &mut FileSections) {
-    let FileSections { sections, unwind, .. } = result;
-    unwind.fdes.retain(|fde| {
+    let FileSections { sections, eh_frame, .. } = result;
+    eh_frame.fdes.retain(|fde| {
         let role = sections[fde.function as usize].role;
-        role.contains(Role::PLACED) && !role.contains(Role::MERGED)
+        role.contains(SectionRole::PLACED) && !role.contains(SectionRole::MERGED)
     });
-    unwind.fdes.sort_by_key(|fde| fde.function);
-    for (index, fde) in unwind.fdes.iter().enumerate().rev() {
+    eh_frame.fdes.sort_by_key(|fde| fde.function);
+    for (index, fde) in eh_frame.fdes.iter().enumerate().rev() {
         let function = &mut sections[fde.function as usize];
-        function.detail = index as u32;
-        function.role |= Role::HAS_UNWIND_RECORDS;
+        function.side_index = index as u32;
+        function.role |= SectionRole::HAS_FDES;
     }
 }

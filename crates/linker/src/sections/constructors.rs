@@ -6,9 +6,9 @@
 
 use std::sync::OnceLock;
 
-use crate::base::elf::{self, Header, HeaderFields, Rela, RelocationFields};
+use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SectionHeader};
 use crate::base::ids::{FileId, SectionId};
-use crate::elf_file::{Object, decode_relocations};
+use crate::elf_file::{ObjectFile, decode_relocations};
 use crate::resolve::Resolved;
 use crate::target::Target;
 
@@ -16,8 +16,8 @@ const LISTS: [(&[u8], &[u8]); 2] = [(b".ctors", b".init_array"), (b".dtors", b".
 
 /// The array that does the job of a `.ctors` or `.dtors` section, given its name and what follows that.
 #[inline]
-pub(super) fn array_for(onward: &[u8]) -> Option<&'static [u8]> {
-    let is_list = |list: &[u8]| matches!(onward.strip_prefix(list), Some([] | [0 | b'.', ..]));
+pub(super) fn array_for(unterminated_name: &[u8]) -> Option<&'static [u8]> {
+    let is_list = |list: &[u8]| matches!(unterminated_name.strip_prefix(list), Some([] | [0 | b'.', ..]));
     LISTS.iter().find(|(list, _)| is_list(list)).map(|&(_, array)| array)
 }
 
@@ -32,7 +32,7 @@ pub(crate) fn priority_of(name: &[u8]) -> u32 {
 }
 
 /// The marker, -1 or 0, in a list section that has more words than relocations.
-pub(crate) fn marker_of(object: &Object<'_>, header: &Header, relocations: usize) -> Option<i64> {
+pub(crate) fn marker_of(object: &ObjectFile<'_>, header: &SectionHeader, relocations: usize) -> Option<i64> {
     if header.size() / 8 <= relocations as u64 {
         return None;
     }
@@ -47,13 +47,13 @@ pub(super) fn reverse(relocations: &[Rela]) -> Vec<Rela> {
 }
 
 /// Finds out whether code walks each list, the first time that a file with such a list asks.
-pub(super) struct Walkers<'r, 'a> {
+pub(super) struct ListWalkers<'r, 'a> {
     link: &'r Resolved<'a>,
     target: &'r Target,
     found: [OnceLock<bool>; 2],
 }
 
-impl<'r, 'a> Walkers<'r, 'a> {
+impl<'r, 'a> ListWalkers<'r, 'a> {
     pub fn new(link: &'r Resolved<'a>, target: &'r Target) -> Self {
         Self { link, target, found: Default::default() }
     }
@@ -68,7 +68,7 @@ impl<'r, 'a> Walkers<'r, 'a> {
         let link = self.link;
         let object = &link.files[file].object;
         let is_list = |id: SectionId| {
-            id.is_some() && array_for(link.files[id.file].object.name_onward(link.header(id))) == Some(array)
+            id.is_some() && array_for(link.files[id.file].object.unterminated_name(link.header(id))) == Some(array)
         };
         if !(0..object.headers.len()).any(|index| is_list(SectionId::new(file, index))) {
             return false;

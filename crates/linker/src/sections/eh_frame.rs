@@ -3,20 +3,20 @@
 use std::ops::Range;
 
 use crate::base::elf::{self, Rela, RelocationFields};
-use crate::elf_file::Object;
+use crate::elf_file::ObjectFile;
 
 #[derive(Default)]
-pub(crate) struct UnwindRecords {
+pub(crate) struct EhFrameRecords {
     /// The indexes of the `.eh_frame` sections.
     pub sections: Vec<u32>,
-    pub cies: Vec<Record>,
+    pub cies: Vec<EhRecord>,
     /// Sorted by function.
     pub fdes: Vec<Fde>,
 }
 
 /// A CIE or an FDE.
 #[derive(Clone, Copy)]
-pub(crate) struct Record {
+pub(crate) struct EhRecord {
     /// The index of its `.eh_frame`.
     pub section: u32,
     pub offset: u32,
@@ -28,30 +28,30 @@ pub(crate) struct Record {
 
 pub(crate) struct Fde {
     /// Its first relocation is that of the function's address.
-    pub record: Record,
+    pub record: EhRecord,
     /// The index of the function's section.
     pub function: u32,
     /// An index in `cies`.
     pub cie: u32,
 }
 
-impl Record {
+impl EhRecord {
     /// Indexes in the relocations of its section.
     pub fn relocations(&self) -> Range<usize> {
         self.first_relocation as usize..self.end_relocation as usize
     }
 
-    pub fn bytes<'a>(&self, object: &Object<'a>) -> &'a [u8] {
+    pub fn bytes<'a>(&self, object: &ObjectFile<'a>) -> &'a [u8] {
         &object.raw_contents(&object.headers[self.section as usize])[self.offset as usize..][..self.size as usize]
     }
 }
 
 /// `relocations` must be sorted.
 pub(super) fn read(
-    object: &Object<'_>,
+    object: &ObjectFile<'_>,
     section: usize,
     relocations: &[Rela],
-    records: &mut UnwindRecords,
+    records: &mut EhFrameRecords,
 ) -> Result<(), &'static str> {
     let bytes = object.raw_contents(&object.headers[section]);
     u32::try_from(bytes.len()).map_err(|_| "the section is over 4 GiB")?;
@@ -63,7 +63,7 @@ pub(super) fn read(
         let end = offset + 4 + length;
         let first = next;
         next += relocations[next..].iter().take_while(|relocation| relocation.offset() < end as u64).count();
-        let record = Record {
+        let record = EhRecord {
             section: section as u32,
             offset: offset as u32,
             size: (end - offset) as u32,
@@ -96,7 +96,7 @@ pub(super) fn read(
 }
 
 /// The section of the function that an FDE describes. `None` if an earlier `-r` dropped the function.
-fn function_section(object: &Object<'_>, fde: &Record, relocations: &[Rela]) -> Option<u32> {
+fn function_section(object: &ObjectFile<'_>, fde: &EhRecord, relocations: &[Rela]) -> Option<u32> {
     let first = relocations[fde.relocations()].first()?;
     if first.offset() != u64::from(fde.offset) + 8 || first.kind() == 0 {
         return None;

@@ -3,16 +3,16 @@
 use bitflags::bitflags;
 
 use super::bins::Bins;
-use super::eh_frame::{Fde, UnwindRecords};
+use super::eh_frame::{EhFrameRecords, Fde};
 use crate::base::elf::{self, Rela};
 use crate::base::ids::{BinId, FileId, IdVec, SectionId};
-use crate::elf_file::Object;
-use crate::target::x86_64::properties::Properties;
+use crate::elf_file::ObjectFile;
+use crate::target::x86_64::properties::GnuProperties;
 
 /// The sections that go to the tail.
 pub(crate) const TAIL_NAME: &[u8] = b".hip_fatbin";
 
-pub(crate) struct Sections<'a> {
+pub(crate) struct InputSections<'a> {
     pub of_file: IdVec<FileId, FileSections>,
     pub bins: Bins<'a>,
 }
@@ -20,29 +20,29 @@ pub(crate) struct Sections<'a> {
 /// Empty for a file that is not a loaded object.
 #[derive(Default)]
 pub(crate) struct FileSections {
-    pub sections: Vec<Section>,
+    pub sections: Vec<InputSection>,
     pub(super) own_relocations: Vec<Vec<Rela>>,
     /// Sorted pairs of a section and one that lives if it does.
     pub(super) dependents: Vec<(u32, u32)>,
-    pub unwind: UnwindRecords,
-    /// The sections with [`Role::MERGED`].
+    pub eh_frame: EhFrameRecords,
+    /// The sections with [`SectionRole::MERGED`].
     pub mergeable: Vec<u32>,
-    pub properties: Properties,
+    pub properties: GnuProperties,
 }
 
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Section {
+pub(crate) struct InputSection {
     pub bin: BinId,
     /// The index of its relocation section, or in `own_relocations`.
     pub(super) relocations: u32,
     /// For a merged section its index in `mergeable`, and for any other the index of its first FDE.
-    pub detail: u32,
-    pub role: Role,
+    pub side_index: u32,
+    pub role: SectionRole,
 }
 
 bitflags! {
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub(crate) struct Role: u16 {
+    pub(crate) struct SectionRole: u16 {
         /// It goes to the output if it is live.
         const PLACED = 1;
         /// It is live whatever refers to it.
@@ -56,12 +56,12 @@ bitflags! {
         /// A `.hip_fatbin` that can be copied as it is, or replaced.
 const TAIL = 1 << 7;
         /// An `.eh_frame`, whose records live or die one by one.
-        const UNWIND = 1 << 8;
+        const EH_FRAME = 1 << 8;
         /// A `.ctors` or `.dtors` whose pointers are written in reverse, and nothing else of it.
         const REVERSED = 1 << 9;
         const HAS_OWN_RELOCATIONS = 1 << 10;
         const HAS_DEPENDENTS = 1 << 11;
-        const HAS_UNWIND_RECORDS = 1 << 12;
+        const HAS_FDES = 1 << 12;
         /// Its COMDAT group lost, or a script discards it.
         const DISCARDED = 1 << 13;
     }
@@ -69,10 +69,10 @@ const TAIL = 1 << 7;
 
 impl FileSections {
     #[inline]
-    pub fn relocations<'s>(&'s self, object: &Object<'s>, index: usize) -> &'s [Rela] {
+    pub fn relocations<'s>(&'s self, object: &ObjectFile<'s>, index: usize) -> &'s [Rela] {
         let section = &self.sections[index];
         match section.relocations as usize {
-            own if section.role.contains(Role::HAS_OWN_RELOCATIONS) => &self.own_relocations[own],
+            own if section.role.contains(SectionRole::HAS_OWN_RELOCATIONS) => &self.own_relocations[own],
             0 => &[],
             header => elf::records(object.raw_contents(&object.headers[header])),
         }
@@ -85,7 +85,7 @@ impl FileSections {
 
     pub(super) fn set_relocations(&mut self, index: usize, relocations: Vec<Rela>) {
         self.sections[index].relocations = self.own_relocations.len() as u32;
-        self.sections[index].role |= Role::HAS_OWN_RELOCATIONS;
+        self.sections[index].role |= SectionRole::HAS_OWN_RELOCATIONS;
         self.own_relocations.push(relocations);
     }
 
@@ -93,17 +93,17 @@ impl FileSections {
     #[inline]
     pub fn fdes_of(&self, index: u32) -> impl Iterator<Item = &Fde> {
         let section = &self.sections[index as usize];
-        let has_fdes = section.role.contains(Role::HAS_UNWIND_RECORDS);
-        let from_first = if has_fdes { &self.unwind.fdes[section.detail as usize..] } else { &[] };
+        let has_fdes = section.role.contains(SectionRole::HAS_FDES);
+        let from_first = if has_fdes { &self.eh_frame.fdes[section.side_index as usize..] } else { &[] };
         from_first.iter().take_while(move |fde| fde.function == index)
     }
 }
 
-impl std::ops::Index<SectionId> for Sections<'_> {
-    type Output = Section;
+impl std::ops::Index<SectionId> for InputSections<'_> {
+    type Output = InputSection;
 
     #[inline]
-    fn index(&self, id: SectionId) -> &Section {
+    fn index(&self, id: SectionId) -> &InputSection {
         &self.of_file[id.file].sections[id.index as usize]
     }
 }

@@ -16,15 +16,17 @@ pub(crate) mod merge;
 mod scanner;
 mod tail;
 
-pub(crate) use self::bins::{Bin, Distinction};
+pub(crate) use self::bins::{Bin, BinDistinction};
 pub(crate) use self::classify::classify;
 pub(crate) use self::constructors::{marker_of, priority_of};
-pub(crate) use self::eh_frame::{Fde, Record};
+pub(crate) use self::eh_frame::{EhRecord, Fde};
 pub(crate) use self::explain::{SymbolDescription, defined_in, describe, relocation_name};
 pub(crate) use self::gathered::make_gathered_roots;
-pub(crate) use self::icf::Folded;
-pub(crate) use self::input_section::{Role, Sections, TAIL_NAME};
-pub(crate) use self::mark::{Marks, Needs, RelativeCount};
-pub(crate) use self::merge::{Merged, Pieces};
-pub(crate) use self::scanner::{Action, FileRules, Referent, Relaxation, Rules, is_packable};
+pub(crate) use self::icf::FoldedSections;
+pub(crate) use self::input_section::{InputSections, SectionRole, TAIL_NAME};
+pub(crate) use self::mark::{IgnoredRelocations, LiveMarks, RelativeCount, SymbolNeeds};
+pub(crate) use self::merge::{MergedSections, SectionPieces};
+pub(crate) use self::scanner::{
+    FileScanner, GotRelaxation, RelocationAction, RelocationScanner, RelocationTarget, is_packable,
+};
 pub use self::tail::{Payload, TailId, TailSection};

@@ -1,29 +1,30 @@
 //! Decides what each relocation needs. The decision is pure, and both marking and writing ask for it, so the two
 //! cannot disagree and no decoded relocation is stored.
 
-use super::input_section::{FileSections, Role, Sections};
+use super::input_section::{FileSections, InputSections, SectionRole};
 use crate::base::elf::{self, Rela, RelocationFields, SymbolFields};
 use crate::base::ids::{FileId, NameId, SectionId, SymbolId};
-use crate::elf_file::Object;
+use crate::elf_file::ObjectFile;
 use crate::options::OutputKind;
-use crate::resolve::{Facts, Resolved};
-use crate::target::x86_64::relax::{self, OPCODE_ADD, OPCODE_LEA, OPCODE_MOV, Rewrite};
-use crate::target::{Field, Formula, RelocationType, Target};
+use crate::resolve::{Resolved, SymbolFlags};
+use crate::target::x86_64::relax::{self, OPCODE_ADD, OPCODE_LEA, OPCODE_MOV, Relaxation};
+use crate::target::{RelocationExpression, RelocationField, RelocationType, Target};
 
 /// A symbol with none of these has one address, at a fixed distance from the code.
-const UNUSUAL: Facts = Facts::PREEMPTIBLE.union(Facts::ABSOLUTE).union(Facts::THREAD_LOCAL).union(Facts::INDIRECT);
+const UNUSUAL: SymbolFlags =
+    SymbolFlags::PREEMPTIBLE.union(SymbolFlags::ABSOLUTE).union(SymbolFlags::THREAD_LOCAL).union(SymbolFlags::IFUNC);
 
 /// What a relocation refers to.
 #[derive(Clone, Copy)]
-pub(crate) struct Referent {
+pub(crate) struct RelocationTarget {
     pub symbol: SymbolId,
     pub section: SectionId,
-    pub facts: Facts,
+    pub flags: SymbolFlags,
 }
 
 /// How a relocation is carried out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Action {
+pub(crate) enum RelocationAction {
     /// The formula uses the symbol's own address.
     Direct,
     /// The same, once the program has a copy of a library's variable.
@@ -38,16 +39,16 @@ pub(crate) enum Action {
     Plt,
     /// The formula uses the symbol's GOT slot. The next four use slots too.
     Got,
-    TlsPair,
-    TlsModule,
-    TlsSlot,
+    TlsGeneralDynamic,
+    TlsLocalDynamic,
+    TlsInitialExec,
     TlsDescriptor,
-    Rewrite(Rewrite),
-    Refuse(Fault),
+    Relax(Relaxation),
+    Reject(RelocationError),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Fault {
+pub(crate) enum RelocationError {
     UnknownType,
     InvalidSymbol,
     NotPositionIndependent,
@@ -62,7 +63,7 @@ pub(crate) enum Fault {
 
 /// Which GOT loads may become direct references, which reach only 2 GiB.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Relaxation {
+pub(crate) enum GotRelaxation {
     All,
     /// For an image over 2 GiB. A static PIE cannot start unless these are rewritten.
     ToCode,
@@ -71,45 +72,45 @@ pub(crate) enum Relaxation {
 
 /// All that the decisions depend on.
 #[derive(Clone, Copy)]
-pub(crate) struct Rules<'r, 'a> {
+pub(crate) struct RelocationScanner<'r, 'a> {
     pub link: &'r Resolved<'a>,
     pub target: &'r Target,
-    pub sections: &'r Sections<'a>,
-    pub relaxation: Relaxation,
+    pub sections: &'r InputSections<'a>,
+    pub got_relaxation: GotRelaxation,
 }
 
 /// The scanner, with the tables of one file at hand.
-pub(crate) struct FileRules<'r, 'a> {
-    rules: Rules<'r, 'a>,
+pub(crate) struct FileScanner<'r, 'a> {
+    scanner: RelocationScanner<'r, 'a>,
     pub file: FileId,
-    pub object: &'r Object<'a>,
+    pub object: &'r ObjectFile<'a>,
     pub sections: &'r FileSections,
     pub names: &'r [NameId],
     kind: OutputKind,
 }
 
-impl<'r, 'a> Rules<'r, 'a> {
+impl<'r, 'a> RelocationScanner<'r, 'a> {
     #[inline]
-    pub fn referent(&self, symbol: SymbolId) -> Referent {
+    pub fn target_of(&self, symbol: SymbolId) -> RelocationTarget {
         match symbol {
             SymbolId::Global(name) => {
                 let binding = &self.link.bindings.of_name[name];
-                Referent { symbol, section: binding.section, facts: binding.facts }
+                RelocationTarget { symbol, section: binding.section, flags: binding.flags }
             }
             SymbolId::Local(file, index) => {
-                let rules = self.in_file(file);
-                rules.referent(index as usize).unwrap_or_else(|| rules.null_referent())
+                let scanner = self.in_file(file);
+                scanner.target_of(index as usize).unwrap_or_else(|| scanner.null_target())
             }
         }
     }
 
     #[inline]
-    pub fn in_file(&self, file: FileId) -> FileRules<'r, 'a> {
+    pub fn in_file(&self, file: FileId) -> FileScanner<'r, 'a> {
         let object = &self.link.files[file].object;
         // Group signatures follow the symbols, and no relocation may name one.
         let names = &self.link.names.of_file[file][..object.symbols.len() - object.first_global];
-        FileRules {
-            rules: *self,
+        FileScanner {
+            scanner: *self,
             file,
             object,
             sections: &self.sections.of_file[file],
@@ -119,40 +120,48 @@ impl<'r, 'a> Rules<'r, 'a> {
     }
 }
 
-impl<'r> FileRules<'r, '_> {
+impl<'r> FileScanner<'r, '_> {
     #[inline]
     pub fn relocations(&self, section: u32) -> &'r [Rela] {
         self.sections.relocations(self.object, section as usize)
     }
 
     #[inline(always)]
-    pub fn referent(&self, index: usize) -> Option<Referent> {
+    pub fn target_of(&self, index: usize) -> Option<RelocationTarget> {
         if let Some(global) = index.checked_sub(self.object.first_global) {
             let Some(&name) = self.names.get(global) else {
                 // An object without a symbol table may still name symbol 0.
-                return if index == 0 { Some(self.null_referent()) } else { None };
+                return if index == 0 { Some(self.null_target()) } else { None };
             };
-            let binding = &self.rules.link.bindings.of_name[name];
-            return Some(Referent { symbol: SymbolId::Global(name), section: binding.section, facts: binding.facts });
+            let binding = &self.scanner.link.bindings.of_name[name];
+            return Some(RelocationTarget {
+                symbol: SymbolId::Global(name),
+                section: binding.section,
+                flags: binding.flags,
+            });
         }
         let symbol = &self.object.symbols[index];
         let section = self.object.section_of(index, symbol);
-        let facts = match symbol.kind() {
-            _ if section == 0 => Facts::ABSOLUTE,
-            elf::STT_SECTION if self.sections.sections[section].role.contains(Role::THREAD_LOCAL) => {
-                Facts::THREAD_LOCAL
+        let flags = match symbol.kind() {
+            _ if section == 0 => SymbolFlags::ABSOLUTE,
+            elf::STT_SECTION if self.sections.sections[section].role.contains(SectionRole::THREAD_LOCAL) => {
+                SymbolFlags::THREAD_LOCAL
             }
-            kind => Facts::of_type(kind),
+            kind => SymbolFlags::of_type(kind),
         };
-        Some(Referent {
+        Some(RelocationTarget {
             symbol: SymbolId::Local(self.file, index as u32),
             section: SectionId::new(self.file, section),
-            facts,
+            flags,
         })
     }
 
-    fn null_referent(&self) -> Referent {
-        Referent { symbol: SymbolId::Local(self.file, 0), section: SectionId::default(), facts: Facts::ABSOLUTE }
+    fn null_target(&self) -> RelocationTarget {
+        RelocationTarget {
+            symbol: SymbolId::Local(self.file, 0),
+            section: SectionId::default(),
+            flags: SymbolFlags::ABSOLUTE,
+        }
     }
 
     /// Decides on some relocations of an allocated section, in order.
@@ -161,29 +170,29 @@ impl<'r> FileRules<'r, '_> {
         &self,
         section: u32,
         relocations: &[Rela],
-        mut visit: impl FnMut(&Rela, &RelocationType, Referent, Action),
+        mut visit: impl FnMut(&Rela, &RelocationType, RelocationTarget, RelocationAction),
     ) {
         let role = self.sections.sections[section as usize].role;
         let code = self.object.raw_contents(&self.object.headers[section as usize]);
         let mut relocations = relocations.iter();
         while let Some(relocation) = relocations.next() {
-            let kind = self.rules.target.relocation(relocation.kind());
-            let (referent, action) = match self.referent(relocation.symbol()) {
+            let kind = self.scanner.target.relocation(relocation.kind());
+            let (target, action) = match self.target_of(relocation.symbol()) {
                 // Most relocations are these. With a constant action, `visit` shrinks to a few instructions.
-                Some(referent)
-                    if matches!(kind.formula, Formula::PcRelative | Formula::PltPcRelative)
-                        && !referent.facts.intersects(UNUSUAL) =>
+                Some(target)
+                    if matches!(
+                        kind.formula,
+                        RelocationExpression::PcRelative | RelocationExpression::PltPcRelative
+                    ) && !target.flags.intersects(UNUSUAL) =>
                 {
-                    visit(relocation, kind, referent, Action::Direct);
+                    visit(relocation, kind, target, RelocationAction::Direct);
                     continue;
                 }
-                Some(referent) => {
-                    (referent, self.decide(kind, &referent, role, code, relocation, relocations.as_slice()))
-                }
-                None => (self.null_referent(), Action::Refuse(Fault::InvalidSymbol)),
+                Some(target) => (target, self.decide(kind, &target, role, code, relocation, relocations.as_slice())),
+                None => (self.null_target(), RelocationAction::Reject(RelocationError::InvalidSymbol)),
             };
-            visit(relocation, kind, referent, action);
-            if matches!(action, Action::Rewrite(rewrite) if rewrite.takes_next()) {
+            visit(relocation, kind, target, action);
+            if matches!(action, RelocationAction::Relax(relaxation) if relaxation.takes_next()) {
                 relocations.next();
             }
         }
@@ -193,161 +202,188 @@ impl<'r> FileRules<'r, '_> {
     fn decide(
         &self,
         kind: &RelocationType,
-        to: &Referent,
-        role: Role,
+        to: &RelocationTarget,
+        role: SectionRole,
         code: &[u8],
         this: &Rela,
         rest: &[Rela],
-    ) -> Action {
-        let facts = to.facts;
+    ) -> RelocationAction {
+        let flags = to.flags;
         match kind.formula {
-            Formula::PltPcRelative | Formula::PltGotRelative => {
-                if facts.intersects(Facts::PREEMPTIBLE | Facts::INDIRECT) { Action::Plt } else { Action::Direct }
+            RelocationExpression::PltPcRelative | RelocationExpression::PltGotRelative => {
+                if flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC) {
+                    RelocationAction::Plt
+                } else {
+                    RelocationAction::Direct
+                }
             }
-            Formula::Absolute | Formula::PcRelative | Formula::GotRelative => self.decide_address(kind, facts, role),
-            Formula::GotPcRelative | Formula::GotSlotOffset | Formula::RelaxableGotPcRelative
-                if facts.contains(Facts::THREAD_LOCAL) =>
+            RelocationExpression::Absolute | RelocationExpression::PcRelative | RelocationExpression::GotRelative => {
+                self.decide_address(kind, flags, role)
+            }
+            RelocationExpression::GotPcRelative
+            | RelocationExpression::GotSlotOffset
+            | RelocationExpression::RelaxableGotPcRelative
+                if flags.contains(SymbolFlags::THREAD_LOCAL) =>
             {
-                Action::Refuse(Fault::ThreadLocalMismatch)
+                RelocationAction::Reject(RelocationError::ThreadLocalMismatch)
             }
-            Formula::RelaxableGotPcRelative if self.is_in_reach(to) => {
-                relax::for_got_load(code, this).map_or(Action::Got, Action::Rewrite)
+            RelocationExpression::RelaxableGotPcRelative if self.is_in_reach(to) => {
+                relax::for_got_load(code, this).map_or(RelocationAction::Got, RelocationAction::Relax)
             }
-            Formula::GotPcRelative | Formula::GotSlotOffset | Formula::RelaxableGotPcRelative => Action::Got,
-            Formula::Size if facts.contains(Facts::UNDEFINED | Facts::PREEMPTIBLE) => {
-                Action::Refuse(Fault::UnknownSize)
+            RelocationExpression::GotPcRelative
+            | RelocationExpression::GotSlotOffset
+            | RelocationExpression::RelaxableGotPcRelative => RelocationAction::Got,
+            RelocationExpression::Size if flags.contains(SymbolFlags::UNDEFINED | SymbolFlags::PREEMPTIBLE) => {
+                RelocationAction::Reject(RelocationError::UnknownSize)
             }
-            Formula::None | Formula::GotBasePcRelative | Formula::Size => Action::Direct,
-            Formula::Unknown => Action::Refuse(Fault::UnknownType),
-            formula => self.decide_thread_local(formula, facts, code, this, rest.first()),
+            RelocationExpression::None | RelocationExpression::GotBasePcRelative | RelocationExpression::Size => {
+                RelocationAction::Direct
+            }
+            RelocationExpression::Unknown => RelocationAction::Reject(RelocationError::UnknownType),
+            formula => self.decide_thread_local(formula, flags, code, this, rest.first()),
         }
     }
 
     /// Whether a GOT load of a symbol may become a direct reference.
     #[inline]
-    fn is_in_reach(&self, to: &Referent) -> bool {
-        if to.facts.intersects(Facts::PREEMPTIBLE | Facts::INDIRECT | Facts::ABSOLUTE) {
+    fn is_in_reach(&self, to: &RelocationTarget) -> bool {
+        if to.flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC | SymbolFlags::ABSOLUTE) {
             return false;
         }
-        let role = if to.section.is_some() { self.rules.sections[to.section].role } else { Role::empty() };
-        match self.rules.relaxation {
-            Relaxation::All => !role.contains(Role::TAIL),
-            Relaxation::ToCode => role.contains(Role::CODE),
-            Relaxation::None => false,
+        let role = if to.section.is_some() { self.scanner.sections[to.section].role } else { SectionRole::empty() };
+        match self.scanner.got_relaxation {
+            GotRelaxation::All => !role.contains(SectionRole::TAIL),
+            GotRelaxation::ToCode => role.contains(SectionRole::CODE),
+            GotRelaxation::None => false,
         }
     }
 
     /// For a relocation that needs the symbol's own address.
     #[inline(always)]
-    fn decide_address(&self, kind: &RelocationType, facts: Facts, role: Role) -> Action {
-        let is_absolute = kind.formula == Formula::Absolute;
+    fn decide_address(&self, kind: &RelocationType, flags: SymbolFlags, role: SectionRole) -> RelocationAction {
+        let is_absolute = kind.formula == RelocationExpression::Absolute;
         let moves = matches!(self.kind, OutputKind::Shared | OutputKind::PositionIndependent);
-        if facts.intersects(Facts::PREEMPTIBLE | Facts::ABSOLUTE | Facts::THREAD_LOCAL) {
-            self.decide_unusual_address(kind, facts, role, moves)
+        if flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::ABSOLUTE | SymbolFlags::THREAD_LOCAL) {
+            self.decide_unusual_address(kind, flags, role, moves)
         } else if is_absolute && moves {
-            self.leave_to_loader(kind, role, Action::Relative)
+            self.leave_to_loader(kind, role, RelocationAction::Relative)
         } else {
-            Action::Direct
+            RelocationAction::Direct
         }
     }
 
     #[inline]
-    fn leave_to_loader(&self, kind: &RelocationType, role: Role, action: Action) -> Action {
-        let options = self.rules.link.options;
-        let may_write = role.contains(Role::WRITABLE) || options.dynamic.text_relocations || options.layout.omagic;
-        if kind.formula != Formula::Absolute || kind.field != Field::Word64 || role.contains(Role::UNWIND) {
-            Action::Refuse(Fault::NotPositionIndependent)
+    fn leave_to_loader(&self, kind: &RelocationType, role: SectionRole, action: RelocationAction) -> RelocationAction {
+        let options = self.scanner.link.options;
+        let may_write =
+            role.contains(SectionRole::WRITABLE) || options.dynamic.text_relocations || options.layout.omagic;
+        if kind.formula != RelocationExpression::Absolute
+            || kind.field != RelocationField::Word64
+            || role.contains(SectionRole::EH_FRAME)
+        {
+            RelocationAction::Reject(RelocationError::NotPositionIndependent)
         } else if may_write {
             action
         } else {
-            Action::Refuse(Fault::ReadOnly)
+            RelocationAction::Reject(RelocationError::ReadOnly)
         }
     }
 
-    fn decide_unusual_address(&self, kind: &RelocationType, facts: Facts, role: Role, moves: bool) -> Action {
-        let is_absolute = kind.formula == Formula::Absolute;
-        if facts.contains(Facts::THREAD_LOCAL) {
-            return Action::Refuse(Fault::ThreadLocalMismatch);
+    fn decide_unusual_address(
+        &self,
+        kind: &RelocationType,
+        flags: SymbolFlags,
+        role: SectionRole,
+        moves: bool,
+    ) -> RelocationAction {
+        let is_absolute = kind.formula == RelocationExpression::Absolute;
+        if flags.contains(SymbolFlags::THREAD_LOCAL) {
+            return RelocationAction::Reject(RelocationError::ThreadLocalMismatch);
         }
-        if !facts.contains(Facts::PREEMPTIBLE) {
+        if !flags.contains(SymbolFlags::PREEMPTIBLE) {
             // Code tests a weak symbol before it calls it, and a script may mean its number as an address.
-            let is_right = is_absolute || !moves || facts.intersects(Facts::UNDEFINED | Facts::PROVIDED);
-            return if is_right { Action::Direct } else { Action::Refuse(Fault::RelativeToAbsolute) };
+            let is_right =
+                is_absolute || !moves || flags.intersects(SymbolFlags::UNDEFINED | SymbolFlags::LINKER_DEFINED);
+            return if is_right {
+                RelocationAction::Direct
+            } else {
+                RelocationAction::Reject(RelocationError::RelativeToAbsolute)
+            };
         }
-        if facts.contains(Facts::UNDEFINED) && !moves {
-            return Action::Direct;
+        if flags.contains(SymbolFlags::UNDEFINED) && !moves {
+            return RelocationAction::Direct;
         }
-        let by_loader = self.leave_to_loader(kind, role, Action::Symbolic);
+        let by_loader = self.leave_to_loader(kind, role, RelocationAction::Symbolic);
         // Where the loader cannot help, a program may give a library's symbol an address of its own.
         let can_stand_in = self.kind != OutputKind::Shared
-            && facts.contains(Facts::IMPORTED)
-            && self.rules.target.is_host()
+            && flags.contains(SymbolFlags::IMPORTED)
+            && self.scanner.target.is_host()
             && !(is_absolute && moves);
-        if by_loader == Action::Symbolic || !can_stand_in {
+        if by_loader == RelocationAction::Symbolic || !can_stand_in {
             by_loader
-        } else if facts.contains(Facts::FUNCTION) {
-            Action::CanonicalPlt
-        } else if self.rules.link.options.dynamic.no_copy_relocations {
-            Action::Refuse(Fault::NoCopyRelocations)
+        } else if flags.contains(SymbolFlags::FUNCTION) {
+            RelocationAction::CanonicalPlt
+        } else if self.scanner.link.options.dynamic.no_copy_relocations {
+            RelocationAction::Reject(RelocationError::NoCopyRelocations)
         } else {
-            Action::Copy
+            RelocationAction::Copy
         }
     }
 
     fn decide_thread_local(
         &self,
-        formula: Formula,
-        facts: Facts,
+        formula: RelocationExpression,
+        flags: SymbolFlags,
         code: &[u8],
         this: &Rela,
         next: Option<&Rela>,
-    ) -> Action {
+    ) -> RelocationAction {
         let is_program = self.kind != OutputKind::Shared;
-        let is_own = !facts.contains(Facts::PREEMPTIBLE);
+        let is_own = !flags.contains(SymbolFlags::PREEMPTIBLE);
         // Only a program knows where its TLS block is.
         let sequence = |is_padded| if is_program { relax::dynamic_sequence(code, this, next, is_padded) } else { None };
         match formula {
-            Formula::TlsLocalDynamic => match sequence(false) {
-                Some(length) => Action::Rewrite(Rewrite::ModuleToLocalExec(length)),
-                None => Action::TlsModule,
+            RelocationExpression::TlsLocalDynamic => match sequence(false) {
+                Some(length) => RelocationAction::Relax(Relaxation::ModuleToLocalExec(length)),
+                None => RelocationAction::TlsLocalDynamic,
             },
-            _ if !facts.intersects(Facts::THREAD_LOCAL | Facts::UNDEFINED) => {
-                Action::Refuse(Fault::ThreadLocalMismatch)
+            _ if !flags.intersects(SymbolFlags::THREAD_LOCAL | SymbolFlags::UNDEFINED) => {
+                RelocationAction::Reject(RelocationError::ThreadLocalMismatch)
             }
-            Formula::TlsGeneralDynamic => match sequence(true) {
-                Some(length) if is_own => Action::Rewrite(Rewrite::DynamicToLocalExec(length)),
-                Some(length) => Action::Rewrite(Rewrite::DynamicToInitialExec(length)),
-                None => Action::TlsPair,
+            RelocationExpression::TlsGeneralDynamic => match sequence(true) {
+                Some(length) if is_own => RelocationAction::Relax(Relaxation::DynamicToLocalExec(length)),
+                Some(length) => RelocationAction::Relax(Relaxation::DynamicToInitialExec(length)),
+                None => RelocationAction::TlsGeneralDynamic,
             },
-            Formula::TlsInitialExec
+            RelocationExpression::TlsInitialExec
                 if is_program && is_own && relax::takes_immediate(code, this, &[OPCODE_MOV, OPCODE_ADD]) =>
             {
-                Action::Rewrite(Rewrite::SlotToLocalExec)
+                RelocationAction::Relax(Relaxation::SlotToLocalExec)
             }
-            Formula::TlsInitialExec => Action::TlsSlot,
-            Formula::TlsLocalExec if !is_program || facts.contains(Facts::IMPORTED) => {
-                Action::Refuse(Fault::LocalExecInLibrary)
+            RelocationExpression::TlsInitialExec => RelocationAction::TlsInitialExec,
+            RelocationExpression::TlsLocalExec if !is_program || flags.contains(SymbolFlags::IMPORTED) => {
+                RelocationAction::Reject(RelocationError::LocalExecInLibrary)
             }
-            Formula::TlsDescriptor if !is_program => Action::TlsDescriptor,
-            Formula::TlsDescriptor if is_own && relax::takes_immediate(code, this, &[OPCODE_LEA]) => {
-                Action::Rewrite(Rewrite::SlotToLocalExec)
+            RelocationExpression::TlsDescriptor if !is_program => RelocationAction::TlsDescriptor,
+            RelocationExpression::TlsDescriptor if is_own && relax::takes_immediate(code, this, &[OPCODE_LEA]) => {
+                RelocationAction::Relax(Relaxation::SlotToLocalExec)
             }
-            Formula::TlsDescriptor if relax::is_address_load(code, this) => {
-                Action::Rewrite(Rewrite::DescriptorToInitialExec)
+            RelocationExpression::TlsDescriptor if relax::is_address_load(code, this) => {
+                RelocationAction::Relax(Relaxation::DescriptorToInitialExec)
             }
-            Formula::TlsDescriptorCall if is_program && relax::is_descriptor_call(code, this) => {
-                Action::Rewrite(Rewrite::DropCall)
+            RelocationExpression::TlsDescriptorCall if is_program && relax::is_descriptor_call(code, this) => {
+                RelocationAction::Relax(Relaxation::DropCall)
             }
-            Formula::TlsDescriptor | Formula::TlsDescriptorCall if is_program => {
-                Action::Refuse(Fault::BadDescriptorCode)
+            RelocationExpression::TlsDescriptor | RelocationExpression::TlsDescriptorCall if is_program => {
+                RelocationAction::Reject(RelocationError::BadDescriptorCode)
             }
-            _ => Action::Direct,
+            _ => RelocationAction::Direct,
         }
     }
 }
 
 /// Whether `.relr.dyn` can hold a relative relocation at this offset of a section.
 #[inline]
-pub(crate) fn is_packable(object: &Object<'_>, section: u32, offset: u64) -> bool {
+pub(crate) fn is_packable(object: &ObjectFile<'_>, section: u32, offset: u64) -> bool {
     object.extent(&object.headers[section as usize]).1 >= 2 && offset.is_multiple_of(2)
 }

@@ -13,9 +13,9 @@ use crate::base::elf::{self, HeaderFields, RelocationFields, SymbolFields};
 use crate::base::ids::{FileId, SectionId};
 use crate::base::input::Input;
 use crate::elf_file::decode_relocations;
-use crate::input::blame;
+use crate::input::file_error;
 use crate::resolve::Resolved;
-use crate::target::Formula;
+use crate::target::RelocationExpression;
 use crate::target::x86_64::X86_64;
 
 const WRAPPERS_NAME: &[u8] = b".hipFatBinSegment";
@@ -105,7 +105,7 @@ impl<'a> Resolved<'a> {
         let object = &self.files[file].object;
         let is_relocated =
             |index| object.headers.iter().any(|header| header.holds_relocations() && header.info() == index);
-        let is_plain = |header: &elf::Header| header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC);
+        let is_plain = |header: &elf::SectionHeader| header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC);
         let named =
             object.named(TAIL_NAME).filter(move |&index| is_plain(&object.headers[index]) && !is_relocated(index));
         let is_kept = move |index: &usize| self.discarded_sections(file).all(|lost| lost != *index);
@@ -143,11 +143,12 @@ impl<'a> Resolved<'a> {
                 continue;
             }
             let relocations = decode_relocations(object, header, &X86_64)
-                .map_err(|cause| Diagnostics::error(blame(&file.input, &cause)))?;
+                .map_err(|cause| Diagnostics::error(file_error(&file.input, &cause)))?;
             for relocation in relocations.iter() {
                 let Some((section, value)) = place_in_tail(relocation.symbol()) else { continue };
                 // The addend of a PC-relative field is 4 short of the byte that is meant.
-                let bias = if X86_64.relocation(relocation.kind()).formula == Formula::Absolute { 0 } else { 4 };
+                let bias =
+                    if X86_64.relocation(relocation.kind()).formula == RelocationExpression::Absolute { 0 } else { 4 };
                 let offset = value.wrapping_add_signed(relocation.addend()).wrapping_add(bias);
                 references.push(TailReference { section, offset, is_from_wrapper });
             }

@@ -14,7 +14,7 @@ pub(crate) struct DynamicSymbol {
 
 /// A string table being built.
 #[derive(Default)]
-pub(crate) struct Strings(pub Vec<u8>);
+pub(crate) struct StringTable(pub Vec<u8>);
 
 /// A library that gets a `DT_NEEDED` entry.
 pub(super) struct NeededLibrary {
@@ -23,7 +23,7 @@ pub(super) struct NeededLibrary {
     pub soname: u32,
 }
 
-impl Strings {
+impl StringTable {
     /// Gives the string's offset.
     pub fn add(&mut self, text: &[u8]) -> u32 {
         let offset = self.0.len() as u32;

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::got_plt::Slots;
-use super::kinds::{PART_ENTRIES, Table};
-use super::reserved::Reserved;
+use super::got_plt::GotPlt;
+use super::kinds::{PART_ENTRIES, SyntheticSection};
+use super::reserved::ReservedSpace;
 use crate::base::elf::{Rela, RelocationFields};
 use crate::base::ids::SectionId;
 use crate::base::parallel::runs_by_weight;
-use crate::sections::{Action, Marks, Referent, Rules, is_packable};
+use crate::sections::{LiveMarks, RelocationAction, RelocationScanner, RelocationTarget, is_packable};
 
 #[derive(Default)]
 pub(crate) struct DynamicRelocations {
@@ -33,16 +33,21 @@ pub(crate) enum RelocationPart {
 }
 
 impl DynamicRelocations {
-    pub(super) fn new(rules: Rules<'_, '_>, marks: &Marks, slots: &Slots, reserved: &Reserved) -> Self {
-        let options = rules.link.options;
-        let findings = &marks.findings;
+    pub(super) fn new(
+        scanner: RelocationScanner<'_, '_>,
+        marks: &LiveMarks,
+        got_plt: &GotPlt,
+        reserved: &ReservedSpace,
+    ) -> Self {
+        let options = scanner.link.options;
+        let scan = &marks.scan;
         let packs = options.dynamic.pack_relative;
-        let relative_in_got = slots.relocated_entries(rules.target.relative, true).count();
-        let others_in_got = slots.relocated_entries(rules.target.relative, false).count();
+        let relative_in_got = got_plt.relocated_entries(scanner.target.relative, true).count();
+        let others_in_got = got_plt.relocated_entries(scanner.target.relative, false).count();
 
         let mut parts = Vec::new();
-        let plain_count = |index: usize| findings.relative[index].plain as usize;
-        for run in runs_by_weight(findings.relative.len(), PART_ENTRIES, plain_count) {
+        let plain_count = |index: usize| scan.relative[index].plain as usize;
+        for run in runs_by_weight(scan.relative.len(), PART_ENTRIES, plain_count) {
             parts.push((RelocationPart::Relative(run.clone()), run.map(plain_count).sum()));
         }
         if !packs {
@@ -51,13 +56,13 @@ impl DynamicRelocations {
         let relative_count = parts.iter().map(|(_, count)| count).sum();
         parts.push((RelocationPart::Got { is_relative: false }, others_in_got));
         parts.push((RelocationPart::Copies, reserved.copies.len()));
-        for run in runs_by_weight(findings.symbolic.len(), PART_ENTRIES, |_| 1) {
+        for run in runs_by_weight(scan.symbolic.len(), PART_ENTRIES, |_| 1) {
             parts.push((RelocationPart::Symbolic(run.clone()), run.len()));
         }
         parts.retain(|&(_, count)| count > 0);
 
-        let has_packed = packs && (relative_in_got > 0 || findings.relative.iter().any(|count| count.packed > 0));
-        let entry_size = Table::DynamicRelocations.shape(options).entry_size;
+        let has_packed = packs && (relative_in_got > 0 || scan.relative.iter().any(|count| count.packed > 0));
+        let entry_size = SyntheticSection::DynamicRelocations.attributes(options).entry_size;
         Self { parts, entry_size, relative_count, has_packed }
     }
 
@@ -69,18 +74,18 @@ impl DynamicRelocations {
 /// Visits the relative relocations of a section that go to `.relr.dyn`, or else those that go to `.rela.dyn`.
 #[inline]
 pub(crate) fn for_each_relative(
-    rules: Rules<'_, '_>,
+    scanner: RelocationScanner<'_, '_>,
     section: SectionId,
     wants_packed: bool,
-    mut visit: impl FnMut(&Rela, Referent),
+    mut visit: impl FnMut(&Rela, RelocationTarget),
 ) {
-    let packs = rules.link.options.dynamic.pack_relative;
-    let rules = rules.in_file(section.file);
-    rules.walk(section.index, rules.relocations(section.index), |relocation, _, referent, action| {
-        if action == Action::Relative {
-            let is_packed = packs && is_packable(rules.object, section.index, relocation.offset());
+    let packs = scanner.link.options.dynamic.pack_relative;
+    let scanner = scanner.in_file(section.file);
+    scanner.walk(section.index, scanner.relocations(section.index), |relocation, _, target, action| {
+        if action == RelocationAction::Relative {
+            let is_packed = packs && is_packable(scanner.object, section.index, relocation.offset());
             if is_packed == wants_packed {
-                visit(relocation, referent);
+                visit(relocation, target);
             }
         }
     });

@@ -3,18 +3,18 @@
 use rayon::iter::Either;
 use rayon::prelude::*;
 
-use super::dynamic_entry::{DynamicSymbol, NeededLibrary, Strings};
+use super::dynamic_entry::{DynamicSymbol, NeededLibrary, StringTable};
 use super::hashes;
-use super::kinds::{PART_ENTRIES, Table};
-use super::reserved::Reserved;
-use super::versions::Versions;
+use super::kinds::{PART_ENTRIES, SyntheticSection};
+use super::reserved::ReservedSpace;
+use super::versions::SymbolVersions;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, DynamicTag, Sym};
 use crate::base::ids::{FileId, IdVec, NameId};
 use crate::base::parallel::{Traced, prefix_sums};
 use crate::options::{HashStyle, Options};
-use crate::resolve::{Facts, LoadedLibrary, Resolved, Uses, split_version};
-use crate::sections::{Marks, Needs};
+use crate::resolve::{LoadedLibrary, Resolved, SymbolFlags, SymbolUses, split_version};
+use crate::sections::{LiveMarks, SymbolNeeds};
 
 #[derive(Default)]
 pub(crate) struct DynamicSymbols {
@@ -23,16 +23,16 @@ pub(crate) struct DynamicSymbols {
     pub import_count: usize,
     index_of_name: IdVec<NameId, u32>,
     /// The start of `.dynstr`: all but the names of symbols.
-    pub head: Strings,
+    pub head: StringTable,
     /// Where the names of each part of `entries` start, from the end of `head`; and where they all end.
     pub string_starts: Vec<usize>,
     /// The entries of `.dynamic` whose values are offsets in `.dynstr`.
     pub tags: Vec<(DynamicTag, u32)>,
-    pub versions: Versions,
+    pub versions: SymbolVersions,
 }
 
 impl DynamicSymbols {
-    pub(super) fn new(link: &Resolved<'_>, marks: &Marks, reserved: &Reserved) -> Result<Self> {
+    pub(super) fn new(link: &Resolved<'_>, marks: &LiveMarks, reserved: &ReservedSpace) -> Result<Self> {
         if !link.bindings.is_dynamic {
             return Ok(Self::default());
         }
@@ -48,10 +48,10 @@ impl DynamicSymbols {
         let names_size = |part: &[DynamicSymbol]| part.iter().map(|entry| entry.length as usize + 1).sum();
         let string_starts = prefix_sums(entries.chunks(PART_ENTRIES).map(names_size));
 
-        let mut head = Strings(vec![0]);
+        let mut head = StringTable(vec![0]);
         let needed = needed_libraries(link, marks, &entries, &mut head);
         let tags = string_tags(link.options, &needed, &mut head);
-        let versions = Versions::new(link, &entries, &needed, &mut head)?;
+        let versions = SymbolVersions::new(link, &entries, &needed, &mut head)?;
         if u32::try_from(head.0.len() + string_starts[string_starts.len() - 1]).is_err() {
             return Err(Diagnostics::error(
                 "the names of the dynamic symbols pass 4 GiB; hide some with a version script",
@@ -66,22 +66,24 @@ impl DynamicSymbols {
     }
 
     /// The first part of `.dynsym` and of `.dynstr` is what comes before the symbols.
-    pub(super) fn part_sizes(&self, table: Table, options: &Options) -> Vec<u64> {
+    pub(super) fn part_sizes(&self, synthetic: SyntheticSection, options: &Options) -> Vec<u64> {
         let count = self.entries.len();
         let style = options.dynamic.hash_style;
         let mut sizes = Vec::new();
-        match table {
-            Table::DynamicSymbols => {
+        match synthetic {
+            SyntheticSection::DynamicSymbols => {
                 sizes.push(size_of::<Sym>());
                 sizes.extend(self.entries.chunks(PART_ENTRIES).map(|part| part.len() * size_of::<Sym>()));
             }
-            Table::DynamicStrings => {
+            SyntheticSection::DynamicStrings => {
                 sizes.push(self.head.0.len());
                 sizes.extend(self.string_starts.windows(2).map(|pair| pair[1] - pair[0]));
             }
-            Table::SymbolVersions if self.versions.is_needed() => sizes.push(2 * (1 + count)),
-            Table::GnuHash if style != HashStyle::Sysv => sizes.push(hashes::gnu_size(count - self.import_count)),
-            Table::SysvHash if style != HashStyle::Gnu => sizes.push(hashes::sysv_size(count)),
+            SyntheticSection::SymbolVersions if self.versions.is_needed() => sizes.push(2 * (1 + count)),
+            SyntheticSection::GnuHash if style != HashStyle::Sysv => {
+                sizes.push(hashes::gnu_size(count - self.import_count))
+            }
+            SyntheticSection::SysvHash if style != HashStyle::Gnu => sizes.push(hashes::sysv_size(count)),
             _ => {}
         }
         sizes.into_iter().map(|size| size as u64).collect()
@@ -95,24 +97,24 @@ impl DynamicSymbols {
 /// The exports are all that other modules may look up here, which includes copied variables and canonical PLT entries.
 fn imports_and_exports(
     link: &Resolved<'_>,
-    marks: &Marks,
-    reserved: &Reserved,
+    marks: &LiveMarks,
+    reserved: &ReservedSpace,
 ) -> (Vec<DynamicSymbol>, Vec<DynamicSymbol>) {
     let has_versions = !link.resolution.versioned.is_empty();
     let text_of =
         |name: NameId| if has_versions { split_version(link.names.text[name]).0 } else { link.names.text[name] };
     let entry_of = |name: NameId| {
-        let facts = link.bindings.of_name[name].facts;
+        let flags = link.bindings.of_name[name].flags;
         let needs = marks.needs(name);
         let is_copied = || !reserved.copies.is_empty() && link.is_imported(name) && reserved.places.contains_key(&name);
-        let is_canonical = facts.contains(Facts::IMPORTED) && needs.contains(Needs::CANONICAL);
-        if facts.contains(Facts::EXPORTED) || is_canonical || is_copied() {
+        let is_canonical = flags.contains(SymbolFlags::IMPORTED) && needs.contains(SymbolNeeds::CANONICAL);
+        if flags.contains(SymbolFlags::EXPORTED) || is_canonical || is_copied() {
             let text = text_of(name);
             return Some(Either::Right(DynamicSymbol { name, length: text.len() as u32, hash: hashes::gnu(text) }));
         }
         // A program names what nothing defines only if a relocation is left that uses it.
-        let is_moot = facts.contains(Facts::MISSING) && needs.is_empty() && !link.options.is_shared();
-        if is_moot || !facts.contains(Facts::PREEMPTIBLE) || !marks.is_used(link, name) {
+        let is_moot = flags.contains(SymbolFlags::MISSING) && needs.is_empty() && !link.options.is_shared();
+        if is_moot || !flags.contains(SymbolFlags::PREEMPTIBLE) || !marks.is_used(link, name) {
             return None;
         }
         Some(Either::Left(DynamicSymbol { name, length: text_of(name).len() as u32, hash: 0 }))
@@ -138,17 +140,17 @@ fn sort_by_bucket(entries: &[DynamicSymbol], sorted: &mut [DynamicSymbol]) {
 /// An `--as-needed` library is needed if live code depends on a symbol of it.
 fn needed_libraries(
     link: &Resolved<'_>,
-    marks: &Marks,
+    marks: &LiveMarks,
     entries: &[DynamicSymbol],
-    strings: &mut Strings,
+    strings: &mut StringTable,
 ) -> Vec<NeededLibrary> {
     let libraries = &link.resolution.libraries;
     let mut is_used: IdVec<FileId, bool> = vec![false; link.files.len()].into();
     if libraries.iter().any(|library| library.as_needed) {
         for entry in entries.iter().filter(|entry| link.is_imported(entry.name)) {
             let symbol = &link.resolution.symbols[entry.name];
-            is_used[symbol.file] |= symbol.uses.contains(Uses::STRONGLY)
-                || marks.needs(entry.name).intersects(Needs::COPY | Needs::CANONICAL);
+            is_used[symbol.file] |= symbol.uses.contains(SymbolUses::STRONGLY)
+                || marks.needs(entry.name).intersects(SymbolNeeds::COPY | SymbolNeeds::CANONICAL);
         }
     }
     let mut needed = Vec::new();
@@ -162,7 +164,7 @@ fn needed_libraries(
     needed
 }
 
-fn string_tags(options: &Options, needed: &[NeededLibrary], strings: &mut Strings) -> Vec<(DynamicTag, u32)> {
+fn string_tags(options: &Options, needed: &[NeededLibrary], strings: &mut StringTable) -> Vec<(DynamicTag, u32)> {
     let dynamic = &options.dynamic;
     let mut tags = Vec::new();
     for name in &dynamic.filters {

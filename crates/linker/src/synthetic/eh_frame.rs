@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::base::elf::{Rela, RelocationFields};
 use crate::base::ids::{FileId, SectionId, SymbolId};
 use crate::base::parallel::Traced;
-use crate::sections::{Fde, FileRules, Marks, Record, Rules};
+use crate::sections::{EhRecord, Fde, FileScanner, LiveMarks, RelocationScanner};
 
 /// A zero length ends the section.
 const TERMINATOR_SIZE: u64 = 4;
@@ -16,7 +16,7 @@ const TERMINATOR_SIZE: u64 = 4;
 const HEADER_SIZE: u64 = 12;
 
 #[derive(Default)]
-pub(crate) struct Unwind {
+pub(crate) struct EhFrame {
     pub parts: Vec<EhFramePart>,
 }
 
@@ -37,7 +37,7 @@ pub(crate) struct EhFramePart {
 
 /// A CIE or an FDE in the output.
 pub(crate) struct PlacedRecord<'r> {
-    pub record: &'r Record,
+    pub record: &'r EhRecord,
     pub offset: u64,
     /// For an FDE, the offset of its CIE.
     pub cie_offset: Option<u64>,
@@ -59,17 +59,20 @@ struct CieRelocation {
     addend: i64,
 }
 
-pub(crate) fn live_fdes<'r>(rules: &FileRules<'r, '_>, marks: &'r Marks) -> impl Iterator<Item = &'r Fde> + use<'r> {
-    let file = rules.file;
-    rules.sections.unwind.fdes.iter().filter(move |fde| marks.is_live(SectionId { file, index: fde.function }))
+pub(crate) fn live_fdes<'r>(
+    scanner: &FileScanner<'r, '_>,
+    marks: &'r LiveMarks,
+) -> impl Iterator<Item = &'r Fde> + use<'r> {
+    let file = scanner.file;
+    scanner.sections.eh_frame.fdes.iter().filter(move |fde| marks.is_live(SectionId { file, index: fde.function }))
 }
 
 impl EhFramePart {
     /// Counts the live FDEs, and gives each CIE that they use an offset of 0 for now.
-    fn measure(rules: &FileRules<'_, '_>, marks: &Marks) -> Self {
-        let cie_offsets = vec![None; rules.sections.unwind.cies.len()];
-        let mut part = Self { file: rules.file, cie_offsets, ..Self::default() };
-        for fde in live_fdes(rules, marks) {
+    fn measure(scanner: &FileScanner<'_, '_>, marks: &LiveMarks) -> Self {
+        let cie_offsets = vec![None; scanner.sections.eh_frame.cies.len()];
+        let mut part = Self { file: scanner.file, cie_offsets, ..Self::default() };
+        for fde in live_fdes(scanner, marks) {
             part.cie_offsets[fde.cie as usize] = Some(0);
             part.fde_count += 1;
             part.fde_size += u64::from(fde.record.size);
@@ -79,12 +82,12 @@ impl EhFramePart {
 
     pub fn records<'r>(
         &'r self,
-        rules: &FileRules<'r, '_>,
-        marks: &'r Marks,
+        scanner: &FileScanner<'r, '_>,
+        marks: &'r LiveMarks,
     ) -> impl Iterator<Item = PlacedRecord<'r>> + use<'r> {
-        let sections = rules.sections;
-        let cies = self.own_cies.iter().map(move |&index| (&sections.unwind.cies[index], None));
-        let fdes = live_fdes(rules, marks).map(|fde| (&fde.record, self.cie_offsets[fde.cie as usize]));
+        let sections = scanner.sections;
+        let cies = self.own_cies.iter().map(move |&index| (&sections.eh_frame.cies[index], None));
+        let fdes = live_fdes(scanner, marks).map(|fde| (&fde.record, self.cie_offsets[fde.cie as usize]));
         let mut next = self.offset;
         cies.chain(fdes).map(move |(record, cie_offset)| {
             let offset = next;
@@ -94,18 +97,18 @@ impl EhFramePart {
     }
 }
 
-impl Unwind {
-    pub(super) fn new(rules: Rules<'_, '_>, marks: &Marks) -> Self {
+impl EhFrame {
+    pub(super) fn new(scanner: RelocationScanner<'_, '_>, marks: &LiveMarks) -> Self {
         let measure = |&file: &FileId| {
-            let rules = rules.in_file(file);
-            let records = &rules.sections.unwind;
+            let scanner = scanner.in_file(file);
+            let records = &scanner.sections.eh_frame;
             if records.sections.is_empty() {
                 return None;
             }
-            let keys: Vec<CieKey<'_>> = records.cies.iter().map(|cie| cie_key(&rules, cie)).collect();
-            Some((EhFramePart::measure(&rules, marks), keys))
+            let keys: Vec<CieKey<'_>> = records.cies.iter().map(|cie| cie_key(&scanner, cie)).collect();
+            Some((EhFramePart::measure(&scanner, marks), keys))
         };
-        let measured: Vec<_> = rules.link.resolution.objects.par_iter().traced().filter_map(measure).collect();
+        let measured: Vec<_> = scanner.link.resolution.objects.par_iter().traced().filter_map(measure).collect();
 
         let mut kept_cies = HashMap::new();
         let mut parts = Vec::new();
@@ -149,13 +152,13 @@ impl Unwind {
     }
 }
 
-fn cie_key<'r>(rules: &FileRules<'r, '_>, cie: &Record) -> CieKey<'r> {
+fn cie_key<'r>(scanner: &FileScanner<'r, '_>, cie: &EhRecord) -> CieKey<'r> {
     let describe = |relocation: &Rela| CieRelocation {
         offset: relocation.offset() - u64::from(cie.offset),
         kind: relocation.kind(),
-        symbol: rules.referent(relocation.symbol()).map(|referent| referent.symbol),
+        symbol: scanner.target_of(relocation.symbol()).map(|target| target.symbol),
         addend: relocation.addend(),
     };
-    let relocations = rules.relocations(cie.section)[cie.relocations()].iter().map(describe).collect();
-    CieKey { bytes: cie.bytes(rules.object), relocations }
+    let relocations = scanner.relocations(cie.section)[cie.relocations()].iter().map(describe).collect();
+    CieKey { bytes: cie.bytes(scanner.object), relocations }
 }

@@ -1,11 +1,11 @@
 //! Allocates the GOT and the PLT. Slots are handed out in order of name, then of file and symbol for local symbols.
 
-use super::kinds::Table;
+use super::kinds::SyntheticSection;
 use crate::base::ids::{FileId, Id, IdVec, NameId, SymbolId};
 use crate::options::Options;
-use crate::resolve::{Facts, Provided};
-use crate::sections::{Marks, Needs, Rules};
-use crate::target::x86_64::properties::Properties;
+use crate::resolve::{LinkerDefined, SymbolFlags};
+use crate::sections::{LiveMarks, RelocationScanner, SymbolNeeds};
+use crate::target::x86_64::properties::GnuProperties;
 use crate::target::x86_64::{self, plt};
 
 /// The words at the start of `.got.plt` that belong to the loader.
@@ -16,7 +16,7 @@ const USES_PLT_SLOT: u32 = u32::MAX;
 
 /// The entries of `.got`, `.got.plt` and the PLT.
 #[derive(Default)]
-pub(crate) struct Slots {
+pub(crate) struct GotPlt {
     /// Sorted by symbol.
     symbols: Vec<SymbolSlots>,
     /// For each name that has slots, its index in `symbols`.
@@ -29,17 +29,17 @@ pub(crate) struct Slots {
     /// The index in `got` of the pair that local dynamic TLS accesses share.
     pub tls_module: u32,
     has_got_plt: bool,
-    pub is_tracked: bool,
+    pub has_ibt: bool,
     pub has_static_tls: bool,
 }
 
 /// A symbol's indexes in the GOT and in the PLT. Each is valid only if it is needed.
 pub(crate) struct SymbolSlots {
     symbol: SymbolId,
-    pub needs: Needs,
+    pub needs: SymbolNeeds,
     got: u32,
-    tls_pair: u32,
-    tls_slot: u32,
+    tls_gd: u32,
+    tls_ie: u32,
     tls_descriptor: u32,
     plt: u32,
 }
@@ -73,88 +73,84 @@ pub(crate) enum Slot {
     Plt(usize),
 }
 
-impl Slots {
-    pub(super) fn new(rules: Rules<'_, '_>, marks: &Marks, properties: Properties) -> Self {
-        let link = rules.link;
-        let mut slots = Self { index_of_name: vec![0; link.names.text.len()].into(), ..Self::default() };
-        for name in marks.names_that_need(!(Needs::REACHED | Needs::COPY)) {
-            slots.index_of_name[name] = slots.symbols.len() as u32;
-            slots.add_symbol(rules, SymbolId::Global(name), marks.needs(name));
+impl GotPlt {
+    pub(super) fn new(scanner: RelocationScanner<'_, '_>, marks: &LiveMarks, properties: GnuProperties) -> Self {
+        let link = scanner.link;
+        let mut got_plt = Self { index_of_name: vec![0; link.names.text.len()].into(), ..Self::default() };
+        for name in marks.names_that_need(!(SymbolNeeds::REACHED | SymbolNeeds::COPY)) {
+            got_plt.index_of_name[name] = got_plt.symbols.len() as u32;
+            got_plt.add_symbol(scanner, SymbolId::Global(name), marks.needs(name));
         }
-        for uses in marks.findings.local_needs.chunk_by(|one, next| one.0 == next.0) {
+        for uses in marks.scan.local_needs.chunk_by(|one, next| one.0 == next.0) {
             let (symbol, _) = uses[0];
-            slots.add_symbol(rules, symbol, uses.iter().map(|&(_, needs)| needs).collect());
+            got_plt.add_symbol(scanner, symbol, uses.iter().map(|&(_, needs)| needs).collect());
         }
-        slots.bound_count = slots.plt.len();
-        for entry in &mut slots.symbols {
-            if entry.needs.contains(Needs::PLT) && rules.referent(entry.symbol).facts.contains(Facts::INDIRECT) {
-                entry.plt = slots.plt.len() as u32;
-                slots.plt.push(entry.symbol);
+        got_plt.bound_count = got_plt.plt.len();
+        for entry in &mut got_plt.symbols {
+            if entry.needs.contains(SymbolNeeds::PLT)
+                && scanner.target_of(entry.symbol).flags.contains(SymbolFlags::IFUNC)
+            {
+                entry.plt = got_plt.plt.len() as u32;
+                got_plt.plt.push(entry.symbol);
             }
         }
-        if marks.findings.needs_tls_module {
+        if marks.scan.needs_tls_module {
             let mut words =
-                GotWords { got: &mut slots.got, symbol: SymbolId::Local(FileId::INTERNAL, 0), is_symbolic: false };
-            slots.tls_module = words.add_own_module(link.options);
+                GotWords { got: &mut got_plt.got, symbol: SymbolId::Local(FileId::INTERNAL, 0), is_symbolic: false };
+            got_plt.tls_module = words.add_own_module(link.options);
             words.add(GotValue::Number(0), None);
         }
-        let is_base_named = link.resolution.provided.iter().any(|(_, provided)| *provided == Provided::GotBase);
-        slots.has_got_plt = !slots.plt.is_empty() || marks.findings.needs_got_base || is_base_named;
-        slots.is_tracked = properties.has_branch_tracking();
-        slots
+        let is_base_named =
+            link.resolution.linker_defined.iter().any(|(_, linker_defined)| *linker_defined == LinkerDefined::GotBase);
+        got_plt.has_got_plt = !got_plt.plt.is_empty() || marks.scan.needs_got_base || is_base_named;
+        got_plt.has_ibt = properties.has_branch_tracking();
+        got_plt
     }
 
-    fn add_symbol(&mut self, rules: Rules<'_, '_>, symbol: SymbolId, needs: Needs) {
-        let options = rules.link.options;
-        let facts = rules.referent(symbol).facts;
-        let is_preemptible = facts.contains(Facts::PREEMPTIBLE);
+    fn add_symbol(&mut self, scanner: RelocationScanner<'_, '_>, symbol: SymbolId, needs: SymbolNeeds) {
+        let options = scanner.link.options;
+        let flags = scanner.target_of(symbol).flags;
+        let is_preemptible = flags.contains(SymbolFlags::PREEMPTIBLE);
         let zero = GotValue::Number(0);
         let tls_offset = if is_preemptible { zero } else { GotValue::BlockOffset };
         let mut words = GotWords { got: &mut self.got, symbol, is_symbolic: is_preemptible };
-        let mut entry = SymbolSlots {
-            symbol,
-            needs,
-            got: 0,
-            tls_pair: 0,
-            tls_slot: 0,
-            tls_descriptor: 0,
-            plt: self.plt.len() as u32,
-        };
+        let mut entry =
+            SymbolSlots { symbol, needs, got: 0, tls_gd: 0, tls_ie: 0, tls_descriptor: 0, plt: self.plt.len() as u32 };
 
-        if !is_preemptible && facts.contains(Facts::INDIRECT) && !needs.contains(Needs::CANONICAL) {
+        if !is_preemptible && flags.contains(SymbolFlags::IFUNC) && !needs.contains(SymbolNeeds::CANONICAL) {
             entry.got = USES_PLT_SLOT;
-        } else if needs.contains(Needs::GOT) {
+        } else if needs.contains(SymbolNeeds::GOT) {
             entry.got = if is_preemptible {
-                words.add(zero, Some(rules.target.got_slot))
-            } else if options.is_position_independent() && !facts.contains(Facts::ABSOLUTE) {
-                words.add(GotValue::Address, Some(rules.target.relative))
+                words.add(zero, Some(scanner.target.got_slot))
+            } else if options.is_position_independent() && !flags.contains(SymbolFlags::ABSOLUTE) {
+                words.add(GotValue::Address, Some(scanner.target.relative))
             } else {
                 words.add(GotValue::Address, None)
             };
         }
-        if needs.contains(Needs::TLS_PAIR) {
+        if needs.contains(SymbolNeeds::TLS_GD) {
             if is_preemptible {
-                entry.tls_pair = words.add(zero, Some(x86_64::TLS_MODULE));
-                words.add(tls_offset, Some(x86_64::TLS_MODULE_OFFSET));
+                entry.tls_gd = words.add(zero, Some(x86_64::R_X86_64_DTPMOD64));
+                words.add(tls_offset, Some(x86_64::R_X86_64_DTPOFF64));
             } else {
-                entry.tls_pair = words.add_own_module(options);
+                entry.tls_gd = words.add_own_module(options);
                 words.add(tls_offset, None);
             }
         }
-        if needs.contains(Needs::TLS_SLOT) {
-            entry.tls_slot = if is_preemptible || options.is_shared() {
-                words.add(tls_offset, Some(x86_64::TLS_POINTER_OFFSET))
+        if needs.contains(SymbolNeeds::TLS_IE) {
+            entry.tls_ie = if is_preemptible || options.is_shared() {
+                words.add(tls_offset, Some(x86_64::R_X86_64_TPOFF64))
             } else {
                 words.add(GotValue::ThreadOffset, None)
             };
             self.has_static_tls |= options.is_shared();
         }
-        if needs.contains(Needs::TLS_DESCRIPTOR) {
-            entry.tls_descriptor = words.add(tls_offset, Some(x86_64::TLS_DESCRIPTOR));
+        if needs.contains(SymbolNeeds::TLS_DESCRIPTOR) {
+            entry.tls_descriptor = words.add(tls_offset, Some(x86_64::R_X86_64_TLSDESC));
             // With `-z rel` the loader takes a descriptor's addend from its second word.
             words.add(if options.dynamic.implicit_addends { tls_offset } else { zero }, None);
         }
-        if needs.contains(Needs::PLT) && is_preemptible {
+        if needs.contains(SymbolNeeds::PLT) && is_preemptible {
             self.plt.push(symbol);
         }
         self.symbols.push(entry);
@@ -172,12 +168,12 @@ impl Slots {
 
     /// The slot that serves one need of a symbol.
     #[inline]
-    pub fn slot(&self, symbol: SymbolId, need: Needs) -> Option<Slot> {
+    pub fn slot(&self, symbol: SymbolId, need: SymbolNeeds) -> Option<Slot> {
         let entry = self.of_symbol(symbol)?;
         let index = match need {
-            Needs::TLS_PAIR => entry.tls_pair,
-            Needs::TLS_SLOT => entry.tls_slot,
-            Needs::TLS_DESCRIPTOR => entry.tls_descriptor,
+            SymbolNeeds::TLS_GD => entry.tls_gd,
+            SymbolNeeds::TLS_IE => entry.tls_ie,
+            SymbolNeeds::TLS_DESCRIPTOR => entry.tls_descriptor,
             _ if entry.got == USES_PLT_SLOT => return Some(Slot::Plt(entry.plt as usize)),
             _ => entry.got,
         };
@@ -190,21 +186,21 @@ impl Slots {
         self.got.iter().enumerate().filter(move |(_, entry)| entry.relocation.is_some_and(is_wanted))
     }
 
-    pub(super) fn size(&self, table: Table, options: &Options) -> u64 {
+    pub(super) fn size(&self, synthetic: SyntheticSection, options: &Options) -> u64 {
         let count = self.plt.len() as u64;
-        match table {
-            Table::Got => 8 * self.got.len() as u64,
-            Table::GotPlt if self.has_got_plt => 8 * (LOADER_WORDS + count),
-            Table::Plt if count > 0 => plt::ENTRY_SIZE * (1 + count),
-            Table::TrackedPlt if self.is_tracked => plt::ENTRY_SIZE * count,
-            Table::PltRelocations => table.shape(options).entry_size * count,
+        match synthetic {
+            SyntheticSection::Got => 8 * self.got.len() as u64,
+            SyntheticSection::GotPlt if self.has_got_plt => 8 * (LOADER_WORDS + count),
+            SyntheticSection::Plt if count > 0 => plt::ENTRY_SIZE * (1 + count),
+            SyntheticSection::PltSec if self.has_ibt => plt::ENTRY_SIZE * count,
+            SyntheticSection::PltRelocations => synthetic.attributes(options).entry_size * count,
             _ => 0,
         }
     }
 
     /// The section that calls go to.
-    pub fn call_section(&self) -> Table {
-        if self.is_tracked { Table::TrackedPlt } else { Table::Plt }
+    pub fn call_section(&self) -> SyntheticSection {
+        if self.has_ibt { SyntheticSection::PltSec } else { SyntheticSection::Plt }
     }
 
     /// The offset in that section of a symbol's entry.
@@ -212,7 +208,7 @@ impl Slots {
     pub fn call_offset(&self, symbol: SymbolId) -> u64 {
         let index = self.of_symbol(symbol).map_or(0, |entry| u64::from(entry.plt));
         // `.plt` starts with a header, and `.plt.sec` does not.
-        let headers = if self.is_tracked { 0 } else { 1 };
+        let headers = if self.has_ibt { 0 } else { 1 };
         plt::ENTRY_SIZE * (headers + index)
     }
 }
@@ -234,7 +230,7 @@ impl GotWords<'_> {
     /// Adds the TLS module id of the output itself. A program is always module 1.
     fn add_own_module(&mut self, options: &Options) -> u32 {
         if options.is_shared() {
-            self.add(GotValue::Number(0), Some(x86_64::TLS_MODULE))
+            self.add(GotValue::Number(0), Some(x86_64::R_X86_64_DTPMOD64))
         } else {
             self.add(GotValue::Number(1), None)
         }

@@ -3,19 +3,19 @@
 use crate::base::elf::{self, SHF_ALLOC, SHF_WRITE, SectionFlags, SectionType};
 use crate::options::{Options, Stack};
 
-macro_rules! tables {
-    ($($table:ident $name:literal $kind:ident $flags:expr, $alignment:literal $entry_size:literal;)*) => {
+macro_rules! synthetic_sections {
+    ($($synthetic:ident $name:literal $kind:ident $flags:expr, $alignment:literal $entry_size:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub(crate) enum Table { $($table,)* }
+        pub(crate) enum SyntheticSection { $($synthetic,)* }
 
-        impl Table {
-            pub const ALL: &[Self] = &[$(Self::$table,)*];
+        impl SyntheticSection {
+            pub const ALL: &[Self] = &[$(Self::$synthetic,)*];
 
-            fn usual(self) -> (&'static str, Shape) {
+            fn usual(self) -> (&'static str, SectionAttributes) {
                 match self {
-                    $(Self::$table => (
+                    $(Self::$synthetic => (
                         $name,
-                        Shape { kind: elf::$kind, flags: $flags, alignment: $alignment, entry_size: $entry_size },
+                        SectionAttributes { kind: elf::$kind, flags: $flags, alignment: $alignment, entry_size: $entry_size },
                     ),)*
                 }
             }
@@ -28,7 +28,7 @@ const DATA: SectionFlags = SHF_ALLOC.with(SHF_WRITE);
 const CODE: SectionFlags = SHF_ALLOC.with(elf::SHF_EXECINSTR);
 
 // The variant, the name, the type, the flags, the alignment and the entry size.
-tables! {
+synthetic_sections! {
     Interpreter ".interp" SHT_PROGBITS SHF_ALLOC, 1 0;
     BuildId ".note.gnu.build-id" SHT_NOTE SHF_ALLOC, 4 0;
     Package ".note.package" SHT_NOTE SHF_ALLOC, 4 0;
@@ -43,10 +43,10 @@ tables! {
     DynamicRelocations ".rela.dyn" SHT_RELA SHF_ALLOC, 8 24;
     PackedRelocations ".relr.dyn" SHT_RELR SHF_ALLOC, 8 8;
     PltRelocations ".rela.plt" SHT_RELA SHF_ALLOC.with(elf::SHF_INFO_LINK), 8 24;
-    UnwindHeader ".eh_frame_hdr" SHT_PROGBITS SHF_ALLOC, 4 0;
-    Unwind ".eh_frame" SHT_PROGBITS SHF_ALLOC, 8 0;
+    EhFrameHeader ".eh_frame_hdr" SHT_PROGBITS SHF_ALLOC, 4 0;
+    EhFrame ".eh_frame" SHT_PROGBITS SHF_ALLOC, 8 0;
     Plt ".plt" SHT_PROGBITS CODE, 16 0;
-    TrackedPlt ".plt.sec" SHT_PROGBITS CODE, 16 0;
+    PltSec ".plt.sec" SHT_PROGBITS CODE, 16 0;
     Dynamic ".dynamic" SHT_DYNAMIC DATA, 8 16;
     Got ".got" SHT_PROGBITS DATA, 8 0;
     GotPlt ".got.plt" SHT_PROGBITS DATA, 8 0;
@@ -54,7 +54,7 @@ tables! {
     ThreadCommons ".tbss" SHT_NOBITS DATA.with(elf::SHF_TLS), 1 0;
     Commons ".bss" SHT_NOBITS DATA, 1 0;
     Copies ".bss" SHT_NOBITS DATA, 1 0;
-    LargeCommons ".lbss" SHT_NOBITS DATA.with(elf::SHF_LARGE), 1 0;
+    LargeCommons ".lbss" SHT_NOBITS DATA.with(elf::SHF_X86_64_LARGE), 1 0;
     Comment ".comment" SHT_PROGBITS elf::SHF_MERGE.with(elf::SHF_STRINGS), 1 1;
     StackNote ".note.GNU-stack" SHT_PROGBITS NONE, 1 0;
     RelroPadding ".relro_padding" SHT_NOBITS DATA, 1 0;
@@ -65,7 +65,7 @@ tables! {
     Strings ".strtab" SHT_STRTAB NONE, 1 0;
 }
 
-impl Table {
+impl SyntheticSection {
     /// The name of its output section.
     pub fn name(self, options: &Options) -> &'static [u8] {
         match self {
@@ -76,18 +76,18 @@ impl Table {
     }
 
     /// The type, flags and alignment of its output section.
-    pub fn shape(self, options: &Options) -> Shape {
-        let (_, mut shape) = self.usual();
+    pub fn attributes(self, options: &Options) -> SectionAttributes {
+        let (_, mut attributes) = self.usual();
         match self {
             Self::DynamicRelocations | Self::PltRelocations if options.dynamic.implicit_addends => {
-                shape.kind = elf::SHT_REL;
-                shape.entry_size = 16;
+                attributes.kind = elf::SHT_REL;
+                attributes.entry_size = 16;
             }
-            Self::Dynamic if options.dynamic.read_only => shape.flags = SHF_ALLOC,
-            Self::StackNote if options.layout.stack == Stack::Executable => shape.flags = elf::SHF_EXECINSTR,
+            Self::Dynamic if options.dynamic.read_only => attributes.flags = SHF_ALLOC,
+            Self::StackNote if options.layout.stack == Stack::Executable => attributes.flags = elf::SHF_EXECINSTR,
             _ => {}
         }
-        shape
+        attributes
     }
 
     /// The section that its `sh_link` names.
@@ -107,7 +107,7 @@ impl Table {
 
     /// Whether the output still works if a script discards it.
     pub fn is_optional(self) -> bool {
-        use Table::*;
+        use SyntheticSection::*;
         matches!(
             self,
             Interpreter
@@ -116,8 +116,8 @@ impl Table {
                 | Properties
                 | GnuHash
                 | SysvHash
-                | UnwindHeader
-                | Unwind
+                | EhFrameHeader
+                | EhFrame
                 | Comment
                 | StackNote
         )
@@ -131,14 +131,14 @@ impl Table {
 
 /// The header fields that come from the members.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Shape {
+pub(crate) struct SectionAttributes {
     pub kind: SectionType,
     pub flags: SectionFlags,
     pub alignment: u64,
     pub entry_size: u64,
 }
 
-impl Shape {
+impl SectionAttributes {
     #[inline]
     pub fn join(self, other: Self) -> Self {
         // These say something of every byte, so they last only if all members agree.

@@ -1,17 +1,17 @@
 //! The small sections whose contents the options alone decide.
 
-use super::kinds::Table;
+use super::kinds::SyntheticSection;
 use crate::base::elf;
 use crate::options::{BuildId, Options};
 use crate::resolve::Resolved;
-use crate::target::x86_64::properties::Properties;
+use crate::target::x86_64::properties::GnuProperties;
 
 /// Where the id starts in its note.
 pub(crate) const BUILD_ID_OFFSET: u64 = 16;
 
 const PACKAGE_NOTE: u32 = 0xcafe_1a7e;
 
-pub(super) fn fixed_contents(link: &Resolved<'_>, properties: Properties) -> Vec<(Table, Vec<u8>)> {
+pub(super) fn fixed_contents(link: &Resolved<'_>, properties: GnuProperties) -> Vec<(SyntheticSection, Vec<u8>)> {
     let options = link.options;
     let with_nul = |text: &[u8]| [text, &[0]].concat();
     let mut contents = Vec::new();
@@ -20,23 +20,26 @@ pub(super) fn fixed_contents(link: &Resolved<'_>, properties: Properties) -> Vec
         && link.bindings.is_dynamic
         && !options.is_shared()
     {
-        contents.push((Table::Interpreter, with_nul(interpreter)));
+        contents.push((SyntheticSection::Interpreter, with_nul(interpreter)));
     }
     if let Some(id) = build_id(options) {
-        contents.push((Table::BuildId, note(b"GNU\0", elf::NT_GNU_BUILD_ID.0, &id)));
+        contents.push((SyntheticSection::BuildId, note(b"GNU\0", elf::NT_GNU_BUILD_ID.0, &id)));
     }
     if let Some(text) = &options.sections.package_metadata
         && !text.is_empty()
     {
-        contents.push((Table::Package, note(b"FDO\0", PACKAGE_NOTE, &with_nul(text))));
+        contents.push((SyntheticSection::Package, note(b"FDO\0", PACKAGE_NOTE, &with_nul(text))));
     }
     if let Some(bytes) = properties.note() {
-        contents.push((Table::Properties, bytes));
+        contents.push((SyntheticSection::Properties, bytes));
     }
     if options.is_relocatable() {
-        contents.push((Table::StackNote, Vec::new()));
+        contents.push((SyntheticSection::StackNote, Vec::new()));
     } else {
-        contents.push((Table::Comment, with_nul(concat!("Linker: offld ", env!("CARGO_PKG_VERSION")).as_bytes())));
+        contents.push((
+            SyntheticSection::Comment,
+            with_nul(concat!("Linker: offld ", env!("CARGO_PKG_VERSION")).as_bytes()),
+        ));
     }
     contents
 }

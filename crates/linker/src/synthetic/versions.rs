@@ -2,10 +2,10 @@
 
 use std::os::unix::ffi::OsStrExt;
 
-use super::dynamic_entry::{DynamicSymbol, NeededLibrary, Strings};
+use super::dynamic_entry::{DynamicSymbol, NeededLibrary, StringTable};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf;
-use crate::resolve::{Facts, Resolved};
+use crate::resolve::{Resolved, SymbolFlags};
 
 const UNVERSIONED: u16 = 1;
 const LAST_INDEX: usize = 0x7fff;
@@ -16,7 +16,7 @@ const VERNEED_SIZE: u32 = 16;
 const VERNAUX_SIZE: u32 = 16;
 
 #[derive(Default)]
-pub(crate) struct Versions {
+pub(crate) struct SymbolVersions {
     /// For each dynamic symbol but the null one.
     pub indexes: Vec<u16>,
     /// The contents of `.gnu.version_d`.
@@ -35,12 +35,12 @@ struct NeededVersion<'a> {
     index: u16,
 }
 
-impl Versions {
+impl SymbolVersions {
     pub(super) fn new(
         link: &Resolved<'_>,
         entries: &[DynamicSymbol],
         libraries: &[NeededLibrary],
-        strings: &mut Strings,
+        strings: &mut StringTable,
     ) -> Result<Self> {
         let mut versions = Self::default();
         versions.write_definitions(link, strings);
@@ -49,7 +49,7 @@ impl Versions {
         for entry in entries {
             let symbol = &link.resolution.symbols[entry.name];
             let binding = &link.bindings.of_name[entry.name];
-            let is_imported = !binding.facts.contains(Facts::EXPORTED) && link.is_imported(entry.name);
+            let is_imported = !binding.flags.contains(SymbolFlags::EXPORTED) && link.is_imported(entry.name);
             let index = if is_imported && let Some(library) = link.files[symbol.file].library() {
                 let position = libraries.iter().position(|library| library.file == symbol.file);
                 match (position, library.version_of(symbol.index as usize)) {
@@ -81,7 +81,7 @@ impl Versions {
     }
 
     /// Writes a `Verdef` with one `Verdaux` for each version. The first is the base version, which names the file.
-    fn write_definitions(&mut self, link: &Resolved<'_>, strings: &mut Strings) {
+    fn write_definitions(&mut self, link: &Resolved<'_>, strings: &mut StringTable) {
         let options = link.options;
         let named = &link.bindings.version_names;
         if named.is_empty() {
@@ -104,7 +104,12 @@ impl Versions {
     }
 
     /// Writes a `Verneed` for each library of which versions are needed, with a `Vernaux` for each version.
-    fn write_needs(&mut self, libraries: &[NeededLibrary], needed: &[Vec<NeededVersion<'_>>], strings: &mut Strings) {
+    fn write_needs(
+        &mut self,
+        libraries: &[NeededLibrary],
+        needed: &[Vec<NeededVersion<'_>>],
+        strings: &mut StringTable,
+    ) {
         let in_use: Vec<_> = libraries.iter().zip(needed).filter(|(_, versions)| !versions.is_empty()).collect();
         self.need_count = in_use.len() as u32;
         for (number, (library, versions)) in (1..).zip(in_use) {

@@ -5,5 +5,7 @@ mod relocation_type;
 pub(crate) mod x86_64;
 
 pub use self::machine::Target;
-pub(crate) use self::relocation_type::Unstorable;
-pub use self::relocation_type::{Field, Formula, RelocationType};
+pub(crate) use self::relocation_type::StoreError;
+/// The earlier names of these types.
+pub use self::relocation_type::{RelocationExpression as Formula, RelocationField as Field};
+pub use self::relocation_type::{RelocationExpression, RelocationField, RelocationType};

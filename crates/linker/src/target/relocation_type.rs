@@ -6,17 +6,17 @@ pub struct RelocationType {
     /// Its name in the psABI.
     pub name: &'static str,
     /// How its value is computed.
-    pub formula: Formula,
+    pub formula: RelocationExpression,
     /// How the value is stored.
-    pub field: Field,
+    pub field: RelocationField,
 }
 
 impl RelocationType {
     /// The row for a number that no input may use.
-    pub const UNKNOWN: Self = Self::new("", Formula::Unknown, Field::None);
+    pub const UNKNOWN: Self = Self::new("", RelocationExpression::Unknown, RelocationField::None);
 
     /// A row.
-    pub const fn new(name: &'static str, formula: Formula, field: Field) -> Self {
+    pub const fn new(name: &'static str, formula: RelocationExpression, field: RelocationField) -> Self {
         Self { name, formula, field }
     }
 }
@@ -24,7 +24,7 @@ impl RelocationType {
 /// How a relocation's value is computed, in the psABI's letters. Those after `GotPcRelative` are x86-64's alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Formula {
+pub enum RelocationExpression {
     /// An error.
     Unknown,
     /// Nothing is written, but the target is kept alive.
@@ -68,7 +68,7 @@ pub enum Formula {
 /// Where a relocation's value goes, and so the range that it is checked against.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Field {
+pub enum RelocationField {
     /// Nowhere.
     None,
     /// 64 bits.
@@ -95,7 +95,7 @@ pub enum Field {
     BranchWords16,
 }
 
-impl Formula {
+impl RelocationExpression {
     #[inline]
     pub(crate) fn uses_got_base(self) -> bool {
         matches!(self, Self::GotSlotOffset | Self::GotRelative | Self::PltGotRelative | Self::GotBasePcRelative)
@@ -103,15 +103,15 @@ impl Formula {
 }
 
 /// Why a value could not be stored.
-pub(crate) enum Unstorable {
+pub(crate) enum StoreError {
     OutOfRange { value: i64, least: i64, greatest: i64 },
     OutsideSection,
 }
 
-impl Field {
+impl RelocationField {
     /// Checks a value against the field's range, and stores it.
     #[inline(always)]
-    pub(crate) fn store(self, bytes: &mut [u8], offset: u64, value: u64) -> Result<(), Unstorable> {
+    pub(crate) fn store(self, bytes: &mut [u8], offset: u64, value: u64) -> Result<(), StoreError> {
         #[inline(always)]
         fn put<const N: usize>(
             bytes: &mut [u8],
@@ -119,12 +119,12 @@ impl Field {
             value: u64,
             least: i64,
             greatest: i64,
-        ) -> Result<(), Unstorable> {
+        ) -> Result<(), StoreError> {
             if !(least..=greatest).contains(&(value as i64)) {
-                return Err(Unstorable::OutOfRange { value: value as i64, least, greatest });
+                return Err(StoreError::OutOfRange { value: value as i64, least, greatest });
             }
             let place = bytes.get_mut(offset as usize..).and_then(<[u8]>::first_chunk_mut::<N>);
-            place.ok_or(Unstorable::OutsideSection)?.copy_from_slice(&value.to_le_bytes()[..N]);
+            place.ok_or(StoreError::OutsideSection)?.copy_from_slice(&value.to_le_bytes()[..N]);
             Ok(())
         }
         match self {

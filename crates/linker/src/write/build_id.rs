@@ -2,7 +2,7 @@
 
 use crate::layout::Image;
 use crate::options::{BuildId, Options};
-use crate::synthetic::{BUILD_ID_OFFSET, Table};
+use crate::synthetic::{BUILD_ID_OFFSET, SyntheticSection};
 
 pub(super) type Digest = [u8; 32];
 
@@ -23,7 +23,8 @@ pub(super) fn digest(options: &Options, bytes: &[u8]) -> Digest {
 /// The id and its offset in the file, if one is to be computed.
 pub(super) fn finish<'d>(image: &Image<'_, '_>, digests: impl Iterator<Item = &'d Digest>) -> Option<(u64, Vec<u8>)> {
     let (BuildId::Fast(size) | BuildId::Strong(size)) = image.plan.link.options.sections.build_id else { return None };
-    let output = image.outputs.of_table(Table::BuildId).filter(|&id| image.outputs.list[id].occupies_file())?;
+    let output =
+        image.outputs.of_synthetic(SyntheticSection::BuildId).filter(|&id| image.outputs.list[id].occupies_file())?;
     let extent = &image.layout.extents[output];
     let mut hasher = blake3::Hasher::new();
     let mut id = vec![0; size];
@@ -31,6 +32,6 @@ pub(super) fn finish<'d>(image: &Image<'_, '_>, digests: impl Iterator<Item = &'
         hasher.update(digest);
     }
     hasher.finalize_xof().fill(&mut id);
-    let note_offset = extent.offset + (image.layout.table(Table::BuildId) - extent.address);
+    let note_offset = extent.offset + (image.layout.synthetic_address(SyntheticSection::BuildId) - extent.address);
     Some((note_offset + BUILD_ID_OFFSET, id))
 }

@@ -5,13 +5,13 @@ use std::ops::Range;
 
 use flate2::{Compress, FlushCompress};
 
-use super::contents::Contents;
-use super::errors::report_problems;
-use super::outcome::Outcome;
+use super::contents::SectionContents;
+use super::errors::report_write_errors;
+use super::outcome::FillOutcome;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf;
 use crate::base::glob::Glob;
-use crate::base::ids::OutputId;
+use crate::base::ids::OutputSectionId;
 use crate::base::parallel::{in_turn, task};
 use crate::options::Compression;
 
@@ -21,7 +21,10 @@ const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 const EMPTY_LAST_BLOCK: [u8; 2] = [0x03, 0x00];
 
 /// The new contents, header included, of each section that the options name and that gets smaller.
-pub(crate) fn run(contents: &Contents<'_, '_, '_>, found: &mut Diagnostics) -> Result<Vec<(OutputId, Vec<u8>)>> {
+pub(crate) fn run(
+    contents: &SectionContents<'_, '_, '_>,
+    diagnostics: &mut Diagnostics,
+) -> Result<Vec<(OutputSectionId, Vec<u8>)>> {
     let image = contents.image;
     let rules = &image.plan.link.options.sections.compress;
     let globs: Vec<Glob> = rules.iter().map(|rule| Glob::new(&rule.glob)).collect();
@@ -35,18 +38,18 @@ pub(crate) fn run(contents: &Contents<'_, '_, '_>, found: &mut Diagnostics) -> R
             // `--compress-debug-sections` leaves such a section alone.
             if rule.glob != b".debug_*" {
                 let name = elf::show(&output.name);
-                found.add_error(format!(
+                diagnostics.add_error(format!(
                     "--compress-sections: section '{name}' with the SHF_ALLOC flag cannot be compressed"
                 ));
             }
         } else if output.occupies_file() {
-            let bytes = compress_section(contents, id, format, rule.level, found)?;
+            let bytes = compress_section(contents, id, format, rule.level, diagnostics)?;
             if (bytes.len() as u64) < image.layout.extents[id].size {
                 compressed.push((id, bytes));
             }
         }
     }
-    found.check()?;
+    diagnostics.check()?;
     Ok(compressed)
 }
 
@@ -59,11 +62,11 @@ struct Shard {
 }
 
 fn compress_section(
-    contents: &Contents<'_, '_, '_>,
-    id: OutputId,
+    contents: &SectionContents<'_, '_, '_>,
+    id: OutputSectionId,
     format: Compression,
     level: Option<i32>,
-    found: &mut Diagnostics,
+    diagnostics: &mut Diagnostics,
 ) -> Result<Vec<u8>> {
     let _span = tracing::info_span!("compress").entered();
     let extent = contents.image.layout.extents[id];
@@ -76,7 +79,7 @@ fn compress_section(
     }
     let compress_range = |buffer: &mut Vec<u8>, range: Range<u64>| {
         let _span = task();
-        let mut outcome = Outcome::default();
+        let mut outcome = FillOutcome::default();
         buffer.resize((range.end - range.start) as usize, 0);
         contents.fill(id, range.start, buffer, &mut outcome);
         (compress_shard(buffer, format, level), outcome)
@@ -89,8 +92,8 @@ fn compress_section(
     }
     let mut checksum = 1;
     for (shard, outcome) in in_turn(ranges, Vec::new, compress_range) {
-        report_problems(contents.image, outcome.problems.into_iter(), found);
-        found.check()?;
+        report_write_errors(contents.image, outcome.errors.into_iter(), diagnostics);
+        diagnostics.check()?;
         let shard = shard.map_err(|error| Diagnostics::io("cannot compress a section", &error))?;
         bytes.extend(shard.packed);
         checksum = join_checksums(checksum, shard.checksum, shard.size);

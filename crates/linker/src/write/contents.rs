@@ -5,35 +5,35 @@ use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::outcome::{Outcome, Problem};
+use super::outcome::{FillOutcome, WriteError};
 use super::payload;
 use super::relocate::{apply_to_allocated, apply_to_unallocated};
 use super::synthetic::{relocatable, write_synthetic};
 use crate::base::elf::{self, HeaderFields, copy_overlap};
-use crate::base::ids::{OutputId, SectionId};
-use crate::input::blame;
+use crate::base::ids::{OutputSectionId, SectionId};
+use crate::input::file_error;
 use crate::layout::Image;
-use crate::output_sections::{Member, MemberSource, Relation};
-use crate::sections::{Payload, Role};
+use crate::output_sections::{MemberSource, SectionLink, SectionMember};
+use crate::sections::{Payload, SectionRole};
 
-pub(crate) struct Contents<'w, 'i, 'a> {
+pub(crate) struct SectionContents<'w, 'i, 'a> {
     pub image: &'w Image<'i, 'a>,
     payloads: HashMap<SectionId, &'w Payload<'w>>,
     /// The sections that were made whole after layout, and whose members no longer count.
-    finished: &'w HashMap<OutputId, Vec<u8>>,
+    finished: &'w HashMap<OutputSectionId, Vec<u8>>,
 }
 
-impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
+impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
     pub fn new(
         image: &'w Image<'i, 'a>,
         payloads: &'w [Payload<'w>],
-        finished: &'w HashMap<OutputId, Vec<u8>>,
+        finished: &'w HashMap<OutputSectionId, Vec<u8>>,
     ) -> Self {
         Self { image, payloads: payloads.iter().map(|payload| (payload.id.0, payload)).collect(), finished }
     }
 
     /// The members that overlap a range of a section.
-    pub(super) fn members_in(&self, id: OutputId, range: Range<u64>) -> impl Iterator<Item = &Member> {
+    pub(super) fn members_in(&self, id: OutputSectionId, range: Range<u64>) -> impl Iterator<Item = &SectionMember> {
         let runs = if self.finished.contains_key(&id) { None } else { Some(self.image.outputs.list[id].runs()) };
         let runs =
             runs.into_iter().flatten().filter(move |run| run.last().is_some_and(|last| last.end() > range.start));
@@ -42,14 +42,14 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
     }
 
     /// The first offset, from `offset` on, at which a section may be cut.
-    pub(super) fn next_cut(&self, id: OutputId, offset: u64) -> u64 {
+    pub(super) fn next_cut(&self, id: OutputSectionId, offset: u64) -> u64 {
         match self.members_in(id, offset..offset + 1).next() {
             Some(member) if member.offset < offset && !self.is_divisible(member) => member.end(),
             _ => offset,
         }
     }
 
-    fn is_divisible(&self, member: &Member) -> bool {
+    fn is_divisible(&self, member: &SectionMember) -> bool {
         match member.source {
             MemberSource::Pool(_) | MemberSource::Payload(_) => true,
             MemberSource::Section(section) => self.is_verbatim(section),
@@ -68,7 +68,7 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
     }
 
     /// Fills `buffer`, whatever it held, with the section's bytes from `start` on.
-    pub fn fill(&self, id: OutputId, start: u64, buffer: &mut [u8], outcome: &mut Outcome) {
+    pub fn fill(&self, id: OutputSectionId, start: u64, buffer: &mut [u8], outcome: &mut FillOutcome) {
         if let Some(bytes) = self.finished.get(&id) {
             return copy_overlap(buffer, start, bytes, 0);
         }
@@ -85,7 +85,14 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
     }
 
     #[inline]
-    fn fill_member(&self, id: OutputId, member: &Member, skipped: u64, buffer: &mut [u8], outcome: &mut Outcome) {
+    fn fill_member(
+        &self,
+        id: OutputSectionId,
+        member: &SectionMember,
+        skipped: u64,
+        buffer: &mut [u8],
+        outcome: &mut FillOutcome,
+    ) {
         let image = self.image;
         let plan = self.image.plan;
         if !matches!(member.source, MemberSource::Section(_) | MemberSource::Payload(_)) {
@@ -97,13 +104,15 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
                 payload::fill(plan.link, section, self.payloads.get(&section).copied(), skipped, buffer, outcome)
             }
             MemberSource::Pool(pool) => plan.merged.write(pool as usize, skipped as usize, buffer),
-            MemberSource::Table(table, part) => write_synthetic(image, table, part as usize, buffer, outcome),
+            MemberSource::Synthetic(synthetic, part) => {
+                write_synthetic(image, synthetic, part as usize, buffer, outcome)
+            }
             MemberSource::Data(index) => {
                 buffer.copy_from_slice(&image.layout.data[index as usize].to_le_bytes()[..buffer.len()])
             }
             MemberSource::RelocationsOf(section) => relocatable::write_relocations(image, section, buffer),
             MemberSource::Group => {
-                if let Relation::Group(group, members) = &image.outputs.list[id].relation {
+                if let SectionLink::Group(group, members) = &image.outputs.list[id].relation {
                     relocatable::write_group(image, *group, members, buffer);
                 }
             }
@@ -111,30 +120,30 @@ impl<'w, 'i, 'a> Contents<'w, 'i, 'a> {
     }
 
     #[inline]
-    fn fill_section(&self, section: SectionId, skipped: u64, buffer: &mut [u8], outcome: &mut Outcome) {
+    fn fill_section(&self, section: SectionId, skipped: u64, buffer: &mut [u8], outcome: &mut FillOutcome) {
         let plan = self.image.plan;
         let role = self.image.plan.sections[section].role;
-        let rules = plan.rules().in_file(section.file);
+        let scanner = plan.scanner().in_file(section.file);
         let header = plan.link.header(section);
-        if role.contains(Role::REVERSED) || header.kind() == elf::SHT_NOBITS {
+        if role.contains(SectionRole::REVERSED) || header.kind() == elf::SHT_NOBITS {
             buffer.fill(0);
         } else if !header.has(elf::SHF_COMPRESSED) {
-            buffer.copy_from_slice(&rules.object.raw_contents(header)[skipped as usize..][..buffer.len()]);
-        } else if let Err(cause) = rules.object.copy_contents(header, buffer) {
-            return outcome.fail(Problem::Other(blame(&plan.link.files[section.file].input, &cause)));
+            buffer.copy_from_slice(&scanner.object.raw_contents(header)[skipped as usize..][..buffer.len()]);
+        } else if let Err(cause) = scanner.object.copy_contents(header, buffer) {
+            return outcome.fail(WriteError::Other(file_error(&plan.link.files[section.file].input, &cause)));
         }
         if plan.link.options.is_relocatable() {
             return;
         }
-        if role.contains(Role::ALLOCATED) {
-            apply_to_allocated(self.image, &rules, section.index, buffer, outcome);
+        if role.contains(SectionRole::ALLOCATED) {
+            apply_to_allocated(self.image, &scanner, section.index, buffer, outcome);
         } else {
-            apply_to_unallocated(self.image, &rules, section.index, buffer, outcome);
+            apply_to_unallocated(self.image, &scanner, section.index, buffer, outcome);
         }
     }
 
     /// The file and the offset of a range of a section, if that is one piece of a payload on disk.
-    pub(super) fn payload_on_disk(&self, id: OutputId, range: Range<u64>) -> Option<(File, u64)> {
+    pub(super) fn payload_on_disk(&self, id: OutputSectionId, range: Range<u64>) -> Option<(File, u64)> {
         let member = self.members_in(id, range.clone()).next()?;
         if range.start < member.offset || member.end() < range.end {
             return None;

@@ -2,59 +2,67 @@
 
 use std::cmp::Reverse;
 
-use super::outcome::{Cause, Problem};
+use super::outcome::{ApplyError, WriteError};
 use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{Rela, RelocationFields, show};
 use crate::base::ids::SectionId;
 use crate::layout::Image;
 use crate::output_sections::MemberSource;
-use crate::sections::{Role, SymbolDescription, TAIL_NAME, defined_in, describe, relocation_name};
+use crate::sections::{SectionRole, SymbolDescription, TAIL_NAME, defined_in, describe, relocation_name};
 
 const SECTIONS_NAMED: usize = 4;
 
-pub(super) fn report_problems(image: &Image<'_, '_>, problems: impl Iterator<Item = Problem>, found: &mut Diagnostics) {
-    for problem in problems {
-        match problem {
-            Problem::Other(message) => found.add_error(message),
-            Problem::OutOfReach { what, from, to } => found.add_error(what + &explain_distance(image, from, to)),
-            Problem::Relocation { section, relocation, cause } => {
-                let message = relocation_problem(image, section, &relocation, &cause);
-                found.add(image.plan.link.options.checks.error_policy(), message);
+pub(super) fn report_write_errors(
+    image: &Image<'_, '_>,
+    errors: impl Iterator<Item = WriteError>,
+    diagnostics: &mut Diagnostics,
+) {
+    for error in errors {
+        match error {
+            WriteError::Other(message) => diagnostics.add_error(message),
+            WriteError::OutOfReach { what, from, to } => {
+                diagnostics.add_error(what + &explain_distance(image, from, to))
+            }
+            WriteError::Relocation { section, relocation, cause } => {
+                let message = relocation_message(image, section, &relocation, &cause);
+                diagnostics.add(image.plan.link.options.checks.error_policy(), message);
             }
         }
     }
 }
 
-fn relocation_problem(image: &Image<'_, '_>, section: SectionId, relocation: &Rela, cause: &Cause) -> String {
+fn relocation_message(image: &Image<'_, '_>, section: SectionId, relocation: &Rela, cause: &ApplyError) -> String {
     let plan = image.plan;
     let link = plan.link;
     let location = link.location(section, relocation.offset());
     let kind = relocation_name(plan.target, relocation.kind());
-    let referent = plan.rules().in_file(section.file).referent(relocation.symbol());
-    let description = referent.map(|referent| describe(link, referent.symbol));
+    let target = plan.scanner().in_file(section.file).target_of(relocation.symbol());
+    let description = target.map(|target| describe(link, target.symbol));
     let symbol = description.as_ref().map_or_else(|| "an invalid symbol".to_owned(), ToString::to_string);
     let what = match *cause {
-        Cause::Overflow { value, least, greatest, from, to } => {
+        ApplyError::Overflow { value, least, greatest, from, to } => {
             let referenced = match description {
                 Some(SymbolDescription::Named(name)) => format!("'{name}'"),
                 _ => symbol,
             };
             let mut text = format!("out of range: {value} is not in [{least}, {greatest}]; references {referenced}");
             text += &location.lines("referenced by", true);
-            if let Some(referent) = referent {
-                text += &defined_in(link, referent.symbol);
+            if let Some(target) = target {
+                text += &defined_in(link, target.symbol);
             }
-            if plan.sections[section].role.contains(Role::ALLOCATED) {
+            if plan.sections[section].role.contains(SectionRole::ALLOCATED) {
                 text += &explain_distance(image, from, to);
             } else {
                 text += "\n>>> the debug information is too large for 32-bit offsets: compile with -gdwarf64 or -gsplit-dwarf";
             }
             text
         }
-        Cause::OutsideSection => format!("against {symbol} is outside its section; the file is damaged, so rebuild it"),
-        Cause::OutsideTarget => format!("against {symbol}: offset is outside the section"),
-        Cause::NotRelative => format!("cannot be used against {symbol} in an unwind record; recompile with -fPIC"),
-        Cause::Unsupported => format!("against {symbol} cannot be used in a section that is not loaded"),
+        ApplyError::OutsideSection => {
+            format!("against {symbol} is outside its section; the file is damaged, so rebuild it")
+        }
+        ApplyError::OutsideTarget => format!("against {symbol}: offset is outside the section"),
+        ApplyError::NotRelative => format!("cannot be used against {symbol} in an unwind record; recompile with -fPIC"),
+        ApplyError::Unsupported => format!("against {symbol} cannot be used in a section that is not loaded"),
     };
     format!("{}: relocation {kind} {what}", location.heading())
 }

@@ -4,27 +4,31 @@ use object::{U16, U32, U64};
 
 use super::synthetic::relocatable;
 use crate::base::diagnostics::Diagnostics;
-use crate::base::elf::{self, FileHeader64, Header, LE, ProgramHeader64, SymbolSection, show};
-use crate::base::ids::{OutputId, SymbolId};
+use crate::base::elf::{self, FileHeader64, LE, ProgramHeader64, SectionHeader, SymbolSection, show};
+use crate::base::ids::{OutputSectionId, SymbolId};
 use crate::layout::{Image, Segment};
 use crate::options::OutputKind;
-use crate::output_sections::Relation;
+use crate::output_sections::SectionLink;
 use crate::resolve::entry_name;
-use crate::synthetic::Table;
+use crate::synthetic::SyntheticSection;
 
 /// The offset of that field in an ELF file.
 const EI_OSABI: usize = 7;
 
 /// Blocks of bytes, each with its offset in the file.
-pub(super) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Vec<(u64, Vec<u8>)> {
+pub(super) fn build(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> Vec<(u64, Vec<u8>)> {
     let options = image.plan.link.options;
     if options.is_raw_binary() {
         return Vec::new();
     }
-    let names = image.outputs.of_table(Table::SectionNames).map_or(0, |id| image.outputs.list[id].index);
+    let names = image.outputs.of_synthetic(SyntheticSection::SectionNames).map_or(0, |id| image.outputs.list[id].index);
     let mut sections = Vec::new();
     if !options.layout.no_section_headers {
-        sections.push(*elf::records::<Header>(&[0; size_of::<Header>()]).first().expect("one header's worth of bytes"));
+        sections.push(
+            *elf::records::<SectionHeader>(&[0; size_of::<SectionHeader>()])
+                .first()
+                .expect("one header's worth of bytes"),
+        );
         sections.extend(image.outputs.in_order().map(|id| section_header(image, id)));
         // What does not fit in the ELF header goes in the null section's.
         let count = sections.len() as u64;
@@ -35,14 +39,14 @@ pub(super) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Vec<(u64,
             sections[0].sh_link.set(LE, names);
         }
     }
-    let mut start = object::bytes_of(&file_header(image, sections.len(), names, found)).to_vec();
+    let mut start = object::bytes_of(&file_header(image, sections.len(), names, diagnostics)).to_vec();
     for segment in &image.layout.segments {
         start.extend(object::bytes_of(&program_header(segment)));
     }
     vec![(0, start), (image.layout.section_headers_offset, object::bytes_of_slice(&sections).to_vec())]
 }
 
-fn file_header(image: &Image<'_, '_>, sections: usize, names: u32, found: &mut Diagnostics) -> FileHeader64<LE> {
+fn file_header(image: &Image<'_, '_>, sections: usize, names: u32, diagnostics: &mut Diagnostics) -> FileHeader64<LE> {
     let link = image.plan.link;
     let target = image.plan.target;
     let segments = image.layout.segments.len();
@@ -70,20 +74,20 @@ fn file_header(image: &Image<'_, '_>, sections: usize, names: u32, found: &mut D
         e_type: U16::new(LE, kind),
         e_machine: U16::new(LE, elf::Machine(target.machine)),
         e_version: U32::new(LE, elf::EV_CURRENT.0.into()),
-        e_entry: U64::new(LE, entry_address(image, found)),
+        e_entry: U64::new(LE, entry_address(image, diagnostics)),
         e_phoff: U64::new(LE, if_any(size_of::<FileHeader64<LE>>()) as u64),
         e_shoff: U64::new(LE, image.layout.section_headers_offset),
         e_flags: U32::new(LE, elf::FileFlags(target.flags)),
         e_ehsize: U16::new(LE, size_of::<FileHeader64<LE>>() as u16),
         e_phentsize: U16::new(LE, if_any(size_of::<ProgramHeader64<LE>>()) as u16),
         e_phnum: U16::new(LE, segments as u16),
-        e_shentsize: U16::new(LE, size_of::<Header>() as u16),
+        e_shentsize: U16::new(LE, size_of::<SectionHeader>() as u16),
         e_shnum: U16::new(LE, if sections < usize::from(elf::SHN_LORESERVE) { sections as u16 } else { 0 }),
         e_shstrndx: U16::new(LE, SymbolSection::new(names)),
     }
 }
 
-fn entry_address(image: &Image<'_, '_>, found: &mut Diagnostics) -> u64 {
+fn entry_address(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> u64 {
     let link = image.plan.link;
     let options = image.plan.link.options;
     if options.is_relocatable() {
@@ -96,7 +100,7 @@ fn entry_address(image: &Image<'_, '_>, found: &mut Diagnostics) -> u64 {
     let text = show(name);
     let number = text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u64::from_str_radix(digits, 16));
     if number.is_err() && (!options.is_shared() || options.symbols.entry.is_some()) {
-        found.add_warning(format!("cannot find entry symbol {text}; not setting start address"));
+        diagnostics.add_warning(format!("cannot find entry symbol {text}; not setting start address"));
     }
     number.unwrap_or(0)
 }
@@ -114,40 +118,42 @@ fn program_header(segment: &Segment) -> ProgramHeader64<LE> {
     }
 }
 
-fn section_header(image: &Image<'_, '_>, id: OutputId) -> Header {
+fn section_header(image: &Image<'_, '_>, id: OutputSectionId) -> SectionHeader {
     let outputs = image.outputs;
     let extent = &image.layout.extents[id];
     let output = &outputs.list[id];
-    let versions = &image.plan.tables.dynamic_symbols.versions;
-    let index = |id: Option<OutputId>| id.map_or(0, |id| outputs.list[id].index);
-    let of_table = |table: Table| index(outputs.of_table(table));
+    let versions = &image.plan.synthetic.dynamic_symbols.versions;
+    let index = |id: Option<OutputSectionId>| id.map_or(0, |id| outputs.list[id].index);
+    let of_synthetic = |synthetic: SyntheticSection| index(outputs.of_synthetic(synthetic));
     let (link, info) = match &output.relation {
-        Relation::None => (0, 0),
-        Relation::Follows(section) => (index(image.output_of(*section)), 0),
-        Relation::RelocationsOf(relocated) => (of_table(Table::Symbols), index(Some(*relocated))),
-        Relation::Group(group, _) => (of_table(Table::Symbols), relocatable::signature_of(image, *group)),
-        Relation::Table(table) => {
-            let info = match table {
-                Table::Symbols => image.symbols.local_count as u32,
-                Table::DynamicSymbols => 1,
-                Table::VersionDefinitions => versions.definition_count,
-                Table::VersionNeeds => versions.need_count,
-                Table::PltRelocations => of_table(Table::GotPlt),
+        SectionLink::None => (0, 0),
+        SectionLink::Follows(section) => (index(image.output_of(*section)), 0),
+        SectionLink::RelocationsOf(relocated) => (of_synthetic(SyntheticSection::Symbols), index(Some(*relocated))),
+        SectionLink::Group(group, _) => {
+            (of_synthetic(SyntheticSection::Symbols), relocatable::signature_of(image, *group))
+        }
+        SectionLink::Synthetic(synthetic) => {
+            let info = match synthetic {
+                SyntheticSection::Symbols => image.symbols.local_count as u32,
+                SyntheticSection::DynamicSymbols => 1,
+                SyntheticSection::VersionDefinitions => versions.definition_count,
+                SyntheticSection::VersionNeeds => versions.need_count,
+                SyntheticSection::PltRelocations => of_synthetic(SyntheticSection::GotPlt),
                 _ => 0,
             };
-            (table.link().map_or(0, of_table), info)
+            (synthetic.link().map_or(0, of_synthetic), info)
         }
     };
-    Header {
+    SectionHeader {
         sh_name: U32::new(LE, output.name_offset),
-        sh_type: U32::new(LE, output.shape.kind),
-        sh_flags: U64::new(LE, output.shape.flags),
+        sh_type: U32::new(LE, output.attributes.kind),
+        sh_flags: U64::new(LE, output.attributes.flags),
         sh_addr: U64::new(LE, extent.address),
         sh_offset: U64::new(LE, extent.offset),
         sh_size: U64::new(LE, extent.size),
         sh_link: U32::new(LE, link),
         sh_info: U32::new(LE, info),
         sh_addralign: U64::new(LE, extent.alignment),
-        sh_entsize: U64::new(LE, output.shape.entry_size),
+        sh_entsize: U64::new(LE, output.attributes.entry_size),
     }
 }

@@ -18,23 +18,23 @@ use std::io;
 use std::ops::Range;
 
 use self::build_id::Digest;
-pub(crate) use self::contents::Contents;
-use self::errors::report_problems;
-use self::outcome::{MOST_PROBLEMS, Outcome};
-use self::queue::Relay;
+pub(crate) use self::contents::SectionContents;
+use self::errors::report_write_errors;
+use self::outcome::{FillOutcome, MOST_ERRORS};
+use self::queue::WriteQueue;
 pub use self::sink::Sink;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::copy_overlap;
-use crate::base::ids::OutputId;
+use crate::base::ids::OutputSectionId;
 use crate::base::parallel::{self, in_turn};
-use crate::output_sections::{Member, MemberSource};
+use crate::output_sections::{MemberSource, SectionMember};
 
 /// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
 const TASK_SIZE: u64 = 512 << 10;
 
 /// The ranges of the file that are written.
 #[derive(Default)]
-pub(crate) struct Progress {
+pub(crate) struct WriteProgress {
     /// Sorted.
     done: Vec<WrittenRange>,
     /// How far the sink has been grown.
@@ -44,50 +44,50 @@ pub(crate) struct Progress {
 struct WrittenRange {
     range: Range<u64>,
     digest: Digest,
-    outcome: Outcome,
+    outcome: FillOutcome,
 }
 
-pub(crate) struct Writer<'w, 'i, 'a> {
-    contents: Contents<'w, 'i, 'a>,
+pub(crate) struct OutputWriter<'w, 'i, 'a> {
+    contents: SectionContents<'w, 'i, 'a>,
     sink: &'w Sink,
     /// The sections with bytes in the file, by offset.
-    stored: Vec<OutputId>,
+    stored: Vec<OutputSectionId>,
     headers: Vec<(u64, Vec<u8>)>,
 }
 
-impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
-    pub fn new(contents: Contents<'w, 'i, 'a>, sink: &'w Sink, found: &mut Diagnostics) -> Self {
+impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
+    pub fn new(contents: SectionContents<'w, 'i, 'a>, sink: &'w Sink, diagnostics: &mut Diagnostics) -> Self {
         let outputs = contents.image.outputs;
         let extents = &contents.image.layout.extents;
-        let mut stored: Vec<OutputId> =
+        let mut stored: Vec<OutputSectionId> =
             outputs.in_order().filter(|&id| outputs.list[id].occupies_file() && extents[id].size > 0).collect();
         stored.sort_by_key(|&id| extents[id].offset);
-        Self { headers: headers::build(contents.image, found), contents, sink, stored }
+        Self { headers: headers::build(contents.image, diagnostics), contents, sink, stored }
     }
 
     /// Writes what is before the tail and does not depend on it.
-    pub fn write_early(&self) -> Result<Progress> {
+    pub fn write_early(&self) -> Result<WriteProgress> {
         let end = self.tail_offset();
         self.sink.reserve(0..end).map_err(|error| self.failure(&error))?;
         let tasks = self.cut(0..end).into_iter().filter(|task| !self.may_point_into_tail(task)).collect();
         let mut done = self.run(tasks)?;
         // Errors are left for the second attempt to report.
-        done.retain(|written| !written.outcome.is_late && written.outcome.problems.is_empty());
-        Ok(Progress { done, reserved: end })
+        done.retain(|written| !written.outcome.is_late && written.outcome.errors.is_empty());
+        Ok(WriteProgress { done, reserved: end })
     }
 
     /// Writes all that is not written yet, and then the build id.
-    pub fn write_rest(&self, progress: Progress, found: &mut Diagnostics) -> Result<()> {
+    pub fn write_rest(&self, progress: WriteProgress, diagnostics: &mut Diagnostics) -> Result<()> {
         let image = self.contents.image;
-        let Progress { mut done, reserved } = progress;
+        let WriteProgress { mut done, reserved } = progress;
         self.sink.reserve(reserved..image.layout.file_size).map_err(|error| self.failure(&error))?;
         let mut tasks =
             [self.cut(0..self.tail_offset()), self.cut(self.tail_offset()..image.layout.file_size)].concat();
         tasks.retain(|task| done.binary_search_by_key(&task.start, |written| written.range.start).is_err());
         done.extend(self.run(tasks)?);
-        let problems = done.iter_mut().flat_map(|written| written.outcome.problems.drain(..));
-        report_problems(image, problems.take(MOST_PROBLEMS), found);
-        found.check()?;
+        let errors = done.iter_mut().flat_map(|written| written.outcome.errors.drain(..));
+        report_write_errors(image, errors.take(MOST_ERRORS), diagnostics);
+        diagnostics.check()?;
         done.sort_unstable_by_key(|written| written.range.start);
         if let Some((offset, id)) = build_id::finish(image, done.iter().map(|written| &written.digest)) {
             self.sink.write(offset, &id).map_err(|error| self.failure(&error))?;
@@ -108,7 +108,7 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
     }
 
     /// Each section that overlaps a range of the file, with the part of it that does.
-    fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (OutputId, Range<u64>)> {
+    fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (OutputSectionId, Range<u64>)> {
         let extents = &self.contents.image.layout.extents;
         let first = self.stored.partition_point(|&id| extents[id].offset + extents[id].size <= range.start);
         let overlapping = self.stored[first..].iter().take_while(move |&&id| extents[id].offset < range.end);
@@ -134,33 +134,32 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
     }
 
     fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
-        let is_suspect =
-            |member: &Member| matches!(member.source, MemberSource::Table(table, _) if table.may_point_anywhere());
+        let is_suspect = |member: &SectionMember| matches!(member.source, MemberSource::Synthetic(synthetic, _) if synthetic.may_point_anywhere());
         task.start < self.contents.image.layout.headers_size()
             || self.overlapping(task.clone()).any(|(id, part)| self.contents.members_in(id, part).any(is_suspect))
     }
 
     fn run(&self, tasks: Vec<Range<u64>>) -> Result<Vec<WrittenRange>> {
         let _span = tracing::info_span!("write").entered();
-        let relay = Relay::new(self.sink);
+        let queue = WriteQueue::new(self.sink);
         let may_copy = !build_id::is_computed(self.contents.image.plan.link.options) && self.sink.shares_blocks();
         let perform = |(): &mut (), task: Range<u64>| {
             let _span = parallel::task();
-            let mut outcome = Outcome::default();
+            let mut outcome = FillOutcome::default();
             let digest = if may_copy && self.copy_in_kernel(&task) {
                 Digest::default()
             } else {
-                self.perform(&task, &relay, &mut outcome)?
+                self.perform(&task, &queue, &mut outcome)?
             };
             Ok(WrittenRange { range: task, digest, outcome })
         };
         let results: io::Result<Vec<_>> = in_turn(tasks, || (), perform).into_iter().collect();
-        relay.flush().and(results).map_err(|error| self.failure(&error))
+        queue.flush().and(results).map_err(|error| self.failure(&error))
     }
 
-    fn perform(&self, task: &Range<u64>, relay: &Relay<'_>, outcome: &mut Outcome) -> io::Result<Digest> {
+    fn perform(&self, task: &Range<u64>, queue: &WriteQueue<'_>, outcome: &mut FillOutcome) -> io::Result<Digest> {
         let size = (task.end - task.start) as usize;
-        let mut whole = relay.buffer(size)?;
+        let mut whole = queue.buffer(size)?;
         let buffer = &mut whole[..size];
         let mut filled = 0;
         for (id, part) in self.overlapping(task.clone()) {
@@ -174,7 +173,7 @@ impl<'w, 'i, 'a> Writer<'w, 'i, 'a> {
             copy_overlap(buffer, task.start, bytes, *offset);
         }
         let digest = build_id::digest(self.contents.image.plan.link.options, buffer);
-        relay.send(task.start, whole, size)?;
+        queue.send(task.start, whole, size)?;
         Ok(digest)
     }
 

@@ -2,13 +2,13 @@
 
 use crate::base::elf::Rela;
 use crate::base::ids::SectionId;
-use crate::target::Unstorable;
+use crate::target::StoreError;
 
-pub(crate) enum Problem {
+pub(crate) enum WriteError {
     Relocation {
         section: SectionId,
         relocation: Rela,
-        cause: Cause,
+        cause: ApplyError,
     },
     /// One of the linker's own 32-bit offsets does not span two addresses.
     OutOfReach {
@@ -19,7 +19,7 @@ pub(crate) enum Problem {
     Other(String),
 }
 
-pub(crate) enum Cause {
+pub(crate) enum ApplyError {
     Overflow { value: i64, least: i64, greatest: i64, from: u64, to: u64 },
     OutsideSection,
     OutsideTarget,
@@ -27,35 +27,35 @@ pub(crate) enum Cause {
     Unsupported,
 }
 
-impl Cause {
-    pub fn from_store(cause: Unstorable, from: u64, to: u64) -> Self {
+impl ApplyError {
+    pub fn from_store(cause: StoreError, from: u64, to: u64) -> Self {
         match cause {
-            Unstorable::OutOfRange { value, least, greatest } => Self::Overflow { value, least, greatest, from, to },
-            Unstorable::OutsideSection => Self::OutsideSection,
+            StoreError::OutOfRange { value, least, greatest } => Self::Overflow { value, least, greatest, from, to },
+            StoreError::OutsideSection => Self::OutsideSection,
         }
     }
 }
 
 /// How many problems one task keeps. Only the first few of a link are reported.
-pub(super) const MOST_PROBLEMS: usize = 20;
+pub(super) const MOST_ERRORS: usize = 20;
 
 /// What came of filling a buffer.
 #[derive(Default)]
-pub(crate) struct Outcome {
-    pub problems: Vec<Problem>,
+pub(crate) struct FillOutcome {
+    pub errors: Vec<WriteError>,
     /// Whether it used an address that is not final, and must be filled again.
     pub is_late: bool,
 }
 
-impl Outcome {
+impl FillOutcome {
     #[cold]
-    pub fn fail(&mut self, problem: Problem) {
-        if self.problems.len() < MOST_PROBLEMS {
-            self.problems.push(problem);
+    pub fn fail(&mut self, error: WriteError) {
+        if self.errors.len() < MOST_ERRORS {
+            self.errors.push(error);
         }
     }
 
     pub fn fail_to_reach(&mut self, what: &str, from: u64, to: u64) {
-        self.fail(Problem::OutOfReach { what: what.to_owned(), from, to });
+        self.fail(WriteError::OutOfReach { what: what.to_owned(), from, to });
     }
 }

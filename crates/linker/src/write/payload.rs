@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use super::outcome::{Outcome, Problem};
+use super::outcome::{FillOutcome, WriteError};
 use crate::base::ids::SectionId;
 use crate::resolve::Resolved;
 use crate::sections::Payload;
@@ -59,7 +59,7 @@ pub(super) fn fill(
     payload: Option<&Payload<'_>>,
     start: u64,
     mut buffer: &mut [u8],
-    outcome: &mut Outcome,
+    outcome: &mut FillOutcome,
 ) {
     for slice in slices(link, section, payload, start..start + buffer.len() as u64) {
         let Some(part) = buffer.split_off_mut(..slice.len()) else { return };
@@ -72,7 +72,8 @@ pub(super) fn fill(
                 } else {
                     error.to_string()
                 };
-                outcome.fail(Problem::Other(format!("cannot read {}: {cause}", link.files[section.file].input.name)));
+                outcome
+                    .fail(WriteError::Other(format!("cannot read {}: {cause}", link.files[section.file].input.name)));
             }
         }
     }

@@ -22,14 +22,14 @@ struct FullBuffer {
     size: usize,
 }
 
-pub(super) struct Relay<'s> {
+pub(super) struct WriteQueue<'s> {
     sink: &'s Sink,
     waiting: SegQueue<FullBuffer>,
     free: SegQueue<Vec<u8>>,
     turn: Mutex<()>,
 }
 
-impl<'s> Relay<'s> {
+impl<'s> WriteQueue<'s> {
     pub fn new(sink: &'s Sink) -> Self {
         Self { sink, waiting: SegQueue::new(), free: SegQueue::new(), turn: Mutex::new(()) }
     }

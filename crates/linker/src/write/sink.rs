@@ -20,10 +20,10 @@ const TMPFS_MAGIC: i64 = 0x0102_1994;
 
 /// An output that many threads write at once, each to its own bytes. Bytes that nobody writes are zero.
 #[derive(Debug)]
-pub struct Sink(Destination);
+pub struct Sink(SinkStorage);
 
 #[derive(Debug)]
-enum Destination {
+enum SinkStorage {
     File(File),
     Memory { bytes: Mutex<Vec<u8>>, limit: u64 },
     Nowhere,
@@ -32,7 +32,7 @@ enum Destination {
 impl Sink {
     /// An output in a regular file that is empty, and open for reading and writing.
     pub fn file(file: File) -> Self {
-        Self(Destination::File(file))
+        Self(SinkStorage::File(file))
     }
 
     /// An empty output in memory.
@@ -42,12 +42,12 @@ impl Sink {
 
     /// The same, for a link that must fail and not take more than `limit` bytes. A small input can ask for gigabytes.
     pub fn bounded_memory(limit: u64) -> Self {
-        Self(Destination::Memory { bytes: Mutex::default(), limit })
+        Self(SinkStorage::Memory { bytes: Mutex::default(), limit })
     }
 
     /// An output that keeps nothing.
     pub fn nowhere() -> Self {
-        Self(Destination::Nowhere)
+        Self(SinkStorage::Nowhere)
     }
 
     /// Makes `bytes` the whole of an output that is still empty.
@@ -63,9 +63,9 @@ impl Sink {
             file.read_exact_at(&mut bytes, 0).map(|()| bytes)
         };
         match self.0 {
-            Destination::Nowhere => Ok(Vec::new()),
-            Destination::Memory { bytes, .. } => Ok(bytes.into_inner().unwrap_or_else(PoisonError::into_inner)),
-            Destination::File(file) => read(file).map_err(|error| Diagnostics::io("cannot read the output", &error)),
+            SinkStorage::Nowhere => Ok(Vec::new()),
+            SinkStorage::Memory { bytes, .. } => Ok(bytes.into_inner().unwrap_or_else(PoisonError::into_inner)),
+            SinkStorage::File(file) => read(file).map_err(|error| Diagnostics::io("cannot read the output", &error)),
         }
     }
 
@@ -75,11 +75,11 @@ impl Sink {
             return Ok(());
         }
         match &self.0 {
-            Destination::Nowhere => Ok(()),
-            Destination::Memory { limit, .. } if range.end > *limit => {
+            SinkStorage::Nowhere => Ok(()),
+            SinkStorage::Memory { limit, .. } if range.end > *limit => {
                 Err(io::Error::other(format!("it would take {} bytes, and the limit in memory is {limit}", range.end)))
             }
-            Destination::Memory { bytes, .. } => {
+            SinkStorage::Memory { bytes, .. } => {
                 let mut bytes = lock(bytes);
                 let more = (range.end as usize).saturating_sub(bytes.len());
                 bytes.try_reserve_exact(more).map_err(|_| io::ErrorKind::OutOfMemory)?;
@@ -87,11 +87,11 @@ impl Sink {
                 Ok(())
             }
             // On tmpfs, `fallocate` would clear every page, on one thread.
-            Destination::File(file) if fstatfs(file).is_ok_and(|system| system.f_type == TMPFS_MAGIC) => {
+            SinkStorage::File(file) if fstatfs(file).is_ok_and(|system| system.f_type == TMPFS_MAGIC) => {
                 file.set_len(range.end)
             }
             // Blocks that are allocated at once make each write cheaper, and a full disk is found early.
-            Destination::File(file) => {
+            SinkStorage::File(file) => {
                 match fallocate(file, FallocateFlags::empty(), range.start, range.end - range.start) {
                     Err(error @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(error.into()),
                     Err(_) => file.set_len(range.end),
@@ -104,9 +104,9 @@ impl Sink {
     /// Writes within what was reserved.
     pub(crate) fn write(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
         match &self.0 {
-            Destination::File(file) => file.write_all_at(bytes, offset),
-            Destination::Nowhere => Ok(()),
-            Destination::Memory { bytes: all, .. } => {
+            SinkStorage::File(file) => file.write_all_at(bytes, offset),
+            SinkStorage::Nowhere => Ok(()),
+            SinkStorage::Memory { bytes: all, .. } => {
                 lock(all)[offset as usize..][..bytes.len()].copy_from_slice(bytes);
                 Ok(())
             }
@@ -116,13 +116,13 @@ impl Sink {
     /// Whether the file system may let files share blocks. Where it cannot, a copy in the kernel is slower than
     /// reading and writing through a buffer that stays in the cache: 125 against 95 ms for 512 MiB on ext4.
     pub(crate) fn shares_blocks(&self) -> bool {
-        let Destination::File(file) = &self.0 else { return false };
+        let SinkStorage::File(file) = &self.0 else { return false };
         fstatfs(file).is_ok_and(|system| ![EXT4_MAGIC, TMPFS_MAGIC].contains(&system.f_type))
     }
 
     /// Has the kernel fill `range` from a file, which maps nothing and can share blocks. False if it would not.
     pub(crate) fn copy(&self, source: &File, mut source_offset: u64, range: Range<u64>) -> bool {
-        let Destination::File(file) = &self.0 else { return false };
+        let SinkStorage::File(file) = &self.0 else { return false };
         let mut offset = range.start;
         while offset < range.end {
             let length = (range.end - offset) as usize;

@@ -5,14 +5,18 @@ mod rejected;
 mod undefined;
 
 pub(crate) use self::describe::{SymbolDescription, defined_in, describe, relocation_name};
-use super::mark::Findings;
-use super::scanner::Rules;
+use super::mark::ScanResults;
+use super::scanner::RelocationScanner;
 use crate::base::diagnostics::Diagnostics;
 
 /// Reports what marking found. `-r` leaves all of it to the final link.
-pub(crate) fn report_findings(rules: Rules<'_, '_>, findings: &Findings, found: &mut Diagnostics) {
-    if !rules.link.options.is_relocatable() {
-        undefined::report(rules.link, &findings.missing, found);
-        rejected::report(rules, &findings.refusals, found);
+pub(crate) fn report_scan_errors(
+    scanner: RelocationScanner<'_, '_>,
+    scan: &ScanResults,
+    diagnostics: &mut Diagnostics,
+) {
+    if !scanner.link.options.is_relocatable() {
+        undefined::report(scanner.link, &scan.missing, diagnostics);
+        rejected::report(scanner, &scan.rejected_relocations, diagnostics);
     }
 }

@@ -5,7 +5,7 @@ use crate::base::demangle::demangle;
 use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{Visibility, show};
 use crate::base::ids::NameId;
-use crate::resolve::{Kind, Resolved, Uses, undefined_policy};
+use crate::resolve::{Resolved, SymbolKind, SymbolUses, undefined_policy};
 use crate::sections::mark::UndefinedReference;
 
 const REFERENCES_SHOWN: usize = 3;
@@ -14,7 +14,7 @@ const REFERENCES_SHOWN: usize = 3;
 const HINTED: usize = 2;
 
 /// `missing` is sorted by name.
-pub(super) fn report(link: &Resolved<'_>, missing: &[UndefinedReference], found: &mut Diagnostics) {
+pub(super) fn report(link: &Resolved<'_>, missing: &[UndefinedReference], diagnostics: &mut Diagnostics) {
     for (number, references) in missing.chunk_by(|one, next| one.name == next.name).enumerate() {
         let name = references[0].name;
         let mut message = heading(link, name);
@@ -31,13 +31,13 @@ pub(super) fn report(link: &Resolved<'_>, missing: &[UndefinedReference], found:
             message += "\n>>> the vtable symbol may be undefined because the class is missing its key function: \
                 define its first virtual function that is not inline";
         }
-        found.add(undefined_policy(link.options, &link.resolution.symbols[name], link.names.text[name]), message);
+        diagnostics.add(undefined_policy(link.options, &link.resolution.symbols[name], link.names.text[name]), message);
     }
 }
 
 fn heading(link: &Resolved<'_>, name: NameId) -> String {
     let symbol = &link.resolution.symbols[name];
-    if symbol.uses.contains(Uses::DISCARDED) {
+    if symbol.uses.contains(SymbolUses::DISCARDED) {
         return format!(
             "relocation refers to a symbol in a discarded section: {}\n\
              >>> defined in {}, in a COMDAT group that an earlier file \
@@ -59,7 +59,7 @@ fn heading(link: &Resolved<'_>, name: NameId) -> String {
 fn near_match(link: &Resolved<'_>, name: NameId) -> Option<String> {
     let wanted = link.names.text[name];
     let find = |is_near: &dyn Fn(&[u8]) -> bool| {
-        let is_available = |id: NameId| id != name && link.resolution.symbols[id].kind >= Kind::Lazy;
+        let is_available = |id: NameId| id != name && link.resolution.symbols[id].kind >= SymbolKind::Lazy;
         link.names.text.ids().find(|&id| is_available(id) && is_near(link.names.text[id]))
     };
     let suggest = |before: &str, other: NameId, after: &str| {
@@ -70,7 +70,7 @@ fn near_match(link: &Resolved<'_>, name: NameId) -> Option<String> {
     if let Some(stem) = hip_stem(wanted) {
         // A definition that something uses belongs to another compilation unit, and is no candidate.
         let is_spare = |other: &[u8]| {
-            link.names.find(other).is_some_and(|id| !link.resolution.symbols[id].uses.contains(Uses::REFERENCED))
+            link.names.find(other).is_some_and(|id| !link.resolution.symbols[id].uses.contains(SymbolUses::REFERENCED))
         };
         if let Some(other) = find(&|other| hip_stem(other) == Some(stem) && is_spare(other)) {
             let advice =

@@ -5,22 +5,22 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU8};
 
 use super::marks::UsedBytes;
-use super::results::Findings;
+use super::results::ScanResults;
 use crate::base::elf::HeaderFields;
 use crate::base::ids::{FileId, IdVec, NameId, PerSection, SectionId};
 use crate::base::parallel::{defaults, filled};
-use crate::sections::input_section::{FileSections, Role};
-use crate::sections::scanner::Rules;
+use crate::sections::input_section::{FileSections, SectionRole};
+use crate::sections::scanner::RelocationScanner;
 
 /// How many sections make one task of the sweep.
 pub(super) const SWEPT_SECTIONS: usize = 4096;
 
 /// Says of a file, a section index and an offset that the relocation there is not to be followed.
-pub(crate) type Ignore<'i> = &'i (dyn Fn(FileId, usize, u64) -> bool + Sync);
+pub(crate) type IgnoredRelocations<'i> = &'i (dyn Fn(FileId, usize, u64) -> bool + Sync);
 
 pub(super) struct Marker<'r, 'a> {
-    pub rules: Rules<'r, 'a>,
-    pub ignore: Option<Ignore<'r>>,
+    pub scanner: RelocationScanner<'r, 'a>,
+    pub ignore: Option<IgnoredRelocations<'r>>,
     pub live: PerSection<AtomicBool>,
     /// Whether a worker has taken on a section's relocations.
     pub visited: PerSection<AtomicBool>,
@@ -28,7 +28,7 @@ pub(super) struct Marker<'r, 'a> {
     pub needs: IdVec<NameId, AtomicU8>,
     pub used_bytes: UsedBytes,
     /// Those of the workers that have finished.
-    pub findings: Mutex<Vec<Findings>>,
+    pub scan: Mutex<Vec<ScanResults>>,
 }
 
 /// Sets a flag, and says whether it was clear. Reading first keeps hot cache lines shared.
@@ -38,12 +38,13 @@ pub(super) fn claim(flag: &AtomicBool) -> bool {
 }
 
 impl<'r, 'a> Marker<'r, 'a> {
-    pub fn new(rules: Rules<'r, 'a>, ignore: Option<Ignore<'r>>) -> Self {
-        let Rules { link, sections, .. } = rules;
+    pub fn new(scanner: RelocationScanner<'r, 'a>, ignore: Option<IgnoredRelocations<'r>>) -> Self {
+        let RelocationScanner { link, sections, .. } = scanner;
         let flag_for_each_section = || PerSection(sections.of_file.par_map(|_, file| defaults(file.sections.len())));
         let bits_of = |id: SectionId| {
             let role = sections[id].role;
-            let may_lose_pieces = role.contains(Role::ALLOCATED) && !role.intersects(Role::ROOT | Role::HAS_DEPENDENTS);
+            let may_lose_pieces = role.contains(SectionRole::ALLOCATED)
+                && !role.intersects(SectionRole::ROOT | SectionRole::HAS_DEPENDENTS);
             let size = if may_lose_pieces { link.header(id).size() as usize } else { 0 };
             defaults(size.div_ceil(64))
         };
@@ -51,25 +52,25 @@ impl<'r, 'a> Marker<'r, 'a> {
             classified.mergeable.iter().map(|&index| bits_of(SectionId { file, index })).collect()
         };
         Self {
-            rules,
+            scanner,
             ignore,
             live: flag_for_each_section(),
             visited: flag_for_each_section(),
-            visited_cies: sections.of_file.iter().map(|file| defaults(file.unwind.cies.len())).collect(),
+            visited_cies: sections.of_file.iter().map(|file| defaults(file.eh_frame.cies.len())).collect(),
             needs: filled(link.names.text.len(), AtomicU8::default).into(),
             used_bytes: sections.of_file.par_map(bits_in_file),
-            findings: Mutex::default(),
+            scan: Mutex::default(),
         }
     }
 
     /// Records the use of a byte, if the section is mergeable.
     #[inline]
     pub fn use_piece(&self, id: SectionId, offset: impl FnOnce() -> u64) {
-        let section = &self.rules.sections[id];
-        if section.role.contains(Role::MERGED) {
+        let section = &self.scanner.sections[id];
+        if section.role.contains(SectionRole::MERGED) {
             // The end of a section counts as its last byte.
-            let byte = offset().min(self.rules.link.header(id).size() - 1);
-            if let Some(word) = self.used_bytes[id.file][section.detail as usize].get(byte as usize / 64) {
+            let byte = offset().min(self.scanner.link.header(id).size() - 1);
+            if let Some(word) = self.used_bytes[id.file][section.side_index as usize].get(byte as usize / 64) {
                 word.fetch_or(1 << (byte % 64), Relaxed);
             }
         }

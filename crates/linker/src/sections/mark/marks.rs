@@ -6,23 +6,23 @@ use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU64};
 
 use rayon::prelude::*;
 
-use super::results::{Findings, Needs};
+use super::results::{ScanResults, SymbolNeeds};
 use crate::base::ids::{FileId, IdVec, NameId, PerSection, SectionId};
 use crate::base::parallel::Traced;
-use crate::resolve::{Resolved, Uses};
+use crate::resolve::{Resolved, SymbolUses};
 
-pub(crate) struct Marks {
+pub(crate) struct LiveMarks {
     pub(super) live: PerSection<AtomicBool>,
     pub(super) needs: IdVec<NameId, AtomicU8>,
     pub(super) used_bytes: UsedBytes,
-    pub findings: Findings,
+    pub scan: ScanResults,
 }
 
 /// For each file and each of its mergeable sections, a bit for each byte that something refers to.
 /// Empty for a section whose pieces are all kept.
 pub(super) type UsedBytes = IdVec<FileId, Vec<Vec<AtomicU64>>>;
 
-impl Marks {
+impl LiveMarks {
     #[inline]
     pub fn is_live(&self, section: SectionId) -> bool {
         self.live[section].load(Relaxed)
@@ -39,28 +39,28 @@ impl Marks {
     }
 
     #[inline]
-    pub fn needs(&self, name: NameId) -> Needs {
-        Needs::from_bits_retain(self.needs[name].load(Relaxed))
+    pub fn needs(&self, name: NameId) -> SymbolNeeds {
+        SymbolNeeds::from_bits_retain(self.needs[name].load(Relaxed))
     }
 
-    /// Whether anything refers to a range of a mergeable section, which is number `detail` in its file.
+    /// Whether anything refers to a range of a mergeable section, which is number `side_index` in its file.
     #[inline]
-    pub fn is_piece_used(&self, file: FileId, detail: u32, range: Range<usize>) -> bool {
-        let words = &self.used_bytes[file][detail as usize];
+    pub fn is_piece_used(&self, file: FileId, side_index: u32, range: Range<usize>) -> bool {
+        let words = &self.used_bytes[file][side_index as usize];
         let is_used = |byte: usize| words[byte / 64].load(Relaxed) & (1 << (byte % 64)) != 0;
         words.is_empty() || range.into_iter().any(is_used)
     }
 
     /// The names that need any of these, in order.
-    pub fn names_that_need(&self, needs: Needs) -> Vec<NameId> {
+    pub fn names_that_need(&self, needs: SymbolNeeds) -> Vec<NameId> {
         self.needs.par_ids().with_min_len(1 << 16).traced().filter(|&name| self.needs(name).intersects(needs)).collect()
     }
 
     /// Whether what is left of the objects refers to a name.
     #[inline]
     pub fn is_used(&self, link: &Resolved<'_>, name: NameId) -> bool {
-        link.resolution.symbols[name].uses.contains(Uses::REFERENCED | Uses::IN_OBJECT)
-            && (!link.options.sections.gc || self.needs(name).contains(Needs::REACHED))
+        link.resolution.symbols[name].uses.contains(SymbolUses::REFERENCED | SymbolUses::IN_OBJECT)
+            && (!link.options.sections.gc || self.needs(name).contains(SymbolNeeds::REACHED))
     }
 
     /// Takes sections out of the link after all, with their dynamic relocations.
@@ -68,8 +68,8 @@ impl Marks {
         for section in sections {
             self.live[section].store(false, Relaxed);
         }
-        let Self { live, findings, .. } = self;
-        findings.relative.retain(|count| live[count.section].load(Relaxed));
-        findings.symbolic.retain(|word| live[word.section].load(Relaxed));
+        let Self { live, scan, .. } = self;
+        scan.relative.retain(|count| live[count.section].load(Relaxed));
+        scan.symbolic.retain(|word| live[word.section].load(Relaxed));
     }
 }

@@ -14,49 +14,53 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use self::marker::{Ignore, Marker, SWEPT_SECTIONS, claim};
-pub(crate) use self::marks::Marks;
-pub(crate) use self::results::{Findings, Needs, Refusal, RelativeCount, UndefinedReference};
-use super::input_section::Role;
-use super::scanner::Rules;
+pub(crate) use self::marker::IgnoredRelocations;
+use self::marker::{Marker, SWEPT_SECTIONS, claim};
+pub(crate) use self::marks::LiveMarks;
+pub(crate) use self::results::{RejectedRelocation, RelativeCount, ScanResults, SymbolNeeds, UndefinedReference};
+use super::input_section::SectionRole;
+use super::scanner::RelocationScanner;
 use crate::base::elf::{self, Sym, SymbolFields};
 use crate::base::ids::{FileId, NameId, SectionId};
 use crate::base::parallel::runs_by_weight;
-use crate::resolve::{Facts, Provided, Uses};
+use crate::resolve::{LinkerDefined, SymbolFlags, SymbolUses};
 
-pub(crate) fn run(rules: Rules<'_, '_>, ignore: Option<Ignore<'_>>) -> Marks {
+pub(crate) fn run(scanner: RelocationScanner<'_, '_>, ignore: Option<IgnoredRelocations<'_>>) -> LiveMarks {
     let _span = tracing::info_span!("mark").entered();
-    let marker = Marker::new(rules, ignore);
+    let marker = Marker::new(scanner, ignore);
     marker.mark_roots();
     marker.sweep();
-    if rules.link.options.sections.gc || ignore.is_some() {
+    if scanner.link.options.sections.gc || ignore.is_some() {
         marker.keep_bounded_sections();
     }
-    let Marker { live, needs, used_bytes, findings, .. } = marker;
-    let findings = Findings::join(findings.into_inner().unwrap_or_else(PoisonError::into_inner));
-    Marks { live, needs, used_bytes, findings }
+    let Marker { live, needs, used_bytes, scan, .. } = marker;
+    let scan = ScanResults::join(scan.into_inner().unwrap_or_else(PoisonError::into_inner));
+    LiveMarks { live, needs, used_bytes, scan }
 }
 
 impl<'r, 'a> Marker<'r, 'a> {
     fn mark_roots(&self) {
-        let Rules { link, sections, .. } = self.rules;
+        let RelocationScanner { link, sections, .. } = self.scanner;
         sections.of_file.par_map(|id, file| {
             for (section, live) in file.sections.iter().zip(&self.live.0[id]) {
-                if section.role.contains(Role::ROOT) {
+                if section.role.contains(SectionRole::ROOT) {
                     live.store(true, Relaxed);
                 }
             }
         });
         link.bindings.of_name.par_map(|name, binding| {
-            if binding.facts.contains(Facts::EXPORTED) || link.resolution.symbols[name].uses.contains(Uses::FORCED) {
-                let is_placed = binding.section.is_some() && sections[binding.section].role.contains(Role::PLACED);
+            if binding.flags.contains(SymbolFlags::EXPORTED)
+                || link.resolution.symbols[name].uses.contains(SymbolUses::FORCED)
+            {
+                let is_placed =
+                    binding.section.is_some() && sections[binding.section].role.contains(SectionRole::PLACED);
                 if is_placed {
                     self.live[binding.section].store(true, Relaxed);
                     self.use_piece(binding.section, || link.definition(name).map_or(0, Sym::value));
                 }
                 // A reference to a section that was discarded must still be noticed.
                 if is_placed || !binding.section.is_some() {
-                    self.needs[name].store(Needs::REACHED.bits(), Relaxed);
+                    self.needs[name].store(SymbolNeeds::REACHED.bits(), Relaxed);
                 }
             }
         });
@@ -64,7 +68,7 @@ impl<'r, 'a> Marker<'r, 'a> {
 
     /// Visits the live sections in file order, which reads the inputs from front to back, and all that they reach.
     fn sweep(&self) {
-        let objects = &self.rules.link.resolution.objects;
+        let objects = &self.scanner.link.resolution.objects;
         // One object, such as the result of LTO, can be most of the link.
         let parts_of = |&file: &FileId| {
             (0..self.live.0[file].len()).step_by(SWEPT_SECTIONS).map(move |index| SectionId::new(file, index))
@@ -87,10 +91,10 @@ impl<'r, 'a> Marker<'r, 'a> {
     /// As in lld, a use of `__start_NAME` does not keep the sections called `NAME`. It does for the tables that are
     /// known to rely on that, and wherever lld would fail because no such section is left.
     fn keep_bounded_sections(&self) {
-        let link = self.rules.link;
+        let link = self.scanner.link;
         let mut bounds: Vec<(NameId, &[u8])> = Vec::new();
-        for (name, provided) in &link.resolution.provided {
-            if let Provided::Start(section) | Provided::Stop(section) = provided
+        for (name, linker_defined) in &link.resolution.linker_defined {
+            if let LinkerDefined::Start(section) | LinkerDefined::Stop(section) = linker_defined
                 && elf::is_c_identifier(section)
             {
                 bounds.push((*name, section));
@@ -106,7 +110,7 @@ impl<'r, 'a> Marker<'r, 'a> {
             for (name, section) in bounds.extract_if(.., |(name, _)| self.needs[*name].load(Relaxed) != 0) {
                 let members = by_name.get(section).map_or(&[][..], Vec::as_slice);
                 let is_known = section.starts_with(b"__libc_") || memchr::memmem::find(section, b"offload").is_some();
-                let is_strong = link.resolution.symbols[name].uses.contains(Uses::STRONGLY);
+                let is_strong = link.resolution.symbols[name].uses.contains(SymbolUses::STRONGLY);
                 let is_gone = is_strong && !members.iter().any(|&member| self.live[member].load(Relaxed));
                 if link.options.sections.keep_start_stop || is_known || is_gone {
                     for &member in members {
@@ -123,12 +127,12 @@ impl<'r, 'a> Marker<'r, 'a> {
 
     /// The sections whose names C can spell, by name.
     fn boundable_sections(&self) -> HashMap<&'a [u8], Vec<SectionId>> {
-        let Rules { link, sections, .. } = self.rules;
+        let RelocationScanner { link, sections, .. } = self.scanner;
         let by_file = sections.of_file.par_map(|file, classified| {
             let object = &link.files[file].object;
             let mut named = Vec::new();
             for (index, (section, header)) in classified.sections.iter().zip(object.headers).enumerate() {
-                if section.role.contains(Role::PLACED) && !object.name_onward(header).starts_with(b".") {
+                if section.role.contains(SectionRole::PLACED) && !object.unterminated_name(header).starts_with(b".") {
                     named.push((object.name(header), SectionId::new(file, index)));
                 }
             }

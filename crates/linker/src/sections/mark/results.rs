@@ -5,18 +5,18 @@ use rayon::prelude::*;
 
 use crate::base::elf::{Rela, RelocationFields};
 use crate::base::ids::{NameId, SectionId, SymbolId};
-use crate::sections::scanner::{Fault, Referent};
+use crate::sections::scanner::{RelocationError, RelocationTarget};
 
 /// What the walk found, apart from bits. All lists are sorted.
 #[derive(Default)]
-pub(crate) struct Findings {
+pub(crate) struct ScanResults {
     /// The local symbols that need a slot, with repeats.
-    pub local_needs: Vec<(SymbolId, Needs)>,
+    pub local_needs: Vec<(SymbolId, SymbolNeeds)>,
     pub relative: Vec<RelativeCount>,
     pub symbolic: Vec<SymbolicRelocation>,
 
     pub missing: Vec<UndefinedReference>,
-    pub refusals: Vec<Refusal>,
+    pub rejected_relocations: Vec<RejectedRelocation>,
     pub needs_tls_module: bool,
     pub needs_got_base: bool,
     pub has_text_relocations: bool,
@@ -48,15 +48,15 @@ pub(crate) struct SymbolicRelocation {
 }
 
 /// A relocation that cannot be carried out.
-pub(crate) struct Refusal {
+pub(crate) struct RejectedRelocation {
     pub section: SectionId,
     pub relocation: Rela,
-    pub referent: Referent,
+    pub target: RelocationTarget,
     /// `None` if it refers to a discarded section.
-    pub fault: Option<Fault>,
+    pub error: Option<RelocationError>,
 }
 
-impl Findings {
+impl ScanResults {
     pub(super) fn join(parts: Vec<Self>) -> Self {
         let mut all = Self::default();
         for part in parts {
@@ -64,7 +64,7 @@ impl Findings {
             all.relative.extend(part.relative);
             all.symbolic.extend(part.symbolic);
             all.missing.extend(part.missing);
-            all.refusals.extend(part.refusals);
+            all.rejected_relocations.extend(part.rejected_relocations);
             all.needs_tls_module |= part.needs_tls_module;
             all.needs_got_base |= part.needs_got_base;
             all.has_text_relocations |= part.has_text_relocations;
@@ -72,7 +72,7 @@ impl Findings {
         all.local_needs.par_sort_unstable();
         rayon::join(|| all.relative.par_sort_by_key(|count| count.section), || all.symbolic.par_sort_unstable());
         all.missing.sort_unstable();
-        all.refusals.sort_by_key(|refusal| (refusal.section, refusal.relocation.offset()));
+        all.rejected_relocations.sort_by_key(|rejected| (rejected.section, rejected.relocation.offset()));
         all
     }
 }
@@ -80,15 +80,15 @@ impl Findings {
 bitflags! {
     /// What the live code asks of a symbol.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-    pub(crate) struct Needs: u8 {
+    pub(crate) struct SymbolNeeds: u8 {
         const REACHED = 1;
         const GOT = 1 << 1;
         const PLT = 1 << 2;
         /// Its PLT entry is its address.
         const CANONICAL = 1 << 3;
         const COPY = 1 << 4;
-        const TLS_PAIR = 1 << 5;
-        const TLS_SLOT = 1 << 6;
+        const TLS_GD = 1 << 5;
+        const TLS_IE = 1 << 6;
         const TLS_DESCRIPTOR = 1 << 7;
     }
 }

@@ -11,12 +11,12 @@ use std::ops::Range;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-pub(crate) use self::pieces::Pieces;
-pub(crate) use self::pools::Merged;
-use self::pools::Pool;
-use super::input_section::Sections;
-use super::mark::Marks;
-use crate::base::dedupe::{self, Batch};
+pub(crate) use self::pieces::SectionPieces;
+use self::pools::MergePool;
+pub(crate) use self::pools::MergedSections;
+use super::input_section::InputSections;
+use super::mark::LiveMarks;
+use crate::base::dedupe::{self, StringBatch};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields};
 use crate::base::ids::{BinId, SectionId};
@@ -39,23 +39,27 @@ struct PoolMember {
     size: usize,
 }
 
-pub(crate) fn run<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Marks) -> Result<Merged<'a>> {
+pub(crate) fn run<'a>(
+    link: &Resolved<'a>,
+    sections: &InputSections<'a>,
+    marks: &LiveMarks,
+) -> Result<MergedSections<'a>> {
     let _span = tracing::info_span!("merge").entered();
     let (mut merged, members) = form_pools(link, sections, marks);
     if members.is_empty() {
         return Ok(merged);
     }
-    let cut_run = |batch: &mut Batch, run: Range<usize>| {
+    let cut_run = |batch: &mut StringBatch, run: Range<usize>| {
         let _span = task();
         let cut = |&PoolMember { section, pool, .. }: &PoolMember| {
-            let is_used = |range| marks.is_piece_used(section.file, sections[section].detail, range);
-            Pieces::cut(link, section, pool, is_used, batch)
+            let is_used = |range| marks.is_piece_used(section.file, sections[section].side_index, range);
+            SectionPieces::cut(link, section, pool, is_used, batch)
         };
         let pieces: Result<Vec<_>> = members[run].iter().map(cut).collect();
         (pieces, batch.finish())
     };
     let runs = runs_by_weight(members.len(), 256 << 10, |index| members[index].size);
-    let (results, batches): (Vec<_>, Vec<_>) = runs.into_par_iter().map_init(Batch::default, cut_run).unzip();
+    let (results, batches): (Vec<_>, Vec<_>) = runs.into_par_iter().map_init(StringBatch::default, cut_run).unzip();
     for pieces in results {
         merged.pieces.extend(pieces?);
     }
@@ -68,7 +72,11 @@ pub(crate) fn run<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Mark
 }
 
 /// Gives the pools, still without pieces, and their members in link order.
-fn form_pools<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Marks) -> (Merged<'a>, Vec<PoolMember>) {
+fn form_pools<'a>(
+    link: &Resolved<'a>,
+    sections: &InputSections<'a>,
+    marks: &LiveMarks,
+) -> (MergedSections<'a>, Vec<PoolMember>) {
     let key_and_size = |section: SectionId| {
         let header = link.header(section);
         let (size, alignment) = link.files[section.file].object.extent(header);
@@ -83,17 +91,17 @@ fn form_pools<'a>(link: &Resolved<'a>, sections: &Sections<'a>, marks: &Marks) -
             .collect::<Vec<_>>()
     });
     let indexes = sections.of_file.iter().map(|file| vec![0; file.mergeable.len()]).collect();
-    let mut merged = Merged { indexes, ..Merged::default() };
+    let mut merged = MergedSections { indexes, ..MergedSections::default() };
     let mut pool_of_key = HashMap::new();
     let mut members = Vec::new();
     for &file in &link.resolution.objects {
         for &(section, (key, size)) in &described[file] {
             let pool = *pool_of_key.entry(key).or_insert_with(|| {
-                merged.pools.push(Pool { first: section, size: 0, alignment: key.alignment, members: Vec::new() });
+                merged.pools.push(MergePool { first: section, size: 0, alignment: key.alignment, members: Vec::new() });
                 merged.pools.len() - 1
             });
             let index = members.len() as u32;
-            merged.indexes[file][sections[section].detail as usize] = index;
+            merged.indexes[file][sections[section].side_index as usize] = index;
             merged.pools[pool].members.push(index);
             members.push(PoolMember { section, pool: pool as u32, size });
         }

@@ -3,15 +3,15 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::base::dedupe::Batch;
+use crate::base::dedupe::StringBatch;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields};
 use crate::base::ids::SectionId;
-use crate::input::blame;
+use crate::input::file_error;
 use crate::resolve::Resolved;
 
 /// One section, cut up.
-pub(crate) struct Pieces<'a> {
+pub(crate) struct SectionPieces<'a> {
     pub section: SectionId,
     pub pool: u32,
     pub(super) bytes: Cow<'a, [u8]>,
@@ -32,7 +32,7 @@ struct Block {
     pieces_before: u32,
 }
 
-impl<'a> Pieces<'a> {
+impl<'a> SectionPieces<'a> {
     /// The offset in the pool of a byte of the section. The section's end counts as part of its last piece.
     #[inline]
     pub fn locate(&self, offset: u64) -> Option<u32> {
@@ -86,11 +86,12 @@ impl<'a> Pieces<'a> {
         section: SectionId,
         pool: u32,
         is_used: impl Fn(Range<usize>) -> bool,
-        batch: &mut Batch,
+        batch: &mut StringBatch,
     ) -> Result<Self> {
         let file = &link.files[section.file];
         let header = &file.object.headers[section.index as usize];
-        let bytes = file.object.contents(header).map_err(|cause| Diagnostics::error(blame(&file.input, &cause)))?;
+        let bytes =
+            file.object.contents(header).map_err(|cause| Diagnostics::error(file_error(&file.input, &cause)))?;
         let mut blocks = vec![Block::default(); bytes.len() / 64 + 1];
         let mut start = 0;
         let before = batch.len();

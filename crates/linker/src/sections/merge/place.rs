@@ -6,17 +6,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use super::pieces::Pieces;
-use super::pools::Merged;
+use super::pieces::SectionPieces;
+use super::pools::MergedSections;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, align_up};
 use crate::base::parallel::{Traced, filled, prefix_sums};
 use crate::resolve::Resolved;
 
 /// `firsts` has, for each piece of all sections, the first that is equal to it.
-pub(super) fn run(link: &Resolved<'_>, merged: &mut Merged<'_>, firsts: Vec<AtomicU32>) -> Result<()> {
+pub(super) fn run(link: &Resolved<'_>, merged: &mut MergedSections<'_>, firsts: Vec<AtomicU32>) -> Result<()> {
     let starts = prefix_sums(merged.pieces.iter().map(|section| section.shifts.len()));
-    let mut placer = Placer { firsts, starts, suffixes: HashMap::new() };
+    let mut placer = PiecePlacer { firsts, starts, suffixes: HashMap::new() };
     if link.options.sections.optimize >= Some(2) {
         placer.share_suffixes(link, merged);
     }
@@ -24,7 +24,7 @@ pub(super) fn run(link: &Resolved<'_>, merged: &mut Merged<'_>, firsts: Vec<Atom
 }
 
 /// Pieces are numbered through all sections.
-struct Placer {
+struct PiecePlacer {
     /// For each piece, the one whose bytes it uses.
     firsts: Vec<AtomicU32>,
     /// The number of each section's first piece.
@@ -33,10 +33,16 @@ struct Placer {
     suffixes: HashMap<u32, (u32, u32)>,
 }
 
-impl Placer {
+impl PiecePlacer {
     /// Calls `visit` for each piece that gets bytes of its own, with its offset from the first. Gives their total size.
     #[inline]
-    fn lay_out(&self, index: usize, section: &Pieces<'_>, alignment: u64, mut visit: impl FnMut(usize, u64)) -> u64 {
+    fn lay_out(
+        &self,
+        index: usize,
+        section: &SectionPieces<'_>,
+        alignment: u64,
+        mut visit: impl FnMut(usize, u64),
+    ) -> u64 {
         let mut size = 0;
         section.for_each(|piece, range| {
             let number = self.starts[index] + piece;
@@ -49,9 +55,9 @@ impl Placer {
         size
     }
 
-    fn place(&self, link: &Resolved<'_>, merged: &mut Merged<'_>) -> Result<()> {
-        let Merged { pools, pieces, .. } = merged;
-        let measure = |(index, section): (usize, &Pieces<'_>)| {
+    fn place(&self, link: &Resolved<'_>, merged: &mut MergedSections<'_>) -> Result<()> {
+        let MergedSections { pools, pieces, .. } = merged;
+        let measure = |(index, section): (usize, &SectionPieces<'_>)| {
             self.lay_out(index, section, pools[section.pool as usize].alignment, |_, _| {})
         };
         let sizes: Vec<u64> = pieces.par_iter().enumerate().traced().map(measure).collect();
@@ -89,7 +95,7 @@ impl Placer {
 
     /// `-O2`, for strings that are loaded and need no alignment. Sorted from their ends, each string comes right
     /// after one that it ends, if there is any.
-    fn share_suffixes(&mut self, link: &Resolved<'_>, merged: &Merged<'_>) {
+    fn share_suffixes(&mut self, link: &Resolved<'_>, merged: &MergedSections<'_>) {
         for pool in merged.pools.iter().filter(|pool| pool.alignment == 1) {
             let header = link.header(pool.first);
             if !header.flags().contains(elf::SHF_ALLOC | elf::SHF_STRINGS) || header.entry_size() != 1 {

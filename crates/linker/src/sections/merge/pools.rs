@@ -1,19 +1,19 @@
 //! The result of the merge pass.
 
-use super::pieces::Pieces;
+use super::pieces::SectionPieces;
 use crate::base::elf::copy_overlap;
 use crate::base::ids::{FileId, IdVec, SectionId};
 
 #[derive(Default)]
-pub(crate) struct Merged<'a> {
-    pub pools: Vec<Pool>,
-    pub(super) pieces: Vec<Pieces<'a>>,
+pub(crate) struct MergedSections<'a> {
+    pub pools: Vec<MergePool>,
+    pub(super) pieces: Vec<SectionPieces<'a>>,
     /// For each file and each of its mergeable sections, the index in `pieces`.
     pub(super) indexes: IdVec<FileId, Vec<u32>>,
 }
 
 /// Sections whose pieces can stand for each other.
-pub(crate) struct Pool {
+pub(crate) struct MergePool {
     /// The pool takes the place of this section.
     pub first: SectionId,
     pub size: u64,
@@ -22,14 +22,14 @@ pub(crate) struct Pool {
     pub(super) members: Vec<u32>,
 }
 
-impl<'a> Merged<'a> {
-    /// `detail` is the section's index among the mergeable ones of its file.
+impl<'a> MergedSections<'a> {
+    /// `side_index` is the section's index among the mergeable ones of its file.
     #[inline]
-    pub fn pieces(&self, file: FileId, detail: u32) -> &Pieces<'a> {
-        &self.pieces[self.indexes[file][detail as usize] as usize]
+    pub fn pieces(&self, file: FileId, side_index: u32) -> &SectionPieces<'a> {
+        &self.pieces[self.indexes[file][side_index as usize] as usize]
     }
 
-    pub fn all(&self) -> &[Pieces<'a>] {
+    pub fn all(&self) -> &[SectionPieces<'a>] {
         &self.pieces
     }
 

@@ -5,17 +5,17 @@ pub(crate) mod properties;
 pub(crate) mod relax;
 
 use super::machine::Target;
-use super::relocation_type::{Field, Formula, RelocationType};
+use super::relocation_type::{RelocationExpression, RelocationField, RelocationType};
 use crate::base::elf;
 
 // The dynamic relocations that only this target has.
-pub(crate) const COPY: u32 = 5;
-pub(crate) const JUMP_SLOT: u32 = 7;
-pub(crate) const TLS_MODULE: u32 = 16;
-pub(crate) const TLS_MODULE_OFFSET: u32 = 17;
-pub(crate) const TLS_POINTER_OFFSET: u32 = 18;
-pub(crate) const TLS_DESCRIPTOR: u32 = 36;
-pub(crate) const INDIRECT: u32 = 37;
+pub(crate) const R_X86_64_COPY: u32 = 5;
+pub(crate) const R_X86_64_JUMP_SLOT: u32 = 7;
+pub(crate) const R_X86_64_DTPMOD64: u32 = 16;
+pub(crate) const R_X86_64_DTPOFF64: u32 = 17;
+pub(crate) const R_X86_64_TPOFF64: u32 = 18;
+pub(crate) const R_X86_64_TLSDESC: u32 = 36;
+pub(crate) const R_X86_64_IRELATIVE: u32 = 37;
 
 /// The x86-64 target.
 pub const X86_64: Target = Target {
@@ -34,7 +34,7 @@ pub const X86_64: Target = Target {
 macro_rules! relocations {
     ($($number:literal $name:literal $formula:ident $field:ident,)*) => {{
         let mut table = [RelocationType::UNKNOWN; 52];
-        $(table[$number] = RelocationType::new(concat!("R_X86_64_", $name), Formula::$formula, Field::$field);)*
+        $(table[$number] = RelocationType::new(concat!("R_X86_64_", $name), RelocationExpression::$formula, RelocationField::$field);)*
         table
     }};
 }

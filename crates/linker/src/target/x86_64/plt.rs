@@ -60,11 +60,11 @@ pub(crate) fn lazy_entry(address: u64, slot: Option<u64>, index: u32, header: u6
 }
 
 /// An entry of `.plt.sec`.
-pub(crate) fn tracked_entry(address: u64, slot: u64) -> Option<Vec<u8>> {
+pub(crate) fn plt_sec_entry(address: u64, slot: u64) -> Option<Vec<u8>> {
     Some(Assembler::at(address, true).jump_through(slot)?.finish())
 }
 
 /// Where in a `.plt` entry an unbound slot points.
-pub(crate) fn binding_offset(is_tracked: bool) -> u64 {
-    if is_tracked { 0 } else { 6 }
+pub(crate) fn binding_offset(has_ibt: bool) -> u64 {
+    if has_ibt { 0 } else { 6 }
 }

@@ -11,11 +11,11 @@ const BRANCH_TRACKING: u32 = 1;
 const SHADOW_STACK: u32 = 2;
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Properties {
+pub(crate) struct GnuProperties {
     features: u32,
 }
 
-impl Properties {
+impl GnuProperties {
     /// Adds what one section says. `None` if it is damaged.
     pub fn read(&mut self, mut notes: &[u8]) -> Option<()> {
         while !notes.is_empty() {
@@ -47,7 +47,7 @@ impl Properties {
     pub fn merge<'r>(
         options: &Options,
         objects: impl Iterator<Item = (&'r InputName<'r>, Self)>,
-        found: &mut Diagnostics,
+        diagnostics: &mut Diagnostics,
     ) -> Self {
         let report = options.checks.cet_report;
         let mut common = None;
@@ -60,9 +60,9 @@ impl Properties {
                     format!("{file}: -z {option}: file does not have GNU_PROPERTY_X86_FEATURE_1_{name} property")
                 };
                 if report != Policy::Ignore {
-                    found.add(report, message("cet-report"));
+                    diagnostics.add(report, message("cet-report"));
                 } else if bit == BRANCH_TRACKING && options.sections.force_ibt {
-                    found.add_warning(message("force-ibt"));
+                    diagnostics.add_warning(message("force-ibt"));
                 }
             }
             common = Some(common.unwrap_or(features) & features);

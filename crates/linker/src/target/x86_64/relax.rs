@@ -13,7 +13,7 @@ pub(crate) const OPCODE_MOV: u8 = 0x8b;
 pub(crate) const OPCODE_LEA: u8 = 0x8d;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Rewrite {
+pub(crate) enum Relaxation {
     /// `mov foo@GOTPCREL(%rip)` to `lea foo(%rip)`.
     LoadToAddress,
     /// `call *foo@GOTPCREL(%rip)` to `addr32 call foo`.
@@ -35,7 +35,7 @@ pub(crate) enum Rewrite {
 }
 
 /// What the field of a rewritten instruction must hold.
-pub(crate) enum Operand {
+pub(crate) enum RelaxedOperand {
     None,
     /// The symbol's address, relative to the field.
     Address,
@@ -58,15 +58,15 @@ fn is_rip_relative(modrm: u8) -> bool {
 }
 
 #[inline]
-pub(crate) fn for_got_load(code: &[u8], relocation: &Rela) -> Option<Rewrite> {
+pub(crate) fn for_got_load(code: &[u8], relocation: &Rela) -> Option<Relaxation> {
     // With another addend, the instruction does not load the whole slot.
     if relocation.addend() != -4 {
         return None;
     }
     match bytes_at::<6>(code, relocation, 2)? {
-        [OPCODE_MOV, modrm, ..] if is_rip_relative(modrm) => Some(Rewrite::LoadToAddress),
-        [0xff, 0x15, ..] if relocation.kind() == R_X86_64_GOTPCRELX => Some(Rewrite::DirectCall),
-        [0xff, 0x25, ..] if relocation.kind() == R_X86_64_GOTPCRELX => Some(Rewrite::DirectJump),
+        [OPCODE_MOV, modrm, ..] if is_rip_relative(modrm) => Some(Relaxation::LoadToAddress),
+        [0xff, 0x15, ..] if relocation.kind() == R_X86_64_GOTPCRELX => Some(Relaxation::DirectCall),
+        [0xff, 0x25, ..] if relocation.kind() == R_X86_64_GOTPCRELX => Some(Relaxation::DirectJump),
         _ => None,
     }
 }
@@ -115,7 +115,7 @@ pub(crate) fn is_descriptor_call(code: &[u8], relocation: &Rela) -> bool {
     bytes_at(code, relocation, 0) == Some([0xff, 0x10])
 }
 
-impl Rewrite {
+impl Relaxation {
     /// Whether the next relocation is of a call that the rewrite removes.
     #[inline]
     pub fn takes_next(self) -> bool {
@@ -124,7 +124,7 @@ impl Rewrite {
 
     /// Edits the code around a relocation that passed the test. Gives the offset of the new 32-bit field.
     #[inline]
-    pub fn apply(self, code: &mut [u8], at: usize) -> (usize, Operand) {
+    pub fn apply(self, code: &mut [u8], at: usize) -> (usize, RelaxedOperand) {
         const LOAD_THREAD_POINTER: [u8; 9] = [0x64, 0x48, 0x8b, 0x04, 0x25, 0, 0, 0, 0];
         // Overwrites a sequence with shorter code and `nop`s, and gives the end of that code.
         let mut replace = |length: u8, parts: &[&[u8]]| {
@@ -138,28 +138,28 @@ impl Rewrite {
         match self {
             // lea offset(%rax), %rax
             Self::DynamicToLocalExec(length) => {
-                (replace(length, &[&LOAD_THREAD_POINTER, &[0x48, 0x8d, 0x80]]), Operand::ThreadOffset)
+                (replace(length, &[&LOAD_THREAD_POINTER, &[0x48, 0x8d, 0x80]]), RelaxedOperand::ThreadOffset)
             }
             // add slot(%rip), %rax
             Self::DynamicToInitialExec(length) => {
-                (replace(length, &[&LOAD_THREAD_POINTER, &[0x48, 0x03, 0x05]]), Operand::Slot)
+                (replace(length, &[&LOAD_THREAD_POINTER, &[0x48, 0x03, 0x05]]), RelaxedOperand::Slot)
             }
             // xor %eax, %eax; mov %fs:(%rax), %rax; add $offset, %rax
             Self::ModuleToLocalExec(length) => {
-                (replace(length, &[&[0x31, 0xc0, 0x64, 0x48, 0x8b, 0x00, 0x48, 0x05]]), Operand::BlockOffset)
+                (replace(length, &[&[0x31, 0xc0, 0x64, 0x48, 0x8b, 0x00, 0x48, 0x05]]), RelaxedOperand::BlockOffset)
             }
             Self::LoadToAddress => {
                 code[at - 2] = OPCODE_LEA;
-                (at, Operand::Address)
+                (at, RelaxedOperand::Address)
             }
             Self::DirectCall => {
                 code[at - 2..at].copy_from_slice(&[0x67, 0xe8]);
-                (at, Operand::Address)
+                (at, RelaxedOperand::Address)
             }
             Self::DirectJump => {
                 code[at - 2] = 0xe9;
                 code[at + 3] = 0x90;
-                (at - 1, Operand::Address)
+                (at - 1, RelaxedOperand::Address)
             }
             Self::SlotToLocalExec => {
                 // The register moves from the reg field to the r/m field, and its high bit from REX.R to REX.B.
@@ -168,15 +168,15 @@ impl Rewrite {
                 let modrm = code[at - 1];
                 let opcode = if opcode == OPCODE_ADD { 0x81 } else { 0xc7 };
                 code[at - 3..at].copy_from_slice(&[0x48 | rex >> 2 & 1, opcode, 0xc0 | modrm >> 3 & 7]);
-                (at, Operand::ThreadOffset)
+                (at, RelaxedOperand::ThreadOffset)
             }
             Self::DescriptorToInitialExec => {
                 code[at - 2] = OPCODE_MOV;
-                (at, Operand::Slot)
+                (at, RelaxedOperand::Slot)
             }
             Self::DropCall => {
                 code[at..at + 2].copy_from_slice(&[0x66, 0x90]);
-                (at, Operand::None)
+                (at, RelaxedOperand::None)
             }
         }
     }

@@ -1,91 +1,92 @@
 //! Relocates debug information and the like, which needs no slots and may refer to what was dropped.
 
-use super::applier::Applier;
+use super::applier::RelocationApplier;
 use crate::base::elf::{RelocationFields, STT_SECTION, Sym, SymbolFields};
 use crate::base::glob::Glob;
 use crate::base::ids::SectionId;
 use crate::layout::Image;
-use crate::resolve::Facts;
-use crate::sections::{FileRules, Pieces, Role};
-use crate::target::{Field, Formula};
-use crate::write::outcome::{Cause, Outcome};
+use crate::resolve::SymbolFlags;
+use crate::sections::{FileScanner, SectionPieces, SectionRole};
+use crate::target::{RelocationExpression, RelocationField};
+use crate::write::outcome::{ApplyError, FillOutcome};
 
 /// A section symbol of a merged section.
 #[derive(Clone, Copy)]
 struct MergedTarget<'r> {
     /// Its index in the file's symbol table.
     symbol: usize,
-    pieces: &'r Pieces<'r>,
+    pieces: &'r SectionPieces<'r>,
     /// The address of the section's pool.
     pool: u64,
 }
 
 pub(crate) fn apply_to_unallocated(
     image: &Image<'_, '_>,
-    rules: &FileRules<'_, '_>,
+    scanner: &FileScanner<'_, '_>,
     index: u32,
     buffer: &mut [u8],
-    outcome: &mut Outcome,
+    outcome: &mut FillOutcome,
 ) {
     let plan = image.plan;
-    let section = SectionId { file: rules.file, index };
-    let relocations = rules.relocations(index);
+    let section = SectionId { file: scanner.file, index };
+    let relocations = scanner.relocations(index);
     if relocations.is_empty() {
         return;
     }
-    let name = rules.object.name(plan.link.header(section));
+    let name = scanner.object.name(plan.link.header(section));
     let tombstone = tombstone(image, name);
     let keeps_folded = name == b".debug_line" || !name.starts_with(b".debug");
-    let mut applier = Applier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
+    let mut applier =
+        RelocationApplier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
     // Most relocations of `.debug_info` are to `.debug_str`, so the last such symbol is kept at hand.
     let mut strings: Option<MergedTarget<'_>> = None;
     for relocation in relocations {
         let kind = plan.target.relocation(relocation.kind());
         if let Some(MergedTarget { symbol, pieces, pool }) = strings
             && symbol == relocation.symbol()
-            && kind.formula == Formula::Absolute
+            && kind.formula == RelocationExpression::Absolute
             && let Some(offset) = pieces.locate(relocation.addend() as u64)
         {
             applier.store(relocation, kind.field, pool.wrapping_add(offset.into()), 0);
             continue;
         }
-        let Some(referent) = rules.referent(relocation.symbol()) else {
-            applier.fail(relocation, Cause::Unsupported);
+        let Some(target) = scanner.target_of(relocation.symbol()) else {
+            applier.fail(relocation, ApplyError::Unsupported);
             continue;
         };
-        let is_gone = if !referent.section.is_some() {
-            referent.facts.contains(Facts::UNDEFINED) && kind.formula == Formula::Absolute
+        let is_gone = if !target.section.is_some() {
+            target.flags.contains(SymbolFlags::UNDEFINED) && kind.formula == RelocationExpression::Absolute
         } else if keeps_folded {
-            !plan.is_kept(referent.section)
+            !plan.is_kept(target.section)
         } else {
-            !plan.marks.is_live(referent.section)
+            !plan.marks.is_live(target.section)
         };
         let is_whole_section = |symbol: &Sym| symbol.kind() == STT_SECTION && symbol.value() == 0;
         if !is_gone
-            && referent.section.is_some()
-            && plan.sections[referent.section].role.contains(Role::MERGED)
-            && rules.object.symbols.get(relocation.symbol()).is_some_and(is_whole_section)
+            && target.section.is_some()
+            && plan.sections[target.section].role.contains(SectionRole::MERGED)
+            && scanner.object.symbols.get(relocation.symbol()).is_some_and(is_whole_section)
         {
-            let pieces = plan.merged.pieces(referent.section.file, plan.sections[referent.section].detail);
-            let pool = image.layout.section(referent.section);
+            let pieces = plan.merged.pieces(target.section.file, plan.sections[target.section].side_index);
+            let pool = image.layout.section(target.section);
             strings = Some(MergedTarget { symbol: relocation.symbol(), pieces, pool });
         }
         match kind.formula {
-            Formula::None => {}
+            RelocationExpression::None => {}
             _ if is_gone => {
                 // A tombstone is cut to fit, and is no overflow.
-                let field = if kind.field.width() == 4 { Field::Low32 } else { kind.field };
+                let field = if kind.field.width() == 4 { RelocationField::Low32 } else { kind.field };
                 applier.store(relocation, field, tombstone, 0);
             }
-            Formula::Absolute
-            | Formula::TlsModuleOffset
-            | Formula::Size
-            | Formula::PcRelative
-            | Formula::PltPcRelative
-            | Formula::GotRelative
-            | Formula::GotBasePcRelative
-            | Formula::TlsLocalExec => applier.apply_direct(relocation, kind, referent),
-            _ => applier.fail(relocation, Cause::Unsupported),
+            RelocationExpression::Absolute
+            | RelocationExpression::TlsModuleOffset
+            | RelocationExpression::Size
+            | RelocationExpression::PcRelative
+            | RelocationExpression::PltPcRelative
+            | RelocationExpression::GotRelative
+            | RelocationExpression::GotBasePcRelative
+            | RelocationExpression::TlsLocalExec => applier.apply_direct(relocation, kind, target),
+            _ => applier.fail(relocation, ApplyError::Unsupported),
         }
     }
 }

@@ -11,8 +11,8 @@ pub(super) fn write(image: &Image<'_, '_>, buffer: &mut [u8]) {
     for (tag, value) in dynamic_entries(image.plan, image.outputs) {
         let value = match value {
             DynamicValue::Number(number) => number,
-            DynamicValue::TableAddress(table) => layout.table(table),
-            DynamicValue::TableSize(table) => layout.table_size(table),
+            DynamicValue::SyntheticAddress(synthetic) => layout.synthetic_address(synthetic),
+            DynamicValue::SyntheticSize(synthetic) => layout.synthetic_size(synthetic),
             DynamicValue::Address(output) => layout.extents[output].address,
             DynamicValue::Size(output) => layout.extents[output].size,
             DynamicValue::Symbol(name) => image.address_of(SymbolId::Global(name)),

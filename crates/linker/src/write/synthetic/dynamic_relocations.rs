@@ -9,33 +9,33 @@ use crate::target::x86_64;
 pub(super) fn write(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
     let plan = image.plan;
     let mut writer = RelocationWriter::new(image, buffer);
-    let (part, _) = &plan.tables.dynamic_relocations.parts[part];
+    let (part, _) = &plan.synthetic.dynamic_relocations.parts[part];
     match part {
         RelocationPart::Relative(run) => {
-            for count in plan.marks.findings.relative[run.clone()].iter().filter(|count| count.plain > 0) {
+            for count in plan.marks.scan.relative[run.clone()].iter().filter(|count| count.plain > 0) {
                 let start = image.layout.section(count.section);
-                for_each_relative(plan.rules(), count.section, false, |relocation, referent| {
+                for_each_relative(plan.scanner(), count.section, false, |relocation, target| {
                     // What cannot be found is reported when the section itself is written.
-                    let value = image.target_of(referent, relocation.addend(), 0).unwrap_or(0);
+                    let value = image.target_address(target, relocation.addend(), 0).unwrap_or(0);
                     writer.put(start.wrapping_add(relocation.offset()), plan.target.relative, None, value);
                 });
             }
         }
         RelocationPart::Got { is_relative } => {
-            for (index, entry) in plan.tables.slots.relocated_entries(plan.target.relative, *is_relative) {
+            for (index, entry) in plan.synthetic.got_plt.relocated_entries(plan.target.relative, *is_relative) {
                 let Some(kind) = entry.relocation else { continue };
                 let symbol = if entry.is_symbolic { Some(entry.symbol) } else { None };
                 writer.put(image.layout.slot(Slot::Got(index)), kind, symbol, image.got_value(entry));
             }
         }
         RelocationPart::Copies => {
-            for &name in &plan.tables.reserved.copies {
+            for &name in &plan.synthetic.reserved.copies {
                 let symbol = SymbolId::Global(name);
-                writer.put(image.address_of(symbol), x86_64::COPY, Some(symbol), 0);
+                writer.put(image.address_of(symbol), x86_64::R_X86_64_COPY, Some(symbol), 0);
             }
         }
         RelocationPart::Symbolic(run) => {
-            for word in &plan.marks.findings.symbolic[run.clone()] {
+            for word in &plan.marks.scan.symbolic[run.clone()] {
                 let place = image.layout.section(word.section).wrapping_add(word.offset);
                 writer.put(place, plan.target.absolute, Some(SymbolId::Global(word.name)), word.addend as u64);
             }
@@ -53,7 +53,7 @@ pub(super) struct RelocationWriter<'w> {
 impl<'w> RelocationWriter<'w> {
     pub fn new(image: &'w Image<'_, '_>, buffer: &'w mut [u8]) -> Self {
         let has_addends = !image.plan.link.options.dynamic.implicit_addends;
-        Self { cursor: Cursor(buffer), symbols: &image.plan.tables.dynamic_symbols, has_addends }
+        Self { cursor: Cursor(buffer), symbols: &image.plan.synthetic.dynamic_symbols, has_addends }
     }
 
     #[inline]

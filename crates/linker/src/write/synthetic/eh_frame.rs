@@ -5,8 +5,8 @@ use rayon::prelude::*;
 use crate::base::elf::Cursor;
 use crate::base::ids::SectionId;
 use crate::layout::Image;
-use crate::synthetic::{EhFramePart, PlacedRecord, Table, live_fdes};
-use crate::write::outcome::Outcome;
+use crate::synthetic::{EhFramePart, PlacedRecord, SyntheticSection, live_fdes};
+use crate::write::outcome::FillOutcome;
 use crate::write::relocate;
 
 /// Version 1; then the encodings of the pointer to `.eh_frame` (`pcrel | sdata4`), of the count (`udata4`) and of
@@ -15,7 +15,7 @@ const HEADER_START: [u8; 4] = [1, 0x1b, 0x03, 0x3b];
 
 /// A row of the search table. Both offsets count from `.eh_frame_hdr`.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Row {
+struct SearchTableRow {
     function: i32,
     fde: i32,
 }
@@ -26,30 +26,30 @@ struct FarAddress {
     address: u64,
 }
 
-pub(super) fn write(image: &Image<'_, '_>, part: usize, mut buffer: &mut [u8], outcome: &mut Outcome) {
+pub(super) fn write(image: &Image<'_, '_>, part: usize, mut buffer: &mut [u8], outcome: &mut FillOutcome) {
     // The part after the last is the terminator, which is zero.
-    let Some(part) = image.plan.tables.unwind.parts.get(part) else { return };
-    let rules = image.plan.rules().in_file(part.file);
-    let start = image.layout.table(Table::Unwind);
-    for PlacedRecord { record, offset, cie_offset } in part.records(&rules, &image.plan.marks) {
+    let Some(part) = image.plan.synthetic.eh_frame.parts.get(part) else { return };
+    let scanner = image.plan.scanner().in_file(part.file);
+    let start = image.layout.synthetic_address(SyntheticSection::EhFrame);
+    for PlacedRecord { record, offset, cie_offset } in part.records(&scanner, &image.plan.marks) {
         let Some(bytes) = buffer.split_off_mut(..record.size as usize) else { return };
-        bytes.copy_from_slice(record.bytes(rules.object));
+        bytes.copy_from_slice(record.bytes(scanner.object));
         if let Some(cie_offset) = cie_offset {
             let Ok(distance) = i32::try_from(offset + 4 - cie_offset) else {
                 return outcome.fail_to_reach("an FDE cannot reach its CIE", start + offset, start + cie_offset);
             };
             bytes[4..8].copy_from_slice(&distance.to_le_bytes());
         }
-        relocate::unwind_record(image, &rules, record, cie_offset.is_some(), start + offset, bytes, outcome);
+        relocate::eh_frame_record(image, &scanner, record, cie_offset.is_some(), start + offset, bytes, outcome);
     }
 }
 
-pub(super) fn write_header(image: &Image<'_, '_>, buffer: &mut [u8], outcome: &mut Outcome) {
-    let header = image.layout.table(Table::UnwindHeader);
-    let start = image.layout.table(Table::Unwind);
-    let parts = &image.plan.tables.unwind.parts;
+pub(super) fn write_header(image: &Image<'_, '_>, buffer: &mut [u8], outcome: &mut FillOutcome) {
+    let header = image.layout.synthetic_address(SyntheticSection::EhFrameHeader);
+    let start = image.layout.synthetic_address(SyntheticSection::EhFrame);
+    let parts = &image.plan.synthetic.eh_frame.parts;
     let rows_by_part: Vec<_> = parts.par_iter().with_min_len(64).map(|part| rows_of(image, part)).collect();
-    let mut rows = Vec::with_capacity(buffer.len() / size_of::<Row>());
+    let mut rows = Vec::with_capacity(buffer.len() / size_of::<SearchTableRow>());
     for result in rows_by_part {
         match result {
             Ok(more) => rows.extend(more),
@@ -74,16 +74,17 @@ pub(super) fn write_header(image: &Image<'_, '_>, buffer: &mut [u8], outcome: &m
     }
 }
 
-fn rows_of(image: &Image<'_, '_>, part: &EhFramePart) -> std::result::Result<Vec<Row>, FarAddress> {
-    let rules = image.plan.rules().in_file(part.file);
-    let header = image.layout.table(Table::UnwindHeader);
-    let mut fde_address = image.layout.table(Table::Unwind) + part.offset + part.size - part.fde_size;
+fn rows_of(image: &Image<'_, '_>, part: &EhFramePart) -> std::result::Result<Vec<SearchTableRow>, FarAddress> {
+    let scanner = image.plan.scanner().in_file(part.file);
+    let header = image.layout.synthetic_address(SyntheticSection::EhFrameHeader);
+    let mut fde_address =
+        image.layout.synthetic_address(SyntheticSection::EhFrame) + part.offset + part.size - part.fde_size;
     let mut rows = Vec::with_capacity(part.fde_count);
-    for fde in live_fdes(&rules, &image.plan.marks) {
+    for fde in live_fdes(&scanner, &image.plan.marks) {
         let function = SectionId { file: part.file, index: fde.function };
         let offset_to = |address| offset_between(header, address).ok_or(FarAddress { function, address });
-        let function_address = relocate::function_of(image, &rules, &fde.record);
-        rows.push(Row { function: offset_to(function_address)?, fde: offset_to(fde_address)? });
+        let function_address = relocate::function_of(image, &scanner, &fde.record);
+        rows.push(SearchTableRow { function: offset_to(function_address)?, fde: offset_to(fde_address)? });
         fde_address += u64::from(fde.record.size);
     }
     Ok(rows)

@@ -17,15 +17,15 @@ const GONE: u64 = 1 << 62;
 
 /// What one object gives. Units are numbered within it.
 #[derive(Default)]
-struct Share {
-    units: Vec<Unit>,
+struct ObjectIndex {
+    units: Vec<CompilationUnit>,
     ranges: Vec<AddressRange>,
     /// Each with its kind in the top byte and its unit below.
     names: Vec<(Vec<u8>, u32)>,
 }
 
 /// A compilation unit.
-struct Unit {
+struct CompilationUnit {
     /// In the output's `.debug_info`.
     offset: u64,
     size: u64,
@@ -37,10 +37,10 @@ struct AddressRange {
     unit: u32,
 }
 
-pub(crate) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Result<Vec<u8>> {
+pub(crate) fn build(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> Result<Vec<u8>> {
     let _span = tracing::info_span!("gdb index").entered();
     let link = image.plan.link;
-    let shares: Vec<Option<Share>> = link.resolution.objects.par_iter().map(|&file| read(image, file)).collect();
+    let shares: Vec<Option<ObjectIndex>> = link.resolution.objects.par_iter().map(|&file| read(image, file)).collect();
     let mut unit_count = 0;
     let mut units = Vec::new();
     let mut ranges = Vec::new();
@@ -48,7 +48,8 @@ pub(crate) fn build(image: &Image<'_, '_>, found: &mut Diagnostics) -> Result<Ve
     for (share, &file) in shares.into_iter().zip(&link.resolution.objects) {
         let Some(share) = share else {
             let name = &link.files[file].input.name;
-            found.add_warning(format!("{name}: its debug information cannot be read, so .gdb_index leaves it out"));
+            diagnostics
+                .add_warning(format!("{name}: its debug information cannot be read, so .gdb_index leaves it out"));
             continue;
         };
         let first_unit = unit_count as u32;
@@ -117,20 +118,20 @@ fn hash_of(name: &[u8]) -> u32 {
 }
 
 /// `None` if the object's debug information is damaged.
-fn read(image: &Image<'_, '_>, file: FileId) -> Option<Share> {
+fn read(image: &Image<'_, '_>, file: FileId) -> Option<ObjectIndex> {
     let plan = image.plan;
     let object = &image.plan.link.files[file].object;
     let is_live = |index: usize| {
         plan.marks.has_section(SectionId::new(file, index)) && plan.marks.is_live(SectionId::new(file, index))
     };
     let Some(info) = main_section(object, b".debug_info").filter(|&index| is_live(index)) else {
-        return Some(Share::default());
+        return Some(ObjectIndex::default());
     };
     let address_of = |index| if is_live(index) { image.layout.section(SectionId::new(file, index)) } else { GONE };
     let debug_info = DebugInfo::read(object, plan.target, &address_of)?;
     let dwarf = debug_info.dwarf();
     let start = address_of(info);
-    let mut share = Share::default();
+    let mut share = ObjectIndex::default();
     let mut headers = dwarf.units();
     while let Some(header) = headers.next().ok()? {
         if matches!(header.type_(), gimli::UnitType::Type { .. } | gimli::UnitType::SplitType { .. }) {
@@ -143,7 +144,7 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<Share> {
             }
         }
         let offset = start + header.debug_info_offset()?.0 as u64;
-        share.units.push(Unit { offset, size: header.length_including_self() as u64 });
+        share.units.push(CompilationUnit { offset, size: header.length_including_self() as u64 });
     }
     for name in [&b".debug_gnu_pubnames"[..], b".debug_gnu_pubtypes"] {
         read_names(&relocated(object, name, plan.target, &address_of)?, start, &mut share)?;
@@ -152,7 +153,7 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<Share> {
 }
 
 /// A set has a length, a version, its unit's offset and size; then an offset, a kind and a name for each entry.
-fn read_names(mut bytes: &[u8], start: u64, share: &mut Share) -> Option<()> {
+fn read_names(mut bytes: &[u8], start: u64, share: &mut ObjectIndex) -> Option<()> {
     while !bytes.is_empty() {
         let length = u32_at(bytes, 0)? as usize;
         let set = bytes.split_off(..4 + length)?;

@@ -3,14 +3,14 @@
 use super::dynamic_relocations::RelocationWriter;
 use crate::base::elf::Cursor;
 use crate::layout::Image;
-use crate::synthetic::{Slot, Table};
+use crate::synthetic::{Slot, SyntheticSection};
 use crate::target::x86_64::{self, plt};
-use crate::write::outcome::Outcome;
+use crate::write::outcome::FillOutcome;
 
 pub(super) fn write_got(image: &Image<'_, '_>, buffer: &mut [u8]) {
     let options = &image.plan.link.options.dynamic;
     let mut cursor = Cursor(buffer);
-    for entry in &image.plan.tables.slots.got {
+    for entry in &image.plan.synthetic.got_plt.got {
         let is_packed = options.pack_relative && entry.relocation == Some(image.plan.target.relative);
         let is_stored =
             entry.relocation.is_none() || is_packed || options.apply_relocations || options.implicit_addends;
@@ -19,15 +19,15 @@ pub(super) fn write_got(image: &Image<'_, '_>, buffer: &mut [u8]) {
 }
 
 pub(super) fn write_got_plt(image: &Image<'_, '_>, buffer: &mut [u8]) {
-    let slots = &image.plan.tables.slots;
+    let got_plt = &image.plan.synthetic.got_plt;
     let mut cursor = Cursor(buffer);
-    cursor.u64(image.layout.table(Table::Dynamic));
+    cursor.u64(image.layout.synthetic_address(SyntheticSection::Dynamic));
     // The loader fills the next two words.
     cursor.u64(0);
     cursor.u64(0);
-    for (index, &symbol) in slots.plt.iter().enumerate() {
-        if index < slots.bound_count {
-            cursor.u64(lazy_entry_address(image, index) + plt::binding_offset(slots.is_tracked));
+    for (index, &symbol) in got_plt.plt.iter().enumerate() {
+        if index < got_plt.bound_count {
+            cursor.u64(lazy_entry_address(image, index) + plt::binding_offset(got_plt.has_ibt));
         } else {
             cursor.u64(image.defined_address(symbol));
         }
@@ -35,32 +35,37 @@ pub(super) fn write_got_plt(image: &Image<'_, '_>, buffer: &mut [u8]) {
 }
 
 /// Writes `.plt` or `.plt.sec`.
-pub(super) fn write_plt(image: &Image<'_, '_>, table: Table, buffer: &mut [u8], outcome: &mut Outcome) {
-    match plt_code(image, table) {
+pub(super) fn write_plt(
+    image: &Image<'_, '_>,
+    synthetic: SyntheticSection,
+    buffer: &mut [u8],
+    outcome: &mut FillOutcome,
+) {
+    match plt_code(image, synthetic) {
         Some(code) => buffer.copy_from_slice(&code),
         None => outcome.fail_to_reach(
             "the PLT cannot reach .got.plt",
-            image.layout.table(table),
-            image.layout.table(Table::GotPlt),
+            image.layout.synthetic_address(synthetic),
+            image.layout.synthetic_address(SyntheticSection::GotPlt),
         ),
     }
 }
 
 /// `None` if a slot is out of reach.
-fn plt_code(image: &Image<'_, '_>, table: Table) -> Option<Vec<u8>> {
-    let slots = &image.plan.tables.slots;
-    let start = image.layout.table(table);
+fn plt_code(image: &Image<'_, '_>, synthetic: SyntheticSection) -> Option<Vec<u8>> {
+    let got_plt = &image.plan.synthetic.got_plt;
+    let start = image.layout.synthetic_address(synthetic);
     let mut code = Vec::new();
-    if table == Table::Plt {
-        code.extend(plt::header(start, image.layout.table(Table::GotPlt))?);
+    if synthetic == SyntheticSection::Plt {
+        code.extend(plt::header(start, image.layout.synthetic_address(SyntheticSection::GotPlt))?);
     }
-    for index in 0..slots.plt.len() {
+    for index in 0..got_plt.plt.len() {
         let slot = image.layout.slot(Slot::Plt(index));
-        let entry = if table == Table::Plt {
-            let own_slot = if slots.is_tracked { None } else { Some(slot) };
+        let entry = if synthetic == SyntheticSection::Plt {
+            let own_slot = if got_plt.has_ibt { None } else { Some(slot) };
             plt::lazy_entry(lazy_entry_address(image, index), own_slot, index as u32, start)
         } else {
-            plt::tracked_entry(start + plt::ENTRY_SIZE * index as u64, slot)
+            plt::plt_sec_entry(start + plt::ENTRY_SIZE * index as u64, slot)
         };
         code.extend(entry?);
     }
@@ -68,18 +73,18 @@ fn plt_code(image: &Image<'_, '_>, table: Table) -> Option<Vec<u8>> {
 }
 
 pub(super) fn write_relocations(image: &Image<'_, '_>, buffer: &mut [u8]) {
-    let slots = &image.plan.tables.slots;
+    let got_plt = &image.plan.synthetic.got_plt;
     let mut writer = RelocationWriter::new(image, buffer);
-    for (index, &symbol) in slots.plt.iter().enumerate() {
+    for (index, &symbol) in got_plt.plt.iter().enumerate() {
         let slot = image.layout.slot(Slot::Plt(index));
-        if index < slots.bound_count {
-            writer.put(slot, x86_64::JUMP_SLOT, Some(symbol), 0);
+        if index < got_plt.bound_count {
+            writer.put(slot, x86_64::R_X86_64_JUMP_SLOT, Some(symbol), 0);
         } else {
-            writer.put(slot, x86_64::INDIRECT, None, image.defined_address(symbol));
+            writer.put(slot, x86_64::R_X86_64_IRELATIVE, None, image.defined_address(symbol));
         }
     }
 }
 
 fn lazy_entry_address(image: &Image<'_, '_>, index: usize) -> u64 {
-    image.layout.table(Table::Plt) + plt::ENTRY_SIZE * (1 + index as u64)
+    image.layout.synthetic_address(SyntheticSection::Plt) + plt::ENTRY_SIZE * (1 + index as u64)
 }

@@ -11,40 +11,44 @@ pub(crate) mod relocatable;
 mod symbol_entries;
 mod symtab;
 
-use super::outcome::Outcome;
+use super::outcome::FillOutcome;
 use crate::layout::Image;
-use crate::synthetic::Table;
+use crate::synthetic::SyntheticSection;
 
 /// Writes one part of a synthetic section into a buffer of zeros.
 pub(super) fn write_synthetic(
     image: &Image<'_, '_>,
-    table: Table,
+    synthetic: SyntheticSection,
     part: usize,
     buffer: &mut [u8],
-    outcome: &mut Outcome,
+    outcome: &mut FillOutcome,
 ) {
-    let tables = &image.plan.tables;
-    if let Some(bytes) = tables.fixed_contents(table) {
+    let planned = &image.plan.synthetic;
+    if let Some(bytes) = planned.fixed_contents(synthetic) {
         return buffer.copy_from_slice(bytes);
     }
-    match table {
-        Table::DynamicSymbols => dynamic_symbols::write_symbols(image, part, buffer),
-        Table::DynamicStrings => dynamic_symbols::write_strings(image, part, buffer),
-        Table::SymbolVersions => dynamic_symbols::write_versions(image, buffer),
-        Table::GnuHash => hashes::write_gnu(&tables.dynamic_symbols, buffer),
-        Table::SysvHash => hashes::write_sysv(&tables.dynamic_symbols, image.plan.link, buffer),
-        Table::DynamicRelocations => dynamic_relocations::write(image, part, buffer),
-        Table::PackedRelocations => buffer.copy_from_slice(object::bytes_of_slice(&image.layout.packed_relocations)),
-        Table::Dynamic => dynamic::write(image, buffer),
-        Table::Unwind => eh_frame::write(image, part, buffer, outcome),
-        Table::UnwindHeader => eh_frame::write_header(image, buffer, outcome),
-        Table::Got => got_plt::write_got(image, buffer),
-        Table::GotPlt => got_plt::write_got_plt(image, buffer),
-        Table::Plt | Table::TrackedPlt => got_plt::write_plt(image, table, buffer, outcome),
-        Table::PltRelocations => got_plt::write_relocations(image, buffer),
-        Table::Symbols | Table::SymbolSectionIndexes => symtab::write_symbols(image, table, part, buffer),
-        Table::Strings => symtab::write_strings(image, part, buffer),
-        Table::SectionNames => buffer.copy_from_slice(&image.outputs.names),
+    match synthetic {
+        SyntheticSection::DynamicSymbols => dynamic_symbols::write_symbols(image, part, buffer),
+        SyntheticSection::DynamicStrings => dynamic_symbols::write_strings(image, part, buffer),
+        SyntheticSection::SymbolVersions => dynamic_symbols::write_versions(image, buffer),
+        SyntheticSection::GnuHash => hashes::write_gnu(&planned.dynamic_symbols, buffer),
+        SyntheticSection::SysvHash => hashes::write_sysv(&planned.dynamic_symbols, image.plan.link, buffer),
+        SyntheticSection::DynamicRelocations => dynamic_relocations::write(image, part, buffer),
+        SyntheticSection::PackedRelocations => {
+            buffer.copy_from_slice(object::bytes_of_slice(&image.layout.packed_relocations))
+        }
+        SyntheticSection::Dynamic => dynamic::write(image, buffer),
+        SyntheticSection::EhFrame => eh_frame::write(image, part, buffer, outcome),
+        SyntheticSection::EhFrameHeader => eh_frame::write_header(image, buffer, outcome),
+        SyntheticSection::Got => got_plt::write_got(image, buffer),
+        SyntheticSection::GotPlt => got_plt::write_got_plt(image, buffer),
+        SyntheticSection::Plt | SyntheticSection::PltSec => got_plt::write_plt(image, synthetic, buffer, outcome),
+        SyntheticSection::PltRelocations => got_plt::write_relocations(image, buffer),
+        SyntheticSection::Symbols | SyntheticSection::SymbolSectionIndexes => {
+            symtab::write_symbols(image, synthetic, part, buffer)
+        }
+        SyntheticSection::Strings => symtab::write_strings(image, part, buffer),
+        SyntheticSection::SectionNames => buffer.copy_from_slice(&image.outputs.names),
         // The rest only reserve zeros.
         _ => {}
     }

@@ -1,9 +1,9 @@
 //! What `.symtab` and `.dynsym` say of one symbol.
 
 use crate::base::elf::{self, LE, Sym, SymbolBind, SymbolFields, SymbolOther, SymbolSection, SymbolType, Visibility};
-use crate::base::ids::{NameId, OutputId, SectionId, SymbolId};
+use crate::base::ids::{NameId, OutputSectionId, SectionId, SymbolId};
 use crate::layout::Image;
-use crate::resolve::{Facts, Kind, Uses};
+use crate::resolve::{SymbolFlags, SymbolKind, SymbolUses};
 
 impl Image<'_, '_> {
     /// A symbol's entry in a symbol table, but for its name, and the full index of its section.
@@ -32,7 +32,7 @@ impl Image<'_, '_> {
                 symbol.st_info = elf::SymbolInfo::new(symbol.binding(), elf::STT_FUNC);
                 symbol.st_value.set(LE, self.call_address(id));
                 symbol.st_size.set(LE, 0);
-                output = self.outputs.of_table(self.plan.tables.slots.call_section());
+                output = self.outputs.of_synthetic(self.plan.synthetic.got_plt.call_section());
             }
             _ => {}
         }
@@ -45,22 +45,25 @@ impl Image<'_, '_> {
 
     /// Its section index is right only if it has no output section.
     #[inline]
-    fn global_symbol(&self, name: NameId) -> (Sym, Option<OutputId>) {
+    fn global_symbol(&self, name: NameId) -> (Sym, Option<OutputSectionId>) {
         let plan = self.plan;
         let link = self.plan.link;
         let resolved = &link.resolution.symbols[name];
         let binding = &link.bindings.of_name[name];
         let definition = link.definition(name);
-        let reserved = || plan.tables.reserved.places.get(&name).and_then(|place| self.outputs.of_table(place.section));
+        let reserved =
+            || plan.synthetic.reserved.places.get(&name).and_then(|place| self.outputs.of_synthetic(place.section));
         let (raw_section, output) = match resolved.kind {
-            Kind::Weak | Kind::Unique | Kind::Strong => (elf::SHN_ABS, self.output_of(binding.section)),
-            Kind::Provided if binding.facts.contains(Facts::ABSOLUTE) => (elf::SHN_ABS, None),
-            Kind::Provided => {
-                let output = self.layout.provided[resolved.index as usize].output;
+            SymbolKind::Weak | SymbolKind::Unique | SymbolKind::Strong => {
+                (elf::SHN_ABS, self.output_of(binding.section))
+            }
+            SymbolKind::LinkerDefined if binding.flags.contains(SymbolFlags::ABSOLUTE) => (elf::SHN_ABS, None),
+            SymbolKind::LinkerDefined => {
+                let output = self.layout.linker_defined[resolved.index as usize].output;
                 (elf::SHN_ABS, output.or_else(|| self.outputs.allocated().next()))
             }
-            Kind::Common => (definition.map_or(elf::SHN_COMMON, Sym::raw_section), reserved()),
-            Kind::Shared => (elf::SHN_UNDEF, reserved()),
+            SymbolKind::Common => (definition.map_or(elf::SHN_COMMON, Sym::raw_section), reserved()),
+            SymbolKind::Shared => (elf::SHN_UNDEF, reserved()),
             _ => (elf::SHN_UNDEF, None),
         };
         let mut symbol = elf::blank_symbol(self.binding_of(name), self.type_of(name, definition));
@@ -71,7 +74,7 @@ impl Image<'_, '_> {
             Visibility::Protected => 3,
         });
         symbol.st_shndx.set(LE, raw_section);
-        if resolved.kind == Kind::Common && output.is_none() {
+        if resolved.kind == SymbolKind::Common && output.is_none() {
             // `-r` leaves it common, and then its value is its alignment.
             symbol.st_value.set(LE, link.resolution.common_alignments[&name]);
         } else {
@@ -88,13 +91,15 @@ impl Image<'_, '_> {
         let link = self.plan.link;
         let symbol = &link.resolution.symbols[name];
         match symbol.kind {
-            _ if link.bindings.of_name[name].facts.contains(Facts::LOCALIZED) => elf::STB_LOCAL,
-            Kind::Weak => elf::STB_WEAK,
-            Kind::Unique if !link.options.symbols.no_gnu_unique => elf::STB_GNU_UNIQUE,
-            kind if kind.is_defined() || symbol.uses.intersects(Uses::STRONGLY | Uses::DISCARDED | Uses::FORCED) => {
+            _ if link.bindings.of_name[name].flags.contains(SymbolFlags::LOCALIZED) => elf::STB_LOCAL,
+            SymbolKind::Weak => elf::STB_WEAK,
+            SymbolKind::Unique if !link.options.symbols.no_gnu_unique => elf::STB_GNU_UNIQUE,
+            kind if kind.is_defined()
+                || symbol.uses.intersects(SymbolUses::STRONGLY | SymbolUses::DISCARDED | SymbolUses::FORCED) =>
+            {
                 elf::STB_GLOBAL
             }
-            _ if symbol.uses.contains(Uses::REFERENCED) => elf::STB_WEAK,
+            _ if symbol.uses.contains(SymbolUses::REFERENCED) => elf::STB_WEAK,
             // Another name of a variable that is copied.
             _ => link.definition(name).map_or(elf::STB_GLOBAL, Sym::binding),
         }
@@ -106,14 +111,16 @@ impl Image<'_, '_> {
         let symbol = &link.resolution.symbols[name];
         // An undefined symbol has the type that its first reference gives it.
         let source = match definition {
-            None if symbol.kind == Kind::Undefined => link.files[symbol.file].global_symbol(symbol.index as usize),
+            None if symbol.kind == SymbolKind::Undefined => {
+                link.files[symbol.file].global_symbol(symbol.index as usize)
+            }
             _ => definition,
         };
         match source.map(Sym::kind) {
             Some(elf::STT_GNU_IFUNC) if !symbol.kind.is_defined() => elf::STT_FUNC,
             Some(elf::STT_COMMON) => elf::STT_OBJECT,
             Some(kind) => kind,
-            None if link.bindings.of_name[name].facts.contains(Facts::THREAD_LOCAL) => elf::STT_TLS,
+            None if link.bindings.of_name[name].flags.contains(SymbolFlags::THREAD_LOCAL) => elf::STT_TLS,
             None => elf::STT_NOTYPE,
         }
     }

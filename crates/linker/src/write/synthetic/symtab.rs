@@ -4,14 +4,14 @@ use crate::base::elf::{self, Cursor, LE, Sym, SymbolFields, SymbolSection};
 use crate::base::ids::SymbolId;
 use crate::layout::Image;
 use crate::output_sections::written_name;
-use crate::synthetic::Table;
+use crate::synthetic::SyntheticSection;
 
 /// Writes a part of `.symtab`, or of the table of the section indexes that do not fit in it.
-pub(super) fn write_symbols(image: &Image<'_, '_>, table: Table, part: usize, buffer: &mut [u8]) {
+pub(super) fn write_symbols(image: &Image<'_, '_>, synthetic: SyntheticSection, part: usize, buffer: &mut [u8]) {
     let symtab = image.symbols;
     let mut cursor = Cursor(buffer);
-    let mut put = |symbol: &Sym, section: u32| match table {
-        Table::Symbols => cursor.record(symbol),
+    let mut put = |symbol: &Sym, section: u32| match synthetic {
+        SyntheticSection::Symbols => cursor.record(symbol),
         _ => cursor.u32(if symbol.raw_section() == elf::SHN_XINDEX { section } else { 0 }),
     };
     if part == 0 {
