@@ -35,7 +35,10 @@ fail() { echo "  $STEP ($*)" >> "$T/.failures"; [ -n "${KEEP_GOING:-}" ] || exit
 same() { [ "$1" = "$2" ] || fail "got '${1//$'\n'/ | }', want '${2//$'\n'/ | }'"; }
 prints() { local want=$1 got; shift; got=$("$@") || fail "$1 ended with status $?"; same "$got" "$want"; }
 has() { grep -qE -- "$1" <<<"$2" || { head -n 60 <<<"$2" >&2; fail "missing: $1"; }; }
-lacks() { if grep -E -m 5 -- "$1" <<<"$2" >&2; then fail "unexpected: $1"; fi; }
+lacks() {
+  local status=0; grep -E -m 5 -- "$1" <<<"$2" >&2 || status=$?
+  case $status in 0) fail "unexpected: $1" ;; 1) ;; *) fail "not a pattern: $1" ;; esac
+}
 # eventually COMMAND...: waits until the command succeeds, for up to 30 seconds.
 eventually() { for _ in {1..600}; do "$@" && return; sleep 0.05; done; fail "never true: $*"; }
 link() { clang --ld-path="$LD" "$@" || fail "link failed"; }
