@@ -90,12 +90,13 @@ pub(crate) fn for_device<'a>(
     let label = target::label(request, command, &triple)?;
     options.splice(..0, target::unstated_options(request, command, warnings));
 
-    let mut is_split = command.offload.unit_lto && modules.len() > 1;
+    // Bitcode or assembly must be one file.
+    let is_final = options.iter().any(|option| recipe::final_extension(option).is_some());
+    let mut is_split = command.offload.unit_lto && !is_final && modules.len() > 1;
     if let Some(obstacle) = is_split.then(|| modules.iter().find_map(|it| obstacle_to_units(it, &llvm))).flatten() {
         warnings.add_warning(format!("--offload-lto=unit: falling back to full LTO for {label}: {obstacle}"));
         is_split = false;
     }
-    let is_final = options.iter().any(|option| recipe::final_extension(option).is_some());
     let is_thin = !is_final && options.iter().any(|option| option == "thinlto");
     options.extend(code_object_version(&modules, request, &options, producer));
     options.extend(call_information(request, &options, &llvm, is_split, command));
@@ -109,7 +110,7 @@ pub(crate) fn for_device<'a>(
     let recipe_for =
         |options| recipe::for_llvm(&llvm, command, options, triple.clone(), Product::Shared, side_name.clone());
     let recipe = recipe_for(options.clone())?;
-    if !is_split || recipe.is_final {
+    if !is_split {
         return Ok(vec![Job { label, recipe, modules }]);
     }
     let jobs = separate(modules).into_iter().enumerate().map(|(index, module)| {

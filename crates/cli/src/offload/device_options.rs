@@ -34,7 +34,8 @@ pub(super) fn parse(host: &LinkCommand, words: &[OsString], is_clangs_line: bool
     // On clang's line they come from OFFLD_FLAGS, which the host link has too.
     if !is_clangs_line && (invocation.settings.reproduce.is_some() || invocation.settings.time_trace.is_some()) {
         invocation.diagnostics.add_warning(
-            "--reproduce and --time-trace have no effect on a device link inside a host link; pass them to the host link",
+            "--reproduce and --time-trace have no effect on a device link inside a host link\n\
+             >>> pass them to the host link",
         );
     }
     if let Some(runtime) = profile_runtime(host) {

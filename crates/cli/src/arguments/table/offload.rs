@@ -46,7 +46,8 @@ const OPTIONS: &[Row] = &[
         |link, given| link.command.offload.memory = Some(given.size())),
     option("--offload-linker-arg=ARG", "Pass ARG to the device links",
         |link, given| link.command.offload.linker_arguments.push(given.word())),
-    option("--offload-triple-linker-arg=TRIPLE=ARG", "The same, for the targets of a triple such as amdgpu9.0a-amd-amdhsa",
+    option("--offload-triple-linker-arg=TRIPLE=ARG",
+        "The same, for the targets of a triple like amdgpu9.0a-amd-amdhsa",
         triple_argument),
 ];
 
