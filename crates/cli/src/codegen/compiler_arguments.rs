@@ -9,7 +9,7 @@ use std::path::Path;
 use offld_linker::{Diagnostics, Result};
 
 use super::job::Product;
-use super::recipe::split;
+use super::plugin_options::split;
 use super::toolchain::Llvm;
 use crate::command::LinkCommand;
 use crate::errors::cannot;

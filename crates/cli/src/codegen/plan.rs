@@ -7,7 +7,8 @@ use offld_linker::options::Icf;
 use offld_linker::{Diagnostics, OutputKind, Result, bitcode_identity};
 
 use super::job::{Job, Module, Product, Recipe, Route, Verdict};
-use super::recipe::{self, split};
+use super::plugin_options::{final_extension, split};
+use super::recipe;
 pub(crate) use super::target::named_processor;
 use super::toolchain::{self, Llvm, Need, is_gcc_plugin, major_version};
 use super::units::{call_information, mentions, obstacle_to_units, separate};
@@ -91,7 +92,7 @@ pub(crate) fn for_device<'a>(
     options.splice(..0, target::unstated_options(request, command, warnings));
 
     // Bitcode or assembly must be one file.
-    let is_final = options.iter().any(|option| recipe::final_extension(option).is_some());
+    let is_final = options.iter().any(|option| final_extension(option).is_some());
     let mut is_split = command.offload.unit_lto && !is_final && modules.len() > 1;
     if let Some(obstacle) = is_split.then(|| modules.iter().find_map(|it| obstacle_to_units(it, &llvm))).flatten() {
         warnings.add_warning(format!("--offload-lto=unit: falling back to full LTO for {label}: {obstacle}"));

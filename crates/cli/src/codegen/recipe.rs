@@ -3,12 +3,12 @@
 //! Options are kept as `LLVMgold.so` spells them, so the plugin takes them as they are. `compiler_arguments`
 //! translates them for the compiler.
 
-use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::OsStrExt;
+use std::ffi::OsString;
 
 use offld_linker::{Diagnostics, Result};
 
 use super::job::{Product, Recipe, Route};
+use super::plugin_options::{final_extension, split};
 use super::toolchain::Llvm;
 use super::{compiler_arguments, side_files};
 use crate::command::LinkCommand;
@@ -16,9 +16,6 @@ use crate::command::LinkCommand;
 const DEFAULT_LEVEL: u8 = 2;
 /// The first clang that merges bitcode into bitcode.
 const MERGING_CLANG: u32 = 17;
-
-/// Options that make the generator's result the link's whole output, and the extension of such a file.
-const FINAL_FORMS: [(&str, &str); 2] = [("emit-llvm", "bc"), ("emit-asm", "s")];
 
 /// The recipe for `llvm`. `options` are plugin options, and `side_name` is what side files are named after.
 pub(super) fn for_llvm(
@@ -64,11 +61,6 @@ pub(super) fn for_llvm(
     })
 }
 
-/// If a plugin option asks for bitcode or assembly in place of objects, the extension of that kind of file.
-pub(crate) fn final_extension(option: &OsStr) -> Option<&'static str> {
-    FINAL_FORMS.iter().find(|(name, _)| option == *name).map(|(_, extension)| *extension)
-}
-
 /// Neither route can set the two levels apart. Clang's driver never does.
 pub(super) fn check_levels(command: &LinkCommand, warnings: &mut Diagnostics) {
     let level = command.lto.level.unwrap_or(DEFAULT_LEVEL);
@@ -76,14 +68,6 @@ pub(super) fn check_levels(command: &LinkCommand, warnings: &mut Diagnostics) {
         warnings
             .add_warning(format!("--lto-CGO{other} has no effect: code is generated at the level of --lto-O{level}"));
     }
-}
-
-/// The name of an option, and what follows its `=`.
-pub(super) fn split(option: &OsStr) -> (&str, &OsStr) {
-    let mut parts = option.as_bytes().splitn(2, |byte| *byte == b'=');
-    let name = parts.next().and_then(|name| str::from_utf8(name).ok()).unwrap_or_default();
-    let name = name.strip_prefix('-').filter(|rest| rest.starts_with('-')).unwrap_or(name);
-    (name, OsStr::from_bytes(parts.next().unwrap_or_default()))
 }
 
 /// Covers profiles and pass plugins too: any value that names a file.

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::recipe::split;
+use super::plugin_options::split;
 use crate::command::{LinkCommand, LtoOptions};
 
 /// Options that name a file of optimization records.

@@ -6,7 +6,7 @@ use offld_amdgpu::CodeRequest;
 use offld_linker::{Diagnostics, Result, bitcode_identity};
 
 use super::job::Module;
-use super::recipe::split;
+use super::plugin_options::split;
 use crate::command::LinkCommand;
 
 /// The processor that `-plugin-opt=mcpu=` names.

@@ -7,7 +7,7 @@ use offld_amdgpu::{CodeRequest, bitcode_shares_lds};
 use offld_linker::OutputKind;
 
 use super::job::{Module, Verdict};
-use super::recipe::split;
+use super::plugin_options::split;
 use super::toolchain::Llvm;
 use crate::command::LinkCommand;
 

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::{Workplace, in_file};
-use crate::codegen::final_extension;
 use crate::codegen::job::{Product, Route, Verdict};
+use crate::codegen::plugin_options::final_extension;
 
 type Status = c_int;
 const OK: Status = 0;
