@@ -47,6 +47,10 @@ impl Launcher {
         command.arg(&scratch).stdin(exchange.try_clone()?).stdout(warned.try_clone()?).stderr(printed.try_clone()?);
         // In a group of its own it survives a kill of ours for long enough to clean up.
         command.process_group(0);
+        // LLVM allocates through glibc, and runs about 5% faster on huge pages.
+        if std::env::var_os("GLIBC_TUNABLES").is_none() {
+            command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
+        }
         if let Some(client) = jobserver.filter(|_| job.recipe.route == Route::GccPlugin) {
             client.configure_make(&mut command);
         }
