@@ -50,6 +50,12 @@ library --offload-compress -o small.so; fatbin small.so small.fat
 same "$(head -c 4 fast.fat)" CCOB; loads gfx1030 ./small.so
 [ "$(stat -c %s small.fat)" -lt "$(stat -c %s fast.fat)" ] || fail "the level had no effect"
 
+step "sources on the link line, -v, a response file, and a temporary folder with an odd name"
+mkdir 'odd $"-name'; echo '-fgpu-rdc -Wl,--offload-gc,--version-script=api.map' > options.txt
+TMPDIR=$T/'odd $"-name' succeeds in_build clang++ -v @options.txt --no-offload-new-driver "${TARGETS[@]}" -nogpuinc \
+  -include gpu.h -O1 -fPIC -ffunction-sections -fdata-sections -shared -no-hip-rt k.hip twice.hip -o whole.so
+same "$(device_exports whole.so gfx1030)" live; same "$(ls -A odd*)" ""
+
 step "an error names its target"
 rejects 'undefined.*twice' hip_link --no-offload-new-driver -shared k.o -o default.so
 has gfx1030 "$ERR"

@@ -21,6 +21,14 @@ step "--emit-static-lib"
 hip_link main.o dev.o --emit-static-lib -o liball.a; by_lld liball.a
 step "-r"
 hip_link main.o dev.o -r -o all.o; by_lld all.o
+step "-r with clang 15, whose bundles all have one name"
+for file in one two; do
+  echo "extern \"C\" __global__ void $file() {} void run_$file() { $file<<<1, 1>>>(); }" > $file.hip
+  HIPCXX=clang-15 hipc "${OLD[@]}" $file.hip; HIPCXX=clang-15 hip_link $file.o -r -nostdlib -o $file.r.o
+done
+echo 'void run_one(), run_two(); int main() { run_one(); run_two(); }' > both.cc
+clang++ --ld-path="$LLVM_BIN/ld.lld" both.cc one.r.o two.r.o "${RT[@]}" -o app
+prints $'one\ntwo' ./app; bundled one; bundled two
 step "--cuda-device-only"
 hip_link main.o dev.o --cuda-device-only -o kmain.bundle; bundled kmain
 step "-save-temps"
