@@ -9,6 +9,7 @@ use crate::base::elf;
 use crate::base::ids::{FileId, OutputSectionId, SectionId};
 use crate::base::input::Input;
 use crate::base::report::Report;
+use crate::base::typed_diagnostics::{TypedDiagnostics, TypedResult};
 use crate::layout::{Image, Layout};
 use crate::listings;
 use crate::options::Options;
@@ -37,7 +38,7 @@ pub struct Emitted<'a> {
     layout: Layout,
     sink: &'a Sink,
     progress: WriteProgress,
-    diagnostics: Diagnostics,
+    diagnostics: TypedDiagnostics,
 }
 
 /// Which sections the roots of a link reach.
@@ -53,11 +54,21 @@ impl LiveSections {
 impl<'a> Resolved<'a> {
     /// Writes the whole output, with the tail as it is in the inputs.
     pub fn link(&self, target: &Target, sink: &Sink) -> Result<Report> {
-        Emitted::new(self, target, sink)?.finish(&[])
+        Ok(self.link_typed(target, sink)?)
+    }
+
+    /// Like [`link`](Self::link), with errors that say what they are about.
+    pub fn link_typed(&self, target: &Target, sink: &Sink) -> TypedResult<Report> {
+        Emitted::new(self, target, sink)?.finish_typed(&[])
     }
 
     /// Writes all that does not depend on the tail. Run it beside the work that makes the payloads.
     pub fn emit<'r>(&'r self, target: &'r Target, sink: &'r Sink) -> Result<Emitted<'r>> {
+        Ok(self.emit_typed(target, sink)?)
+    }
+
+    /// Like [`emit`](Self::emit), with errors that say what they are about.
+    pub fn emit_typed<'r>(&'r self, target: &'r Target, sink: &'r Sink) -> TypedResult<Emitted<'r>> {
         let mut emitted = Emitted::new(self, target, sink)?;
         emitted.progress = emitted.write_early()?;
         Ok(emitted)
@@ -104,12 +115,12 @@ pub fn list_after_failure(options: &Options, inputs: &[Input<'_>]) -> Report {
 }
 
 impl<'a> Emitted<'a> {
-    fn new(link: &'a Resolved<'a>, target: &'a Target, sink: &'a Sink) -> Result<Self> {
+    fn new(link: &'a Resolved<'a>, target: &'a Target, sink: &'a Sink) -> TypedResult<Self> {
         let attempt = |got_relaxation| {
-            let mut diagnostics = link.warnings.clone();
+            let mut diagnostics = TypedDiagnostics::from(link.warnings.clone());
             let plan = Plan::new(link, target, got_relaxation, &mut diagnostics)?;
-            let (mut outputs, symbols) = OutputSections::new(&plan, &mut diagnostics)?;
-            let layout = Layout::new(&plan, &mut outputs, &[], &mut diagnostics)?;
+            let (mut outputs, symbols) = diagnostics.run_plain(|plain| OutputSections::new(&plan, plain))?;
+            let layout = diagnostics.run_plain(|plain| Layout::new(&plan, &mut outputs, &[], plain))?;
             Ok(Self { plan, outputs, symbols, layout, sink, progress: WriteProgress::default(), diagnostics })
         };
         if link.options.sections.no_relax {
@@ -142,39 +153,58 @@ impl<'a> Emitted<'a> {
     }
 
     /// Completes the output. Tail sections without a payload are copied as they are.
-    pub fn finish(mut self, payloads: &[Payload<'_>]) -> Result<Report> {
-        if !payloads.is_empty() {
-            self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, &mut self.diagnostics)?;
-        }
-        let whole = self.make_whole_sections(payloads)?;
-        self.layout.assign_offsets(&self.plan, &self.outputs)?;
-        let progress = mem::take(&mut self.progress);
+    pub fn finish(self, payloads: &[Payload<'_>]) -> Result<Report> {
+        Ok(self.finish_typed(payloads)?)
+    }
+
+    /// Like [`finish`](Self::finish), with errors that say what they are about.
+    pub fn finish_typed(mut self, payloads: &[Payload<'_>]) -> TypedResult<Report> {
         let mut diagnostics = mem::take(&mut self.diagnostics);
-        let image = self.image();
-        let contents = SectionContents::new(&image, payloads, &whole);
-        OutputWriter::new(contents, self.sink, &mut diagnostics).write_rest(progress, &mut diagnostics)?;
-        diagnostics.check_under(self.plan.link.options)?;
-        let mut report = Report { warnings: diagnostics, ..Report::default() };
-        listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
+        let mut report = diagnostics.run_plain(|plain| self.write_rest(payloads, plain))?;
+        report.warnings = diagnostics.plain;
+        report.warning_kinds = diagnostics.kinds;
         if self.plan.link.options.skip_teardown {
-            mem::forget(image);
             mem::forget(self);
         }
         Ok(report)
     }
 
+    /// Gives the listings.
+    fn write_rest(&mut self, payloads: &[Payload<'_>], diagnostics: &mut Diagnostics) -> Result<Report> {
+        if !payloads.is_empty() {
+            self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, diagnostics)?;
+        }
+        let whole = self.make_whole_sections(payloads, diagnostics)?;
+        self.layout.assign_offsets(&self.plan, &self.outputs)?;
+        let progress = mem::take(&mut self.progress);
+        let image = self.image();
+        let contents = SectionContents::new(&image, payloads, &whole);
+        OutputWriter::new(contents, self.sink, diagnostics).write_rest(progress, diagnostics)?;
+        diagnostics.check_under(self.plan.link.options)?;
+        let mut report = Report::default();
+        listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
+        if self.plan.link.options.skip_teardown {
+            mem::forget(image);
+        }
+        Ok(report)
+    }
+
     /// Makes the sections whose sizes are known only with their contents, and gives them those sizes.
-    fn make_whole_sections(&mut self, payloads: &[Payload<'_>]) -> Result<HashMap<OutputSectionId, Vec<u8>>> {
+    fn make_whole_sections(
+        &mut self,
+        payloads: &[Payload<'_>],
+        diagnostics: &mut Diagnostics,
+    ) -> Result<HashMap<OutputSectionId, Vec<u8>>> {
         let mut whole = HashMap::new();
         if self.outputs.of_synthetic(SyntheticSection::GdbIndex).is_none()
             && self.plan.link.options.sections.compress.is_empty()
         {
             return Ok(whole);
         }
-        let image = Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout);
-        let compressed = compress::run(&SectionContents::new(&image, payloads, &whole), &mut self.diagnostics)?;
+        let image = self.image();
+        let compressed = compress::run(&SectionContents::new(&image, payloads, &whole), diagnostics)?;
         if let Some(output) = self.outputs.of_synthetic(SyntheticSection::GdbIndex) {
-            whole.insert(output, gdb_index::build(&image, &mut self.diagnostics)?);
+            whole.insert(output, gdb_index::build(&image, diagnostics)?);
         }
         for (output, bytes) in compressed {
             self.outputs.list[output].attributes.flags |= elf::SHF_COMPRESSED;

@@ -30,6 +30,7 @@ pub use base::ids::FileId;
 pub use base::input::{Input, InputFlags, InputName};
 pub use base::report::Report;
 pub use base::text::decode_text;
+pub use base::typed_diagnostics::{DiagnosticKind, TypedDiagnostics, TypedResult};
 pub use bitcode::{BitcodeIdentity, bitcode_identity};
 /// The earlier name of [`LiveSections`].
 pub use emit::LiveSections as Reach;

@@ -1,8 +1,8 @@
 //! The middle of a link: what the output holds, before anything has an address. Each pass borrows the results of
 //! those before it and returns its own.
 
-use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::ids::SectionId;
+use crate::base::typed_diagnostics::{TypedDiagnostics, TypedResult};
 use crate::resolve::Resolved;
 use crate::sections::{
     FoldedSections, GotRelaxation, InputSections, LiveMarks, MergedSections, RelocationScanner, SectionRole, classify,
@@ -27,8 +27,8 @@ impl<'a> Plan<'a> {
         link: &'a Resolved<'a>,
         target: &'a Target,
         got_relaxation: GotRelaxation,
-        diagnostics: &mut Diagnostics,
-    ) -> Result<Self> {
+        diagnostics: &mut TypedDiagnostics,
+    ) -> TypedResult<Self> {
         link.check_linkable(target, diagnostics);
         diagnostics.check()?;
         let sections = classify(link, target, link.options.sections.gc)?;
@@ -37,8 +37,8 @@ impl<'a> Plan<'a> {
         explain::report_scan_errors(scanner, &marks.scan, diagnostics);
         diagnostics.check()?;
         let merged = merge::run(link, &sections, &marks)?;
-        let folded = icf::run(scanner, &merged, &mut marks, diagnostics);
-        let synthetic = SyntheticSections::new(scanner, &marks, diagnostics)?;
+        let folded = icf::run(scanner, &merged, &mut marks, &mut diagnostics.plain);
+        let synthetic = diagnostics.run_plain(|plain| SyntheticSections::new(scanner, &marks, plain))?;
         Ok(Self { link, target, got_relaxation, sections, marks, merged, folded, synthetic })
     }
 

@@ -10,3 +10,4 @@ pub(crate) mod input;
 pub(crate) mod parallel;
 pub(crate) mod report;
 pub(crate) mod text;
+pub(crate) mod typed_diagnostics;

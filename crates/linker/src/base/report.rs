@@ -1,6 +1,7 @@
 //! What a link that succeeded has to say.
 
 use super::diagnostics::Diagnostics;
+use super::typed_diagnostics::{DiagnosticKind, TypedDiagnostics};
 
 /// Warnings, and the listings that [`ListingOptions`](crate::options::ListingOptions) asked for, in lld's formats.
 #[derive(Clone, Debug, Default)]
@@ -8,6 +9,8 @@ use super::diagnostics::Diagnostics;
 pub struct Report {
     /// Warnings only.
     pub warnings: Diagnostics,
+    /// The kinds of the first warnings.
+    pub(crate) warning_kinds: Vec<DiagnosticKind>,
     /// The text of `-t`, `-y`, `--why-live`, `--print-icf-sections` and `--print-memory-usage`.
     pub messages: String,
     /// `--print-gc-sections`.
@@ -20,4 +23,11 @@ pub struct Report {
     pub why_extract: String,
     /// `--print-archive-stats`.
     pub archive_statistics: String,
+}
+
+impl Report {
+    /// Takes the warnings out, with their kinds. Call it before any warning is removed or put in front.
+    pub fn take_warnings(&mut self) -> TypedDiagnostics {
+        TypedDiagnostics { plain: std::mem::take(&mut self.warnings), kinds: std::mem::take(&mut self.warning_kinds) }
+    }
 }

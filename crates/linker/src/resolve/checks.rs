@@ -12,6 +12,7 @@ use crate::base::diagnostics::{Diagnostics, Policy};
 use crate::base::elf::{self, Sym, SymbolFields, show};
 use crate::base::glob::Glob;
 use crate::base::ids::{FileId, IdVec, NameId};
+use crate::base::typed_diagnostics::{DiagnosticKind, TypedDiagnostics};
 use crate::input::{InputFile, Location, SymbolClass, machine_of};
 use crate::options::Options;
 use crate::target::Target;
@@ -112,20 +113,20 @@ fn is_excused(
 
 impl Resolved<'_> {
     /// Checks that the loaded files are machine code for `target`, and that what must be defined is.
-    pub(crate) fn check_linkable(&self, target: &Target, diagnostics: &mut Diagnostics) {
+    pub(crate) fn check_linkable(&self, target: &Target, diagnostics: &mut TypedDiagnostics) {
         for &id in self.resolution.order.iter().filter(|&&id| self.resolution.is_loaded[id]) {
             let file = &self.files[id];
             let name = &self.files[id].input.name;
             if file.is_bytecode() {
-                diagnostics.add_error(format!(
+                diagnostics.plain.add_error(format!(
                     "{name}: is bitcode, and no code generator is at hand; compile it without -flto"
                 ));
             } else if machine_of(file.input.bytes) != Some(target.machine) {
-                diagnostics.add_error(format!("{name} is incompatible with {}", target.name));
+                diagnostics.plain.add_error(format!("{name} is incompatible with {}", target.name));
             }
         }
         for name in self.options.symbols.required.iter().filter(|name| self.find_defined(name).is_none()) {
-            diagnostics.add_error(format!("required symbol '{}' is not defined", self.spell(name)));
+            diagnostics.plain.add_error(format!("required symbol '{}' is not defined", self.spell(name)));
         }
         let default = if self.options.is_shared() { Policy::Ignore } else { self.options.checks.error_policy() };
         let policy = self.options.checks.undefined_in_libraries.unwrap_or(default);
@@ -135,7 +136,7 @@ impl Resolved<'_> {
     }
 
     /// A library is checked only if all that it needs is in the link, since nothing is searched for on its behalf.
-    fn check_libraries(&self, policy: Policy, diagnostics: &mut Diagnostics) {
+    fn check_libraries(&self, policy: Policy, diagnostics: &mut TypedDiagnostics) {
         let libraries = self.resolution.libraries.iter().filter_map(|loaded| self.files[loaded.file].library());
         let sonames: HashSet<&[u8]> = libraries.map(|library| &library.soname[..]).collect();
         for &LoadedLibrary { file: id, .. } in &self.resolution.libraries {
@@ -150,16 +151,16 @@ impl Resolved<'_> {
                     continue;
                 }
                 if symbol.kind == SymbolKind::Undefined {
+                    let kind = DiagnosticKind::UndefinedSymbol { name: self.names.text[name].to_vec() };
                     let name = self.spell_global(name);
                     let why = "disallowed by --no-allow-shlib-undefined";
-                    diagnostics.add(policy, format!("undefined reference: {name}\n>>> referenced by {user} ({why})"));
+                    let message = format!("undefined reference: {name}\n>>> referenced by {user} ({why})");
+                    diagnostics.add(policy, kind, message);
                 } else if self.bindings.of_name[name].flags.contains(SymbolFlags::LOCALIZED) {
                     let name = self.spell_global(name);
                     let owner = &self.files[symbol.file].input.name;
-                    diagnostics.add(
-                        policy,
-                        format!("non-exported symbol '{name}' in '{owner}' is referenced by DSO '{user}'"),
-                    );
+                    let message = format!("non-exported symbol '{name}' in '{owner}' is referenced by DSO '{user}'");
+                    diagnostics.plain.add(policy, message);
                 }
             }
         }

@@ -2,9 +2,9 @@
 
 use super::describe::DETAILED;
 use crate::base::demangle::demangle;
-use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{Visibility, show};
 use crate::base::ids::NameId;
+use crate::base::typed_diagnostics::{DiagnosticKind, TypedDiagnostics};
 use crate::resolve::{Resolved, SymbolKind, SymbolUses, undefined_policy};
 use crate::sections::mark::UndefinedReference;
 
@@ -14,7 +14,7 @@ const REFERENCES_SHOWN: usize = 3;
 const HINTED: usize = 2;
 
 /// `missing` is sorted by name.
-pub(super) fn report(link: &Resolved<'_>, missing: &[UndefinedReference], diagnostics: &mut Diagnostics) {
+pub(super) fn report(link: &Resolved<'_>, missing: &[UndefinedReference], diagnostics: &mut TypedDiagnostics) {
     for (number, references) in missing.chunk_by(|one, next| one.name == next.name).enumerate() {
         let name = references[0].name;
         let mut message = heading(link, name);
@@ -31,7 +31,12 @@ pub(super) fn report(link: &Resolved<'_>, missing: &[UndefinedReference], diagno
             message += "\n>>> the vtable symbol may be undefined because the class is missing its key function: \
                 define its first virtual function that is not inline";
         }
-        diagnostics.add(undefined_policy(link.options, &link.resolution.symbols[name], link.names.text[name]), message);
+        let symbol = &link.resolution.symbols[name];
+        let text = link.names.text[name];
+        let is_discarded = symbol.uses.contains(SymbolUses::DISCARDED);
+        let kind =
+            if is_discarded { DiagnosticKind::Other } else { DiagnosticKind::UndefinedSymbol { name: text.to_vec() } };
+        diagnostics.add(undefined_policy(link.options, symbol, text), kind, message);
     }
 }
 
