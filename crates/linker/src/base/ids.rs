@@ -66,6 +66,11 @@ impl SectionId {
     pub fn is_some(self) -> bool {
         self.index != 0
     }
+
+    #[inline]
+    pub fn is_none(self) -> bool {
+        self.index == 0
+    }
 }
 
 /// What a relocation refers to.

@@ -4,7 +4,7 @@ use object::U32;
 
 use super::bitstream::{Blobs, find_blobs};
 use crate::base::elf::{self, LE, Visibility};
-use crate::elf_file::{ParseResult, damaged};
+use crate::elf_file::{ParseError, ParseResult, damaged};
 
 // Word offsets in the table's header, each of an offset and a length.
 const PRODUCER: usize = 1;
@@ -74,9 +74,10 @@ impl<'a> LtoSymbolTable<'a> {
     pub fn find(bytes: &'a [u8]) -> ParseResult<Self> {
         let blobs = find_blobs(bytes).ok_or_else(|| damaged("bad bitcode block"))?;
         let Blobs { symbols: Some(words), strings: Some(strings) } = blobs else {
-            return Err("the bitcode has no symbol table; give it a target triple and a data layout, \
-                and write it again with clang or llvm-link"
-                .to_owned());
+            return Err(ParseError::new(
+                "the bitcode has no symbol table; give it a target triple and a data layout, \
+                and write it again with clang or llvm-link",
+            ));
         };
         Ok(Self { words, strings })
     }
@@ -84,10 +85,10 @@ impl<'a> LtoSymbolTable<'a> {
     pub fn check_version(&self) -> ParseResult<()> {
         match elf::u32_at(self.words, 0).unwrap_or(0) {
             3 | 4 => Ok(()),
-            version => Err(format!(
+            version => Err(ParseError::new(format!(
                 "the bitcode symbol table has version {version}, and offld reads those of LLVM 13 to 23; \
                  compile without -flto"
-            )),
+            ))),
         }
     }
 

@@ -8,7 +8,7 @@ use crate::base::elf::{self, HeaderFields, RelocationFields, SymbolFields};
 use crate::target::x86_64::X86_64;
 use crate::target::{RelocationExpression, RelocationField, RelocationType, Target};
 
-pub(crate) type Reader<'d> = EndianSlice<'d, LittleEndian>;
+pub(crate) type DwarfReader<'d> = EndianSlice<'d, LittleEndian>;
 
 /// An object's debug sections, relocated as if it were linked alone.
 pub(crate) struct DebugInfo(DwarfSections<Vec<u8>>);
@@ -16,28 +16,28 @@ pub(crate) struct DebugInfo(DwarfSections<Vec<u8>>);
 impl DebugInfo {
     /// `address_of` places each allocated section, by index.
     pub fn read(object: &ObjectFile<'_>, target: &Target, address_of: &impl Fn(usize) -> u64) -> Option<Self> {
-        let load = |id: gimli::SectionId| relocated(object, id.name().as_bytes(), target, address_of).ok_or(());
+        let load = |id: gimli::SectionId| relocated_section(object, id.name().as_bytes(), target, address_of).ok_or(());
         DwarfSections::load(load).ok().map(Self)
     }
 
-    pub fn dwarf(&self) -> Dwarf<Reader<'_>> {
+    pub fn dwarf(&self) -> Dwarf<DwarfReader<'_>> {
         self.0.borrow(|section| EndianSlice::new(section, LittleEndian))
     }
 }
 
 /// The section of this name that holds the compilation units' share; those in groups hold type units.
-pub(crate) fn main_section(object: &ObjectFile<'_>, name: &[u8]) -> Option<usize> {
+pub(crate) fn main_debug_section(object: &ObjectFile<'_>, name: &[u8]) -> Option<usize> {
     object.named(name).find(|&index| !object.headers[index].has(elf::SHF_GROUP))
 }
 
 /// Empty if the object has no such section, and `None` if it is damaged.
-pub(crate) fn relocated(
+pub(crate) fn relocated_section(
     object: &ObjectFile<'_>,
     name: &[u8],
     target: &Target,
     address_of: &impl Fn(usize) -> u64,
 ) -> Option<Vec<u8>> {
-    let Some(index) = main_section(object, name) else { return Some(Vec::new()) };
+    let Some(index) = main_debug_section(object, name) else { return Some(Vec::new()) };
     let mut bytes = object.contents(&object.headers[index]).ok()?.into_owned();
     let is_for_it = |header: &&elf::SectionHeader| header.holds_relocations() && header.info() == index;
     for header in object.headers.iter().filter(is_for_it) {
@@ -54,7 +54,7 @@ pub(crate) fn relocated(
 }
 
 /// The two AMDGPU relocations that debug sections use, for errors that are found before the target is known.
-pub(crate) const DEVICE: Target = {
+pub(crate) const AMDGPU_FOR_DEBUG_INFO: Target = {
     const ABSOLUTE_64: RelocationType =
         RelocationType::new("", RelocationExpression::Absolute, RelocationField::Word64);
     const ABSOLUTE_32: RelocationType = RelocationType::new("", RelocationExpression::Absolute, RelocationField::Low32);

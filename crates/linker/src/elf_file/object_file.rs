@@ -4,7 +4,8 @@ use std::ops::Deref;
 
 use object::U32;
 
-use super::section_table::{ParseResult, SectionTable, damaged};
+use super::error::{ParseResult, damaged};
+use super::section_table::SectionTable;
 use crate::base::elf::{self, HeaderFields, LE, SectionHeader, Sym, SymbolFields};
 
 #[derive(Default)]

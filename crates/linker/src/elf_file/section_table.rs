@@ -2,6 +2,7 @@
 
 use object::read::elf::FileHeader;
 
+use super::error::{ParseError, ParseResult, damaged};
 use crate::base::elf::{self, FileHeader64, HeaderFields, LE, SectionHeader};
 
 #[derive(Clone, Copy, Default)]
@@ -11,14 +12,10 @@ pub(crate) struct SectionTable<'a> {
     names: &'a [u8],
 }
 
-pub(crate) fn damaged(cause: impl std::fmt::Display) -> String {
-    format!("the file is cut short or damaged ({cause}); rebuild it")
-}
-
 impl<'a> SectionTable<'a> {
     pub fn parse(bytes: &'a [u8]) -> ParseResult<(&'a FileHeader64<LE>, Self)> {
         if bytes.len() > 5 && bytes[4..6] != [elf::ELFCLASS64.0, elf::ELFDATA2LSB.0] {
-            return Err("is incompatible with the output: it is not 64-bit little-endian ELF".to_owned());
+            return Err(ParseError::new("is incompatible with the output: it is not 64-bit little-endian ELF"));
         }
         let header = FileHeader64::<LE>::parse(bytes).map_err(damaged)?;
         let mut table = Self { bytes, headers: header.section_headers(LE, bytes).map_err(damaged)?, names: &[] };
@@ -80,6 +77,3 @@ impl<'a> SectionTable<'a> {
         self.headers.iter().enumerate().filter(move |(_, header)| is_named(header)).map(|(index, _)| index)
     }
 }
-
-/// What is wrong with a file. The caller adds its name.
-pub(crate) type ParseResult<T> = std::result::Result<T, String>;

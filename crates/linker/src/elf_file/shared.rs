@@ -2,7 +2,8 @@
 
 use object::read::elf::FileHeader;
 
-use super::section_table::{ParseResult, SectionTable, damaged};
+use super::error::{ParseError, ParseResult, damaged};
+use super::section_table::SectionTable;
 use crate::base::elf::{self, Dyn64, HeaderFields, LE, ProgramHeader64, Sym, SymbolFields, Verdaux, Verdef, Versym};
 
 /// The bits of a `.gnu.version` entry that hold the version's index.
@@ -29,7 +30,7 @@ impl<'a> SharedFile<'a> {
     pub fn parse(bytes: &'a [u8], default_soname: &[u8]) -> ParseResult<Self> {
         let (header, table) = SectionTable::parse(bytes)?;
         if table.headers.is_empty() {
-            return Err("a shared library without section headers cannot be linked against".to_owned());
+            return Err(ParseError::new("a shared library without section headers cannot be linked against"));
         }
         let segments = header.program_headers(LE, bytes).map_err(damaged)?;
         let mut library = Self { table, segments, soname: default_soname.to_vec(), ..Self::default() };

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use object::read::elf::CrelIterator;
 
+use super::error::{ParseError, ParseResult, damaged};
 use super::object_file::ObjectFile;
-use super::section_table::{ParseResult, damaged};
 use crate::base::elf::{self, CompressionHeader64, HeaderFields, LE, Rel64, Rela, SectionHeader};
 use crate::target::Target;
 
@@ -18,13 +18,15 @@ impl<'a> ObjectFile<'a> {
         if header.has(elf::SHF_COMPRESSED) { elf::record_at(self.raw_contents(header), 0) } else { None }
     }
 
-    /// The size and alignment of a section once unpacked.
     #[inline]
-    pub fn extent(&self, header: &SectionHeader) -> (u64, u64) {
-        match self.compression(header) {
-            Some(packed) => (packed.ch_size.get(LE), packed.ch_addralign.get(LE).max(1)),
-            None => (header.size(), header.sh_addralign.get(LE).max(1)),
-        }
+    pub fn unpacked_size(&self, header: &SectionHeader) -> u64 {
+        self.compression(header).map_or(header.size(), |packed| packed.ch_size.get(LE))
+    }
+
+    /// The alignment of a section once unpacked. It is never 0.
+    #[inline]
+    pub fn alignment(&self, header: &SectionHeader) -> u64 {
+        self.compression(header).map_or(header.sh_addralign.get(LE), |packed| packed.ch_addralign.get(LE)).max(1)
     }
 
     /// Refuses a compression header that cannot be true, before anything is allocated for it.
@@ -37,14 +39,17 @@ impl<'a> ObjectFile<'a> {
         let best_ratio = match packed.ch_type.get(LE) {
             elf::ELFCOMPRESS_ZLIB => 1032,
             elf::ELFCOMPRESS_ZSTD => 32768,
-            other => return Err(format!("section {name} has unsupported compression type ({})", other.0)),
+            other => {
+                return Err(ParseError::new(format!("section {name} has unsupported compression type ({})", other.0)));
+            }
         };
-        let (size, alignment) = self.extent(header);
+        let size = self.unpacked_size(header);
+        let alignment = self.alignment(header);
         if size > MAXIMUM_UNPACKED {
-            return Err(format!(
+            return Err(ParseError::new(format!(
                 "compressed section {name} claims {size} bytes; the limit is {} GiB",
                 MAXIMUM_UNPACKED >> 30
-            ));
+            )));
         }
         if size > header.size() * best_ratio || !alignment.is_power_of_two() || alignment >> 32 != 0 {
             return Err(damaged(format_args!("compressed section {name} claims {size} bytes aligned to {alignment}")));
@@ -58,7 +63,7 @@ impl<'a> ObjectFile<'a> {
             return Ok(Cow::Borrowed(self.raw_contents(header)));
         }
         self.check_compression(header)?;
-        let mut bytes = vec![0; self.extent(header).0 as usize];
+        let mut bytes = vec![0; self.unpacked_size(header) as usize];
         self.copy_contents(header, &mut bytes)?;
         Ok(Cow::Owned(bytes))
     }
@@ -72,7 +77,7 @@ impl<'a> ObjectFile<'a> {
             None => buffer.copy_from_slice(raw),
             Some(packed) => {
                 if decompress(packed, &raw[size_of_val(packed)..], buffer) != Some(buffer.len()) {
-                    return Err(format!("({}): {}", elf::show(self.name(header)), damaged("decompress failed")));
+                    return Err(damaged("decompress failed").in_section(self.name(header)));
                 }
             }
         }

@@ -9,11 +9,6 @@ use crate::base::input::Input;
 use crate::bitcode::bitcode_identity;
 use crate::elf_file::{ObjectFile, SharedFile};
 
-/// Joins a file's name and what is wrong with it. A cause about one section starts with `(NAME)`.
-pub(crate) fn file_error(input: &Input<'_>, cause: &str) -> String {
-    format!("{}:{}{cause}", input.name, if cause.starts_with('(') { "" } else { " " })
-}
-
 pub(crate) struct InputFile<'a> {
     pub input: Input<'a>,
     pub format: FileFormat<'a>,

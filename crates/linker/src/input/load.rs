@@ -35,7 +35,7 @@ pub fn load<'a>(
     options: &mut Options,
 ) -> Result<Vec<Input<'a>>> {
     let _span = tracing::info_span!("load").entered();
-    let mut loader = Loader {
+    let mut loader = InputLoader {
         store,
         finder: FileFinder::new(search),
         inputs: Vec::new(),
@@ -70,12 +70,15 @@ pub fn load<'a>(
 }
 
 enum OpenedFile<'a> {
-    /// Files, and the libraries that their `#pragma comment(lib)` asks for.
-    Inputs(Vec<Input<'a>>, Vec<&'a [u8]>),
+    Inputs {
+        inputs: Vec<Input<'a>>,
+        /// What their `#pragma comment(lib)` asks for.
+        libraries: Vec<&'a [u8]>,
+    },
     Script(Input<'a>),
 }
 
-struct Loader<'a, 's> {
+struct InputLoader<'a, 's> {
     store: &'a Store,
     finder: FileFinder<'s>,
     inputs: Vec<Input<'a>>,
@@ -84,7 +87,7 @@ struct Loader<'a, 's> {
     script_bytes: usize,
 }
 
-impl<'a> Loader<'a, '_> {
+impl<'a> InputLoader<'a, '_> {
     fn open(&self, request: &Request) -> Result<OpenedFile<'a>> {
         let flags = request.flags;
         match &request.source {
@@ -99,9 +102,10 @@ impl<'a> Loader<'a, '_> {
             Source::Binary(path) => {
                 let input = self.map(&self.finder.locate(path))?;
                 let object = self.store.keep(binary::wrap(path, input.bytes)?);
-                Ok(OpenedFile::Inputs(vec![Input { flags, ..input.with_bytes(object) }], Vec::new()))
+                let inputs = vec![Input { flags, ..input.with_bytes(object) }];
+                Ok(OpenedFile::Inputs { inputs, libraries: Vec::new() })
             }
-            Source::Assignment(_) => Ok(OpenedFile::Inputs(Vec::new(), Vec::new())),
+            Source::Assignment(_) => Ok(OpenedFile::Inputs { inputs: Vec::new(), libraries: Vec::new() }),
         }
     }
 
@@ -113,20 +117,20 @@ impl<'a> Loader<'a, '_> {
     fn open_file(&self, path: &Path, flags: InputFlags) -> Result<OpenedFile<'a>> {
         let input = Input { flags, ..self.map(path)? };
         if archive::is_archive(input.bytes) {
-            return Ok(OpenedFile::Inputs(self.store.members(&input)?, Vec::new()));
+            return Ok(OpenedFile::Inputs { inputs: self.store.members(&input)?, libraries: Vec::new() });
         }
         if !is_binary(input.bytes) {
             return Ok(OpenedFile::Script(input));
         }
         let is_asked = !flags.lazy && !self.finder.search.no_dependent_libraries;
         let libraries = if is_asked { dependent_libraries(input.bytes) } else { Vec::new() };
-        Ok(OpenedFile::Inputs(vec![input], libraries))
+        Ok(OpenedFile::Inputs { inputs: vec![input], libraries })
     }
 
     fn add(&mut self, opened: OpenedFile<'a>, request: &Request, script: &mut Script) -> Result<()> {
         let (inputs, libraries) = match opened {
             OpenedFile::Script(input) => return self.read_script(&input, request, script),
-            OpenedFile::Inputs(inputs, libraries) => (inputs, libraries),
+            OpenedFile::Inputs { inputs, libraries } => (inputs, libraries),
         };
         let Some(first) = inputs.first().map(|input| input.name.clone()) else { return Ok(()) };
         if request.static_only && is_shared_library(inputs[0].bytes) {
@@ -139,7 +143,7 @@ impl<'a> Loader<'a, '_> {
                 Diagnostics::error(format!("{first}: unable to find library from dependent library specifier: {name}"))
             })?;
             match self.open_file(&path, InputFlags { searched: true, whole_archive: false, ..request.flags })? {
-                OpenedFile::Inputs(inputs, _) => self.inputs.extend(inputs),
+                OpenedFile::Inputs { inputs, .. } => self.inputs.extend(inputs),
                 OpenedFile::Script(input) => self.read_script(&input, request, script)?,
             }
         }
@@ -178,7 +182,7 @@ impl<'a> Loader<'a, '_> {
 
 /// The loader while it reads one script.
 struct ScriptReading<'r, 'a, 's> {
-    loader: &'r mut Loader<'a, 's>,
+    loader: &'r mut InputLoader<'a, 's>,
     request: &'r Request,
     path: &'r Path,
 }

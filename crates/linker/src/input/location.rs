@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::file::{InputFile, machine_of};
 use crate::base::elf::{self, Sym, SymbolFields, show};
-use crate::elf_file::{DEVICE, DebugInfo, main_section};
+use crate::elf_file::{AMDGPU_FOR_DEBUG_INFO, DebugInfo, main_debug_section};
 use crate::options::Options;
 use crate::target::x86_64::X86_64;
 
@@ -88,11 +88,11 @@ impl<'r, 'a> Location<'r, 'a> {
 
     fn source_line(&self) -> Option<String> {
         let object = &self.file.object;
-        main_section(object, b".debug_line")?;
+        main_debug_section(object, b".debug_line")?;
         // Any addresses do, as long as sections do not overlap.
         let address_of = |section: usize| (section as u64) << 32;
         let is_host = machine_of(self.file.input.bytes) == Some(X86_64.machine);
-        let target = if is_host { &X86_64 } else { &DEVICE };
+        let target = if is_host { &X86_64 } else { &AMDGPU_FOR_DEBUG_INFO };
         let info = DebugInfo::read(object, target, &address_of)?;
         let context = addr2line::Context::from_dwarf(info.dwarf()).ok()?;
         let offset = u32::try_from(self.offset).ok()?;

@@ -17,7 +17,7 @@ mod store;
 pub use self::archive::archive_members;
 pub(crate) use self::archive::open_archives;
 pub use self::file::machine_of;
-pub(crate) use self::file::{FileFormat, GlobalSymbol, InputFile, SymbolClass, file_error};
+pub(crate) use self::file::{FileFormat, GlobalSymbol, InputFile, SymbolClass};
 pub use self::load::load;
 pub(crate) use self::location::Location;
 pub(crate) use self::parse::parse_inputs;

@@ -6,7 +6,7 @@ use crate::base::dedupe::StringBatch;
 use crate::base::elf::{self, HeaderFields, LE, SectionHeader, SymbolFields, Visibility};
 use crate::base::input::Input;
 use crate::bitcode::LtoSymbolTable;
-use crate::elf_file::{ObjectFile, ParseResult, SectionTable, damaged};
+use crate::elf_file::{ObjectFile, ParseError, ParseResult, SectionTable, damaged};
 use crate::options::Options;
 
 /// The largest alignment of an input section.
@@ -15,7 +15,7 @@ const MAXIMUM_ALIGNMENT: u64 = 1 << 32;
 pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut StringBatch) -> ParseResult<InputFile<'a>> {
     let (file_header, table) = SectionTable::parse(input.bytes)?;
     if file_header.e_type.get(LE) != elf::ET_REL && !input.flags.just_symbols {
-        return Err("a program cannot be linked; pass its objects, or use --just-symbols".to_owned());
+        return Err(ParseError::new("a program cannot be linked; pass its objects, or use --just-symbols"));
     }
     let mut object = ObjectFile::new(table);
     let mut comdats = 0;
@@ -54,7 +54,9 @@ fn check_header(table: &SectionTable<'_>, index: usize, header: &SectionHeader) 
     let alignment = header.sh_addralign.get(LE);
     if !alignment.max(1).is_power_of_two() || alignment > MAXIMUM_ALIGNMENT {
         let name = elf::show(table.name(header));
-        return Err(format!("sh_addralign of {name} is not a power of 2 of at most {MAXIMUM_ALIGNMENT}"));
+        return Err(ParseError::new(format!(
+            "sh_addralign of {name} is not a power of 2 of at most {MAXIMUM_ALIGNMENT}"
+        )));
     }
     if header.has(elf::SHF_LINK_ORDER) && header.link() >= table.headers.len() {
         return Err(damaged(format_args!("section {index} has an invalid sh_link")));
@@ -91,7 +93,10 @@ fn read_globals(
             (elf::SHN_COMMON | elf::SHN_X86_64_LCOMMON, _) => {
                 if !symbol.value().is_power_of_two() || symbol.value() > MAXIMUM_ALIGNMENT {
                     let name = elf::show(object.symbol_name(symbol));
-                    return Err(format!("common symbol '{name}' has invalid alignment: {}", symbol.value()));
+                    return Err(ParseError::new(format!(
+                        "common symbol '{name}' has invalid alignment: {}",
+                        symbol.value()
+                    )));
                 }
                 SymbolClass::Common
             }

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::file::{FileFormat, GlobalSymbol, InputFile, SymbolClass, file_error, is_shared_library};
+use super::file::{FileFormat, GlobalSymbol, InputFile, SymbolClass, is_shared_library};
 use super::{bitcode_file, object_file, shared_file};
 use crate::base::dedupe::{SortedStringBatch, StringBatch};
 use crate::base::diagnostics::{Diagnostics, Result};
@@ -11,6 +11,7 @@ use crate::base::ids::{FileId, IdVec};
 use crate::base::input::Input;
 use crate::base::parallel::{runs_by_weight, task};
 use crate::bitcode::is_bitcode;
+use crate::elf_file::ParseError;
 use crate::options::Options;
 
 /// Parses all inputs, after an internal file that mentions `internal_names`.
@@ -75,12 +76,12 @@ fn parse_or_report<'a>(
     } else if is_elf || input.bytes[0] == 0x7f {
         object_file::parse(options, input, batch).map(Some)
     } else {
-        Err("unknown file type: not an object, library or bitcode file".to_owned())
+        Err(ParseError::new("unknown file type: not an object, library or bitcode file"))
     };
     match parsed {
         Ok(Some(file)) => return file,
         Ok(None) => {}
-        Err(cause) => diagnostics.add_error(file_error(input, &cause)),
+        Err(cause) => diagnostics.add_error(cause.message(input)),
     }
     InputFile::new(input.clone(), FileFormat::Ignored)
 }

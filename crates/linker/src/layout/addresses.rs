@@ -1,4 +1,4 @@
-//! One round of address assignment: the location counter walks over the outputs and the scripts' commands.
+//! One round of address assignment: the location counter walks over the output sections and scripts' commands.
 
 use hashbrown::HashSet;
 

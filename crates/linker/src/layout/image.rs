@@ -8,7 +8,7 @@ use crate::output_sections::{OutputSections, SymbolTable};
 use crate::plan::Plan;
 use crate::resolve::SymbolFlags;
 use crate::sections::{FileScanner, RelocationTarget, SectionRole, SymbolNeeds};
-use crate::synthetic::{GotEntry, GotValue, Slot};
+use crate::synthetic::{GotEntry, GotSlot, GotValue};
 
 pub(crate) struct Image<'i, 'a> {
     pub plan: &'i Plan<'a>,
@@ -63,7 +63,7 @@ impl<'i, 'a> Image<'i, 'a> {
 
     /// The address of the GOT pair that local dynamic TLS accesses share.
     pub fn tls_module_address(&self) -> u64 {
-        self.layout.slot(Slot::Got(self.plan.synthetic.got_plt.tls_module as usize))
+        self.layout.slot(GotSlot::Got(self.plan.synthetic.got_plt.tls_module as usize))
     }
 
     /// What a GOT entry holds or, if it has a relocation, the addend.
@@ -156,7 +156,7 @@ impl<'i, 'a> Image<'i, 'a> {
             }
         };
         let Some(definition) = definition else { return 0 };
-        if !section.is_some() || !plan.sections[section].role.contains(SectionRole::TAIL) {
+        if section.is_none() || !plan.sections[section].role.contains(SectionRole::TAIL) {
             return size;
         }
         let locate = |offset| self.layout.locate(plan, section, offset).unwrap_or(0);

@@ -1,4 +1,4 @@
-//! The layout pass: addresses, segments and file offsets, as prefix sums in the order of the outputs.
+//! The layout pass: addresses, segments and file offsets, as prefix sums in the order of the output sections.
 //!
 //! A script can use an address before it is assigned, and the size of `.relr.dyn` depends on addresses. Then the
 //! assignment is repeated until nothing moves.
@@ -120,7 +120,7 @@ impl Layout {
         values: &[ScriptValue],
     ) -> Option<String> {
         if let Some(index) = values.iter().zip(&self.linker_defined).position(|(old, new)| old != new) {
-            let (name, _) = plan.link.resolution.linker_defined[index];
+            let name = plan.link.resolution.linker_defined[index].name;
             return Some(format!(": symbol {} keeps changing", plan.link.spell_global(name)));
         }
         let id = self.extents.ids().find(|&id| self.extents[id] != extents[id.index()])?;

@@ -14,7 +14,7 @@ use crate::output_sections::OutputSections;
 use crate::plan::Plan;
 use crate::resolve::{Symbol, SymbolKind};
 use crate::sections::SectionRole;
-use crate::synthetic::{LOADER_WORDS, Slot, SyntheticSection};
+use crate::synthetic::{GotSlot, LOADER_WORDS, SyntheticSection};
 
 #[derive(Default)]
 pub(crate) struct Layout {
@@ -26,9 +26,9 @@ pub(crate) struct Layout {
     pub(super) pools: Vec<u64>,
     /// For each replaced payload, how its offsets move.
     pub(super) moves: HashMap<SectionId, Vec<(u64, u64)>>,
-    /// Parallel to the symbols that the linker provides.
+    /// Parallel to the symbols that the linker defines.
     pub linker_defined: Vec<ScriptValue>,
-    /// Parallel to the outputs' data expressions.
+    /// Parallel to the scripts' `BYTE` to `QUAD` commands.
     pub data: Vec<u64>,
     pub packed_relocations: Vec<U64<LE>>,
     pub segments: Vec<Segment>,
@@ -103,10 +103,10 @@ impl Layout {
     }
 
     #[inline]
-    pub fn slot(&self, slot: Slot) -> u64 {
+    pub fn slot(&self, slot: GotSlot) -> u64 {
         match slot {
-            Slot::Got(index) => self.synthetic_address(SyntheticSection::Got) + 8 * index as u64,
-            Slot::Plt(index) => self.synthetic_address(SyntheticSection::GotPlt) + 8 * (LOADER_WORDS + index as u64),
+            GotSlot::Got(index) => self.synthetic_address(SyntheticSection::Got) + 8 * index as u64,
+            GotSlot::Plt(index) => self.synthetic_address(SyntheticSection::GotPlt) + 8 * (LOADER_WORDS + index as u64),
         }
     }
 
@@ -158,7 +158,7 @@ impl Layout {
             },
         };
         let value = definition.map_or(0, Sym::value);
-        if !section.is_some() {
+        if section.is_none() {
             return value;
         }
         if plan.is_kept(section) { self.locate(plan, section, value).unwrap_or(0) } else { 0 }

@@ -7,7 +7,7 @@ use super::placement::Layout;
 use crate::base::elf::{LE, RelocationFields};
 use crate::plan::Plan;
 use crate::sections::RelativeCount;
-use crate::synthetic::{Slot, for_each_relative};
+use crate::synthetic::{GotSlot, for_each_relative};
 
 /// The contents of `.relr.dyn`.
 pub(super) fn pack(plan: &Plan<'_>, layout: &Layout) -> Vec<U64<LE>> {
@@ -21,7 +21,7 @@ pub(super) fn pack(plan: &Plan<'_>, layout: &Layout) -> Vec<U64<LE>> {
     };
     let mut places: Vec<u64> = plan.marks.scan.relative.par_iter().flat_map_iter(places_in_section).collect();
     for (index, _) in plan.synthetic.got_plt.relocated_entries(plan.target.relative, true) {
-        places.push(layout.slot(Slot::Got(index)));
+        places.push(layout.slot(GotSlot::Got(index)));
     }
     places.par_sort_unstable();
     encode(places).into_iter().map(|word| U64::new(LE, word)).collect()

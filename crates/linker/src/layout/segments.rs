@@ -167,7 +167,8 @@ fn is_empty(output: &OutputSection<'_>) -> bool {
 fn notes(outputs: &OutputSections<'_>) -> Vec<Segment> {
     let all: Vec<OutputSectionId> = outputs.allocated().collect();
     let key = |id: OutputSectionId| (outputs.list[id].attributes.kind, outputs.list[id].attributes.alignment);
-    let runs = all.chunk_by(|&one, &next| key(one) == key(next)).filter(|run| key(run[0]).0 == elf::SHT_NOTE);
+    let is_note = |id: OutputSectionId| outputs.list[id].attributes.kind == elf::SHT_NOTE;
+    let runs = all.chunk_by(|&one, &next| key(one) == key(next)).filter(|run| is_note(run[0]));
     runs.map(|run| Segment::new(elf::PT_NOTE, PF_R, run.to_vec())).collect()
 }
 

@@ -27,7 +27,7 @@ pub(super) fn place(plan: &Plan<'_>, outputs: &OutputSections<'_>, layout: &mut 
             .map_or(header, |id| ScriptValue { number: layout.synthetic_address(synthetic) + offset, output: Some(id) })
     };
     let named = |name: &[u8]| outputs.named(name).filter(|&id| outputs.list[id].is_present);
-    let value_of = |linker_defined: &LinkerDefined, old: ScriptValue| match linker_defined {
+    let value_of = |meaning: &LinkerDefined, old: ScriptValue| match meaning {
         LinkerDefined::ElfHeader => header,
         LinkerDefined::GotBase => in_synthetic(SyntheticSection::GotPlt, 0),
         LinkerDefined::EndOfText => end_of_last(&|output| output.has(elf::SHF_EXECINSTR)),
@@ -44,5 +44,5 @@ pub(super) fn place(plan: &Plan<'_>, outputs: &OutputSections<'_>, layout: &mut 
         LinkerDefined::Script { .. } => old,
     };
     let symbols = plan.link.resolution.linker_defined.iter().zip(&layout.linker_defined);
-    layout.linker_defined = symbols.map(|((_, linker_defined), &old)| value_of(linker_defined, old)).collect();
+    layout.linker_defined = symbols.map(|(symbol, &old)| value_of(&symbol.meaning, old)).collect();
 }

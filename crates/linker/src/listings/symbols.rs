@@ -87,10 +87,11 @@ impl Resolved<'_> {
 
     fn archive_statistics(&self, out: &mut String) -> std::fmt::Result {
         out.push_str("members\textracted\tarchive\n");
-        let members: Vec<_> = self.files.entries().filter(|(_, file)| file.input.name.member.is_some()).collect();
-        for archive in members.chunk_by(|(_, one), (_, next)| one.input.name.path == next.input.name.path) {
-            let loaded = archive.iter().filter(|&&(id, _)| self.resolution.is_loaded[id]).count();
-            writeln!(out, "{}\t{loaded}\t{}", archive.len(), archive[0].1.input.name.path.display())?;
+        let name_of = |id: FileId| &self.files[id].input.name;
+        let members: Vec<FileId> = self.files.ids().filter(|&id| name_of(id).member.is_some()).collect();
+        for archive in members.chunk_by(|&one, &next| name_of(one).path == name_of(next).path) {
+            let loaded = archive.iter().filter(|&&id| self.resolution.is_loaded[id]).count();
+            writeln!(out, "{}\t{loaded}\t{}", archive.len(), name_of(archive[0]).path.display())?;
         }
         Ok(())
     }

@@ -11,7 +11,7 @@ use crate::sections::{Bin, BinDistinction};
 use crate::synthetic::SectionAttributes;
 
 impl<'a> OutputSections<'a> {
-    /// The ids of these sections equal the indexes of their rules.
+    /// The ids of these sections equal the indexes of their descriptions.
     pub(super) fn add_described(
         &mut self,
         plan: &Plan<'a>,

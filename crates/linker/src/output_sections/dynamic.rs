@@ -24,7 +24,7 @@ pub(super) fn size(plan: &Plan<'_>, outputs: &OutputSections<'_>) -> u64 {
 }
 
 pub(crate) fn dynamic_entries(plan: &Plan<'_>, outputs: &OutputSections<'_>) -> Vec<(DynamicTag, DynamicValue)> {
-    let mut list = EntryList { plan, outputs, entries: Vec::new() };
+    let mut list = DynamicEntryList { plan, outputs, entries: Vec::new() };
     for &(tag, offset) in &plan.synthetic.dynamic_symbols.tags {
         list.add_number(tag, offset.into());
     }
@@ -35,13 +35,13 @@ pub(crate) fn dynamic_entries(plan: &Plan<'_>, outputs: &OutputSections<'_>) -> 
     list.entries
 }
 
-struct EntryList<'r, 'a> {
+struct DynamicEntryList<'r, 'a> {
     plan: &'r Plan<'a>,
     outputs: &'r OutputSections<'r>,
     entries: Vec<(DynamicTag, DynamicValue)>,
 }
 
-impl EntryList<'_, '_> {
+impl DynamicEntryList<'_, '_> {
     fn add_number(&mut self, tag: DynamicTag, number: u64) {
         self.entries.push((tag, DynamicValue::Number(number)));
     }

@@ -83,7 +83,8 @@ fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<MemberRun> {
 fn member(plan: &Plan<'_>, id: SectionId, role: SectionRole) -> Option<(SectionMember, SectionAttributes)> {
     let object = &plan.link.files[id.file].object;
     let header = plan.link.header(id);
-    let (size, alignment) = object.extent(header);
+    let size = object.unpacked_size(header);
+    let alignment = object.alignment(header);
     let flags = if role.contains(SectionRole::WRITABLE) { header.flags() | elf::SHF_WRITE } else { header.flags() };
     let attributes = SectionAttributes { kind: header.kind(), flags, alignment, entry_size: header.entry_size() };
     let (source, size) =

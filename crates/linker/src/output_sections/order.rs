@@ -9,7 +9,7 @@ use crate::base::elf::{self, show};
 use crate::base::ids::{Id, OutputSectionId};
 use crate::options::Options;
 use crate::plan::Plan;
-use crate::script::{Insertion, ScriptCommand};
+use crate::script::{InsertCommand, ScriptCommand};
 use crate::sections::TAIL_NAME;
 use crate::synthetic::SyntheticSection;
 
@@ -197,7 +197,7 @@ fn insertion_place(
     plan: &Plan<'_>,
     outputs: &OutputSections<'_>,
     steps: &[LayoutStep<'_>],
-    insertion: &Insertion,
+    insertion: &InsertCommand,
 ) -> Option<usize> {
     let is_anchor = |step: &LayoutStep<'_>| step.output().is_some_and(|id| outputs.list[id].name == insertion.anchor);
     if let Some(anchor) = steps.iter().position(is_anchor) {

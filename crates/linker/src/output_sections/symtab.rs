@@ -192,7 +192,7 @@ impl SymbolChooser<'_, '_> {
             let is_kept = match symbol.kind {
                 SymbolKind::Common => link.options.is_relocatable() || is_reserved(),
                 kind if kind.is_defined() => {
-                    !binding.section.is_some()
+                    binding.section.is_none()
                         || plan.keeps_byte(binding.section, || link.definition(name).map_or(0, Sym::value))
                 }
                 SymbolKind::Undefined if link.options.is_relocatable() && symbol.uses.contains(SymbolUses::FORCED) => {

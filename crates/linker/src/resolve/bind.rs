@@ -6,7 +6,7 @@ use bitflags::bitflags;
 
 use super::names::NameTable;
 use super::patterns::{GLOBAL, LOCAL, SymbolPatterns};
-use super::redirect::split_version;
+use super::redirect::{VersionedName, split_version};
 use super::resolution::{LinkerDefined, LoadedLibrary, Resolution, Symbol, SymbolKind, SymbolUses};
 use crate::base::diagnostics::{Diagnostics, Policy};
 use crate::base::elf::{self, Name, Sym, SymbolFields, SymbolType, Visibility, show};
@@ -217,7 +217,7 @@ impl Binder<'_, '_> {
         if definition.raw_section() == elf::SHN_UNDEF {
             let mut flags = SymbolFlags::LINKER_DEFINED;
             if symbol.kind == SymbolKind::LinkerDefined {
-                match self.resolution.linker_defined[symbol.index as usize].1 {
+                match self.resolution.linker_defined[symbol.index as usize].meaning {
                     LinkerDefined::Script { is_address: false } => flags |= SymbolFlags::ABSOLUTE,
                     LinkerDefined::TlsModuleBase => flags |= SymbolFlags::THREAD_LOCAL,
                     _ => {}
@@ -260,7 +260,7 @@ impl Binder<'_, '_> {
         {
             return None;
         }
-        let (base, version) = split_version(file.full_global_name(index));
+        let VersionedName { base, version } = split_version(file.full_global_name(index));
         let version = version.filter(|version| !version.is_empty())?;
         // Only a default version is resolved by the plain name.
         Some(StatedVersion { base, version, is_default: base.len() == file.global_name(index).len() })

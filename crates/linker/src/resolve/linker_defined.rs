@@ -4,7 +4,7 @@ use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::names::NameTable;
-use super::resolution::{LinkerDefined, Resolution, Symbol, SymbolKind, SymbolUses};
+use super::resolution::{LinkerDefined, LinkerDefinedSymbol, Resolution, Symbol, SymbolKind, SymbolUses};
 use crate::base::elf::{self, HeaderFields, SymbolFields, Visibility};
 use crate::base::ids::{FileId, IdVec, NameId};
 use crate::base::parallel::Traced;
@@ -81,7 +81,7 @@ impl SymbolDefiner<'_, '_> {
             visibility: symbol.visibility.max(visibility),
             uses: symbol.uses | SymbolUses::IN_OBJECT,
         };
-        self.resolution.linker_defined.push((name, what));
+        self.resolution.linker_defined.push(LinkerDefinedSymbol { name, meaning: what });
     }
 
     fn provide_if_open(&mut self, name: &[u8], what: LinkerDefined, visibility: Visibility) {
@@ -123,7 +123,7 @@ impl SymbolDefiner<'_, '_> {
                 self.resolution.symbols[name] = Symbol { file, index, kind: SymbolKind::Strong, ..symbol };
             } else {
                 let is_address = assignment.value.is_address(&|name| self.is_address(name));
-                self.resolution.linker_defined[symbol.index as usize].1 = LinkerDefined::Script { is_address };
+                self.resolution.linker_defined[symbol.index as usize].meaning = LinkerDefined::Script { is_address };
             }
         }
     }
@@ -145,7 +145,8 @@ impl SymbolDefiner<'_, '_> {
         match symbol.definition(self.files) {
             Some(definition) => definition.raw_section() != elf::SHN_ABS,
             None if symbol.kind == SymbolKind::LinkerDefined => {
-                self.resolution.linker_defined[symbol.index as usize].1 != LinkerDefined::Script { is_address: false }
+                self.resolution.linker_defined[symbol.index as usize].meaning
+                    != LinkerDefined::Script { is_address: false }
             }
             None => false,
         }

@@ -14,7 +14,9 @@ mod views;
 pub(crate) use self::bind::{SymbolFlags, undefined_policy};
 pub(crate) use self::linker_defined::{entry_name, init_and_fini};
 pub(crate) use self::redirect::split_version;
-pub(crate) use self::resolution::{LinkerDefined, LoadedLibrary, ResolutionEvent, Symbol, SymbolKind, SymbolUses};
+pub(crate) use self::resolution::{
+    LinkerDefined, LinkerDefinedSymbol, LoadedLibrary, ResolutionEvent, Symbol, SymbolKind, SymbolUses,
+};
 pub use self::resolved::Resolved;
 pub use self::views::{FileKind, FileView, SymbolView};
 use crate::base::diagnostics::{Diagnostics, Result};

@@ -39,11 +39,16 @@ pub(super) fn wrapped_names(options: &Options, names: &NameTable<'_>) -> Vec<Wra
     wrapped
 }
 
-/// A symbol's name before any `@`, and its version after the last.
-pub(crate) fn split_version(name: &[u8]) -> (&[u8], Option<&[u8]>) {
+/// The parts of `name@version` or `name@@version`.
+pub(crate) struct VersionedName<'a> {
+    pub base: &'a [u8],
+    pub version: Option<&'a [u8]>,
+}
+
+pub(crate) fn split_version(name: &[u8]) -> VersionedName<'_> {
     match (memchr::memchr(b'@', name), memchr::memrchr(b'@', name)) {
-        (Some(first), Some(last)) => (&name[..first], Some(&name[last + 1..])),
-        _ => (name, None),
+        (Some(first), Some(last)) => VersionedName { base: &name[..first], version: Some(&name[last + 1..]) },
+        _ => VersionedName { base: name, version: None },
     }
 }
 
@@ -117,14 +122,17 @@ fn join_versions(
     patterns: &SymbolPatterns,
     name: NameId,
 ) -> Option<(NameId, NameId)> {
-    let (base, version) = split_version(names.text[name]);
+    let VersionedName { base, version } = split_version(names.text[name]);
     let version = version?;
     let plain_name = names.find(base)?;
     let versioned = resolution.symbols[name];
     let plain = resolution.symbols[plain_name];
     let is_plain_in_file = plain.kind.is_defined() && plain.kind != SymbolKind::LinkerDefined;
-    let default_version =
-        if is_plain_in_file { split_version(files[plain.file].full_global_name(plain.index as usize)).1 } else { None };
+    let default_version = if is_plain_in_file {
+        split_version(files[plain.file].full_global_name(plain.index as usize)).version
+    } else {
+        None
+    };
 
     if versioned.kind.is_defined() {
         // `.symver foo, foo@V` leaves `foo` defined too.

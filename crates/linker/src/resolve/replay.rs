@@ -63,11 +63,11 @@ struct Replay<'r, 'a> {
     may_extract: bool,
     /// For each loaded file whose references are not all resolved, the next one.
     pending: Vec<GlobalIndex>,
-    visits: Vec<Visit>,
+    visits: Vec<FileVisit>,
 }
 
 /// A member that is extracted is visited twice: where it stands, and when it is loaded.
-struct Visit {
+struct FileVisit {
     file: FileId,
     loads: bool,
 }
@@ -89,7 +89,7 @@ impl Replay<'_, '_> {
         let has_soname = |other: FileId| self.files[other].library().is_some_and(|other| other.soname == soname);
         if let Some(earlier) = self.resolution.libraries.iter_mut().find(|library| has_soname(library.file)) {
             earlier.as_needed &= as_needed;
-            self.visits.push(Visit { file, loads: false });
+            self.visits.push(FileVisit { file, loads: false });
         } else {
             self.resolution.libraries.push(LoadedLibrary { file, as_needed });
             self.load_library(file);
@@ -98,7 +98,7 @@ impl Replay<'_, '_> {
 
     /// Makes a lazy file's definitions known, and loads it if one is wanted already.
     fn add_lazy_symbols(&mut self, file: FileId) {
-        self.visits.push(Visit { file, loads: false });
+        self.visits.push(FileVisit { file, loads: false });
         for (index, (global, &name)) in self.files[file].globals.iter().zip(&self.names.of_file[file]).enumerate() {
             if !global.class.is_definition() {
                 continue;
@@ -161,7 +161,7 @@ impl Replay<'_, '_> {
 
     fn begin(&mut self, file: FileId) {
         self.resolution.is_loaded[file] = true;
-        self.visits.push(Visit { file, loads: true });
+        self.visits.push(FileVisit { file, loads: true });
         self.pending.push(GlobalIndex { file, index: 0 });
     }
 
@@ -348,7 +348,7 @@ impl Replay<'_, '_> {
 
     fn finish(self) -> Resolution {
         let mut resolution = self.resolution;
-        for Visit { file, loads } in self.visits {
+        for FileVisit { file, loads } in self.visits {
             // A loaded member stands where it was loaded.
             if loads == resolution.is_loaded[file] {
                 resolution.order.push(file);

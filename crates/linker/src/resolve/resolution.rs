@@ -95,7 +95,7 @@ pub(crate) struct Resolution {
     /// For each file, whether each of its COMDAT groups is kept.
     pub kept_groups: IdVec<FileId, Vec<bool>>,
     pub common_alignments: HashMap<NameId, u64>,
-    pub linker_defined: Vec<(NameId, LinkerDefined)>,
+    pub linker_defined: Vec<LinkerDefinedSymbol>,
     /// The script assignments that take effect, by index, and their symbols.
     pub assigned: HashMap<usize, NameId>,
     /// The names with `@VERSION` that objects define or use.
@@ -152,4 +152,9 @@ pub(crate) enum LinkerDefined {
     Script {
         is_address: bool,
     },
+}
+
+pub(crate) struct LinkerDefinedSymbol {
+    pub name: NameId,
+    pub meaning: LinkerDefined,
 }

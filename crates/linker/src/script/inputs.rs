@@ -6,7 +6,7 @@ use crate::base::diagnostics::Result;
 use crate::base::elf::{self, SectionFlags, show};
 use crate::base::glob::Glob;
 
-/// One input section description. Patterns that are sorted differently become rules of their own.
+/// One input section description. Patterns that are sorted differently are split into several.
 pub(super) fn input_descriptions(lexer: &mut Lexer, output: usize) -> Result<Vec<InputSectionDescription>> {
     let keep = lexer.eat("KEEP");
     if keep {

@@ -13,7 +13,7 @@ pub(crate) use self::expression::{BinaryOperator, Expression, NameFunction, Unar
 pub(crate) use self::parser::{ScriptLoader, parse_assignment};
 pub use self::syntax::SortKey;
 pub(crate) use self::syntax::{
-    Assignment, Insertion, MemoryRegion, OutputSectionDescription, Script, ScriptCommand, SectionPattern,
+    Assignment, InsertCommand, MemoryRegion, OutputSectionDescription, Script, ScriptCommand, SectionPattern,
 };
 pub(crate) use self::top_level::parse_script;
 pub(crate) use self::versions::{SymbolPattern, VersionNode};

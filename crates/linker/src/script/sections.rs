@@ -4,7 +4,7 @@ use super::expression::{BinaryOperator, Expression, NameFunction};
 use super::inputs::input_descriptions;
 use super::lexer::{Lexer, TokenMode};
 use super::parser::Parser;
-use super::syntax::{Assignment, Insertion, OutputSectionDescription, ScriptCommand};
+use super::syntax::{Assignment, InsertCommand, OutputSectionDescription, ScriptCommand};
 use crate::base::diagnostics::Result;
 use crate::base::elf::{self, SectionType};
 
@@ -16,7 +16,11 @@ impl Parser<'_> {
             if !after {
                 self.lexer.expect("BEFORE")?;
             }
-            self.script.insertions.push(Insertion { commands, anchor: self.lexer.name(TokenMode::Section)?, after });
+            self.script.insertions.push(InsertCommand {
+                commands,
+                anchor: self.lexer.name(TokenMode::Section)?,
+                after,
+            });
         } else {
             self.script.has_sections = true;
             self.script.commands.extend(commands);

@@ -12,7 +12,7 @@ pub(crate) struct Script {
     pub commands: Vec<ScriptCommand>,
     /// Whether a `SECTIONS` without `INSERT` replaces the default layout.
     pub has_sections: bool,
-    pub insertions: Vec<Insertion>,
+    pub insertions: Vec<InsertCommand>,
     pub outputs: Vec<OutputSectionDescription>,
     /// In the order in which they claim sections.
     pub inputs: Vec<InputSectionDescription>,
@@ -49,7 +49,7 @@ pub(crate) struct Assignment {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Insertion {
+pub(crate) struct InsertCommand {
     pub commands: Vec<ScriptCommand>,
     pub anchor: Name,
     pub after: bool,

@@ -40,7 +40,7 @@ const TEXT_PREFIXES: [&str; 6] =
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Bin<'a> {
-    /// An index in the script's input rules.
+    /// An index in the script's input section descriptions.
     Described(usize),
     /// An output section that no script describes. `-r` and `--unique` make several of one name.
     Named(&'a [u8], BinDistinction),
@@ -54,7 +54,7 @@ pub(crate) enum BinDistinction {
     Mergeable(u64, u64),
 }
 
-/// All bins: first the script's rules, then [`FOLDED`], then others as they turn up.
+/// All bins: first the script's descriptions, then [`FOLDED`], then others as they turn up.
 pub(crate) struct Bins<'a> {
     options: &'a Options,
     others: Mutex<OtherBins<'a>>,

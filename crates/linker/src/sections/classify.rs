@@ -8,8 +8,8 @@ use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SectionHeader, show};
 use crate::base::ids::{FileId, IdVec, SectionId};
 use crate::base::parallel::prefetch;
-use crate::elf_file::{ObjectFile, ParseResult, decode_relocations};
-use crate::input::{InputFile, file_error};
+use crate::elf_file::{ObjectFile, ParseError, ParseResult, decode_relocations};
+use crate::input::InputFile;
 use crate::options::{BuildId, Stack, Strip};
 use crate::resolve::Resolved;
 use crate::target::Target;
@@ -35,7 +35,7 @@ pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, gc_sections: bo
             Ok(sections) => {
                 of_file.add(sections);
             }
-            Err(cause) => diagnostics.add_error(file_error(&file.input, &cause)),
+            Err(cause) => diagnostics.add_error(cause.message(&file.input)),
         }
     }
     diagnostics.check()?;
@@ -86,11 +86,11 @@ impl<'a> Classifier<'_, 'a> {
 
     fn attach_relocations(&mut self, index: usize, header: &SectionHeader) -> ParseResult<()> {
         if header.info() == 0 || header.info() >= self.result.sections.len() {
-            return Err(format!("relocation section {index} has an invalid sh_info"));
+            return Err(ParseError::new(format!("relocation section {index} has an invalid sh_info")));
         }
         let relocated = &mut self.result.sections[header.info()];
         if relocated.relocations != 0 || relocated.role.contains(SectionRole::HAS_OWN_RELOCATIONS) {
-            return Err("multiple relocation sections to one section are not supported".to_owned());
+            return Err(ParseError::new("multiple relocation sections to one section are not supported"));
         }
         if header.kind() == elf::SHT_RELA {
             relocated.relocations = index as u32;
@@ -126,23 +126,29 @@ impl<'a> Classifier<'_, 'a> {
             elf::SHT_STRTAB if !header.has(elf::SHF_ALLOC) => return Ok(object.name(header).starts_with(b".amdgpu")),
             // Above the last type of the ELF specification, and below the ranges for systems and processors.
             kind if (20..0x6000_0000).contains(&kind.0) && !options.checks.allow_unknown_section_types => {
-                return Err(format!("unknown section type {:#x} of {}", kind.0, show(object.name(header))));
+                return Err(ParseError::new(format!(
+                    "unknown section type {:#x} of {}",
+                    kind.0,
+                    show(object.name(header))
+                )));
             }
             _ => {}
         }
         Ok(match object.name(header) {
             b".note.GNU-stack" if header.has(elf::SHF_EXECINSTR) && options.layout.stack != Stack::Executable => {
                 if !options.is_relocatable() {
-                    return Err("requires an executable stack, but -z execstack is not specified".to_owned());
+                    return Err(ParseError::new("requires an executable stack, but -z execstack is not specified"));
                 }
                 true
             }
             b".note.GNU-stack" | b".note.GNU-no-split-stack" | b".sframe" => false,
             b".note.GNU-split-stack" => {
-                return Err("split stacks are not supported; compile without -fsplit-stack".to_owned());
+                return Err(ParseError::new("split stacks are not supported; compile without -fsplit-stack"));
             }
             b".note.gnu.property" => {
-                self.result.properties.read(object.raw_contents(header)).ok_or("corrupted .note.gnu.property")?;
+                if self.result.properties.read(object.raw_contents(header)).is_none() {
+                    return Err(ParseError::new("corrupted .note.gnu.property"));
+                }
                 false
             }
             b".note.gnu.build-id" => options.sections.build_id == BuildId::None,
@@ -168,8 +174,7 @@ impl<'a> Classifier<'_, 'a> {
         role.set(SectionRole::ROOT, choice.keep || !self.gc_sections || is_always_kept(header, name));
         if name.starts_with(b".eh_frame\0") && role.contains(SectionRole::ALLOCATED) {
             role |= SectionRole::EH_FRAME | SectionRole::ROOT;
-        } else if name.starts_with(b".hip_fatbin\0") && header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC)
-        {
+        } else if name.starts_with(b".hip_fatbin\0") && is_loaded_data(header) {
             // One that needs relocating cannot be copied as it is.
             role.set(SectionRole::TAIL, self.result.relocations(object, index).is_empty());
         } else if header.has(elf::SHF_MERGE) && self.is_mergeable(index, header)? {
@@ -195,16 +200,14 @@ impl<'a> Classifier<'_, 'a> {
     fn is_mergeable(&self, index: usize, header: &SectionHeader) -> ParseResult<bool> {
         let options = self.link.options;
         let object = &self.file.object;
-        let size = object.extent(header).0;
+        let size = object.unpacked_size(header);
         let entry_size = header.entry_size();
         if options.is_relocatable() || options.sections.optimize == Some(0) || size == 0 || entry_size == 0 {
             return Ok(false);
         }
         if !size.is_multiple_of(entry_size) {
-            let name = show(object.name(header));
-            return Err(format!(
-                "({name}): SHF_MERGE section size ({size}) must be a multiple of sh_entsize ({entry_size})"
-            ));
+            let cause = format!("SHF_MERGE section size ({size}) must be a multiple of sh_entsize ({entry_size})");
+            return Err(ParseError::new(cause).in_section(object.name(header)));
         }
         let is_plain = header.kind() == elf::SHT_PROGBITS && !header.has(elf::SHF_WRITE | elf::SHF_TLS);
         // A section that `__start_` and `__stop_` can bound is a table, whose entries all count.
@@ -218,6 +221,10 @@ impl<'a> Classifier<'_, 'a> {
 /// Whether a section of relocations is plain data to the link, as hand-written dynamic ones are.
 fn is_for_the_loader(header: &SectionHeader) -> bool {
     header.info() == 0 && header.has(elf::SHF_ALLOC)
+}
+
+fn is_loaded_data(header: &SectionHeader) -> bool {
+    header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC)
 }
 
 #[inline]
@@ -248,7 +255,7 @@ fn split_eh_frame(object: &ObjectFile<'_>, section: usize, result: &mut FileSect
     let mut records = std::mem::take(&mut result.eh_frame);
     let outcome = eh_frame::read(object, section, result.relocations(object, section), &mut records);
     result.eh_frame = records;
-    outcome.map_err(|cause| format!("(.eh_frame): corrupted .eh_frame: {cause}"))
+    outcome.map_err(|cause| ParseError::new(format!("corrupted .eh_frame: {cause}")).in_section(b".eh_frame"))
 }
 
 fn attach_fdes_to_functions(result: &mut FileSections) {

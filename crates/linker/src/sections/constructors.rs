@@ -50,17 +50,20 @@ pub(super) fn reverse(relocations: &[Rela]) -> Vec<Rela> {
 pub(super) struct ListWalkers<'r, 'a> {
     link: &'r Resolved<'a>,
     target: &'r Target,
-    found: [OnceLock<bool>; 2],
+    walks_ctors: OnceLock<bool>,
+    walks_dtors: OnceLock<bool>,
 }
 
 impl<'r, 'a> ListWalkers<'r, 'a> {
     pub fn new(link: &'r Resolved<'a>, target: &'r Target) -> Self {
-        Self { link, target, found: Default::default() }
+        Self { link, target, walks_ctors: OnceLock::new(), walks_dtors: OnceLock::new() }
     }
 
+    /// Whether code walks the list whose job `array` would do.
     pub fn walks(&self, array: &[u8]) -> bool {
         let search = || self.link.resolution.objects.iter().any(|&file| self.file_walks(file, array));
-        *self.found[usize::from(array == LISTS[1].1)].get_or_init(search)
+        let answer = if array == b".init_array" { &self.walks_ctors } else { &self.walks_dtors };
+        *answer.get_or_init(search)
     }
 
     /// A walker is code that refers to a list. It is in a file that has a part of the list itself.

@@ -78,7 +78,7 @@ fn candidates(scanner: RelocationScanner<'_, '_>, marks: &LiveMarks, diagnostics
         link.resolution.objects.par_iter().flat_map_iter(|&file| significant(scanner, file)).collect();
     // These sections must keep addresses of their own. `--icf=all` gives that up for code.
     let must_be_unique = |&section: &SectionId| {
-        if !section.is_some() {
+        if section.is_none() {
             return false;
         }
         let is_code = scanner.sections[section].role.contains(SectionRole::CODE);
@@ -154,11 +154,11 @@ fn describe(
     let mut edges = Vec::new();
     for relocation in file.relocations(id.index) {
         let mut destination = destination_of(scanner, &file, merged, relocation);
-        if let Destination::Section { section, value, addend, is_ifunc } = destination
+        if let RelocationDestination::Section { section, value, addend, is_ifunc } = destination
             && let Some(&number) = numbers.get(&section)
         {
             edges.push(number);
-            destination = Destination::Candidate { value, addend, is_ifunc };
+            destination = RelocationDestination::Candidate { value, addend, is_ifunc };
         }
         (relocation.offset(), relocation.kind(), destination).hash(&mut hasher);
     }
@@ -168,7 +168,7 @@ fn describe(
 
 /// Where a relocation leads. Relocations with equal destinations have the same effect.
 #[derive(Clone, Copy, Hash)]
-enum Destination {
+enum RelocationDestination {
     Invalid,
     /// A symbol whose address no section of this link decides.
     Symbol {
@@ -199,28 +199,37 @@ fn destination_of(
     file: &FileScanner<'_, '_>,
     merged: &MergedSections<'_>,
     relocation: &Rela,
-) -> Destination {
+) -> RelocationDestination {
     let addend = relocation.addend();
-    let Some(target) = file.target_of(relocation.symbol()) else { return Destination::Invalid };
+    let Some(target) = file.target_of(relocation.symbol()) else { return RelocationDestination::Invalid };
     let section = target.section;
     let symbol = match target.symbol {
         SymbolId::Global(name) => {
-            if target.flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC) || !section.is_some() {
-                return Destination::Symbol { name, addend };
+            if target.flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC) || section.is_none() {
+                return RelocationDestination::Symbol { name, addend };
             }
             scanner.link.definition(name)
         }
         SymbolId::Local(_, index) => file.object.symbols.get(index as usize),
     };
     let value = symbol.map_or(0, Sym::value);
-    if !section.is_some() || !scanner.sections[section].role.contains(SectionRole::MERGED) {
-        return Destination::Section { section, value, addend, is_ifunc: target.flags.contains(SymbolFlags::IFUNC) };
+    if section.is_none() || !scanner.sections[section].role.contains(SectionRole::MERGED) {
+        return RelocationDestination::Section {
+            section,
+            value,
+            addend,
+            is_ifunc: target.flags.contains(SymbolFlags::IFUNC),
+        };
     }
     let pieces = merged.pieces(section.file, scanner.sections[section].side_index);
     // With a section symbol, the addend says which piece is meant.
     if symbol.is_some_and(|symbol| symbol.kind() == elf::STT_SECTION) {
-        Destination::Piece { pool: pieces.pool, offset: pieces.locate(value.wrapping_add_signed(addend)), addend: 0 }
+        RelocationDestination::Piece {
+            pool: pieces.pool,
+            offset: pieces.locate(value.wrapping_add_signed(addend)),
+            addend: 0,
+        }
     } else {
-        Destination::Piece { pool: pieces.pool, offset: pieces.locate(value), addend }
+        RelocationDestination::Piece { pool: pieces.pool, offset: pieces.locate(value), addend }
     }
 }

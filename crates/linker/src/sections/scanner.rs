@@ -25,7 +25,7 @@ pub(crate) struct RelocationTarget {
 /// How a relocation is carried out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum RelocationAction {
-    /// The formula uses the symbol's own address.
+    /// The expression uses the symbol's own address.
     Direct,
     /// The same, once the program has a copy of a library's variable.
     Copy,
@@ -35,9 +35,9 @@ pub(crate) enum RelocationAction {
     Relative,
     /// The loader looks the symbol up.
     Symbolic,
-    /// The formula uses the symbol's PLT entry.
+    /// The expression uses the symbol's PLT entry.
     Plt,
-    /// The formula uses the symbol's GOT slot. The next four use slots too.
+    /// The expression uses the symbol's GOT slot. The next four use slots too.
     Got,
     TlsGeneralDynamic,
     TlsLocalDynamic,
@@ -177,14 +177,11 @@ impl<'r> FileScanner<'r, '_> {
         let mut relocations = relocations.iter();
         while let Some(relocation) = relocations.next() {
             let kind = self.scanner.target.relocation(relocation.kind());
+            let is_pc_relative =
+                matches!(kind.formula, RelocationExpression::PcRelative | RelocationExpression::PltPcRelative);
             let (target, action) = match self.target_of(relocation.symbol()) {
                 // Most relocations are these. With a constant action, `visit` shrinks to a few instructions.
-                Some(target)
-                    if matches!(
-                        kind.formula,
-                        RelocationExpression::PcRelative | RelocationExpression::PltPcRelative
-                    ) && !target.flags.intersects(UNUSUAL) =>
-                {
+                Some(target) if is_pc_relative && !target.flags.intersects(UNUSUAL) => {
                     visit(relocation, kind, target, RelocationAction::Direct);
                     continue;
                 }
@@ -198,17 +195,18 @@ impl<'r> FileScanner<'r, '_> {
         }
     }
 
+    /// `role` and `code` are those of the relocated section, and `rest` holds its later relocations.
     #[inline(always)]
     fn decide(
         &self,
         kind: &RelocationType,
-        to: &RelocationTarget,
+        target: &RelocationTarget,
         role: SectionRole,
         code: &[u8],
-        this: &Rela,
+        relocation: &Rela,
         rest: &[Rela],
     ) -> RelocationAction {
-        let flags = to.flags;
+        let flags = target.flags;
         match kind.formula {
             RelocationExpression::PltPcRelative | RelocationExpression::PltGotRelative => {
                 if flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC) {
@@ -227,8 +225,8 @@ impl<'r> FileScanner<'r, '_> {
             {
                 RelocationAction::Reject(RelocationError::ThreadLocalMismatch)
             }
-            RelocationExpression::RelaxableGotPcRelative if self.is_in_reach(to) => {
-                relax::for_got_load(code, this).map_or(RelocationAction::Got, RelocationAction::Relax)
+            RelocationExpression::RelaxableGotPcRelative if self.is_in_reach(target) => {
+                relax::for_got_load(code, relocation).map_or(RelocationAction::Got, RelocationAction::Relax)
             }
             RelocationExpression::GotPcRelative
             | RelocationExpression::GotSlotOffset
@@ -240,17 +238,18 @@ impl<'r> FileScanner<'r, '_> {
                 RelocationAction::Direct
             }
             RelocationExpression::Unknown => RelocationAction::Reject(RelocationError::UnknownType),
-            formula => self.decide_thread_local(formula, flags, code, this, rest.first()),
+            expression => self.decide_thread_local(expression, flags, code, relocation, rest.first()),
         }
     }
 
     /// Whether a GOT load of a symbol may become a direct reference.
     #[inline]
-    fn is_in_reach(&self, to: &RelocationTarget) -> bool {
-        if to.flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC | SymbolFlags::ABSOLUTE) {
+    fn is_in_reach(&self, target: &RelocationTarget) -> bool {
+        if target.flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC | SymbolFlags::ABSOLUTE) {
             return false;
         }
-        let role = if to.section.is_some() { self.scanner.sections[to.section].role } else { SectionRole::empty() };
+        let role =
+            if target.section.is_some() { self.scanner.sections[target.section].role } else { SectionRole::empty() };
         match self.scanner.got_relaxation {
             GotRelaxation::All => !role.contains(SectionRole::TAIL),
             GotRelaxation::ToCode => role.contains(SectionRole::CODE),
@@ -262,16 +261,17 @@ impl<'r> FileScanner<'r, '_> {
     #[inline(always)]
     fn decide_address(&self, kind: &RelocationType, flags: SymbolFlags, role: SectionRole) -> RelocationAction {
         let is_absolute = kind.formula == RelocationExpression::Absolute;
-        let moves = matches!(self.kind, OutputKind::Shared | OutputKind::PositionIndependent);
+        let is_pic = matches!(self.kind, OutputKind::Shared | OutputKind::PositionIndependent);
         if flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::ABSOLUTE | SymbolFlags::THREAD_LOCAL) {
-            self.decide_unusual_address(kind, flags, role, moves)
-        } else if is_absolute && moves {
+            self.decide_unusual_address(kind, flags, role, is_pic)
+        } else if is_absolute && is_pic {
             self.leave_to_loader(kind, role, RelocationAction::Relative)
         } else {
             RelocationAction::Direct
         }
     }
 
+    /// Gives `action` if a dynamic relocation can do the job: that takes a whole word which the loader may write.
     #[inline]
     fn leave_to_loader(&self, kind: &RelocationType, role: SectionRole, action: RelocationAction) -> RelocationAction {
         let options = self.scanner.link.options;
@@ -289,12 +289,13 @@ impl<'r> FileScanner<'r, '_> {
         }
     }
 
+    /// For a symbol that is preemptible, absolute or thread-local.
     fn decide_unusual_address(
         &self,
         kind: &RelocationType,
         flags: SymbolFlags,
         role: SectionRole,
-        moves: bool,
+        is_pic: bool,
     ) -> RelocationAction {
         let is_absolute = kind.formula == RelocationExpression::Absolute;
         if flags.contains(SymbolFlags::THREAD_LOCAL) {
@@ -303,14 +304,14 @@ impl<'r> FileScanner<'r, '_> {
         if !flags.contains(SymbolFlags::PREEMPTIBLE) {
             // Code tests a weak symbol before it calls it, and a script may mean its number as an address.
             let is_right =
-                is_absolute || !moves || flags.intersects(SymbolFlags::UNDEFINED | SymbolFlags::LINKER_DEFINED);
+                is_absolute || !is_pic || flags.intersects(SymbolFlags::UNDEFINED | SymbolFlags::LINKER_DEFINED);
             return if is_right {
                 RelocationAction::Direct
             } else {
                 RelocationAction::Reject(RelocationError::RelativeToAbsolute)
             };
         }
-        if flags.contains(SymbolFlags::UNDEFINED) && !moves {
+        if flags.contains(SymbolFlags::UNDEFINED) && !is_pic {
             return RelocationAction::Direct;
         }
         let by_loader = self.leave_to_loader(kind, role, RelocationAction::Symbolic);
@@ -318,7 +319,7 @@ impl<'r> FileScanner<'r, '_> {
         let can_stand_in = self.kind != OutputKind::Shared
             && flags.contains(SymbolFlags::IMPORTED)
             && self.scanner.target.is_host()
-            && !(is_absolute && moves);
+            && !(is_absolute && is_pic);
         if by_loader == RelocationAction::Symbolic || !can_stand_in {
             by_loader
         } else if flags.contains(SymbolFlags::FUNCTION) {
@@ -332,17 +333,18 @@ impl<'r> FileScanner<'r, '_> {
 
     fn decide_thread_local(
         &self,
-        formula: RelocationExpression,
+        expression: RelocationExpression,
         flags: SymbolFlags,
         code: &[u8],
-        this: &Rela,
+        relocation: &Rela,
         next: Option<&Rela>,
     ) -> RelocationAction {
         let is_program = self.kind != OutputKind::Shared;
         let is_own = !flags.contains(SymbolFlags::PREEMPTIBLE);
         // Only a program knows where its TLS block is.
-        let sequence = |is_padded| if is_program { relax::dynamic_sequence(code, this, next, is_padded) } else { None };
-        match formula {
+        let sequence =
+            |is_padded| if is_program { relax::dynamic_sequence(code, relocation, next, is_padded) } else { None };
+        match expression {
             RelocationExpression::TlsLocalDynamic => match sequence(false) {
                 Some(length) => RelocationAction::Relax(Relaxation::ModuleToLocalExec(length)),
                 None => RelocationAction::TlsLocalDynamic,
@@ -356,7 +358,7 @@ impl<'r> FileScanner<'r, '_> {
                 None => RelocationAction::TlsGeneralDynamic,
             },
             RelocationExpression::TlsInitialExec
-                if is_program && is_own && relax::takes_immediate(code, this, &[OPCODE_MOV, OPCODE_ADD]) =>
+                if is_program && is_own && relax::takes_immediate(code, relocation, &[OPCODE_MOV, OPCODE_ADD]) =>
             {
                 RelocationAction::Relax(Relaxation::SlotToLocalExec)
             }
@@ -365,13 +367,15 @@ impl<'r> FileScanner<'r, '_> {
                 RelocationAction::Reject(RelocationError::LocalExecInLibrary)
             }
             RelocationExpression::TlsDescriptor if !is_program => RelocationAction::TlsDescriptor,
-            RelocationExpression::TlsDescriptor if is_own && relax::takes_immediate(code, this, &[OPCODE_LEA]) => {
+            RelocationExpression::TlsDescriptor
+                if is_own && relax::takes_immediate(code, relocation, &[OPCODE_LEA]) =>
+            {
                 RelocationAction::Relax(Relaxation::SlotToLocalExec)
             }
-            RelocationExpression::TlsDescriptor if relax::is_address_load(code, this) => {
+            RelocationExpression::TlsDescriptor if relax::is_address_load(code, relocation) => {
                 RelocationAction::Relax(Relaxation::DescriptorToInitialExec)
             }
-            RelocationExpression::TlsDescriptorCall if is_program && relax::is_descriptor_call(code, this) => {
+            RelocationExpression::TlsDescriptorCall if is_program && relax::is_descriptor_call(code, relocation) => {
                 RelocationAction::Relax(Relaxation::DropCall)
             }
             RelocationExpression::TlsDescriptor | RelocationExpression::TlsDescriptorCall if is_program => {
@@ -385,5 +389,5 @@ impl<'r> FileScanner<'r, '_> {
 /// Whether `.relr.dyn` can hold a relative relocation at this offset of a section.
 #[inline]
 pub(crate) fn is_packable(object: &ObjectFile<'_>, section: u32, offset: u64) -> bool {
-    object.extent(&object.headers[section as usize]).1 >= 2 && offset.is_multiple_of(2)
+    object.alignment(&object.headers[section as usize]) >= 2 && offset.is_multiple_of(2)
 }

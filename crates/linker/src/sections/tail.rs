@@ -13,7 +13,6 @@ use crate::base::elf::{self, HeaderFields, RelocationFields, SymbolFields};
 use crate::base::ids::{FileId, SectionId};
 use crate::base::input::Input;
 use crate::elf_file::decode_relocations;
-use crate::input::file_error;
 use crate::resolve::Resolved;
 use crate::target::RelocationExpression;
 use crate::target::x86_64::X86_64;
@@ -143,7 +142,7 @@ impl<'a> Resolved<'a> {
                 continue;
             }
             let relocations = decode_relocations(object, header, &X86_64)
-                .map_err(|cause| Diagnostics::error(file_error(&file.input, &cause)))?;
+                .map_err(|cause| Diagnostics::error(cause.message(&file.input)))?;
             for relocation in relocations.iter() {
                 let Some((section, value)) = place_in_tail(relocation.symbol()) else { continue };
                 // The addend of a PC-relative field is 4 short of the byte that is meant.

@@ -102,7 +102,7 @@ fn imports_and_exports(
 ) -> (Vec<DynamicSymbol>, Vec<DynamicSymbol>) {
     let has_versions = !link.resolution.versioned.is_empty();
     let text_of =
-        |name: NameId| if has_versions { split_version(link.names.text[name]).0 } else { link.names.text[name] };
+        |name: NameId| if has_versions { split_version(link.names.text[name]).base } else { link.names.text[name] };
     let entry_of = |name: NameId| {
         let flags = link.bindings.of_name[name].flags;
         let needs = marks.needs(name);

@@ -66,7 +66,7 @@ pub(crate) enum GotValue {
 }
 
 /// Where a symbol's slot is.
-pub(crate) enum Slot {
+pub(crate) enum GotSlot {
     /// An index in `.got`.
     Got(usize),
     /// The `.got.plt` slot of the PLT entry with this index.
@@ -81,9 +81,8 @@ impl GotPlt {
             got_plt.index_of_name[name] = got_plt.symbols.len() as u32;
             got_plt.add_symbol(scanner, SymbolId::Global(name), marks.needs(name));
         }
-        for uses in marks.scan.local_needs.chunk_by(|one, next| one.0 == next.0) {
-            let (symbol, _) = uses[0];
-            got_plt.add_symbol(scanner, symbol, uses.iter().map(|&(_, needs)| needs).collect());
+        for uses in marks.scan.local_needs.chunk_by(|one, next| one.symbol == next.symbol) {
+            got_plt.add_symbol(scanner, uses[0].symbol, uses.iter().map(|local| local.needs).collect());
         }
         got_plt.bound_count = got_plt.plt.len();
         for entry in &mut got_plt.symbols {
@@ -101,7 +100,7 @@ impl GotPlt {
             words.add(GotValue::Number(0), None);
         }
         let is_base_named =
-            link.resolution.linker_defined.iter().any(|(_, linker_defined)| *linker_defined == LinkerDefined::GotBase);
+            link.resolution.linker_defined.iter().any(|symbol| symbol.meaning == LinkerDefined::GotBase);
         got_plt.has_got_plt = !got_plt.plt.is_empty() || marks.scan.needs_got_base || is_base_named;
         got_plt.has_ibt = properties.has_branch_tracking();
         got_plt
@@ -168,16 +167,16 @@ impl GotPlt {
 
     /// The slot that serves one need of a symbol.
     #[inline]
-    pub fn slot(&self, symbol: SymbolId, need: SymbolNeeds) -> Option<Slot> {
+    pub fn slot(&self, symbol: SymbolId, need: SymbolNeeds) -> Option<GotSlot> {
         let entry = self.of_symbol(symbol)?;
         let index = match need {
             SymbolNeeds::TLS_GD => entry.tls_gd,
             SymbolNeeds::TLS_IE => entry.tls_ie,
             SymbolNeeds::TLS_DESCRIPTOR => entry.tls_descriptor,
-            _ if entry.got == USES_PLT_SLOT => return Some(Slot::Plt(entry.plt as usize)),
+            _ if entry.got == USES_PLT_SLOT => return Some(GotSlot::Plt(entry.plt as usize)),
             _ => entry.got,
         };
-        Some(Slot::Got(index as usize))
+        Some(GotSlot::Got(index as usize))
     }
 
     /// The `.got` entries, with their indexes, whose relocations are of the type `relative`, or else are not.

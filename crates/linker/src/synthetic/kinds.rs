@@ -15,7 +15,12 @@ macro_rules! synthetic_sections {
                 match self {
                     $(Self::$synthetic => (
                         $name,
-                        SectionAttributes { kind: elf::$kind, flags: $flags, alignment: $alignment, entry_size: $entry_size },
+                        SectionAttributes {
+                            kind: elf::$kind,
+                            flags: $flags,
+                            alignment: $alignment,
+                            entry_size: $entry_size,
+                        },
                     ),)*
                 }
             }

@@ -19,7 +19,7 @@ pub(crate) use self::dynamic_symbols::DynamicSymbols;
 use self::eh_frame::EhFrame;
 pub(crate) use self::eh_frame::{EhFramePart, PlacedRecord, live_fdes};
 use self::got_plt::GotPlt;
-pub(crate) use self::got_plt::{GotEntry, GotValue, LOADER_WORDS, Slot};
+pub(crate) use self::got_plt::{GotEntry, GotSlot, GotValue, LOADER_WORDS};
 pub(crate) use self::hashes::{bloom_words, bucket_count};
 pub(crate) use self::kinds::{PART_ENTRIES, SectionAttributes, SyntheticSection};
 pub(crate) use self::notes::BUILD_ID_OFFSET;

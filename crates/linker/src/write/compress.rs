@@ -54,7 +54,7 @@ pub(crate) fn run(
 }
 
 /// A compressed part of a section.
-struct Shard {
+struct CompressedShard {
     packed: Vec<u8>,
     /// The length and, for zlib, the Adler-32 of the bytes that went in.
     size: u64,
@@ -105,14 +105,18 @@ fn compress_section(
     Ok(bytes)
 }
 
-fn compress_shard(bytes: &[u8], format: Compression, level: Option<i32>) -> io::Result<Shard> {
+fn compress_shard(bytes: &[u8], format: Compression, level: Option<i32>) -> io::Result<CompressedShard> {
     let size = bytes.len() as u64;
     Ok(match format {
-        Compression::Zlib => {
-            Shard { packed: deflate(bytes, level.unwrap_or(1))?, size, checksum: simd_adler32::adler32(&bytes) }
-        }
+        Compression::Zlib => CompressedShard {
+            packed: deflate(bytes, level.unwrap_or(1))?,
+            size,
+            checksum: simd_adler32::adler32(&bytes),
+        },
         // A decoder reads one frame after another.
-        Compression::Zstd => Shard { packed: zstd::bulk::compress(bytes, level.unwrap_or(0))?, size, checksum: 0 },
+        Compression::Zstd => {
+            CompressedShard { packed: zstd::bulk::compress(bytes, level.unwrap_or(0))?, size, checksum: 0 }
+        }
     })
 }
 

@@ -11,7 +11,6 @@ use super::relocate::{apply_to_allocated, apply_to_unallocated};
 use super::synthetic::{relocatable, write_synthetic};
 use crate::base::elf::{self, HeaderFields, copy_overlap};
 use crate::base::ids::{OutputSectionId, SectionId};
-use crate::input::file_error;
 use crate::layout::Image;
 use crate::output_sections::{MemberSource, SectionLink, SectionMember};
 use crate::sections::{Payload, SectionRole};
@@ -130,7 +129,7 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
         } else if !header.has(elf::SHF_COMPRESSED) {
             buffer.copy_from_slice(&scanner.object.raw_contents(header)[skipped as usize..][..buffer.len()]);
         } else if let Err(cause) = scanner.object.copy_contents(header, buffer) {
-            return outcome.fail(WriteError::Other(file_error(&plan.link.files[section.file].input, &cause)));
+            return outcome.fail(WriteError::Other(cause.message(&plan.link.files[section.file].input)));
         }
         if plan.link.options.is_relocatable() {
             return;

@@ -36,7 +36,7 @@ impl ApplyError {
     }
 }
 
-/// How many problems one task keeps. Only the first few of a link are reported.
+/// How many errors one task keeps. Only the first few of a link are reported.
 pub(super) const MOST_ERRORS: usize = 20;
 
 /// What came of filling a buffer.

@@ -23,7 +23,7 @@ use super::scanner::RelocationScanner;
 use crate::base::elf::{self, Sym, SymbolFields};
 use crate::base::ids::{FileId, NameId, SectionId};
 use crate::base::parallel::runs_by_weight;
-use crate::resolve::{LinkerDefined, SymbolFlags, SymbolUses};
+use crate::resolve::{LinkerDefined, LinkerDefinedSymbol, SymbolFlags, SymbolUses};
 
 pub(crate) fn run(scanner: RelocationScanner<'_, '_>, ignore: Option<IgnoredRelocations<'_>>) -> LiveMarks {
     let _span = tracing::info_span!("mark").entered();
@@ -59,7 +59,7 @@ impl<'r, 'a> Marker<'r, 'a> {
                     self.use_piece(binding.section, || link.definition(name).map_or(0, Sym::value));
                 }
                 // A reference to a section that was discarded must still be noticed.
-                if is_placed || !binding.section.is_some() {
+                if is_placed || binding.section.is_none() {
                     self.needs[name].store(SymbolNeeds::REACHED.bits(), Relaxed);
                 }
             }
@@ -93,8 +93,8 @@ impl<'r, 'a> Marker<'r, 'a> {
     fn keep_bounded_sections(&self) {
         let link = self.scanner.link;
         let mut bounds: Vec<(NameId, &[u8])> = Vec::new();
-        for (name, linker_defined) in &link.resolution.linker_defined {
-            if let LinkerDefined::Start(section) | LinkerDefined::Stop(section) = linker_defined
+        for LinkerDefinedSymbol { name, meaning } in &link.resolution.linker_defined {
+            if let LinkerDefined::Start(section) | LinkerDefined::Stop(section) = meaning
                 && elf::is_c_identifier(section)
             {
                 bounds.push((*name, section));

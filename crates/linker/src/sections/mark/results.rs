@@ -11,7 +11,7 @@ use crate::sections::scanner::{RelocationError, RelocationTarget};
 #[derive(Default)]
 pub(crate) struct ScanResults {
     /// The local symbols that need a slot, with repeats.
-    pub local_needs: Vec<(SymbolId, SymbolNeeds)>,
+    pub local_needs: Vec<LocalNeed>,
     pub relative: Vec<RelativeCount>,
     pub symbolic: Vec<SymbolicRelocation>,
 
@@ -20,6 +20,12 @@ pub(crate) struct ScanResults {
     pub needs_tls_module: bool,
     pub needs_got_base: bool,
     pub has_text_relocations: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct LocalNeed {
+    pub symbol: SymbolId,
+    pub needs: SymbolNeeds,
 }
 
 /// A use of a name that nothing defines.

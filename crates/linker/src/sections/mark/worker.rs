@@ -6,7 +6,7 @@ use rayon::Scope;
 
 use super::marker::{Marker, SWEPT_SECTIONS, claim};
 use super::results::{
-    RejectedRelocation, RelativeCount, ScanResults, SymbolNeeds, SymbolicRelocation, UndefinedReference,
+    LocalNeed, RejectedRelocation, RelativeCount, ScanResults, SymbolNeeds, SymbolicRelocation, UndefinedReference,
 };
 use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
 use crate::base::ids::{SectionId, SymbolId};
@@ -19,14 +19,14 @@ use crate::target::x86_64::relax::Relaxation;
 /// A worker with a longer stack gives half of it away.
 const LONGEST_STACK: usize = 1024;
 
-pub(super) struct Worker<'s, 'p, 'r, 'a> {
+pub(super) struct MarkWorker<'s, 'p, 'r, 'a> {
     pub marker: &'s Marker<'r, 'a>,
     pub scope: &'p Scope<'s>,
     pub stack: Vec<SectionId>,
     pub scan: ScanResults,
 }
 
-impl<'s> Worker<'s, '_, '_, '_> {
+impl<'s> MarkWorker<'s, '_, '_, '_> {
     pub fn sweep_from(&mut self, first: SectionId) {
         let scanner = self.marker.scanner.in_file(first.file);
         if first.index == 0 {
@@ -187,7 +187,7 @@ impl<'s> Worker<'s, '_, '_, '_> {
         let is_present = match target.symbol {
             SymbolId::Local(file, index) => {
                 if !needs.is_empty() {
-                    self.scan.local_needs.push((target.symbol, needs));
+                    self.scan.local_needs.push(LocalNeed { symbol: target.symbol, needs });
                 }
                 if target.section.is_some() {
                     self.marker.use_piece(target.section, || {
@@ -196,7 +196,7 @@ impl<'s> Worker<'s, '_, '_, '_> {
                         symbol.value().wrapping_add_signed(addend)
                     });
                 }
-                !target.section.is_some() || self.reach(target.section)
+                target.section.is_none() || self.reach(target.section)
             }
             SymbolId::Global(name) => {
                 if target.flags.contains(SymbolFlags::MISSING) {
@@ -211,7 +211,7 @@ impl<'s> Worker<'s, '_, '_, '_> {
                     let link = self.marker.scanner.link;
                     self.marker.use_piece(target.section, || link.definition(name).map_or(0, Sym::value));
                 }
-                let is_present = !target.section.is_some() || self.reach(target.section);
+                let is_present = target.section.is_none() || self.reach(target.section);
                 if is_present {
                     known.fetch_or(needs, Relaxed);
                 }
@@ -235,10 +235,10 @@ impl<'r, 'a> Marker<'r, 'a> {
         &'s self,
         scope: &Scope<'s>,
         stack: Vec<SectionId>,
-        start: impl FnOnce(&mut Worker<'s, '_, 'r, 'a>),
+        start: impl FnOnce(&mut MarkWorker<'s, '_, 'r, 'a>),
     ) {
         let _span = task();
-        let mut worker = Worker { marker: self, scope, stack, scan: ScanResults::default() };
+        let mut worker = MarkWorker { marker: self, scope, stack, scan: ScanResults::default() };
         start(&mut worker);
         worker.drain();
         lock(&self.scan).push(worker.scan);

@@ -79,7 +79,8 @@ fn form_pools<'a>(
 ) -> (MergedSections<'a>, Vec<PoolMember>) {
     let key_and_size = |section: SectionId| {
         let header = link.header(section);
-        let (size, alignment) = link.files[section.file].object.extent(header);
+        let size = link.files[section.file].object.unpacked_size(header);
+        let alignment = link.files[section.file].object.alignment(header);
         let flags = header.flags().without(elf::SHF_GROUP | elf::SHF_COMPRESSED).0;
         (PoolKey { bin: sections[section].bin, flags, entry_size: header.entry_size(), alignment }, size as usize)
     };

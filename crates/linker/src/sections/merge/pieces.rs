@@ -7,7 +7,6 @@ use crate::base::dedupe::StringBatch;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields};
 use crate::base::ids::SectionId;
-use crate::input::file_error;
 use crate::resolve::Resolved;
 
 /// One section, cut up.
@@ -16,7 +15,7 @@ pub(crate) struct SectionPieces<'a> {
     pub pool: u32,
     pub(super) bytes: Cow<'a, [u8]>,
     /// One for each 64 bytes. They find the piece at an offset without a search.
-    blocks: Vec<Block>,
+    blocks: Vec<PieceBlock>,
     /// For each piece, what to add to an offset in it to get an offset in the pool.
     pub(super) shifts: Vec<u32>,
     /// The pieces that garbage collection drops; ascending.
@@ -26,7 +25,7 @@ pub(crate) struct SectionPieces<'a> {
 }
 
 #[derive(Clone, Copy, Default)]
-struct Block {
+struct PieceBlock {
     /// A bit for each byte that starts a piece.
     starts: u64,
     pieces_before: u32,
@@ -67,7 +66,7 @@ impl<'a> SectionPieces<'a> {
         };
         let mut piece = 0;
         let mut start = 0;
-        for (block, &Block { starts, .. }) in self.blocks.iter().enumerate() {
+        for (block, &PieceBlock { starts, .. }) in self.blocks.iter().enumerate() {
             // Each start but the first ends a piece.
             let mut starts = if block == 0 { starts & !1 } else { starts };
             while starts != 0 {
@@ -90,9 +89,8 @@ impl<'a> SectionPieces<'a> {
     ) -> Result<Self> {
         let file = &link.files[section.file];
         let header = &file.object.headers[section.index as usize];
-        let bytes =
-            file.object.contents(header).map_err(|cause| Diagnostics::error(file_error(&file.input, &cause)))?;
-        let mut blocks = vec![Block::default(); bytes.len() / 64 + 1];
+        let bytes = file.object.contents(header).map_err(|cause| Diagnostics::error(cause.message(&file.input)))?;
+        let mut blocks = vec![PieceBlock::default(); bytes.len() / 64 + 1];
         let mut start = 0;
         let before = batch.len();
         let mut unused = Vec::new();

@@ -8,12 +8,12 @@ pub(crate) const ENTRY_SIZE: u64 = 16;
 const END_BRANCH: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 
 /// One entry being assembled at an address. `None` if a target is out of reach.
-struct Assembler {
+struct PltAssembler {
     address: u64,
     code: Vec<u8>,
 }
 
-impl Assembler {
+impl PltAssembler {
     fn at(address: u64, is_branch_target: bool) -> Self {
         Self { address, code: if is_branch_target { END_BRANCH.to_vec() } else { Vec::new() } }
     }
@@ -46,22 +46,22 @@ impl Assembler {
 
 /// Pushes the second word of `.got.plt` and jumps through the third, to the loader.
 pub(crate) fn header(address: u64, got: u64) -> Option<Vec<u8>> {
-    let code = Assembler::at(address, false).relative(&[0xff, 0x35], got + 8)?;
+    let code = PltAssembler::at(address, false).relative(&[0xff, 0x35], got + 8)?;
     Some(code.jump_through(got + 16)?.finish())
 }
 
 /// An entry of `.plt`. Without a `slot` it is only the half that binds.
 pub(crate) fn lazy_entry(address: u64, slot: Option<u64>, index: u32, header: u64) -> Option<Vec<u8>> {
     let start = match slot {
-        Some(slot) => Assembler::at(address, false).jump_through(slot)?,
-        None => Assembler::at(address, true),
+        Some(slot) => PltAssembler::at(address, false).jump_through(slot)?,
+        None => PltAssembler::at(address, true),
     };
     Some(start.bind(index, header)?.finish())
 }
 
 /// An entry of `.plt.sec`.
 pub(crate) fn plt_sec_entry(address: u64, slot: u64) -> Option<Vec<u8>> {
-    Some(Assembler::at(address, true).jump_through(slot)?.finish())
+    Some(PltAssembler::at(address, true).jump_through(slot)?.finish())
 }
 
 /// Where in a `.plt` entry an unbound slot points.

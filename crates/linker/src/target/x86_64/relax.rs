@@ -1,6 +1,6 @@
 //! Instructions that can be rewritten once the linker knows more than the compiler did.
 //!
-//! Each rewrite has a test of the bytes and an edit. What fails the test keeps its GOT slot, which is always right.
+//! Each relaxation has a test of the bytes and an edit. What fails the test keeps its GOT slot, which is always right.
 
 use crate::base::elf::{Rela, RelocationFields};
 
@@ -116,7 +116,7 @@ pub(crate) fn is_descriptor_call(code: &[u8], relocation: &Rela) -> bool {
 }
 
 impl Relaxation {
-    /// Whether the next relocation is of a call that the rewrite removes.
+    /// Whether the next relocation is of a call that the relaxation removes.
     #[inline]
     pub fn takes_next(self) -> bool {
         matches!(self, Self::DynamicToLocalExec(_) | Self::DynamicToInitialExec(_) | Self::ModuleToLocalExec(_))

@@ -80,11 +80,11 @@ impl RelocationApplier<'_, '_, '_> {
         self.store(relocation, kind.field, value, self.base_of(kind.formula, target.flags, relocation));
     }
 
-    /// What a formula counts from.
+    /// What an expression counts from.
     #[inline(always)]
-    fn base_of(&self, formula: RelocationExpression, flags: SymbolFlags, relocation: &Rela) -> u64 {
+    fn base_of(&self, expression: RelocationExpression, flags: SymbolFlags, relocation: &Rela) -> u64 {
         let layout = self.image.layout;
-        match formula {
+        match expression {
             RelocationExpression::Absolute | RelocationExpression::Size => 0,
             RelocationExpression::GotSlotOffset
             | RelocationExpression::GotRelative

@@ -54,7 +54,7 @@ pub(crate) fn apply_to_unallocated(
             applier.fail(relocation, ApplyError::Unsupported);
             continue;
         };
-        let is_gone = if !target.section.is_some() {
+        let is_gone = if target.section.is_none() {
             target.flags.contains(SymbolFlags::UNDEFINED) && kind.formula == RelocationExpression::Absolute
         } else if keeps_folded {
             !plan.is_kept(target.section)

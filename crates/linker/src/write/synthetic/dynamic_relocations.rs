@@ -3,7 +3,7 @@
 use crate::base::elf::{self, Cursor, RelocationFields};
 use crate::base::ids::SymbolId;
 use crate::layout::Image;
-use crate::synthetic::{DynamicSymbols, RelocationPart, Slot, for_each_relative};
+use crate::synthetic::{DynamicSymbols, GotSlot, RelocationPart, for_each_relative};
 use crate::target::x86_64;
 
 pub(super) fn write(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
@@ -25,7 +25,7 @@ pub(super) fn write(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
             for (index, entry) in plan.synthetic.got_plt.relocated_entries(plan.target.relative, *is_relative) {
                 let Some(kind) = entry.relocation else { continue };
                 let symbol = if entry.is_symbolic { Some(entry.symbol) } else { None };
-                writer.put(image.layout.slot(Slot::Got(index)), kind, symbol, image.got_value(entry));
+                writer.put(image.layout.slot(GotSlot::Got(index)), kind, symbol, image.got_value(entry));
             }
         }
         RelocationPart::Copies => {

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, u32_at};
 use crate::base::ids::{FileId, SectionId};
-use crate::elf_file::{DebugInfo, main_section, relocated};
+use crate::elf_file::{DebugInfo, main_debug_section, relocated_section};
 use crate::layout::Image;
 
 const VERSION: u32 = 7;
@@ -124,7 +124,7 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<ObjectIndex> {
     let is_live = |index: usize| {
         plan.marks.has_section(SectionId::new(file, index)) && plan.marks.is_live(SectionId::new(file, index))
     };
-    let Some(info) = main_section(object, b".debug_info").filter(|&index| is_live(index)) else {
+    let Some(info) = main_debug_section(object, b".debug_info").filter(|&index| is_live(index)) else {
         return Some(ObjectIndex::default());
     };
     let address_of = |index| if is_live(index) { image.layout.section(SectionId::new(file, index)) } else { GONE };
@@ -147,7 +147,7 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<ObjectIndex> {
         share.units.push(CompilationUnit { offset, size: header.length_including_self() as u64 });
     }
     for name in [&b".debug_gnu_pubnames"[..], b".debug_gnu_pubtypes"] {
-        read_names(&relocated(object, name, plan.target, &address_of)?, start, &mut share)?;
+        read_names(&relocated_section(object, name, plan.target, &address_of)?, start, &mut share)?;
     }
     Some(share)
 }

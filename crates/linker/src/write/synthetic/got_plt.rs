@@ -3,7 +3,7 @@
 use super::dynamic_relocations::RelocationWriter;
 use crate::base::elf::Cursor;
 use crate::layout::Image;
-use crate::synthetic::{Slot, SyntheticSection};
+use crate::synthetic::{GotSlot, SyntheticSection};
 use crate::target::x86_64::{self, plt};
 use crate::write::outcome::FillOutcome;
 
@@ -60,7 +60,7 @@ fn plt_code(image: &Image<'_, '_>, synthetic: SyntheticSection) -> Option<Vec<u8
         code.extend(plt::header(start, image.layout.synthetic_address(SyntheticSection::GotPlt))?);
     }
     for index in 0..got_plt.plt.len() {
-        let slot = image.layout.slot(Slot::Plt(index));
+        let slot = image.layout.slot(GotSlot::Plt(index));
         let entry = if synthetic == SyntheticSection::Plt {
             let own_slot = if got_plt.has_ibt { None } else { Some(slot) };
             plt::lazy_entry(lazy_entry_address(image, index), own_slot, index as u32, start)
@@ -76,7 +76,7 @@ pub(super) fn write_relocations(image: &Image<'_, '_>, buffer: &mut [u8]) {
     let got_plt = &image.plan.synthetic.got_plt;
     let mut writer = RelocationWriter::new(image, buffer);
     for (index, &symbol) in got_plt.plt.iter().enumerate() {
-        let slot = image.layout.slot(Slot::Plt(index));
+        let slot = image.layout.slot(GotSlot::Plt(index));
         if index < got_plt.bound_count {
             writer.put(slot, x86_64::R_X86_64_JUMP_SLOT, Some(symbol), 0);
         } else {
