@@ -13,7 +13,7 @@ for driver in --no-offload-new-driver --offload-new-driver; do
   gpuxx -fgpu-rdc $driver -flto=thin one.hip two.hip main.hip; rm -f libdev.a; llvm-ar rc libdev.a one.o two.o
   for flow in alone $driver; do
     step "$driver, $flow: -l before the object"
-    link_by $flow -flto=thin -L. -ldev main.o -o app; prints 1152 on_gpu gfx1100 ./app
+    link_by "$flow" -flto=thin -L. -ldev main.o -o app; prints 1152 on_gpu gfx1100 ./app
   done
   step "$driver: the whole archive"
   link_by $driver -flto=thin -Wl,--whole-archive libdev.a -Wl,--no-whole-archive main.o -o app
