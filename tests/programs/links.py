@@ -18,7 +18,7 @@ OTHER_TARGETS = [
     "gfx1030 -mwavefrontsize64", "gfx1100 -mwavefrontsize64", "gfx1151", "gfx1201", "gfx1201 -mwavefrontsize64",
 ]  # fmt: skip
 COMPILERS = {22: "clang", 23: os.environ["CLANG23"]}
-LLVM_23 = os.environ.get("LLVM23_DIR") or str(Path(COMPILERS[23]).parents[1])
+LLVM_23 = Path(COMPILERS[23]).parents[1]
 LANGUAGE = ["-std=c++17", "-fno-rtti", "-fno-exceptions", "-fPIC", f"-I{HERE}"]
 # Setting up the device heap takes the simulator ten seconds.
 HIP = "-x hip -nogpuinc -nogpulib -fgpu-rdc -Xclang -default-function-attr -Xclang amdgpu-no-heap-ptr".split()
