@@ -31,6 +31,9 @@ pub use base::input::{Input, InputFlags, InputName};
 pub use base::report::Report;
 pub use base::text::decode_text;
 pub use base::typed_diagnostics::{DiagnosticKind, TypedDiagnostics, TypedResult};
+// For offld's own crates. It is no part of the stable interface.
+#[doc(hidden)]
+pub use bitcode::bitstream;
 pub use bitcode::{BitcodeIdentity, bitcode_identity};
 /// The earlier name of [`LiveSections`].
 pub use emit::LiveSections as Reach;

@@ -1,7 +1,8 @@
 //! The byte strings among a module's constants.
 
+use offld_linker::bitstream::{Block, Record};
+
 use super::MODULE_BLOCK;
-use super::stream::{Block, Record};
 
 const INFORMATION_BLOCK: u64 = 0;
 const CONSTANTS_BLOCK: u64 = 11;

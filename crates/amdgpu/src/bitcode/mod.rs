@@ -4,7 +4,6 @@ mod constants;
 mod outline;
 mod request;
 mod rewrite;
-mod stream;
 
 pub use constants::constant_strings;
 pub use outline::bitcode_shares_lds;

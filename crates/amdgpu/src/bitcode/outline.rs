@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::stream::{Block, Entry, Record};
+use offld_linker::bitstream::{Block, Entry, Record};
+
 use super::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
 use crate::TargetId;
 

@@ -1,6 +1,7 @@
 //! Changes to bitcode that keep its size, so that no offset in it goes stale.
 
-use super::stream::{Block, Entry, Record};
+use offld_linker::bitstream::{Block, Entry, Record};
+
 use super::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
 
 const ASSEMBLY_RECORD: u64 = 4;

@@ -1,8 +1,9 @@
 //! Reads LLVM bitcode without LLVM.
 
-mod bitstream;
+pub mod bitstream;
+mod blobs;
 mod symbol_table;
 
-pub(crate) use self::bitstream::is_bitcode;
+pub(crate) use self::blobs::is_bitcode;
 pub use self::symbol_table::{BitcodeIdentity, bitcode_identity};
 pub(crate) use self::symbol_table::{LtoSymbol, LtoSymbolTable};

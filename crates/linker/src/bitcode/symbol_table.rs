@@ -2,7 +2,7 @@
 
 use object::U32;
 
-use super::bitstream::{Blobs, find_blobs};
+use super::blobs::{Blobs, find_blobs};
 use crate::base::elf::{self, LE, Visibility};
 use crate::elf_file::{ParseError, ParseResult, damaged};
 
