@@ -68,6 +68,42 @@ def kernels(folder: Path, count: int) -> Check:
     return checks.code_object_loads
 
 
+def device_function(name: str, callees: Iterable[str], body: str = "") -> str:
+    """A function for gfx90a. A callee named `*` is a call through a pointer."""
+    lines = [f".hidden {name}", f".globl {name}", ".p2align 2", f".type {name}, @function", f"{name}:", body]
+    for callee in callees:
+        if callee != "*":
+            lines.append("s_getpc_b64 s[0:1]")
+            lines.append(f"s_add_u32 s0, s0, {callee}@rel32@lo+4")
+            lines.append(f"s_addc_u32 s1, s1, {callee}@rel32@hi+12")
+        lines.append("s_swappc_b64 s[30:31], s[0:1]" if callee != "*" else "s_swappc_b64 s[30:31], s[4:5]")
+    return "\n".join([*lines, "s_setpc_b64 s[30:31]", f".size {name}, .-{name}"])
+
+
+def call_graph(folder: Path, count: int) -> Check:
+    """Kernels that all call one tree of as many functions. Its leaves call through pointers, and share LDS variables.
+    Each function has a section, which also holds a dead function."""
+    declaration = "declare hidden void @f0()\n"
+    source = "".join(
+        f"define protected amdgpu_kernel void @k{index}() {{\n  call void @f0()\n  ret void\n}}\n"
+        for index in range(count)
+    )
+    target = ["-mcpu=gfx90a", "--amdhsa-code-object-version=5", "-filetype=obj"]
+    command = ["llc", "-mtriple=amdgcn-amd-amdhsa", "-O0", *target, "-o", str(folder / "0.o")]
+    subprocess.run(command, input=declaration + source, text=True, check=True)
+
+    lines = [f".globl lds{index}\n.amdgpu_lds lds{index}, 1, 1" for index in range(count)]
+    for index in range(count):
+        callees = [f"f{child}" for child in (2 * index + 1, 2 * index + 2) if child < count]
+        lines.append(f'.section .text.{index}, "ax"')
+        lines.append(device_function(f"f{index}", callees or ["*"], f"s_mov_b32 s2, lds{index}@abs32@lo"))
+        lines.append(device_function(f"dead{index}", ["f0"]))
+    lines.append(".data\n.globl table\ntable: .quad f1\n")
+    command = ["llvm-mc", "-triple=amdgcn-amd-amdhsa", *target, "-o", str(folder / "1.o")]
+    subprocess.run(command, input="\n".join(lines), text=True, check=True)
+    return checks.code_object_loads
+
+
 def fat_objects(folder: Path, count: int, size: int) -> Check:
     """Objects that each hold a plain bundle, with one entry of `size` bytes that compresses a little."""
     target = b"hipv4-amdgcn-amd-amdhsa--gfx90a"
@@ -88,6 +124,7 @@ SERIES: dict[str, tuple[Callable[[Path, int], Check], int, list[str]]] = {
     "symbols": (symbols, 50_000, []),
     "sections": (sections, 20_000, []),
     "kernels": (kernels, 1_000, []),
+    "callers × callees": (call_graph, 1_000, []),
     "bundles": (lambda folder, count: fat_objects(folder, count, 1 << 18), 200, ["--offload-compress"]),
     "payload MiB": (lambda folder, count: fat_objects(folder, 1, count << 20), 100, []),
 }

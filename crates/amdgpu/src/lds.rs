@@ -1,11 +1,9 @@
 //! Variables in the local data share (LDS), which LLVM 23 leaves to the linker to place.
 //!
 //! Such a symbol is like a common one: it has an alignment and a size, and several objects may define it. The engine
-//! does not know its section index, so it sees a weak absolute symbol of a reserved type instead. Functions are
-//! shared among kernels, so each variable gets one address for all of them. Variables that no kernel uses together
-//! may overlap.
+//! does not know its section index, so it sees a weak absolute symbol of a reserved type instead.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use object::LittleEndian as LE;
 use object::elf::{self, FileHeader64};
@@ -21,6 +19,26 @@ const DISGUISED_TYPE: elf::SymbolType = elf::SymbolType(elf::STT_LOPROC);
 
 pub(crate) fn is_variable(symbol: &Symbol<'_>) -> bool {
     symbol.kind == DISGUISED_TYPE && symbol.home == Home::Reserved(elf::SHN_ABS)
+}
+
+/// Whether it names a table in which functions look up addresses that the compiler has chosen for each kernel.
+pub(crate) fn is_offset_table(name: &[u8]) -> bool {
+    matches!(name, b"llvm.amdgcn.lds.offset.table" | b"llvm.amdgcn.dynlds.offset.table")
+}
+
+/// Whether a variable is declared inside one of `functions`. LLVM joins a function's variables under its name, or
+/// else they keep their mangled names, which start with that of the function.
+pub(crate) fn is_declared_in(variable: &[u8], functions: &HashSet<&[u8]>) -> bool {
+    if let Some(function) = variable.strip_prefix(b"__amdgpu_lds.") {
+        return functions.contains(function);
+    }
+    let Some(local_name) = variable.strip_prefix(b"_ZZ") else { return false };
+    memchr::memchr_iter(b'E', local_name).any(|end| {
+        let encoding = &local_name[..end];
+        // A C function's name follows its length.
+        let digits = encoding.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        functions.contains(&[b"_Z", encoding].concat()[..]) || functions.contains(&encoding[digits..])
+    })
 }
 
 /// A copy of `input` that the engine can resolve, if it has LDS symbols.
@@ -68,6 +86,12 @@ pub(crate) struct Shape {
     pub size: u64,
 }
 
+impl Shape {
+    pub fn is_dynamic(self) -> bool {
+        self.size == 0
+    }
+}
+
 /// All variables, by the definitions that prevail.
 pub(crate) fn variables(program: &Program<'_>) -> BTreeMap<SymbolId, Shape> {
     let mut shapes = BTreeMap::new();
@@ -78,91 +102,4 @@ pub(crate) fn variables(program: &Program<'_>) -> BTreeMap<SymbolId, Shape> {
         shape.size = shape.size.max(symbol.size.min(u32::MAX.into()));
     }
     shapes
-}
-
-/// One kernel, as far as its LDS goes.
-pub(crate) struct User {
-    /// What the compiler has placed already, from address 0.
-    pub placed: u64,
-    pub variables: Vec<SymbolId>,
-}
-
-#[derive(Default)]
-pub(crate) struct Layout {
-    /// A variable that no kernel uses is absent.
-    pub addresses: BTreeMap<SymbolId, u64>,
-    /// By user.
-    pub sizes: Vec<u64>,
-}
-
-/// Each variable goes just above all that its kernels have so far. Those with the most kernels go first, since every
-/// one of these pays for the space below.
-pub(crate) fn lay_out(shapes: &BTreeMap<SymbolId, Shape>, users: &[User]) -> Layout {
-    let mut users_of: BTreeMap<SymbolId, Vec<usize>> = BTreeMap::new();
-    for (index, user) in users.iter().enumerate() {
-        user.variables.iter().for_each(|&variable| users_of.entry(variable).or_default().push(index));
-    }
-    let (dynamic, mut fixed): (Vec<_>, Vec<_>) = users_of.into_iter().partition(|(it, _)| shapes[it].size == 0);
-    fixed.sort_by_key(|(it, users)| (std::cmp::Reverse((users.len(), shapes[it].alignment)), shapes[it].size));
-
-    let mut layout = Layout { addresses: BTreeMap::new(), sizes: users.iter().map(|user| user.placed).collect() };
-    for (variable, users) in &fixed {
-        layout.place(*variable, shapes[variable], users);
-    }
-    // The dynamic part starts where a kernel's fixed size ends, and all dynamic variables of a kernel start there.
-    // With the alignments made equal, this settles once the highest end has spread to all that share one.
-    let alignment = dynamic.iter().map(|(variable, _)| shapes[variable].alignment).max().unwrap_or(1);
-    let mut is_settled = false;
-    while !std::mem::replace(&mut is_settled, true) {
-        for (variable, users) in &dynamic {
-            is_settled &= !layout.place(*variable, Shape { alignment, size: 0 }, users);
-        }
-    }
-    layout
-}
-
-impl Layout {
-    /// Says whether that gave the variable a new address.
-    fn place(&mut self, variable: SymbolId, shape: Shape, users: &[usize]) -> bool {
-        let address = users.iter().map(|&user| self.sizes[user]).max().unwrap_or(0).next_multiple_of(shape.alignment);
-        users.iter().for_each(|&user| self.sizes[user] = address + shape.size);
-        self.addresses.insert(variable, address) != Some(address)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::program::ObjectId;
-
-    #[test]
-    fn no_kernel_sees_two_variables_overlap() {
-        let mut state = 1u64;
-        let mut random = |bound: u64| {
-            state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
-            (state >> 33) % bound
-        };
-        for _ in 0..500 {
-            let ids = (0..8).map(|index| SymbolId { object: ObjectId(0), index });
-            let shapes: BTreeMap<_, _> =
-                ids.map(|id| (id, Shape { alignment: 1 << random(6), size: random(4) * random(50) })).collect();
-            let mut user = |_| User {
-                placed: random(2) * 36,
-                variables: shapes.keys().copied().filter(|_| random(3) == 0).collect(),
-            };
-            let users: Vec<_> = (0..5).map(&mut user).collect();
-            let layout = lay_out(&shapes, &users);
-            for (user, &size) in users.iter().zip(&layout.sizes) {
-                let mut parts: Vec<_> = user.variables.iter().map(|it| (layout.addresses[it], shapes[it])).collect();
-                parts.sort_by_key(|(address, _)| *address);
-                let mut end = user.placed;
-                for (address, shape) in parts {
-                    assert!(address >= end && address % shape.alignment == 0);
-                    assert!(shape.size > 0 || address == size, "dynamic LDS starts at the fixed size");
-                    end = address + shape.size;
-                }
-                assert_eq!(end, size);
-            }
-        }
-    }
 }

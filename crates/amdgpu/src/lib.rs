@@ -10,6 +10,7 @@ mod decode;
 mod descriptor;
 mod elf;
 mod exports;
+mod hidden_arguments;
 mod lds;
 mod library;
 mod link;
@@ -32,7 +33,7 @@ pub use bitcode::{
     CodeRequest, Module, Relinking, Verdict, bitcode_shares_lds, constant_strings, relink, thin_to_full,
 };
 pub use library::{CodeObject, link_objects};
-pub use link::{DeviceLink, Prepared};
+pub use link::{DeviceLink, Prepared, UnitOutcome};
 pub use metadata::{KernelMetadata, read_kernels};
 pub use offld_linker::{Diagnostics, Input};
 pub use options::{DeviceOptions, Internalize};

@@ -4,6 +4,7 @@
 
 use std::fmt::Write;
 
+use memchr::memmem;
 use offld_linker::options::Text;
 use offld_linker::{
     Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, resolve, resolve_again,
@@ -15,10 +16,22 @@ use crate::exports::{Change, Claims, Exports};
 use crate::liveness::Liveness;
 use crate::note::{self, Metadata};
 use crate::policy::Policy;
-use crate::program::{Program, SymbolId};
+use crate::program::{GeneratedCode, Program, SymbolId};
 use crate::resources::{self, Code};
 use crate::rewrite::Rewrite;
 use crate::{DeviceOptions, Internalize, lds, relocatable, target};
+
+/// The intrinsic that gives the address of a kernel's hidden arguments. Bitcode keeps its name as plain bytes.
+const IMPLICIT_ARGUMENTS: &[u8] = b"llvm.amdgcn.implicitarg.ptr";
+
+/// What came of [`Prepared::finish_units`].
+#[derive(Debug)]
+pub enum UnitOutcome {
+    /// The output is written.
+    Linked(Report),
+    /// The modules must be compiled as one, for this reason.
+    NeedsFullLto(String),
+}
 
 /// The settings of a device link.
 pub struct DeviceLink {
@@ -81,31 +94,58 @@ impl<'a> Prepared<'a> {
     /// Writes the output. `generated` holds the objects made for the [`request`](Self::request).
     /// With `--print-gc-sections`, the report also lists the kernels and variables that are gone.
     pub fn finish(self, generated: &[Input<'_>], sink: &Sink) -> Result<Report> {
+        match self.link_with(generated, false, sink)? {
+            UnitOutcome::Linked(report) => Ok(report),
+            UnitOutcome::NeedsFullLto(reason) => Err(Diagnostics::error(reason)),
+        }
+    }
+
+    /// The same for objects that were each generated from one module. Where those cannot be shown to be right, nothing
+    /// is written, and the link can still be finished with the code of all modules at once.
+    pub fn finish_units(&self, generated: &[Input<'_>], sink: &Sink) -> Result<UnitOutcome> {
+        self.link_with(generated, true, sink)
+    }
+
+    fn link_with(&self, generated: &[Input<'_>], is_in_units: bool, sink: &Sink) -> Result<UnitOutcome> {
         let policy = &self.link.policy;
         if !self.has_bitcode {
-            return link_machine_code(&self.resolved, policy, &self.withheld, sink);
+            return link_machine_code(&self.resolved, policy, &self.withheld, &GeneratedCode::default(), sink);
         }
+        let mut generated = self.link.readable(generated)?;
+        let mut modules = self.request.iter().flat_map(|request| &request.modules);
+        let description = GeneratedCode {
+            objects: generated.iter().map(|object| object.bytes.as_ptr().addr()).collect(),
+            reads_hidden_arguments: modules
+                .any(|module| memmem::find(module.input.bytes, IMPLICIT_ARGUMENTS).is_some()),
+            is_in_units,
+        };
         // The new objects stand where the first bitcode stood, so that their weak definitions still come first.
-        let mut generated = Some(self.link.readable(generated)?);
         let mut inputs = Vec::new();
         for file in self.resolved.files() {
             match file.kind {
-                FileKind::Bitcode if !file.input.flags.lazy => inputs.extend(generated.take().unwrap_or_default()),
+                FileKind::Bitcode if !file.input.flags.lazy => inputs.append(&mut generated),
                 _ => inputs.push(file.input),
             }
         }
-        link_machine_code(&resolve_again(&policy.options, &inputs)?, policy, &self.withheld, sink)
+        link_machine_code(&resolve_again(&policy.options, &inputs)?, policy, &self.withheld, &description, sink)
     }
 }
 
-fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withheld<'_>, sink: &Sink) -> Result<Report> {
+fn link_machine_code(
+    resolved: &Resolved<'_>,
+    policy: &Policy,
+    withheld: &Withheld<'_>,
+    generated: &GeneratedCode,
+    sink: &Sink,
+) -> Result<UnitOutcome> {
     let files = resolved.files();
     let objects: Vec<_> = files.iter().filter(|file| is_loaded_object(file)).collect();
     let header = target::merge_headers(&Vec::from_iter(objects.iter().map(|it| &it.input)), policy.device.target)?;
     let target = target::describe(header);
-    let program = tracing::info_span!("read device objects").in_scope(|| Program::read(resolved, &objects, header))?;
+    let program =
+        tracing::info_span!("read device objects").in_scope(|| Program::read(resolved, &objects, header, generated))?;
     if is_finished(&program, policy, withheld)? {
-        return resolved.link(&target, sink);
+        return resolved.link(&target, sink).map(UnitOutcome::Linked);
     }
     if policy.is_relocatable() && policy.device.internalize == Internalize::All {
         relocatable::refuse_imports(&program)?;
@@ -119,7 +159,13 @@ fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withhe
     let live = Liveness::find(&program, &code, policy, &roots);
     let exports = claims.settle(&program, &live, policy, withheld);
     let mut resources = resources::assign(&program, &code, &metadata, &live, policy)?;
-    resources.warnings.check_under(&policy.options)?;
+    if generated.is_in_units {
+        let reason = resources.reason_for_full_lto.take().or_else(|| metadata.clash_of_formats(&program));
+        if let Some(reason) = reason {
+            return Ok(UnitOutcome::NeedsFullLto(reason));
+        }
+    }
+    resources.diagnostics.check_under(&policy.options)?;
     let rewrite = Rewrite {
         program: &program,
         policy,
@@ -142,7 +188,7 @@ fn link_machine_code(resolved: &Resolved<'_>, policy: &Policy, withheld: &Withhe
         true => relocatable::link(&resolved, &target, &changed_names(&program, &exports, Change::Hide), sink),
         false => resolved.link(&target, sink),
     };
-    Ok(conclude(report?, resources.warnings, &exports, policy))
+    Ok(UnitOutcome::Linked(conclude(report?, resources.diagnostics, &exports, policy)))
 }
 
 fn is_loaded_object(file: &FileView<'_>) -> bool {

@@ -4,14 +4,12 @@
 //! descriptor is a unit here, and so is each function of a section that can be divided. The rewrite then moves dead
 //! units to sections of their own, for the engine to collect.
 
-use std::ops::Range;
-
 use object::elf;
 use offld_linker::Glob;
 use offld_linker::options::Strip;
 
 use crate::descriptor;
-use crate::elf::{Relocation, Section};
+use crate::elf::{DeadParts, Relocation, Section};
 use crate::policy::Policy;
 use crate::program::{FunctionId, KernelId, ObjectId, Place, Program, SymbolId};
 use crate::resources::Code;
@@ -31,14 +29,6 @@ pub(crate) struct Liveness {
     divisible: Vec<Vec<bool>>,
     functions: Vec<bool>,
     kernels: Vec<bool>,
-}
-
-/// The units to move out of a section that is alive.
-pub(crate) struct DeadParts {
-    pub section: usize,
-    pub ranges: Vec<Range<u64>>,
-    /// Whether all that refers to the rest of the section is understood, so that it can close up.
-    pub can_close_up: bool,
 }
 
 impl Liveness {

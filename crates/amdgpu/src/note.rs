@@ -3,18 +3,21 @@
 //! The runtime fails to load a module whose note lists a kernel that is gone, and silently skips a second note that
 //! has printf formats. So the output has one note, with one entry for each kernel that the runtime can find.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use object::LittleEndian as LE;
 use object::elf::SHT_NOTE;
 use offld_linker::{Diagnostics, Result};
 use rayon::prelude::*;
 
-use crate::descriptor::Figures;
+use crate::descriptor::ResourceUsage;
+use crate::hidden_arguments::{ARGUMENTS, ArgumentChanges, HiddenBlock};
 use crate::message_pack::{Malformed, Value, encode_array, encode_boolean, encode_map, encode_number, encode_text};
 use crate::metadata::{Document, KERNELS, KernelEntry, KernelMetadata, MALFORMED, NOTE_OWNER, NOTE_TYPE, Notes};
 use crate::processor::Processor;
 use crate::program::{KernelId, ObjectId, Program};
+use crate::resources::KernelUpdate;
+use crate::target_id::Header;
 
 const PRINTF: &[u8] = b"amdhsa.printf";
 const TARGET: &[u8] = b"amdhsa.target";
@@ -27,6 +30,7 @@ pub(crate) struct Metadata<'a> {
     entries: Vec<(Option<KernelId>, KernelEntry<'a>)>,
     /// By kernel: the index of its first entry.
     entry_of: Vec<Option<usize>>,
+    objects_with_formats: BTreeSet<ObjectId>,
 }
 
 /// A section with metadata notes.
@@ -79,7 +83,21 @@ impl<'a> Metadata<'a> {
                 entries.push((kernel, entry));
             }
         }
-        Ok(Self { sections, entries, entry_of })
+        let mut metadata = Self { sections, entries, entry_of, objects_with_formats: BTreeSet::new() };
+        metadata.objects_with_formats = metadata.values_of(PRINTF).map(|(object, _)| object).collect();
+        Ok(metadata)
+    }
+
+    pub fn has_printf_formats(&self, object: ObjectId) -> bool {
+        self.objects_with_formats.contains(&object)
+    }
+
+    pub fn has_any_printf_formats(&self) -> bool {
+        !self.objects_with_formats.is_empty()
+    }
+
+    pub fn hidden_block(&self, kernel: KernelId, header: Header) -> Option<HiddenBlock> {
+        HiddenBlock::read(self.entries[self.entry_of[kernel.0]?].1.encoded, header)
     }
 
     pub fn of(&self, kernel: KernelId) -> Option<&KernelMetadata<'a>> {
@@ -98,16 +116,16 @@ impl<'a> Metadata<'a> {
         &self,
         program: &Program<'_>,
         is_listed: impl Fn(KernelId) -> bool,
-        figures: impl Fn(KernelId) -> Option<Figures>,
+        updates: &BTreeMap<KernelId, KernelUpdate>,
     ) -> Result<Option<Vec<Vec<u8>>>> {
         let mut is_changed = self.documents().count() > 1;
         let mut kernels = Vec::new();
         for (index, &(kernel, entry)) in self.entries.iter().enumerate() {
             if kernel.is_some_and(|kernel| !is_listed(kernel) || self.entry_of[kernel.0] != Some(index)) {
                 is_changed = true;
-            } else if let Some((figures, processor)) = kernel.and_then(&figures).zip(program.processor) {
+            } else if let Some((update, processor)) = kernel.and_then(|it| updates.get(&it)).zip(program.processor) {
                 is_changed = true;
-                kernels.push(with_figures(entry, &figures, processor));
+                kernels.push(updated(entry, update, processor, program.header));
             } else {
                 kernels.push(entry.encoded.0.to_vec());
             }
@@ -149,26 +167,37 @@ impl<'a> Metadata<'a> {
         Ok(encode_map(&entries))
     }
 
-    /// A format starts with the number by which code refers to it, or with 0 if a hash in the text does that job.
-    fn merged_formats(&self, program: &Program<'_>) -> Result<Vec<u8>> {
-        let mut formats = Vec::new();
+    /// Why the printf formats of all objects cannot be in one list, if they cannot.
+    pub fn clash_of_formats(&self, program: &Program<'_>) -> Option<String> {
         let mut seen = HashMap::new();
         for (object, list) in self.values_of(PRINTF) {
-            for format in list.items().map_err(|Malformed| program[object].malformed(MALFORMED))? {
+            for format in list.items().unwrap_or_default() {
+                // A format starts with the number by which code refers to it, or with 0 if a hash in the text does that.
                 let text = format.text().unwrap_or_default();
                 let number = text.split(|&byte| byte == b':').next().filter(|&number| number != b"0");
-                match seen.insert(number.unwrap_or(text), (object, text)) {
-                    None => formats.push(format.0),
-                    Some((_, earlier)) if earlier == text => {}
-                    Some((other, _)) => {
-                        return Err(Diagnostics::error(format!(
-                            "{} and {} give the same number to different printf formats\n\
-                             >>> link them as bitcode, so that the compiler numbers all formats at once",
-                            program[other].input.name, program[object].input.name,
-                        )));
-                    }
+                let &mut (other, earlier) = seen.entry(number.unwrap_or(text)).or_insert((object, text));
+                if earlier != text {
+                    let names = [other, object].map(|object| &program[object].input.name);
+                    return Some(format!(
+                        "{} and {} give the same number to different printf formats",
+                        names[0], names[1]
+                    ));
                 }
             }
+        }
+        None
+    }
+
+    fn merged_formats(&self, program: &Program<'_>) -> Result<Vec<u8>> {
+        if let Some(clash) = self.clash_of_formats(program) {
+            let remedy = "link them as bitcode, so that the compiler numbers all formats at once";
+            return Err(Diagnostics::error(format!("{clash}\n>>> {remedy}")));
+        }
+        let mut formats = Vec::new();
+        let mut seen = HashSet::new();
+        for (object, list) in self.values_of(PRINTF) {
+            let items = list.items().map_err(|Malformed| program[object].malformed(MALFORMED))?;
+            formats.extend(items.into_iter().filter(|format| seen.insert(format.text())).map(|format| format.0));
         }
         Ok(encode_array(&formats))
     }
@@ -209,18 +238,30 @@ fn merged_target(program: &Program<'_>, first: Value<'_>) -> Vec<u8> {
     }
 }
 
-fn with_figures(entry: KernelEntry<'_>, figures: &Figures, processor: &Processor) -> Vec<u8> {
-    let value_of = |key: &[u8], old: Value<'_>| match key {
-        b".vgpr_count" => encode_number(processor.total_vgprs(figures.vgprs, figures.agprs).into()),
-        b".agpr_count" => encode_number(figures.agprs.into()),
-        b".sgpr_count" => encode_number(figures.sgprs.into()),
-        b".private_segment_fixed_size" => encode_number(figures.scratch.into()),
-        b".uses_dynamic_stack" => encode_boolean(figures.dynamic_stack),
-        b".group_segment_fixed_size" => encode_number(figures.lds.into()),
-        b".max_flat_workgroup_size" => encode_number(figures.max_workgroup_size.into()),
-        _ => old.0.to_vec(),
-    };
+/// The figures of a note entry, by their keys.
+fn figures(usage: &ResourceUsage, processor: &Processor) -> [(&'static [u8], Vec<u8>); 7] {
+    let registers = usage.registers;
+    [
+        (b".vgpr_count", encode_number(processor.total_vgprs(registers.vgprs, registers.agprs).into())),
+        (b".agpr_count", encode_number(registers.agprs.into())),
+        (b".sgpr_count", encode_number(registers.sgprs.into())),
+        (b".private_segment_fixed_size", encode_number(usage.stack.fixed.into())),
+        (b".uses_dynamic_stack", encode_boolean(usage.stack.is_dynamic)),
+        (b".group_segment_fixed_size", encode_number(usage.lds.into())),
+        (b".max_flat_workgroup_size", encode_number(usage.max_workgroup_size.into())),
+    ]
+}
+
+/// A note entry with the values that have changed. A key that the entry lacks is not added.
+fn updated(entry: KernelEntry<'_>, update: &KernelUpdate, processor: &Processor, header: Header) -> Vec<u8> {
+    let stated = figures(&update.stated, processor);
+    let mut changed: BTreeMap<_, _> =
+        figures(&update.usage, processor).into_iter().filter(|it| !stated.contains(it)).collect();
+    if update.hidden_arguments != ArgumentChanges::default() {
+        changed.extend(update.hidden_arguments.apply(entry.encoded, header).map(|arguments| (ARGUMENTS, arguments)));
+    }
     // The entry has been read once already, so it is a map.
     let entries = entry.encoded.entries().unwrap_or_default();
-    encode_map(&entries.into_iter().map(|(key, old)| (key, value_of(key, old))).collect::<Vec<_>>())
+    let entries = entries.into_iter().map(|(key, old)| (key, changed.remove(key).unwrap_or_else(|| old.0.to_vec())));
+    encode_map(&Vec::from_iter(entries))
 }

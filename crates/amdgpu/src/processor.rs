@@ -14,8 +14,8 @@ pub(crate) enum Family {
     Gfx10,
     Gfx11,
     Gfx12,
-    /// gfx1250 and later.
     Gfx125,
+    Gfx13,
 }
 
 /// One row of the table of processors.
@@ -32,12 +32,14 @@ const XNACK: u8 = 1;
 const SRAMECC: u8 = 2;
 /// Half as many vector registers again as the rest of the family.
 const LARGE_FILE: u8 = 4;
+/// XNACK cannot be turned off. `e_flags` may say that it is on, but it is no part of the target id.
+const XNACK_ALWAYS: u8 = 8;
 
 const fn row(name: &'static str, number: u8, family: Family, features: u8) -> Processor {
     Processor { name, number, family, features }
 }
 
-/// Those of LLVM 23, and gfx940 and gfx941, which LLVM has dropped.
+/// Those of LLVM 23, gfx1250-strict of LLVM 24, and gfx940 and gfx941, which LLVM has dropped.
 static PROCESSORS: &[Processor] = &[
     row("gfx600", 0x20, Family::Gfx6, 0),
     row("gfx601", 0x21, Family::Gfx6, 0),
@@ -97,11 +99,12 @@ static PROCESSORS: &[Processor] = &[
     row("gfx1200", 0x48, Family::Gfx12, LARGE_FILE),
     row("gfx1201", 0x4e, Family::Gfx12, LARGE_FILE),
     row("gfx12-generic", 0x59, Family::Gfx12, LARGE_FILE),
-    row("gfx1250", 0x49, Family::Gfx125, XNACK | SRAMECC),
-    row("gfx1251", 0x5a, Family::Gfx125, XNACK | SRAMECC),
-    row("gfx1310", 0x50, Family::Gfx125, 0),
-    row("gfx12-5-generic", 0x5b, Family::Gfx125, XNACK | SRAMECC),
-    row("gfx13-generic", 0x63, Family::Gfx125, 0),
+    row("gfx1250", 0x49, Family::Gfx125, XNACK_ALWAYS | SRAMECC),
+    row("gfx1250-strict", 0xeb, Family::Gfx125, XNACK_ALWAYS | SRAMECC),
+    row("gfx1251", 0x5a, Family::Gfx125, XNACK_ALWAYS | SRAMECC),
+    row("gfx12-5-generic", 0x5b, Family::Gfx125, XNACK_ALWAYS | SRAMECC),
+    row("gfx1310", 0x50, Family::Gfx13, LARGE_FILE),
+    row("gfx13-generic", 0x63, Family::Gfx13, LARGE_FILE),
 ];
 
 impl Processor {
@@ -115,6 +118,10 @@ impl Processor {
 
     pub fn has_xnack(&self) -> bool {
         self.features & XNACK != 0
+    }
+
+    pub fn always_has_xnack(&self) -> bool {
+        self.features & XNACK_ALWAYS != 0
     }
 
     pub fn has_sramecc(&self) -> bool {
@@ -188,18 +195,39 @@ impl Processor {
     /// The most bytes of stack for one work-item, from the width of the field that holds a wave's.
     pub fn scratch_limit(&self, wave_size: u32) -> u32 {
         let (field_bits, unit) = match self.family {
-            Family::Gfx12 | Family::Gfx125 => (18, 256),
+            Family::Gfx12 | Family::Gfx125 | Family::Gfx13 => (18, 256),
             Family::Gfx11 => (15, 256),
             _ => (13, 1024),
         };
         ((1 << field_bits) - 1) * unit / wave_size
     }
 
+    /// The compute units that share one pool of scratch on the largest GPU of the family, rounded up to whole shader
+    /// engines. Each XCC has a pool of its own.
+    pub fn most_compute_units(&self) -> u32 {
+        match self.family {
+            Family::Gfx9 if self.name == "gfx908" => 120,
+            Family::Gfx6 | Family::Gfx7 | Family::Gfx8 | Family::Gfx9 | Family::Gfx12 => 64,
+            Family::Gfx90a => 112,
+            Family::Gfx94 => 40,
+            Family::Gfx10 => 80,
+            Family::Gfx11 => 96,
+            // No figure is at hand for these, so they count as larger than any GPU above.
+            Family::Gfx125 | Family::Gfx13 => 128,
+        }
+    }
+
+    /// The most registers that one kind of vector operand can name.
+    pub fn addressable_vgprs(&self) -> u32 {
+        if self.family == Family::Gfx125 { 1024 } else { 256 }
+    }
+
     /// The most bytes of local data share for one workgroup.
     pub fn lds_limit(&self) -> u32 {
         1024 * match self.family {
             Family::Gfx6 => 32,
-            Family::Gfx125 if self.name.starts_with("gfx12") => 320,
+            Family::Gfx125 => 320,
+            Family::Gfx13 => 192,
             _ if self.name == "gfx950" => 160,
             _ => 64,
         }
@@ -228,6 +256,8 @@ mod tests {
             ("gfx1100", 32, 192, 256),
             ("gfx1100", 64, 192, 256),
             ("gfx1102", 32, 128, 256),
+            ("gfx1250", 32, 128, 512),
+            ("gfx1310", 32, 192, 256),
         ] {
             let limit = |workgroup_size| Processor::named(name).unwrap().vgpr_limit(wave_size, workgroup_size, 4);
             assert_eq!((limit(1024), limit(256)), (for_1024, for_256), "{name}");

@@ -29,6 +29,11 @@ fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> Result<Vec<u8>> {
     let mut private_sections = HashSet::new();
     for symbol in &mut editor.symbols {
         if lds::is_variable(symbol) {
+            // Another image may have a private function of the same name, with variables of its own.
+            if lds::is_declared_in(symbol.name, internal) {
+                symbol.binding = elf::STB_LOCAL;
+                symbol.set_visibility(Visibility::Default);
+            }
             lds::reveal(symbol);
         } else if let Home::Section(section) = symbol.home
             && !symbol.is_local()

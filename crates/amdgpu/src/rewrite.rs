@@ -9,14 +9,14 @@ use rayon::prelude::*;
 
 use crate::Internalize;
 use crate::descriptor;
-use crate::elf::{Editor, Home, Symbol};
+use crate::elf::{Editor, Home, Relocation, Symbol};
 use crate::exports::{Change, Exports};
 use crate::lds::{self, Shape};
 use crate::liveness::Liveness;
 use crate::note::Metadata;
 use crate::policy::Policy;
-use crate::program::{ObjectId, Program, SymbolId};
-use crate::resources::{Resources, SIGNATURE_SECTION, is_section_bound};
+use crate::program::{KernelId, ObjectId, Place, Program, SymbolId};
+use crate::resources::{INFO_SECTION, Resources, SIGNATURE_SECTION, is_section_bound, without_records_of_losers};
 
 pub(crate) struct Rewrite<'p, 'a> {
     pub program: &'p Program<'a>,
@@ -44,8 +44,8 @@ impl<'a> Draft<'_, 'a> {
 impl<'a> Rewrite<'_, 'a> {
     /// By object: its new contents, if it has any.
     pub fn run(&self) -> Result<Vec<Option<Vec<u8>>>> {
-        let figures = |kernel| self.resources.kernels.get(&kernel).map(|&(figures, _)| figures);
-        let contents = self.metadata.merge(self.program, |kernel| self.exports.listed[kernel.0], figures)?;
+        let is_listed = |kernel: KernelId| self.exports.listed[kernel.0];
+        let contents = self.metadata.merge(self.program, is_listed, &self.resources.kernels)?;
         let mut notes = vec![Vec::new(); self.program.objects.len()];
         for (section, contents) in self.metadata.sections.iter().zip(contents.unwrap_or_default()) {
             notes[section.object.0].push((section.index, contents));
@@ -68,23 +68,58 @@ impl<'a> Rewrite<'_, 'a> {
         }
         self.patch_descriptors(&mut draft)?;
         self.change_symbols(&mut draft, shapes)?;
+        self.move_dynamic_lds(&mut draft, shapes)?;
         self.drop_dead_counts(&mut draft)?;
         self.move_dead_parts(&mut draft)?;
-        // The offsets into these tables have no relocations, so joined tables would give wrong signatures.
         if self.policy.is_relocatable() && self.program.objects.len() > 1 {
-            for (section, _) in self.program[id].sections_named(SIGNATURE_SECTION) {
-                draft.edit()?.remove_section(section);
-            }
+            self.prepare_records_for_joining(&mut draft)?;
         }
         Ok(draft.editor.map(Editor::write))
     }
 
+    fn prepare_records_for_joining(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
+        let object = &self.program[draft.id];
+        // The offsets into these tables have no relocations, so joined tables would give wrong signatures.
+        for (index, _) in object.sections_named(SIGNATURE_SECTION) {
+            draft.edit()?.remove_section(index);
+        }
+        for (index, section) in object.sections_named(INFO_SECTION) {
+            if let Some(contents) = without_records_of_losers(self.program, draft.id, section) {
+                *draft.edit()?.contents_mut(index) = contents;
+            }
+        }
+        Ok(())
+    }
+
+    /// A dynamic LDS symbol has one value. A function for which dynamic LDS starts elsewhere adds the difference.
+    fn move_dynamic_lds(&self, draft: &mut Draft<'_, 'a>, shapes: &BTreeMap<SymbolId, Shape>) -> Result<()> {
+        let addresses = &self.resources.lds_addresses;
+        if addresses.dynamic.is_empty() {
+            return Ok(());
+        }
+        let object = draft.id;
+        let difference = |section: usize, relocation: &Relocation| {
+            let variable = self.program.definition(SymbolId { object, index: relocation.symbol })?;
+            shapes.get(&variable).filter(|shape| shape.is_dynamic())?;
+            let function = self.program.function_at(Place { object, section, offset: relocation.offset })?;
+            Some(*addresses.dynamic.get(&function)? as i64 - *addresses.variables.get(&variable)? as i64)
+        };
+        for (index, section) in self.program[object].sections.iter().enumerate() {
+            if section.relocations.iter().any(|relocation| difference(index, relocation).is_some()) {
+                for relocation in draft.edit()?.relocations_mut(index) {
+                    relocation.addend = relocation.addend.wrapping_add(difference(index, relocation).unwrap_or(0));
+                }
+            }
+        }
+        Ok(())
+    }
+
     fn patch_descriptors(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
         for kernel in self.program.kernels_in(draft.id) {
-            if let Some((_, new)) = self.resources.kernels.get(&kernel) {
+            if let Some(update) = self.resources.kernels.get(&kernel) {
                 let place = self.program[kernel].place;
                 let contents = draft.edit()?.contents_mut(place.section);
-                contents[place.offset as usize..][..descriptor::SIZE as usize].copy_from_slice(&new.0);
+                contents[place.offset as usize..][..descriptor::SIZE as usize].copy_from_slice(&update.descriptor.0);
             }
         }
         Ok(())
@@ -126,7 +161,7 @@ impl<'a> Rewrite<'_, 'a> {
         if self.policy.is_relocatable() {
             symbol.value = if symbol.home == Home::Undefined { 0 } else { shape.alignment };
         } else {
-            symbol.value = self.resources.lds_addresses.get(&definition).copied().unwrap_or(0);
+            symbol.value = self.resources.lds_addresses.variables.get(&definition).copied().unwrap_or(0);
             (symbol.kind, symbol.binding, symbol.home) =
                 (elf::STT_OBJECT, elf::STB_LOCAL, Home::Reserved(elf::SHN_ABS));
         }
@@ -152,15 +187,15 @@ impl<'a> Rewrite<'_, 'a> {
     }
 
     fn move_dead_parts(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
-        let object = draft.id;
-        for parts in self.live.dead_parts(self.program, object) {
-            let editor = draft.edit()?;
-            let bias = |source: &[u8], relocation: &_| self.program.bias(source, relocation);
-            let moved = editor.carve(parts.section, &parts.ranges, parts.can_close_up, bias);
-            // With no garbage collection, what is dead is the descriptors that lost resolution.
-            if !self.policy.collects_garbage() {
-                editor.discard_section(moved);
-            }
+        let parts = self.live.dead_parts(self.program, draft.id);
+        if parts.is_empty() {
+            return Ok(());
+        }
+        let editor = draft.edit()?;
+        let moved = editor.carve(&parts, |source, relocation| self.program.bias(source, relocation));
+        // With no garbage collection, what is dead is the descriptors that lost resolution.
+        if !self.policy.collects_garbage() {
+            editor.discard_sections(moved);
         }
         Ok(())
     }

@@ -33,6 +33,7 @@ impl TargetId {
         for part in parts {
             match part {
                 "xnack+" | "xnack-" if processor.has_xnack() => target.xnack = Some(part.ends_with('+')),
+                "xnack+" if processor.always_has_xnack() => {}
                 "sramecc+" | "sramecc-" if processor.has_sramecc() => target.sramecc = Some(part.ends_with('+')),
                 _ => return None,
             }
@@ -98,6 +99,11 @@ impl Header {
         self.abi_version.saturating_add(2)
     }
 
+    /// Whether a kernel can leave the size of its stack to the runtime.
+    pub fn has_dynamic_stacks(self) -> bool {
+        self.code_object_version() >= 5
+    }
+
     pub fn target_id(self) -> Option<TargetId> {
         let processor = Processor::numbered(self.flags as u8)?;
         let (xnack, sramecc) = if self.code_object_version() >= 4 {
@@ -130,6 +136,8 @@ mod tests {
         assert_eq!(id(0x0100_0054, 6).unwrap(), "gfx11-generic");
         assert_eq!(id(0x22f, 3).unwrap(), "gfx906:sramecc+:xnack-");
         assert_eq!(id(0x2a, 3).unwrap(), "gfx803");
+        assert_eq!(id(0x749, 6).unwrap(), "gfx1250");
+        assert_eq!(id(0x7eb, 6).unwrap(), "gfx1250-strict");
         assert_eq!(id(0, 5), None);
     }
 

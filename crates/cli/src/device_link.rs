@@ -1,8 +1,9 @@
 //! AMDGPU links. Several go together, so that all their code generators can run at once.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 
-use offld_amdgpu::{DeviceLink, DeviceOptions, Prepared, TargetId};
+use offld_amdgpu::{DeviceLink, DeviceOptions, Prepared, TargetId, UnitOutcome};
 use offld_linker::options::{Name, Strip};
 use offld_linker::{Diagnostics, Input, Report, Result, Sink};
 use rayon::prelude::*;
@@ -33,16 +34,57 @@ struct Pending<'a> {
     warnings: Diagnostics,
 }
 
+/// What came of one round of code generation.
+enum Outcome {
+    Linked(Report),
+    /// The code that was generated file by file cannot be shown to be right. The note says so.
+    NeedsFullLto {
+        note: String,
+    },
+}
+
 /// The result of each task.
 pub(crate) fn link_all(tasks: &[DeviceTask<'_>], session: &Session<'_>) -> Vec<Result<Report>> {
-    let links: Vec<_> = tasks.iter().map(DeviceTask::settings).collect();
-    let pending = tasks.par_iter().zip(&links).map(|(task, link)| {
-        task.prepare(link.as_ref().map_err(Clone::clone)?, task.own_command(tasks, session.command))
-    });
-    let pending: Vec<_> = pending.collect();
+    let commands = tasks.iter().map(|task| (task, task.own_command(tasks, session.command)));
+    let first = link_round(commands.collect(), session);
+
+    let mut again = Vec::new();
+    for (task, outcome) in tasks.iter().zip(&first) {
+        if let Ok(Outcome::NeedsFullLto { .. }) = outcome {
+            let mut command = task.own_command(tasks, session.command);
+            command.offload.unit_lto = false;
+            again.push((task, command));
+        }
+    }
+    let mut second = if again.is_empty() { Vec::new() } else { link_round(again, session) }.into_iter();
+    let conclude = |(task, outcome): (&DeviceTask<'_>, Result<Outcome>)| match outcome? {
+        Outcome::Linked(report) => Ok(report),
+        Outcome::NeedsFullLto { note } => {
+            let mut warnings = Diagnostics::default();
+            warnings.add_warning(note);
+            let result = second.next();
+            warnings.check_under(&task.command.options)?;
+            match result {
+                Some(Ok(Outcome::Linked(report))) => return Ok(with_warnings(warnings, report)),
+                Some(Err(errors)) => warnings.append(errors),
+                _ => unreachable!("full LTO has nothing to fall back to"),
+            }
+            Err(warnings)
+        }
+    };
+    tasks.iter().zip(first).map(conclude).collect()
+}
+
+/// Generates the code of all the links at once, and finishes each.
+fn link_round(tasks: Vec<(&DeviceTask<'_>, LinkCommand)>, session: &Session<'_>) -> Vec<Result<Outcome>> {
+    let (tasks, commands): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
+    let links: Vec<_> = tasks.iter().map(|task| task.settings()).collect();
+    let pending = tasks.par_iter().zip(&links).zip(commands);
+    let pending: Vec<_> =
+        pending.map(|((task, link), command)| task.prepare(link.as_ref().map_err(Clone::clone)?, command)).collect();
     // One target's error fails the whole link, so the others need not be compiled.
     if pending.iter().any(Result::is_err) {
-        return pending.into_iter().map(|pending| pending.map(|_| Report::default())).collect();
+        return pending.into_iter().map(|pending| pending.map(|_| Outcome::Linked(Report::default()))).collect();
     }
     let pending: Vec<_> = pending.into_iter().flatten().collect();
     let jobs: Vec<_> = pending.iter().flat_map(|pending| &pending.jobs).collect();
@@ -50,6 +92,18 @@ pub(crate) fn link_all(tasks: &[DeviceTask<'_>], session: &Session<'_>) -> Vec<R
     let generated: Vec<Vec<_>> = pending.iter().map(|it| generated.by_ref().take(it.jobs.len()).collect()).collect();
     let ready = tasks.par_iter().zip(pending).zip(generated);
     ready.map(|((task, pending), generated)| task.finish(pending, generated, session)).collect()
+}
+
+/// The generator's options for a target whose processor is newer than offld. `None` for any other.
+fn options_for_unknown_processor(target: &str) -> Option<Vec<OsString>> {
+    let mut parts = target.split(':');
+    let processor = parts.next().filter(|name| name.starts_with("gfx") && TargetId::parse(name).is_none())?;
+    let mut options = vec![format!("mcpu={processor}").into()];
+    for feature in parts {
+        let (name, sign) = feature.split_at_checked(feature.len().checked_sub(1)?)?;
+        options.push(format!("-mattr={sign}{name}").into());
+    }
+    Some(options)
 }
 
 impl DeviceTask<'_> {
@@ -61,7 +115,7 @@ impl DeviceTask<'_> {
         device.exports.clone_from(&offload.exports);
         device.host_uses.clone_from(&self.host_uses);
         device.target = match &self.target {
-            // Clang's own line names the processor, which may be one that we do not know.
+            Some(text) if options_for_unknown_processor(text).is_some() => None,
             Some(text) if plan::named_processor(command).is_some() => TargetId::parse(text),
             Some(text) => Some(TargetId::parse(text).ok_or_else(|| {
                 let name = self.inputs.first().map(|input| input.name.to_string()).unwrap_or_default();
@@ -79,12 +133,13 @@ impl DeviceTask<'_> {
         Ok(DeviceLink::new(options, device))
     }
 
-    /// Keeps the generators of one host link from writing over each other's files.
+    /// The command for this target's generators. Those of one host link must not write over each other's files.
     fn own_command(&self, tasks: &[DeviceTask<'_>], host: &LinkCommand) -> LinkCommand {
         let mut command = self.command.clone();
         if let Some(target) = &self.target {
             let others = tasks.iter().filter(|task| task.target != self.target).map(|task| &task.command.lto);
             side_files::keep_apart(&mut command.lto, &Vec::from_iter(others.chain([&host.lto])), target);
+            command.lto.plugin_options.splice(..0, options_for_unknown_processor(target).unwrap_or_default());
         }
         command
     }
@@ -118,7 +173,12 @@ impl DeviceTask<'_> {
         Ok(())
     }
 
-    fn finish(&self, pending: Pending<'_>, generated: Vec<Result<Generated>>, session: &Session<'_>) -> Result<Report> {
+    fn finish(
+        &self,
+        pending: Pending<'_>,
+        generated: Vec<Result<Generated>>,
+        session: &Session<'_>,
+    ) -> Result<Outcome> {
         let Pending { prepared, command, jobs, mut warnings } = pending;
         let mut objects = Vec::new();
         let mut final_output = None;
@@ -132,7 +192,7 @@ impl DeviceTask<'_> {
         warnings.check_under(&command.options)?;
         if let Some((target, generated)) = final_output {
             if !command.lto.is_for_bundle {
-                return write_generated(&generated, warnings, self.sink);
+                return write_generated(&generated, warnings, self.sink).map(Outcome::Linked);
             }
             self.write_beside_output(target, &generated)?;
         }
@@ -141,10 +201,19 @@ impl DeviceTask<'_> {
         }
         save_generated(&command, &objects)?;
         let first = prepared.extractions();
-        match prepared.finish(&objects, self.sink) {
-            Ok(mut report) => {
+        let target = prepared.request().and_then(|request| request.target).map(|target| target.to_string());
+        let is_in_units = jobs.iter().filter(|job| !job.recipe.is_final).count() > 1;
+        let outcome = match is_in_units {
+            true => prepared.finish_units(&objects, self.sink),
+            false => prepared.finish(&objects, self.sink).map(UnitOutcome::Linked),
+        };
+        match outcome {
+            Ok(UnitOutcome::Linked(mut report)) => {
                 listings::restore_first_resolution(first, &mut report);
-                Ok(with_warnings(warnings, report))
+                Ok(Outcome::Linked(with_warnings(warnings, report)))
+            }
+            Ok(UnitOutcome::NeedsFullLto(reason)) => {
+                Ok(Outcome::NeedsFullLto { note: plan::fallback_note(&target.unwrap_or_default(), &reason) })
             }
             Err(mut errors) => {
                 jobs.iter().for_each(|job| job.explain(&mut errors));

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# A call through a pointer needs what any function whose address is taken needs, in data or in code, and no more.
+# A call through a pointer needs what any function whose address is taken needs, in data or in code. It may also lead
+# into another code object, so the stack stays dynamic and the compiler's registers stay.
 . "$(dirname "$0")/../parts/prelude.sh"
 use device
 echo 'struct Shape { __device__ virtual int area(int); };' >> gpu.h
@@ -26,7 +27,7 @@ for form in sized info; do
   device $form caller; device $form callee
   step "$form objects"; silent "$LD" -shared caller.o callee.o -o out.co
   for kernel in by_table by_argument; do
-    same "$(figure out.co $kernel vgpr_count) $(figure out.co $kernel uses_dynamic_stack)" "91 false"
+    same "$(figure out.co $kernel vgpr_count) $(figure out.co $kernel uses_dynamic_stack)" "91 true"
     within "$(directive out.co $kernel private_segment_fixed_size)" 2000 2100
   done
   same "$(figure out.co direct vgpr_count)" 121; within "$(figure out.co direct private_segment_fixed_size)" 0 16
@@ -43,4 +44,28 @@ echo 'FUNCTION int alias(int); KERNEL k(int *p) { p[TID] = alias(p[TID]); }
       FUNCTION int real(int x) { volatile int b[500]; b[x] = x; return b[x]; }' > alias.hip
 device sized alias; silent "$LD" -shared --defsym=alias=real alias.o -o out.co
 within "$(figure out.co k private_segment_fixed_size)" 2000 2100; same "$(figure out.co k uses_dynamic_stack)" false
+step "full LTO, which is asked for the frames of leaves"
+device bitcode caller; device bitcode callee; silent "$LD" -shared caller.bc callee.bc -o out.co
+within "$(figure out.co by_table private_segment_fixed_size)" 2000 2100; runs out.co by_table 'i if i & 1 else 2 * i'
+step "one compilation that does not state the frames of leaves"
+device native whole; warns 'twice.* has a stack frame of unknown size, so kernel by_table' "$LD" -shared whole.o -o out.co
+runs out.co by_table 'i if i & 1 else 2 * i'; within "$(figure out.co direct private_segment_fixed_size)" 0 16
+
+step "a pointer that leads to no function of the link"
+echo 'FUNCTION int triple(int); KERNEL k(int *p, int (*f)(int)) { p[TID] = f(triple(p[TID])); }
+      FUNCTION int beside(int x) { USE(v60); return x; } KERNEL other(int *p) { *p = beside(*p); }' > open.hip
+echo 'FUNCTION int triple(int x) { return 3 * x; } FUNCTION int far(int x) { USE(v80); return x; }
+      KERNEL another(int *p) { *p = far(*p); }' > triple.hip
+for form in sized info; do
+  device $form open; device $form triple; silent "$LD" -shared open.o triple.o -o out.co
+  same "$(figure out.co k vgpr_count) $(figure out.co k uses_dynamic_stack) $(directive out.co k uses_dynamic_stack)" "61 true 1"
+done
+device bitcode open; device bitcode triple; ld.lld -shared -plugin-opt=mcpu=$ARCH open.bc triple.bc -o lto.co
+silent "$LD" -shared --offload-lto=unit open.bc triple.bc -o out.co
+same "$(figure out.co k vgpr_count) $(figure out.co k uses_dynamic_stack)" "$(figure lto.co k vgpr_count) true"
+step "a function that is too large, and to which no pointer need lead"
+echo 'FUNCTION int triple(int x) { return 3 * x; } FUNCTION int huge(int x) { USE(v200); return x; }
+      __device__ int (*pointer)(int) = huge;' > triple.hip
+device sized open; device sized triple; warns 'kernel k in open.o needs 201' "$LD" -shared open.o triple.o -o out.co
+same "$(figure out.co k vgpr_count) $(figure out.co k max_flat_workgroup_size)" "201 896"
 HELD="tables, virtual calls and callbacks get the needs of the functions that they can reach, and run"

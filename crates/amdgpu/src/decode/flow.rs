@@ -6,6 +6,7 @@
 //! Whatever it loses track of counts as both called and taken.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use super::instruction::{Instruction, Operand, RETURN_ADDRESS, Role};
 
@@ -27,6 +28,12 @@ pub(crate) struct Calls<T> {
     pub is_indirect: bool,
     /// Whether every distance that it branches or computes stays within it.
     pub is_movable: bool,
+}
+
+pub(super) struct BasicBlock {
+    pub instructions: Range<usize>,
+    /// Indices of blocks.
+    pub successors: BTreeSet<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +64,11 @@ struct Tracer<'f, T> {
     taken: Vec<Option<Value<T>>>,
 }
 
-pub(super) fn trace<T: Copy + Ord>(instructions: &[Instruction], relocations: &[(usize, Option<T>)]) -> Calls<T> {
+/// Also gives the blocks, since only this analysis can tell where a long branch leads.
+pub(super) fn trace<T: Copy + Ord>(
+    instructions: &[Instruction],
+    relocations: &[(usize, Option<T>)],
+) -> (Calls<T>, Vec<BasicBlock>) {
     let mut tracer = Tracer {
         instructions,
         relocations,
@@ -68,31 +79,43 @@ pub(super) fn trace<T: Copy + Ord>(instructions: &[Instruction], relocations: &[
         taken: Vec::new(),
     };
     tracer.note_stray_relocations();
-    tracer.run();
+    let blocks = tracer.run();
     let (called, is_indirect) = tracer.expand(tracer.called.clone());
     let (taken, _) = tracer.expand(tracer.taken.clone());
-    Calls { called, taken, is_indirect, is_movable: tracer.is_movable }
+    (Calls { called, taken, is_indirect, is_movable: tracer.is_movable }, blocks)
 }
 
 impl<T: Copy + Ord> Tracer<'_, T> {
-    fn run(&mut self) {
+    fn run(&mut self) -> Vec<BasicBlock> {
         let leaders = self.find_leaders();
-        let mut states: Vec<Option<State<T>>> = vec![None; leaders.len()];
+        let ends = leaders.iter().copied().skip(1).chain([self.instructions.len()]);
+        let mut blocks = Vec::new();
+        for (&start, end) in leaders.iter().zip(ends) {
+            blocks.push(BasicBlock { instructions: start..end, successors: BTreeSet::new() });
+        }
+        let mut states: Vec<Option<State<T>>> = vec![None; blocks.len()];
         // Blocks that nothing seems to reach are traced too, last, in case a computed jump leads there.
-        for seed in 0..leaders.len() {
+        for seed in 0..blocks.len() {
             let mut pending = BTreeSet::from_iter(states[seed].is_none().then_some(seed));
-            while let Some(block) = pending.pop_first() {
-                let mut state = states[block].get_or_insert_default().clone();
-                let end = leaders.get(block + 1).copied().unwrap_or(self.instructions.len());
-                let mut successors = Vec::new();
-                (leaders[block]..end).for_each(|index| self.step(index, &mut state, &mut successors));
-                if self.instructions[end - 1].role.falls_through() {
-                    successors.push(end);
+            while let Some(index) = pending.pop_first() {
+                let block = &mut blocks[index];
+                let mut state = states[index].get_or_insert_default().clone();
+                let mut targets = Vec::new();
+                for instruction in block.instructions.clone() {
+                    self.step(instruction, &mut state, &mut targets);
                 }
-                let blocks = successors.iter().filter_map(|index| leaders.binary_search(index).ok());
-                pending.extend(blocks.filter(|&next| self.join(next, &mut states[next], &state)));
+                if self.instructions[block.instructions.end - 1].role.falls_through() {
+                    targets.push(block.instructions.end);
+                }
+                for next in targets.iter().filter_map(|target| leaders.binary_search(target).ok()) {
+                    block.successors.insert(next);
+                    if self.join(next, &mut states[next], &state) {
+                        pending.insert(next);
+                    }
+                }
             }
         }
+        blocks
     }
 
     /// Widens `target`, the state on entering `block`, to allow for `source`, and says whether it changed.

@@ -1,7 +1,10 @@
 //! How a function uses the stack pointer.
 //!
 //! A kernel sets it to the end of its frame. A function that makes calls adds the size of its frame to it. A leaf
-//! does neither, so its frame shows only if every access is at a fixed distance from the stack pointer.
+//! does neither, so its frame shows only if every access is at a fixed distance from the stack pointer. A caller
+//! stores the arguments that do not fit in registers above the stack pointer, in the frame of its callee.
+
+use std::collections::BTreeMap;
 
 use super::instruction::{BASE_POINTER, FRAME_POINTER, Instruction, Operand, Role, STACK_POINTER, StackAccess};
 
@@ -18,7 +21,12 @@ pub(crate) struct StackUse {
     pub is_dynamic: bool,
     /// Whether it has instructions that only a flat stack is reached with.
     pub is_flat: bool,
+    /// The end of the arguments that it stores for its callees. `None` if the address of one is computed.
+    pub outgoing_arguments: Option<u32>,
 }
+
+/// The widest access to the stack.
+const LARGEST_ACCESS: u32 = 16;
 
 pub(super) fn examine(instructions: &[Instruction]) -> StackUse {
     let mut stack = StackUse::default();
@@ -44,7 +52,35 @@ pub(super) fn examine(instructions: &[Instruction]) -> StackUse {
             }
         }
     }
+    stack.outgoing_arguments = outgoing_arguments(instructions);
     stack
+}
+
+/// Once the prologue has moved the stack pointer, a function reaches its own frame through the frame pointer.
+fn outgoing_arguments(instructions: &[Instruction]) -> Option<u32> {
+    let mut end = 0;
+    // The registers that hold the stack pointer plus a constant, which is how a flat stack is addressed.
+    let mut distances = BTreeMap::from([(STACK_POINTER, 0)]);
+    for instruction in instructions.iter().skip_while(|instruction| !instruction.writes(STACK_POINTER)) {
+        if instruction.writes(STACK_POINTER) {
+            continue;
+        }
+        let base = distances.iter().find(|(register, _)| instruction.reads(**register)).map(|(_, &distance)| distance);
+        distances.retain(|&register, _| !instruction.writes(register));
+        let Some(base) = base else { continue };
+        let [result, left, right, ..] = instruction.operands;
+        if let StackAccess::Fixed(offset) = instruction.stack_access {
+            end = u32::max(end, u32::saturating_add(base, offset.max(0) as u32 + bytes(instruction)));
+        } else if instruction.reads(STACK_POINTER) && matches!(instruction.role, Role::Add | Role::Move) {
+            let added = if instruction.role == Role::Add { right.constant().or(left.constant())? } else { 0 };
+            let distance = u32::try_from(added).ok()?;
+            distances.insert(result.register()?, distance);
+            end = end.max(distance + LARGEST_ACCESS);
+        } else {
+            return None;
+        }
+    }
+    Some(end)
 }
 
 enum Change {

@@ -5,6 +5,7 @@ use std::ops::Range;
 pub(super) const MOST_OPERANDS: usize = 6;
 
 /// Scalar registers with a meaning, in the hardware or in the calling convention.
+pub(super) const IMPLICIT_ARGUMENT_POINTER: u8 = 8;
 pub(super) const RETURN_ADDRESS: u8 = 30;
 pub(super) const STACK_POINTER: u8 = 32;
 pub(super) const FRAME_POINTER: u8 = 33;
@@ -23,6 +24,16 @@ pub(super) struct Instruction {
     /// The low 16 bits, which in some formats are a constant or the distance of a branch.
     pub immediate: i16,
     pub stack_access: StackAccess,
+    pub memory: Memory,
+}
+
+/// The formats that can load from an address in scalar registers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) enum Memory {
+    #[default]
+    Other,
+    Scalar,
+    Global,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -144,6 +155,10 @@ impl Operand {
     /// The first of its scalar registers.
     pub fn register(self) -> Option<u8> {
         if let Self::Scalar { first, .. } = self { Some(first) } else { None }
+    }
+
+    pub fn is_vector(self) -> bool {
+        matches!(self, Self::Vector { .. } | Self::AtMost { .. } | Self::Accumulation { .. })
     }
 
     pub fn constant(self) -> Option<i32> {

@@ -3,6 +3,7 @@
 
 mod flow;
 mod frame;
+mod hidden_arguments;
 mod instruction;
 mod table;
 #[cfg(test)]
@@ -10,35 +11,20 @@ mod tests;
 
 pub(crate) use flow::{Address, Calls};
 pub(crate) use frame::StackUse;
+pub(crate) use hidden_arguments::{ArgumentPointer, HiddenReads};
 use instruction::{EXEC, Instruction, Operand, Role, VCC};
 pub(crate) use table::InstructionSet;
 
+use crate::descriptor::RegisterCounts;
+
 /// The most registers in one value, and so the most that an index can reach.
 const LARGEST_TUPLE: u32 = 32;
-
-/// Numbers of registers.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Registers {
-    pub vgprs: u32,
-    pub agprs: u32,
-    pub sgprs: u32,
-}
-
-impl Registers {
-    pub fn max(self, other: Self) -> Self {
-        Self {
-            vgprs: self.vgprs.max(other.vgprs),
-            agprs: self.agprs.max(other.agprs),
-            sgprs: self.sgprs.max(other.sgprs),
-        }
-    }
-}
 
 /// What the instructions of one function show. `T` stands for what a relocation refers to.
 #[derive(Debug)]
 pub(crate) struct Decoded<T> {
     /// One more than the highest register of each kind that is named.
-    pub registers: Registers,
+    pub registers: RegisterCounts,
     /// A bound on the vector registers that are used without being named, or 0.
     pub unnamed_vgprs: u32,
     /// Known only if it changes the execution mask.
@@ -55,7 +41,7 @@ impl InstructionSet {
     /// refer to. `None` if an instruction is unknown.
     pub fn examine<T: Copy + Ord>(&self, code: &[u8], relocations: &[(usize, Option<T>)]) -> Option<Decoded<T>> {
         let instructions = self.decode_all(code)?;
-        let registers = instructions.iter().fold(Registers::default(), |most, it| most.max(self.registers_of(it)));
+        let registers = instructions.iter().fold(RegisterCounts::default(), |most, it| most.max(self.registers_of(it)));
         Some(Decoded {
             registers,
             unnamed_vgprs: unnamed_vgprs(&instructions, registers.vgprs),
@@ -63,8 +49,23 @@ impl InstructionSet {
             uses_lds_aperture: instructions.iter().any(|it| it.operands.contains(&Operand::LdsAperture)),
             has_lds_instructions: instructions.iter().any(|instruction| instruction.role == Role::Lds),
             stack: frame::examine(&instructions),
-            calls: flow::trace(&instructions, relocations),
+            calls: flow::trace(&instructions, relocations).0,
         })
+    }
+
+    /// Which of its kernel's hidden arguments a function reads. `None` if an instruction is unknown.
+    pub fn hidden_reads<T: Copy + Ord>(
+        &self,
+        code: &[u8],
+        relocations: &[(usize, Option<T>)],
+        pointer: ArgumentPointer,
+    ) -> Option<HiddenReads> {
+        let instructions = self.decode_all(code)?;
+        if !instructions.iter().any(|instruction| instruction.reads(pointer.register)) {
+            return Some(HiddenReads::default());
+        }
+        let (_, blocks) = flow::trace(&instructions, relocations);
+        Some(hidden_arguments::trace(self.family, code, &instructions, &blocks, pointer))
     }
 
     fn decode_all(&self, code: &[u8]) -> Option<Vec<Instruction>> {
@@ -78,8 +79,8 @@ impl InstructionSet {
         Some(instructions)
     }
 
-    fn registers_of(&self, instruction: &Instruction) -> Registers {
-        let mut registers = Registers::default();
+    fn registers_of(&self, instruction: &Instruction) -> RegisterCounts {
+        let mut registers = RegisterCounts::default();
         for operand in instruction.operands {
             let (most, first, count) = match operand {
                 Operand::Scalar { first, count, .. } if u32::from(first) < self.numbered_sgprs => {

@@ -10,7 +10,7 @@
 //! it is unused, else a letter and a number of registers. The letters are `s` scalar, `v` vector, `a` accumulation,
 //! `m` vector or accumulation, `h` half of a vector register, and `u` up to that many vector registers.
 
-use super::instruction::{Instruction, MOST_OPERANDS, Operand, Role, StackAccess};
+use super::instruction::{Instruction, MOST_OPERANDS, Memory, Operand, Role, StackAccess};
 use crate::processor::{Family, Processor};
 
 const TABLE: &str = include_str!("instructions.txt");
@@ -22,12 +22,14 @@ const DPP: [u32; 3] = [233, 234, 250];
 
 pub(crate) struct InstructionSet {
     formats: Vec<Format>,
+    pub(super) family: Family,
     pub(super) numbered_sgprs: u32,
 }
 
 #[derive(Default)]
 struct Format {
     name: &'static str,
+    memory: Memory,
     mask: u128,
     value: u128,
     words: usize,
@@ -89,7 +91,7 @@ impl InstructionSet {
             }
             Family::Gfx11 => "gfx11",
             Family::Gfx12 => "gfx12",
-            Family::Gfx6 | Family::Gfx7 | Family::Gfx125 => return None,
+            Family::Gfx6 | Family::Gfx7 | Family::Gfx125 | Family::Gfx13 => return None,
         };
         let mut formats: Vec<Format> = Vec::new();
         let mut applies = false;
@@ -103,7 +105,7 @@ impl InstructionSet {
                 formats.last_mut()?.add_row(line)?;
             }
         }
-        Some(Self { formats, numbered_sgprs: processor.numbered_sgprs() })
+        Some(Self { formats, family: processor.family, numbered_sgprs: processor.numbered_sgprs() })
     }
 
     /// The instruction at `offset`, if there is a whole and known one.
@@ -164,6 +166,7 @@ impl InstructionSet {
             operands,
             immediate: raw as i16,
             stack_access: format.stack_access(raw),
+            memory: format.memory,
         })
     }
 }
@@ -171,7 +174,13 @@ impl InstructionSet {
 impl Format {
     fn parse(line: &'static str) -> Option<Self> {
         let mut words = line.split(' ');
-        let mut format = Self { name: words.next()?, ..Self::default() };
+        let name = words.next()?;
+        let memory = match name {
+            "SMEM" => Memory::Scalar,
+            "GLOBAL" => Memory::Global,
+            _ => Memory::Other,
+        };
+        let mut format = Self { name, memory, ..Self::default() };
         for word in words.skip(1) {
             match word.split_once('=') {
                 Some(("mask", mask)) => format.mask = u128::from_str_radix(mask, 16).ok()?,

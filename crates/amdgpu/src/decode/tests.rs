@@ -22,8 +22,8 @@ fn instruction_set(processor: &str) -> InstructionSet {
 }
 
 /// The registers that a line of assembly names, as `v7`, `v7.h` or `v[4:7]`.
-fn registers_in(line: &str) -> Registers {
-    let mut registers = Registers::default();
+fn registers_in(line: &str) -> RegisterCounts {
+    let mut registers = RegisterCounts::default();
     for word in line.split([' ', ',', '|', '(', ')', '-', '.', ']']).skip(1) {
         let most = match word.trim_start_matches('[').chars().next() {
             Some('v') => &mut registers.vgprs,

@@ -15,6 +15,16 @@ use super::{Editor, Home, Relocation, Symbol};
 /// The most that code or a descriptor needs.
 const LARGEST_ALIGNMENT: u64 = 256;
 
+/// What to move out of one section.
+pub(crate) struct DeadParts {
+    pub section: usize,
+    /// They ascend and do not overlap.
+    pub ranges: Vec<Range<u64>>,
+    /// Whether all that refers to the rest of the section is understood, so that it can close up. If not, zeros take
+    /// the place of what is moved.
+    pub can_close_up: bool,
+}
+
 /// Where a part of the old section went.
 struct Move {
     old: u64,
@@ -22,38 +32,65 @@ struct Move {
     is_dead: bool,
 }
 
-struct Moves(Vec<Move>);
-
-impl Moves {
-    /// Whether the byte at `offset` is dead, and what to add to its offset.
-    fn of(&self, offset: u64) -> (bool, u64) {
-        let part = &self.0[self.0.partition_point(|part| part.old <= offset).saturating_sub(1)];
-        (part.is_dead, part.new.wrapping_sub(part.old))
+impl Move {
+    /// What to add to an offset in the part.
+    fn distance(&self) -> u64 {
+        self.new.wrapping_sub(self.old)
     }
 }
 
+/// The move of the part that holds `offset`.
+fn move_of(moves: &[Move], offset: u64) -> &Move {
+    &moves[moves.partition_point(|part| part.old <= offset).saturating_sub(1)]
+}
+
+/// What became of one section.
+struct Carving {
+    moves: Vec<Move>,
+    /// The section that holds its dead parts, and that section's symbol.
+    new_section: usize,
+    new_symbol: usize,
+}
+
 impl Editor<'_> {
-    /// Moves the `dead` ranges, which ascend and do not overlap, out of `section`, and gives the new section.
-    /// The rest closes up if `close_up` is set; otherwise zeros take their place. `bias` says by how much the addend
-    /// of a relocation in some section overshoots what it refers to.
-    pub fn carve(
-        &mut self,
-        section: usize,
-        dead: &[Range<u64>],
-        close_up: bool,
-        bias: impl Fn(&[u8], &Relocation) -> i64,
-    ) -> usize {
-        let (moves, [kept, moved]) = self.divide(section, dead, close_up);
-        let new_section = self.sections.len();
-        let new_symbol = self.symbols.len();
-        self.redirect_relocations(section, &moves, new_symbol, bias);
-        for symbol in self.symbols.iter_mut().filter(|symbol| symbol.home == Home::Section(section)) {
-            if symbol.kind != elf::STT_SECTION {
-                let (is_dead, distance) = moves.of(symbol.value);
-                symbol.home = Home::Section(if is_dead { new_section } else { section });
-                symbol.value = symbol.value.wrapping_add(distance);
+    /// Moves the parts to new sections, and gives the indices of those and of their relocations. `bias` says by how
+    /// much the addend of a relocation in some section overshoots what it refers to.
+    pub fn carve(&mut self, parts: &[DeadParts], bias: impl Fn(&[u8], &Relocation) -> i64) -> Range<usize> {
+        let first_new = self.sections.len();
+        let mut carvings: Vec<Option<Carving>> = self.sections.iter().map(|_| None).collect();
+        let mut contents = Vec::new();
+        let mut new_section = first_new;
+        for (index, parts) in parts.iter().enumerate() {
+            let (moves, divided) = self.divide(parts.section, &parts.ranges, parts.can_close_up);
+            carvings[parts.section] = Some(Carving { moves, new_section, new_symbol: self.symbols.len() + index });
+            contents.push(divided);
+            new_section += 1 + usize::from(self.sections[parts.section].relocated_by.is_some());
+        }
+        // The bias is read from the code, so this comes before any of it moves.
+        self.redirect_relocations(&carvings, bias);
+        self.move_symbols(&carvings);
+        for (parts, contents) in parts.iter().zip(contents) {
+            if let Some(carving) = &carvings[parts.section] {
+                self.split_section(parts.section, carving, contents);
             }
         }
+        first_new..self.sections.len()
+    }
+
+    fn move_symbols(&mut self, carvings: &[Option<Carving>]) {
+        for symbol in self.symbols.iter_mut().filter(|symbol| symbol.kind != elf::STT_SECTION) {
+            let Some(carving) = carving_of(carvings, symbol) else { continue };
+            let part = move_of(&carving.moves, symbol.value);
+            symbol.value = symbol.value.wrapping_add(part.distance());
+            if part.is_dead {
+                symbol.home = Home::Section(carving.new_section);
+            }
+        }
+    }
+
+    /// Adds the section for the dead parts, its symbol and its relocations.
+    fn split_section(&mut self, section: usize, carving: &Carving, [kept, moved]: [Vec<u8>; 2]) {
+        let new_section = carving.new_section;
         self.symbols.push(Symbol {
             name: b"",
             name_offset: 0,
@@ -69,11 +106,13 @@ impl Editor<'_> {
         let relocations = std::mem::take(&mut old.relocations);
         old.bytes = Cow::Borrowed(&[]);
         let mut new = old.clone();
-        (old.bytes, new.bytes) = (Cow::Owned(kept), Cow::Owned(moved));
-        for relocation in relocations {
-            let (is_dead, distance) = moves.of(relocation.offset);
-            let relocation = Relocation { offset: relocation.offset.wrapping_add(distance), ..relocation };
-            if is_dead { &mut new } else { &mut *old }.relocations.push(relocation);
+        old.bytes = Cow::Owned(kept);
+        new.bytes = Cow::Owned(moved);
+        for mut relocation in relocations {
+            let part = move_of(&carving.moves, relocation.offset);
+            relocation.offset = relocation.offset.wrapping_add(part.distance());
+            let owner = if part.is_dead { &mut new } else { &mut *old };
+            owner.relocations.push(relocation);
         }
         let table = new.relocated_by.map(|table| self.sections[table].clone());
         new.relocated_by = table.as_ref().map(|_| new_section + 1);
@@ -82,12 +121,13 @@ impl Editor<'_> {
             table.header.sh_info.set(LE, new_section as u32);
             self.sections.push(table);
         }
-        self.sections[new_section..].iter_mut().for_each(|section| section.leave_group());
-        new_section
+        for section in &mut self.sections[new_section..] {
+            section.leave_group();
+        }
     }
 
     /// The contents of the section without the dead ranges, and those of the dead ranges.
-    fn divide(&self, section: usize, dead: &[Range<u64>], close_up: bool) -> (Moves, [Vec<u8>; 2]) {
+    fn divide(&self, section: usize, dead: &[Range<u64>], close_up: bool) -> (Vec<Move>, [Vec<u8>; 2]) {
         let section = &self.sections[section];
         let alignment = section.header.sh_addralign(LE).clamp(1, LARGEST_ALIGNMENT).next_power_of_two();
         let mut contents = [Vec::new(), Vec::new()];
@@ -115,29 +155,31 @@ impl Editor<'_> {
         if done < section.bytes.len() as u64 {
             place(done..section.bytes.len() as u64, false);
         }
-        (Moves(moves), contents)
+        (moves, contents)
     }
 
-    /// Relocations against named symbols follow those. The ones against the section's own symbol are changed here.
-    fn redirect_relocations(
-        &mut self,
-        section: usize,
-        moves: &Moves,
-        new_symbol: usize,
-        bias: impl Fn(&[u8], &Relocation) -> i64,
-    ) {
+    /// Relocations against named symbols follow those. The ones against a section's own symbol are changed here.
+    fn redirect_relocations(&mut self, carvings: &[Option<Carving>], bias: impl Fn(&[u8], &Relocation) -> i64) {
         for source in &mut self.sections {
             for relocation in &mut source.relocations {
                 let symbol = &self.symbols[relocation.symbol];
-                if symbol.kind == elf::STT_SECTION && symbol.home == Home::Section(section) {
-                    let target = relocation.addend.saturating_sub(bias(&source.bytes, relocation));
-                    let (is_dead, distance) = moves.of(target.max(0) as u64);
-                    relocation.addend = relocation.addend.wrapping_add(distance as i64);
-                    if is_dead {
-                        relocation.symbol = new_symbol;
-                    }
+                if symbol.kind != elf::STT_SECTION {
+                    continue;
+                }
+                let Some(carving) = carving_of(carvings, symbol) else { continue };
+                let target = relocation.addend.saturating_sub(bias(&source.bytes, relocation));
+                let part = move_of(&carving.moves, target.max(0) as u64);
+                relocation.addend = relocation.addend.wrapping_add(part.distance() as i64);
+                if part.is_dead {
+                    relocation.symbol = carving.new_symbol;
                 }
             }
         }
     }
+}
+
+/// What became of the section that a symbol is in.
+fn carving_of<'c>(carvings: &'c [Option<Carving>], symbol: &Symbol<'_>) -> Option<&'c Carving> {
+    let Home::Section(section) = symbol.home else { return None };
+    carvings[section].as_ref()
 }

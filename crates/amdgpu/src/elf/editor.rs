@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use object::elf::{self, FileHeader64, Rela64, SectionHeader64, Sym64};
 use object::pod::{bytes_of, bytes_of_slice};
@@ -59,6 +60,10 @@ impl<'a> Editor<'a> {
         self.sections[section].bytes.to_mut()
     }
 
+    pub fn relocations_mut(&mut self, section: usize) -> &mut [Relocation] {
+        &mut self.sections[section].relocations
+    }
+
     /// Removes a section to which nothing refers, and its relocations.
     pub fn remove_section(&mut self, index: usize) {
         for index in [Some(index), self.sections[index].relocated_by].into_iter().flatten() {
@@ -66,14 +71,19 @@ impl<'a> Editor<'a> {
         }
     }
 
-    /// Empties a section. Its global symbols become references to the definitions that other objects have.
-    pub fn discard_section(&mut self, index: usize) {
-        self.contents_mut(index).clear();
-        self.sections[index].relocations.clear();
-        for symbol in self.symbols.iter_mut().filter(|symbol| symbol.home == Home::Section(index)) {
-            (symbol.value, symbol.size) = (0, 0);
-            if !symbol.is_local() {
-                symbol.home = Home::Undefined;
+    /// Empties some sections. Their global symbols become references to the definitions that other objects have.
+    pub fn discard_sections(&mut self, indices: Range<usize>) {
+        for section in &mut self.sections[indices.clone()] {
+            section.bytes = Cow::Borrowed(&[]);
+            section.relocations.clear();
+        }
+        for symbol in &mut self.symbols {
+            if matches!(symbol.home, Home::Section(index) if indices.contains(&index)) {
+                symbol.value = 0;
+                symbol.size = 0;
+                if !symbol.is_local() {
+                    symbol.home = Home::Undefined;
+                }
             }
         }
     }

@@ -4,5 +4,6 @@ mod carve;
 mod editor;
 mod object;
 
+pub(crate) use carve::DeadParts;
 pub(crate) use editor::Editor;
 pub(crate) use object::{Home, Object, Relocation, Section, Symbol};

@@ -8,7 +8,7 @@ use object::elf;
 use offld_linker::Result;
 
 use super::{FunctionId, ObjectId, Place, Program, SymbolId, find_holding, indices_in};
-use crate::descriptor::{self, Descriptor};
+use crate::descriptor::{self, KernelDescriptor};
 use crate::elf::Relocation;
 
 pub(crate) const DESCRIPTOR_SUFFIX: &[u8] = b".kd";
@@ -24,7 +24,7 @@ pub(crate) struct Kernel<'a> {
     pub code_symbol: Option<SymbolId>,
     /// That of the descriptor.
     pub place: Place,
-    pub descriptor: Descriptor,
+    pub descriptor: KernelDescriptor,
     /// What the descriptor leads to.
     pub entry: Option<FunctionId>,
     /// Whether this is the copy that its name resolves to.
@@ -47,14 +47,14 @@ pub(super) fn find<'a>(program: &Program<'a>) -> Result<Vec<Kernel<'a>>> {
                 let name = String::from_utf8_lossy(symbol.name);
                 return Err(program[object].malformed(format_args!("the kernel descriptor {name} is cut short")));
             };
-            let relocation = section.relocation_at(place.offset + descriptor::ENTRY_OFFSET);
+            let relocation = section.relocation_at(place.offset + descriptor::KERNEL_CODE_ENTRY_BYTE_OFFSET);
             // The relocation nearly always names the function, which saves hashing every name.
             let named =
                 relocation.map(|it| SymbolId { object, index: it.symbol }).filter(|&it| program[it].name == name);
             let code_symbol = named.or_else(|| by_name.get(name).copied()).and_then(|it| program.definition(it));
             let entry = relocation.and_then(|relocation| {
                 // The field counts from the start of the descriptor, so the addend is too high by its offset.
-                let addend = relocation.addend.saturating_sub(descriptor::ENTRY_OFFSET as i64);
+                let addend = relocation.addend.saturating_sub(descriptor::KERNEL_CODE_ENTRY_BYTE_OFFSET as i64);
                 program.target_of(object, section, &Relocation { addend, ..*relocation })
             });
             kernels.push(Kernel {
@@ -62,7 +62,7 @@ pub(super) fn find<'a>(program: &Program<'a>) -> Result<Vec<Kernel<'a>>> {
                 descriptor_symbol: id,
                 code_symbol,
                 place,
-                descriptor: Descriptor(bytes),
+                descriptor: KernelDescriptor(bytes),
                 entry: entry.or(code_symbol.and_then(|it| program.place_of(it))).and_then(|it| program.function_at(it)),
                 prevails: program.definition(id) == Some(id) && !program.is_discarded(object, place.section),
             });

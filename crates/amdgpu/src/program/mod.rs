@@ -4,7 +4,7 @@
 mod functions;
 mod kernels;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::{Index, Range};
 
 pub(crate) use functions::{Function, FunctionId};
@@ -46,6 +46,18 @@ pub(crate) struct Program<'a> {
     /// By the place of the descriptor. Copies that lost resolution are included.
     pub kernels: Vec<Kernel<'a>>,
     resolutions: Vec<Resolution>,
+    generated: &'a GeneratedCode,
+}
+
+/// The objects of a link that were generated from its bitcode.
+#[derive(Default)]
+pub(crate) struct GeneratedCode {
+    /// The addresses of their contents.
+    pub objects: HashSet<usize>,
+    /// Whether the bitcode asks for the address of the hidden arguments anywhere.
+    pub reads_hidden_arguments: bool,
+    /// Whether its files were compiled one by one, and could still be compiled as a whole.
+    pub is_in_units: bool,
 }
 
 /// What the engine decided about one object.
@@ -60,13 +72,19 @@ struct Resolution {
 
 impl<'a> Program<'a> {
     /// `files` are the loaded objects of `resolved`, and `header` is merged from theirs.
-    pub fn read(resolved: &Resolved<'a>, files: &[&FileView<'a>], header: Header) -> Result<Self> {
+    pub fn read(
+        resolved: &Resolved<'a>,
+        files: &[&FileView<'a>],
+        header: Header,
+        generated: &'a GeneratedCode,
+    ) -> Result<Self> {
         let objects: Vec<_> = files.par_iter().map(|file| Object::parse(&file.input)).collect();
         let objects: Vec<_> = objects.into_iter().collect::<Result<_>>()?;
         let ids: HashMap<_, _> = files.iter().enumerate().map(|(index, file)| (file.id, ObjectId(index))).collect();
         let resolutions = files.par_iter().map(|file| Resolution::read(resolved, file.id, &ids, &objects)).collect();
         let processor = header.target_id().map(|target| target.processor);
-        let mut program = Self { header, processor, objects, functions: Vec::new(), kernels: Vec::new(), resolutions };
+        let mut program =
+            Self { header, processor, objects, functions: Vec::new(), kernels: Vec::new(), resolutions, generated };
         program.functions = functions::find(&program);
         if program.has_metadata() {
             program.kernels = kernels::find(&program)?;
@@ -77,6 +95,14 @@ impl<'a> Program<'a> {
     /// Whether kernels have descriptors and MessagePack metadata. Older code and graphics code are only relocated.
     pub fn has_metadata(&self) -> bool {
         self.header.os_abi == OS_ABI_HSA && self.header.code_object_version() >= 3
+    }
+
+    pub fn is_generated(&self, object: ObjectId) -> bool {
+        self.generated.objects.contains(&self[object].input.bytes.as_ptr().addr())
+    }
+
+    pub fn may_read_hidden_arguments(&self, object: ObjectId) -> bool {
+        self.generated.reads_hidden_arguments || !self.is_generated(object)
     }
 
     pub fn object_ids(&self) -> impl Iterator<Item = ObjectId> + use<> {

@@ -5,7 +5,8 @@ use std::sync::OnceLock;
 use object::elf;
 use rayon::prelude::*;
 
-use crate::decode::{Address, Decoded, InstructionSet, Registers};
+use crate::decode::{Address, ArgumentPointer, Decoded, HiddenReads, InstructionSet};
+use crate::descriptor::RegisterCounts;
 use crate::elf::{Relocation, Section};
 use crate::program::{FunctionId, ObjectId, Place, Program, SymbolId};
 use crate::target::{ABS32_HI, GOTPCREL32_HI, REL32_HI};
@@ -58,14 +59,28 @@ impl<'p, 'a> Code<'p, 'a> {
         Self { program, instruction_set: OnceLock::new(), decoded }
     }
 
+    fn instruction_set(&self) -> Option<&InstructionSet> {
+        if !self.program.has_metadata() {
+            return None;
+        }
+        self.instruction_set.get_or_init(|| InstructionSet::of(self.program.processor?)).as_ref()
+    }
+
     /// `None` if the processor or one of the instructions is unknown.
     pub fn decoded(&self, id: FunctionId) -> Option<&Decoded<Callee>> {
-        let decode = || {
-            let processor = self.program.processor.filter(|_| self.program.has_metadata());
-            let instructions = self.instruction_set.get_or_init(|| InstructionSet::of(processor?)).as_ref()?;
-            instructions.examine(self.program.code_of(&self.program[id]), &self.references(id))
-        };
+        let decode = || self.instruction_set()?.examine(self.program.code_of(&self.program[id]), &self.references(id));
         self.decoded[id.0].get_or_init(decode).as_ref()
+    }
+
+    /// Which of its kernel's hidden arguments a function reads.
+    pub fn hidden_reads(&self, id: FunctionId, pointer: ArgumentPointer) -> HiddenReads {
+        let function = &self.program[id];
+        if !self.program.may_read_hidden_arguments(function.place.object) {
+            return HiddenReads::default();
+        }
+        let trace =
+            |set: &InstructionSet| set.hidden_reads(self.program.code_of(function), &self.references(id), pointer);
+        self.instruction_set().and_then(trace).unwrap_or(HiddenReads::UNKNOWN)
     }
 
     /// Each relocation of a function: its offset from the start, and the code that it refers to.
@@ -98,7 +113,8 @@ impl<'p, 'a> Code<'p, 'a> {
     pub fn are_movable(&self, functions: &[FunctionId]) -> bool {
         functions.par_iter().all(|&id| {
             let has_size = self.program[self.program[id].symbol].size > 0;
-            self.decoded(id).is_some_and(|it| it.calls.is_movable && (has_size || it.registers == Registers::default()))
+            self.decoded(id)
+                .is_some_and(|it| it.calls.is_movable && (has_size || it.registers == RegisterCounts::default()))
         })
     }
 }

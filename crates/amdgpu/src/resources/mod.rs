@@ -1,51 +1,86 @@
-//! Gives each kernel the registers, stack and LDS that it and its callees need.
+//! Gives each kernel the registers, stack, LDS and hidden arguments that it and its callees need.
 //!
-//! A compiler fixes a kernel's figures when it compiles the kernel, and guesses at callees in other files. This
-//! pass builds the call graph of the whole link, sums the needs over it, and replaces the guesses. A kernel that one
-//! compilation saw with all its callees keeps its figures. Results and messages follow the order of the kernels.
+//! A compiler fixes a kernel's resource usage when it compiles the kernel, and guesses at callees in other files.
+//! This pass builds the call graph of the whole link and sums the needs over it. One rule then holds for every
+//! resource:
+//!
+//! - The kernel gets at least what is known to be needed.
+//! - What the compiler stated is lowered only on proof, which is a sum without a doubt that bears on that resource.
+//! - A doubt that could leave the kernel short is a problem. It is reported with the kernel's name, or it sends
+//!   bitcode back to full LTO.
+//!
+//! Results and messages follow the order of the kernels.
 
-mod budget;
 mod code;
+mod components;
+mod function;
 mod graph;
+mod hidden_arguments;
 mod info;
-mod needs;
-mod report;
+mod kernel;
+mod lds;
+mod lds_layout;
+mod messages;
+mod problem;
+mod registers;
+mod stack;
+mod summary;
 
 use std::collections::BTreeMap;
 
 pub(crate) use code::{Code, is_section_bound};
-use graph::{Builder, Graph, NodeId, Subject};
-pub(crate) use info::{INFO_SECTION, SIGNATURE_SECTION};
-use needs::{Needs, Origin};
+pub(crate) use info::{INFO_SECTION, SIGNATURE_SECTION, without_records_of_losers};
+pub(crate) use lds::LdsAddresses;
 use offld_linker::{Diagnostics, Result};
 use rayon::prelude::*;
 
-use crate::descriptor::{Descriptor, Figures};
+use self::function::Examiner;
+use self::graph::CallGraph;
+use self::kernel::KernelCalls;
+use self::problem::Problem;
+use self::summary::{Edges, Summaries};
+use crate::descriptor::{KernelDescriptor, RegisterCounts, ResourceUsage};
 use crate::elf::{Home, Symbol};
-use crate::lds;
+use crate::hidden_arguments::ArgumentChanges;
 use crate::liveness::Liveness;
 use crate::note::Metadata;
 use crate::policy::Policy;
 use crate::processor::Processor;
-use crate::program::{FunctionId, KernelId, ObjectId, Program, SymbolId};
+use crate::program::{KernelId, Program, SymbolId};
 
 #[derive(Default)]
 pub(crate) struct Resources {
-    /// The kernels whose figures change.
-    pub kernels: BTreeMap<KernelId, (Figures, Descriptor)>,
-    pub lds_addresses: BTreeMap<SymbolId, u64>,
-    pub warnings: Diagnostics,
+    /// The kernels that change.
+    pub kernels: BTreeMap<KernelId, KernelUpdate>,
+    pub lds_addresses: LdsAddresses,
+    /// Errors and warnings.
+    pub diagnostics: Diagnostics,
+    /// Why the generated code should be compiled as a whole, if it was not.
+    pub reason_for_full_lto: Option<String>,
 }
 
-/// All that is known once the graph is summed up.
+/// What changes in a kernel's descriptor and note entry.
+pub(crate) struct KernelUpdate {
+    pub stated: ResourceUsage,
+    pub usage: ResourceUsage,
+    pub descriptor: KernelDescriptor,
+    pub hidden_arguments: ArgumentChanges,
+}
+
+/// The call graph, summed up.
 struct Analysis<'p, 'a> {
     program: &'p Program<'a>,
     processor: &'p Processor,
+    code: &'p Code<'p, 'a>,
     metadata: &'p Metadata<'a>,
     policy: &'p Policy,
-    graph: Graph,
-    /// By node.
-    needs: Vec<Needs>,
+    graph: CallGraph,
+    /// Over the calls that certainly exist.
+    direct: Summaries,
+    /// Over those, and over the calls that pointers may make within the link.
+    all: Summaries,
+    /// By object: the most registers of any function that full LTO would have compiled with it.
+    module_registers: Vec<RegisterCounts>,
 }
 
 /// Whether some kernel could have wrong figures. This is quick, and false for most links.
@@ -53,12 +88,17 @@ pub(crate) fn may_change(program: &Program<'_>, is_one_compilation: bool) -> boo
     let has_info = program.objects.iter().any(|object| object.sections_named(INFO_SECTION).next().is_some());
     let has_callees = program.functions.len() > program.kernels.len();
     let is_open = |(_, symbol): (SymbolId, &Symbol<'_>)| {
-        lds::is_variable(symbol) || !symbol.is_local() && symbol.home == Home::Undefined
+        crate::lds::is_variable(symbol) || !symbol.is_local() && symbol.home == Home::Undefined
     };
-    // The compiler counts no stack for a call through a pointer, and makes the stack dynamic instead.
-    let has_dynamic_stack = program.kernels.iter().any(|kernel| kernel.descriptor.has_dynamic_stack());
+    let stack_may_change = |descriptor: &KernelDescriptor| {
+        kernel::states_unbounded_stack(descriptor, program)
+            && (has_callees || stack::is_cut_by_runtime(descriptor.stack()))
+    };
     !program.kernels.is_empty()
-        && (has_info || has_callees && (!is_one_compilation || has_dynamic_stack) || program.symbols().any(is_open))
+        && (has_info
+            || has_callees && !is_one_compilation
+            || program.kernels.iter().any(|kernel| stack_may_change(&kernel.descriptor))
+            || program.symbols().any(is_open))
 }
 
 pub(crate) fn assign<'a>(
@@ -72,71 +112,54 @@ pub(crate) fn assign<'a>(
     if !may_change(program, is_one_compilation) {
         return Ok(Resources::default());
     }
-    let Some(processor) = program.processor else { return report::unknown_processor(program) };
+    let live_kernels = program.kernels().filter(|&(id, kernel)| kernel.prevails && live.holds_kernel(id));
+    let live_kernels: Vec<_> = live_kernels.map(|(id, _)| id).collect();
+    let Some(processor) = program.processor else {
+        let diagnostics = messages::unknown_processor(program, &live_kernels, is_one_compilation);
+        return Ok(Resources { diagnostics, ..Resources::default() });
+    };
+
     let records = info::Records::read(program, |object| metadata.is_from_one_compilation(object))?;
-    let graph = Builder { program, processor, code, records: &records, live }.build();
-    let needs = needs::sum_up(&graph, program);
-    let analysis = Analysis { program, processor, metadata, policy, graph, needs };
+    let functions = Examiner { program, processor, code, metadata, policy, records: &records }.examine_all();
+    let module_registers = registers::of_modules(program, live, &functions);
+    let graph = CallGraph::build(program, policy, &records, live, functions);
+    let (direct, all) = rayon::join(|| Summaries::new(&graph, Edges::Direct), || Summaries::new(&graph, Edges::All));
+    let analysis = Analysis { program, processor, code, metadata, policy, graph, direct, all, module_registers };
 
-    let kernels = program.kernels().filter(|&(id, kernel)| kernel.prevails && live.holds_kernel(id));
-    let kernels: Vec<_> = kernels.filter_map(|(id, kernel)| Some((id, kernel.entry?))).collect();
-    let users: Vec<_> = kernels.par_iter().map(|&(id, entry)| analysis.lds_user(id, entry)).collect();
-    let layout = lds::lay_out(&lds::variables(program), &users);
+    let kernels: Vec<_> = live_kernels.into_iter().filter_map(|id| analysis.kernel_calls(id)).collect();
+    let lds = analysis.place_lds(&kernels);
+    let updates = kernels.par_iter().zip(&lds.kernels).map(|(kernel, lds)| analysis.update(kernel, lds));
+    let (updates, problems): (Vec<_>, Vec<_>) = updates.unzip();
 
-    let mut resources = Resources { lds_addresses: layout.addresses, ..Resources::default() };
-    for (&(id, entry), &lds) in kernels.iter().zip(&layout.sizes) {
-        let stated = analysis.stated_figures(id);
-        let figures = analysis.figures(id, entry.into(), &stated, lds, &mut resources.warnings);
-        if figures != stated {
-            resources.kernels.insert(id, (figures, analysis.descriptor(id, &stated, &figures)));
+    let mut resources = Resources { lds_addresses: lds.addresses, ..Resources::default() };
+    for (kernel, update) in kernels.iter().zip(updates) {
+        if update.usage != update.stated || update.hidden_arguments != ArgumentChanges::default() {
+            resources.kernels.insert(kernel.id, update);
         }
     }
-    let open = Vec::from_iter(kernels.into_iter().filter(|&(id, entry)| !analysis.is_finished(id, entry.into())));
-    analysis.warn_of_doubts(&open, &mut resources.warnings);
-    resources.warnings.check()?;
+    analysis.report(&kernels, &problems, &mut resources);
     Ok(resources)
 }
 
 impl Analysis<'_, '_> {
-    /// Whether the compiler that wrote the descriptor saw all that the kernel may call. A kernel that calls nothing
-    /// is, unless the compiler left the sum to us.
-    fn is_finished(&self, kernel: KernelId, entry: NodeId) -> bool {
-        let object = self.program[kernel].place.object;
-        self.needs[entry.0].origin == Origin::Object(object)
-            && (self.graph[entry].callees.is_empty() || self.metadata.is_from_one_compilation(object))
-    }
-
-    fn object_of(&self, node: NodeId) -> Option<ObjectId> {
-        let Subject::Function(function) = self.graph[node].subject else { return None };
-        Some(self.program[function].place.object)
-    }
-
-    /// Whether `node` accesses LDS at addresses that were chosen without a thought of `kernel`.
-    fn has_foreign_lds(&self, kernel: KernelId, node: NodeId) -> bool {
-        let kernel = &self.program[kernel];
-        self.graph[node].has_fixed_lds
-            && kernel.entry.map(NodeId::from) != Some(node)
-            && self.object_of(node) != Some(kernel.place.object)
-    }
-
-    fn lds_user(&self, kernel: KernelId, entry: FunctionId) -> lds::User {
-        let mut user = lds::User { placed: self.program[kernel].descriptor.lds().into(), variables: Vec::new() };
-        let is_finished = self.is_finished(kernel, entry.into());
-        let matters =
-            |node: NodeId| self.needs[node.0].has_lds_variables || !is_finished && self.needs[node.0].has_fixed_lds;
-        for (node, _) in self.graph.search([entry.into()], matters) {
-            // A relocatable output leaves its variables for the link that finishes it.
-            if !self.policy.is_relocatable() {
-                user.variables.extend(&self.graph[node].lds_variables);
-            }
-            if let Some(object) = self.object_of(node).filter(|_| self.has_foreign_lds(kernel, node)) {
-                // The callee's addresses are below what the kernels compiled with it have.
-                let neighbours = self.program.kernels_in(object);
-                user.placed = neighbours.map(|it| self.program[it].descriptor.lds().into()).fold(user.placed, u64::max);
-            }
+    fn update(&self, kernel: &KernelCalls<'_>, lds: &lds::KernelLds) -> (KernelUpdate, Vec<Problem>) {
+        let mut problems = Vec::new();
+        let mut update = KernelUpdate {
+            stated: kernel.stated,
+            usage: kernel.stated,
+            descriptor: *kernel.descriptor,
+            hidden_arguments: ArgumentChanges::default(),
+        };
+        self.assign_lds(kernel, lds, &mut update, &mut problems);
+        if !kernel.author_saw_all {
+            self.check_wave_size(kernel, &mut problems);
+            self.assign_registers(kernel, &mut update, &mut problems);
+            update.hidden_arguments = self.assign_hidden_arguments(kernel, &mut problems);
         }
-        user.variables.sort_unstable();
-        user.variables.dedup();
-        user
+        // A compiler counts no stack for a call through a pointer, even to a function that it has compiled.
+        if !kernel.is_settled {
+            self.assign_stack(kernel, &mut update, &mut problems);
+        }
+        (update, problems)
     }
 }

@@ -21,14 +21,13 @@ pub(super) const NO_WARNINGS: &str = "-w";
 pub(super) const SPLIT_DWARF_OUTPUT: &str = "-split-dwarf-output";
 
 /// Plugin options that only divide, speed up or check the work, or state what the compiler does anyway.
-const NOT_FOR_THE_COMPILER: [&str; 14] = [
+const NOT_FOR_THE_COMPILER: [&str; 13] = [
     "thinlto",
     "jobs",
     "lto-partitions",
     "cache-dir",
     "cache-policy",
     "new-pass-manager",
-    "disable-verify",
     "unifiedlto",
     "save-temps",
     "whole-program-visibility",
@@ -89,6 +88,7 @@ fn translate_one(option: &OsStr) -> Option<Vec<OsString>> {
         }
         "emit-llvm" | "emit-asm" => Vec::new(),
         "-addrsig" => flag("-faddrsig"),
+        "disable-verify" => flag("-disable-llvm-verifier"),
         "-stack-size-section" => flag("-fstack-size-section"),
         "-emulated-tls" => flag("-femulated-tls"),
         "-enable-tlsdesc" => flag("-enable-tlsdesc"),

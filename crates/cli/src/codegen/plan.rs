@@ -11,6 +11,7 @@ use super::plugin_options::{final_extension, split};
 use super::recipe;
 pub(crate) use super::target::named_processor;
 use super::toolchain::{self, Llvm, Need, is_gcc_plugin, major_version};
+pub(crate) use super::units::fallback_note;
 use super::units::{call_information, mentions, obstacle_to_units, separate};
 use super::{side_files, target};
 use crate::command::LinkCommand;
@@ -94,13 +95,13 @@ pub(crate) fn for_device<'a>(
     // Bitcode or assembly must be one file.
     let is_final = options.iter().any(|option| final_extension(option).is_some());
     let mut is_split = command.offload.unit_lto && !is_final && modules.len() > 1;
-    if let Some(obstacle) = is_split.then(|| modules.iter().find_map(|it| obstacle_to_units(it, &llvm))).flatten() {
-        warnings.add_warning(format!("--offload-lto=unit: falling back to full LTO for {label}: {obstacle}"));
+    if is_split && let Some(obstacle) = obstacle_to_units(request, &modules, &llvm) {
+        warnings.add_warning(fallback_note(&label, &obstacle));
         is_split = false;
     }
     let is_thin = !is_final && options.iter().any(|option| option == "thinlto");
     options.extend(code_object_version(&modules, request, &options, producer));
-    options.extend(call_information(request, &options, &llvm, is_split, command));
+    options.extend(call_information(request, &modules, &llvm, is_split));
     // Without the options that clang's driver adds for it, ThinLTO would leave calls and LDS across files.
     if !llvm.is_plugin || !is_thin {
         make_full(&mut modules);

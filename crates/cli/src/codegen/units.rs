@@ -4,33 +4,42 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 
 use offld_amdgpu::{CodeRequest, bitcode_shares_lds};
-use offld_linker::OutputKind;
 
 use super::job::{Module, Verdict};
-use super::plugin_options::split;
 use super::toolchain::Llvm;
-use crate::command::LinkCommand;
 
 /// The first LLVM that leaves LDS for the linker to place.
 const OBJECT_LINKING_LLVM: u32 = 23;
 /// The first LLVM whose kernel for device constructors runs those of other files too.
 const SHARED_CONSTRUCTOR_LLVM: u32 = 17;
 
-/// Where calls will cross objects, the option that makes LLVM tell the linker most about each function.
+/// Intrinsics that are right only if the compiler places all LDS itself, and what a message calls them.
+const NEEDS_PLACED_LDS: [(&str, &str); 6] = [
+    ("llvm.amdgcn.groupstaticsize", "asks for the size of its static LDS"),
+    ("llvm.amdgcn.s.barrier.init", "has named barriers"),
+    ("llvm.amdgcn.s.barrier.join", "has named barriers"),
+    ("llvm.amdgcn.s.barrier.signal.var", "has named barriers"),
+    ("llvm.amdgcn.s.get.named.barrier.state", "has named barriers"),
+    ("llvm.amdgcn.s.wakeup.barrier", "has named barriers"),
+];
+
+/// The options that make LLVM tell the linker most about each function. Even full LTO leaves the stack of a call
+/// through a pointer for the linker to count.
 pub(super) fn call_information(
     request: &CodeRequest<'_>,
-    options: &[OsString],
+    modules: &[Module<'_>],
     llvm: &Llvm,
     is_split: bool,
-    command: &LinkCommand,
-) -> Option<OsString> {
+) -> Vec<OsString> {
     let meets_other_code = is_split || request.has_machine_code;
-    if meets_other_code && llvm.version >= Some(OBJECT_LINKING_LLVM) {
-        return Some("-amdgpu-enable-object-linking".into());
+    let can_link_objects = llvm.version >= Some(OBJECT_LINKING_LLVM) && request.target.is_some();
+    if meets_other_code && can_link_objects && modules.iter().all(|module| needs_placed_lds(module).is_none()) {
+        // LLVM makes a template's LDS variable a declaration and leaves it in its COMDAT, which its verifier refuses.
+        // Clang compiles source without the verifier too.
+        vec!["-amdgpu-enable-object-linking".into(), "disable-verify".into()]
+    } else {
+        vec!["-stack-size-section".into()]
     }
-    let is_parted = llvm.is_plugin && options.iter().any(|it| matches!(split(it).0, "thinlto" | "lto-partitions"));
-    let is_linked_later = command.options.kind == OutputKind::Relocatable;
-    (meets_other_code || is_parted || is_linked_later).then(|| "-stack-size-section".into())
 }
 
 /// Bitcode keeps the names of symbols and the strings of metadata as plain bytes.
@@ -38,20 +47,33 @@ pub(super) fn mentions(module: &Module<'_>, name: &str) -> bool {
     memchr::memmem::rfind(&module.bytes, name.as_bytes()).is_some()
 }
 
-/// Why this LLVM cannot compile a module correctly by itself.
-pub(super) fn obstacle_to_units(module: &Module<'_>, llvm: &Llvm) -> Option<String> {
-    let name = &module.name;
-    if llvm.version < Some(OBJECT_LINKING_LLVM) && bitcode_shares_lds(&module.bytes) {
-        Some(format!(
-            "{name} has functions and __shared__ variables, and LDS across files needs LLVM {OBJECT_LINKING_LLVM}"
-        ))
-    } else if llvm.version < Some(SHARED_CONSTRUCTOR_LLVM)
-        && (mentions(module, "llvm.global_ctors") || mentions(module, "llvm.global_dtors"))
-    {
-        Some(format!("{name} has device constructors or destructors, which need LLVM {SHARED_CONSTRUCTOR_LLVM}"))
+fn needs_placed_lds(module: &Module<'_>) -> Option<&'static str> {
+    NEEDS_PLACED_LDS.iter().find(|(intrinsic, _)| mentions(module, intrinsic)).map(|(_, description)| *description)
+}
+
+/// Why the modules cannot be compiled one by one, as far as that shows before they are.
+pub(super) fn obstacle_to_units(request: &CodeRequest<'_>, modules: &[Module<'_>], llvm: &Llvm) -> Option<String> {
+    if request.target.is_none() {
+        return Some("offld does not know the processor".to_owned());
+    }
+    modules.iter().find_map(|module| Some(format!("{} {}", module.name, obstacle_in(module, llvm)?)))
+}
+
+fn obstacle_in(module: &Module<'_>, llvm: &Llvm) -> Option<String> {
+    let has_constructors = || mentions(module, "llvm.global_ctors") || mentions(module, "llvm.global_dtors");
+    if let Some(description) = needs_placed_lds(module) {
+        Some(description.to_owned())
+    } else if llvm.version < Some(OBJECT_LINKING_LLVM) && bitcode_shares_lds(&module.bytes) {
+        Some(format!("has functions and __shared__ variables, and LDS across files needs LLVM {OBJECT_LINKING_LLVM}"))
+    } else if llvm.version < Some(SHARED_CONSTRUCTOR_LLVM) && has_constructors() {
+        Some(format!("has device constructors or destructors, which need LLVM {SHARED_CONSTRUCTOR_LLVM}"))
     } else {
         None
     }
+}
+
+pub(crate) fn fallback_note(target: &str, reason: &str) -> String {
+    format!("--offload-lto=unit: falling back to full LTO for {target}: {reason}")
 }
 
 /// Restates the verdicts for modules that are compiled one by one. A name that several of them know stays global in

@@ -56,7 +56,7 @@ const KEYWORDS: &[Row] = &[
             if given.on { Stack::Executable } else { Stack::NotExecutable }),
     option("nognustack", "Leave out PT_GNU_STACK",
         |link, _| link.command.options.layout.stack = Stack::Unstated),
-    option("stack-size=SIZE", "The main thread's stack size; in a device link, the size to assume for an unknown frame",
+    option("stack-size=SIZE", "The main thread's stack size; in a device link, what to allow for a stack of unknown size",
         |link, given| link.command.options.layout.stack_size = given.number()),
     option("lrodata-after-bss / nolrodata-after-bss", "Place large read-only data after .bss",
         |link, given| link.command.options.layout.large_read_only_last = given.on),
