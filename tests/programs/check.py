@@ -50,7 +50,7 @@ class Batch:
         indices = list(range(PROGRAMS_PER_SEED)) if options.program is None else [options.program]
         self.programs = generate(seed, indices, folder)
         self.kernels = [(program, kernel) for program in self.programs for kernel in program.kernels]
-        self.lld_outputs: dict[str, str | None] = {}
+        self.lld_links: dict[str, Link] = {}
         reference = self.builder.host_reference()
         self.expected = {kernel.name: run_on_host(reference, kernel) for _, kernel in self.kernels}
 
@@ -67,14 +67,17 @@ class Batch:
             return functools.partial(self.wrong_result, file)
         return functools.partial(shortfall, CodeObject(self.folder / file, link.target))
 
+    def lld_link(self, link: Link) -> Link:
+        if link.mode not in self.lld_links:
+            self.lld_links[link.mode] = self.builder.link_with_lld(link)
+        return self.lld_links[link.mode]
+
     def works_from_lld(self, link: Link, program: Program, kernel: Kernel) -> bool:
         # A descriptor that passes lower bounds is not thereby right.
         if link.target != SIMULATED:
             return False
-        if link.mode not in self.lld_outputs:
-            self.lld_outputs[link.mode] = self.builder.link_with_lld(link)
-        output = self.lld_outputs[link.mode]
-        return output is not None and self.wrong_result(output, program, kernel) is None
+        peer = self.lld_link(link)
+        return peer.succeeded and self.wrong_result(peer.output, program, kernel) is None
 
     def fail(self, link: Link, what: str) -> None:
         self.counts["failures"] += 1
@@ -92,6 +95,9 @@ class Batch:
         is_allowed = link.has_machine_code and bool(errors) and names_a_kernel and not link.crashed
         if is_allowed and not (named and all(self.works_from_lld(link, *pair) for pair in named)):
             self.counts["refused links"] += 1
+        elif "killed by signal" in link.messages and self.lld_link(link).crashed:
+            self.counts["not compiled"] += 1
+            print(f"seed {self.seed} {link.mode}: LLVM crashes, in lld too")
         else:
             self.fail(link, "the link fails\n  " + "\n  ".join(link.messages.splitlines()[-6:]))
 

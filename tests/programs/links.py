@@ -48,7 +48,8 @@ class Link:
     random: random.Random
     level: str = "2"  # of optimization at link time
     objects: list[str] = field(default_factory=list)
-    merged: list[str] = field(default_factory=list)  # the objects that went through a device -r together
+    order: list[int] = field(default_factory=list)  # of the files on the link line: the first copy of a template wins
+    merged: list[int] = field(default_factory=list)  # the files that went through a device -r together
     has_machine_code: bool = False
     succeeded: bool = True
     crashed: bool = False
@@ -127,9 +128,12 @@ class Builder:
     def inputs(self, link: Link) -> list[str]:
         """The objects in some order, or the first ones and an archive of the rest."""
         if link.chance(0.7):
-            return link.random.sample(link.objects, FILES)
+            link.order = link.random.sample(range(FILES), FILES)
+            return [link.objects[file] for file in link.order]
+        plain = link.random.sample(range(PLAIN_FILES), PLAIN_FILES)
+        link.order = [*plain, *range(PLAIN_FILES, FILES)]
         self.run_tool(["llvm-ar", "rcS", f"{link.mode}.a", *link.objects[PLAIN_FILES:]])
-        return [*link.random.sample(link.objects[:PLAIN_FILES], PLAIN_FILES), f"{link.mode}.a"]
+        return [*(link.objects[file] for file in plain), f"{link.mode}.a"]
 
     def code_generation(self, link: Link, lto: str) -> list[str]:
         if all(form.machine_code for form in link.forms):
@@ -151,15 +155,22 @@ class Builder:
         """Two of the files go through -r first. With internalization the third becomes an image too."""
         self.compile(link, "device", DEVICE_ONLY)
         link.has_machine_code = True
-        single, *link.merged = link.random.sample(link.objects, FILES)
+        alone, *link.merged = link.random.sample(range(FILES), FILES)
+        single = link.objects[alone]
         options = self.code_generation(link, lto)
         merge = [self.linker, "-r", *options]
         if link.chance(0.5):
             merge += ["--offload-internalize=exports", "--offload-export=*_api*"]
             self.step(link, [*merge, single, "-o", f"{link.mode}.single.o"])
             single = f"{link.mode}.single.o"
-        self.step(link, [*merge, *link.merged, "-o", f"{link.mode}.pair.o"])
-        self.final_device_link(link, options + link.random.sample([single, f"{link.mode}.pair.o"], 2))
+        pair = f"{link.mode}.pair.o"
+        self.step(link, [*merge, *(link.objects[file] for file in link.merged), "-o", pair])
+        if link.chance(0.5):
+            link.order = [alone, *link.merged]
+            self.final_device_link(link, [*options, single, pair])
+        else:
+            link.order = [*link.merged, alone]
+            self.final_device_link(link, [*options, pair, single])
 
     def host_link(self, link: Link, lto: str) -> None:
         """A shared library with the launchers, by offld alone or by clang's --hip-link under `offld run`."""
@@ -179,7 +190,10 @@ class Builder:
             self.step(link, ["env", f"OFFLD_FLAGS={' '.join(options)}", self.linker, "run", "--", *clang])
             return
         if link.chance(0.3):
-            self.step(link, [self.linker, "-r", *options, *link.objects, "-o", f"{link.mode}.o"])
+            self.step(
+                link,
+                [self.linker, "-r", *options, *(link.objects[file] for file in link.order), "-o", f"{link.mode}.o"],
+            )
             self.step(link, ["clang", f"--ld-path={self.linker}", "-shared", f"{link.mode}.o", "-o", link.output])
             return
         self.step(link, [*clang, f"--ld-path={self.linker}", *(f"-Wl,{option}" for option in options)])
@@ -221,15 +235,16 @@ class Builder:
         add("other-mixed", self.device_link, [BITCODE[first], MACHINE[second]], target=self.other_target)
         return modes
 
-    def link_with_lld(self, link: Link) -> str | None:
-        """lld's link of the same device objects, if it takes them."""
-        if link.output.endswith(".so"):
-            link = Link(link.mode, link.target, link.forms, link.output, link.random)
-            self.compile(link, "device", DEVICE_ONLY)
-        lld = ["ld.lld", f"-plugin-opt=mcpu={link.target.split()[0]}"]
-        objects = [name for name in link.objects if name not in link.merged]
-        if link.merged:
-            objects.append(f"{link.mode}.lld.o")
-            self.run([*lld, "-r", *link.merged, "-o", objects[-1]])
-        output = f"{link.mode}.lld.co"
-        return output if self.run([*lld, "-shared", *objects, "-o", output]).returncode == 0 else None
+    def link_with_lld(self, original: Link) -> Link:
+        """lld's link of the same device code, in the same order."""
+        link = Link(original.mode, original.target, original.forms, f"{original.mode}.lld.co", original.random)
+        self.compile(link, "device", DEVICE_ONLY)
+        lld = ["ld.lld", f"-plugin-opt=mcpu={link.target.split()[0]}", f"--lto-O{original.level}"]
+        lld.append(f"--lto-CGO{original.level}")
+        objects = [link.objects[file] for file in original.order]
+        if original.merged:
+            first = original.order.index(original.merged[0])
+            self.step(link, [*lld, "-r", *objects[first : first + 2], "-o", f"{link.mode}.lld.o"])
+            objects[first : first + 2] = [f"{link.mode}.lld.o"]
+        self.step(link, [*lld, "-shared", "--gc-sections", *objects, "-o", link.output])
+        return link
