@@ -7,7 +7,8 @@ use std::fmt::Write;
 use memchr::memmem;
 use offld_linker::options::Text;
 use offld_linker::{
-    Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, resolve, resolve_again,
+    Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, TypedResult, resolve,
+    resolve_again,
 };
 
 use crate::bitcode::{self, CodeRequest, Withheld};
@@ -94,19 +95,24 @@ impl<'a> Prepared<'a> {
     /// Writes the output. `generated` holds the objects made for the [`request`](Self::request).
     /// With `--print-gc-sections`, the report also lists the kernels and variables that are gone.
     pub fn finish(self, generated: &[Input<'_>], sink: &Sink) -> Result<Report> {
+        Ok(self.finish_typed(generated, sink)?)
+    }
+
+    /// Like [`finish`](Self::finish), with errors that say what they are about.
+    pub fn finish_typed(self, generated: &[Input<'_>], sink: &Sink) -> TypedResult<Report> {
         match self.link_with(generated, false, sink)? {
             UnitOutcome::Linked(report) => Ok(report),
-            UnitOutcome::NeedsFullLto(reason) => Err(Diagnostics::error(reason)),
+            UnitOutcome::NeedsFullLto(reason) => Err(Diagnostics::error(reason).into()),
         }
     }
 
     /// The same for objects that were each generated from one module. Where those cannot be shown to be right, nothing
     /// is written, and the link can still be finished with the code of all modules at once.
-    pub fn finish_units(&self, generated: &[Input<'_>], sink: &Sink) -> Result<UnitOutcome> {
+    pub fn finish_units(&self, generated: &[Input<'_>], sink: &Sink) -> TypedResult<UnitOutcome> {
         self.link_with(generated, true, sink)
     }
 
-    fn link_with(&self, generated: &[Input<'_>], is_in_units: bool, sink: &Sink) -> Result<UnitOutcome> {
+    fn link_with(&self, generated: &[Input<'_>], is_in_units: bool, sink: &Sink) -> TypedResult<UnitOutcome> {
         let policy = &self.link.policy;
         if !self.has_bitcode {
             return link_machine_code(&self.resolved, policy, &self.withheld, &GeneratedCode::default(), sink);
@@ -137,7 +143,7 @@ fn link_machine_code(
     withheld: &Withheld<'_>,
     generated: &GeneratedCode,
     sink: &Sink,
-) -> Result<UnitOutcome> {
+) -> TypedResult<UnitOutcome> {
     let files = resolved.files();
     let objects: Vec<_> = files.iter().filter(|file| is_loaded_object(file)).collect();
     let header = target::merge_headers(&Vec::from_iter(objects.iter().map(|it| &it.input)), policy.device.target)?;
@@ -145,7 +151,7 @@ fn link_machine_code(
     let program =
         tracing::info_span!("read device objects").in_scope(|| Program::read(resolved, &objects, header, generated))?;
     if is_finished(&program, policy, withheld)? {
-        return resolved.link(&target, sink).map(UnitOutcome::Linked);
+        return resolved.link_typed(&target, sink).map(UnitOutcome::Linked);
     }
     if policy.is_relocatable() && policy.device.internalize == Internalize::All {
         relocatable::refuse_imports(&program)?;
@@ -186,7 +192,7 @@ fn link_machine_code(
     let resolved = resolve_again(&options, &inputs.collect::<Vec<_>>())?;
     let report = match policy.is_relocatable() {
         true => relocatable::link(&resolved, &target, &changed_names(&program, &exports, Change::Hide), sink),
-        false => resolved.link(&target, sink),
+        false => resolved.link_typed(&target, sink),
     };
     Ok(UnitOutcome::Linked(conclude(report?, resources.diagnostics, &exports, policy)))
 }

@@ -6,8 +6,10 @@
 use std::collections::HashSet;
 
 use object::elf;
-use offld_linker::options::Visibility;
-use offld_linker::{Diagnostics, Input, Report, Resolved, Result, Sink, Target, demangle};
+use offld_linker::options::{Policy, Visibility};
+use offld_linker::{
+    DiagnosticKind, Input, Report, Resolved, Result, Sink, Target, TypedDiagnostics, TypedResult, demangle,
+};
 
 use crate::elf::{Editor, Home, Object};
 use crate::lds;
@@ -15,12 +17,13 @@ use crate::program::Program;
 use crate::resources::is_section_bound;
 
 /// Writes a relocatable output in which the symbols named `internal` are local.
-pub(crate) fn link(resolved: &Resolved<'_>, target: &Target, internal: &[&[u8]], sink: &Sink) -> Result<Report> {
+pub(crate) fn link(resolved: &Resolved<'_>, target: &Target, internal: &[&[u8]], sink: &Sink) -> TypedResult<Report> {
     let joined = Sink::memory();
-    let report = resolved.link(target, &joined)?;
+    let report = resolved.link_typed(target, &joined)?;
     let joined = joined.into_bytes()?;
     let bytes = finish(&Input::new("the output", &joined), &internal.iter().copied().collect())?;
-    sink.fill(&bytes).map(|()| report)
+    sink.fill(&bytes)?;
+    Ok(report)
 }
 
 /// Also turns LDS variables back into what they were.
@@ -50,17 +53,18 @@ fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> Result<Vec<u8>> {
 }
 
 /// The engine lets any symbol stay undefined in a relocatable output, but a self-contained image has no imports.
-pub(crate) fn refuse_imports(program: &Program<'_>) -> Result<()> {
-    let mut errors = Diagnostics::default();
+pub(crate) fn refuse_imports(program: &Program<'_>) -> TypedResult<()> {
+    let mut errors = TypedDiagnostics::default();
     let mut seen = HashSet::new();
     for (id, symbol) in program.symbols().filter(|(_, symbol)| symbol.binding == elf::STB_GLOBAL) {
         if program.definition(id).is_none() && !is_section_bound(symbol.name) && seen.insert(symbol.name) {
-            errors.add_error(format!(
+            let message = format!(
                 "undefined symbol: {}\n>>> referenced by {}\n\
                  >>> use --offload-internalize=exports if another image defines it",
                 demangle(symbol.name),
                 program[id.object].input.name,
-            ));
+            );
+            errors.add(Policy::Error, DiagnosticKind::UndefinedSymbol { name: symbol.name.to_vec() }, message);
         }
     }
     errors.check()

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 
 use offld_amdgpu::{DeviceLink, DeviceOptions, Prepared, TargetId, UnitOutcome};
 use offld_linker::options::{Name, Strip};
-use offld_linker::{Diagnostics, Input, Report, Result, Sink};
+use offld_linker::{Diagnostics, Input, Report, Result, Sink, TypedDiagnostics, TypedResult};
 use rayon::prelude::*;
 
 use crate::codegen::{Generated, Job, final_extension, plan, save_generated, side_files, visibility, write_generated};
@@ -44,7 +44,7 @@ enum Outcome {
 }
 
 /// The result of each task.
-pub(crate) fn link_all(tasks: &[DeviceTask<'_>], session: &Session<'_>) -> Vec<Result<Report>> {
+pub(crate) fn link_all(tasks: &[DeviceTask<'_>], session: &Session<'_>) -> Vec<TypedResult<Report>> {
     let commands = tasks.iter().map(|task| (task, task.own_command(tasks, session.command)));
     let first = link_round(commands.collect(), session);
 
@@ -57,7 +57,7 @@ pub(crate) fn link_all(tasks: &[DeviceTask<'_>], session: &Session<'_>) -> Vec<R
         }
     }
     let mut second = if again.is_empty() { Vec::new() } else { link_round(again, session) }.into_iter();
-    let conclude = |(task, outcome): (&DeviceTask<'_>, Result<Outcome>)| match outcome? {
+    let conclude = |(task, outcome): (&DeviceTask<'_>, TypedResult<Outcome>)| match outcome? {
         Outcome::Linked(report) => Ok(report),
         Outcome::NeedsFullLto { note } => {
             let mut warnings = Diagnostics::default();
@@ -65,18 +65,17 @@ pub(crate) fn link_all(tasks: &[DeviceTask<'_>], session: &Session<'_>) -> Vec<R
             let result = second.next();
             warnings.check_under(&task.command.options)?;
             match result {
-                Some(Ok(Outcome::Linked(report))) => return Ok(with_warnings(warnings, report)),
-                Some(Err(errors)) => warnings.append(errors),
+                Some(Ok(Outcome::Linked(report))) => Ok(with_warnings(warnings, report)),
+                Some(Err(errors)) => Err(after_warnings(warnings, errors)),
                 _ => unreachable!("full LTO has nothing to fall back to"),
             }
-            Err(warnings)
         }
     };
     tasks.iter().zip(first).map(conclude).collect()
 }
 
 /// Generates the code of all the links at once, and finishes each.
-fn link_round(tasks: Vec<(&DeviceTask<'_>, LinkCommand)>, session: &Session<'_>) -> Vec<Result<Outcome>> {
+fn link_round(tasks: Vec<(&DeviceTask<'_>, LinkCommand)>, session: &Session<'_>) -> Vec<TypedResult<Outcome>> {
     let (tasks, commands): (Vec<_>, Vec<_>) = tasks.into_iter().unzip();
     let links: Vec<_> = tasks.iter().map(|task| task.settings()).collect();
     let pending = tasks.par_iter().zip(&links).zip(commands);
@@ -84,7 +83,11 @@ fn link_round(tasks: Vec<(&DeviceTask<'_>, LinkCommand)>, session: &Session<'_>)
         pending.map(|((task, link), command)| task.prepare(link.as_ref().map_err(Clone::clone)?, command)).collect();
     // One target's error fails the whole link, so the others need not be compiled.
     if pending.iter().any(Result::is_err) {
-        return pending.into_iter().map(|pending| pending.map(|_| Outcome::Linked(Report::default()))).collect();
+        let give_up = |pending: Result<Pending<'_>>| match pending {
+            Ok(_) => Ok(Outcome::Linked(Report::default())),
+            Err(errors) => Err(errors.into()),
+        };
+        return pending.into_iter().map(give_up).collect();
     }
     let pending: Vec<_> = pending.into_iter().flatten().collect();
     let jobs: Vec<_> = pending.iter().flat_map(|pending| &pending.jobs).collect();
@@ -92,6 +95,12 @@ fn link_round(tasks: Vec<(&DeviceTask<'_>, LinkCommand)>, session: &Session<'_>)
     let generated: Vec<Vec<_>> = pending.iter().map(|it| generated.by_ref().take(it.jobs.len()).collect()).collect();
     let ready = tasks.par_iter().zip(pending).zip(generated);
     ready.map(|((task, pending), generated)| task.finish(pending, generated, session)).collect()
+}
+
+fn after_warnings(warnings: Diagnostics, errors: TypedDiagnostics) -> TypedDiagnostics {
+    let mut all = TypedDiagnostics::from(warnings);
+    all.append(errors);
+    all
 }
 
 /// The generator's options for a target whose processor is newer than offld. `None` for any other.
@@ -178,7 +187,7 @@ impl DeviceTask<'_> {
         pending: Pending<'_>,
         generated: Vec<Result<Generated>>,
         session: &Session<'_>,
-    ) -> Result<Outcome> {
+    ) -> TypedResult<Outcome> {
         let Pending { prepared, command, jobs, mut warnings } = pending;
         let mut objects = Vec::new();
         let mut final_output = None;
@@ -192,7 +201,7 @@ impl DeviceTask<'_> {
         warnings.check_under(&command.options)?;
         if let Some((target, generated)) = final_output {
             if !command.lto.is_for_bundle {
-                return write_generated(&generated, warnings, self.sink).map(Outcome::Linked);
+                return Ok(Outcome::Linked(write_generated(&generated, warnings, self.sink)?));
             }
             self.write_beside_output(target, &generated)?;
         }
@@ -205,7 +214,7 @@ impl DeviceTask<'_> {
         let is_in_units = jobs.iter().filter(|job| !job.recipe.is_final).count() > 1;
         let outcome = match is_in_units {
             true => prepared.finish_units(&objects, self.sink),
-            false => prepared.finish(&objects, self.sink).map(UnitOutcome::Linked),
+            false => prepared.finish_typed(&objects, self.sink).map(UnitOutcome::Linked),
         };
         match outcome {
             Ok(UnitOutcome::Linked(mut report)) => {
@@ -216,9 +225,10 @@ impl DeviceTask<'_> {
                 Ok(Outcome::NeedsFullLto { note: plan::fallback_note(&target.unwrap_or_default(), &reason) })
             }
             Err(mut errors) => {
-                jobs.iter().for_each(|job| job.explain(&mut errors));
-                warnings.append(errors);
-                Err(warnings)
+                for job in &jobs {
+                    job.explain(&mut errors);
+                }
+                Err(after_warnings(warnings, errors))
             }
         }
     }

@@ -33,8 +33,7 @@ pub(crate) fn offset_in(whole: &[u8], part: &[u8]) -> Option<usize> {
 }
 
 /// Puts earlier warnings before those of a report.
-pub(crate) fn with_warnings(mut earlier: Diagnostics, mut report: Report) -> Report {
-    earlier.append(report.warnings);
-    report.warnings = earlier;
+pub(crate) fn with_warnings(earlier: Diagnostics, mut report: Report) -> Report {
+    report.prepend_warnings(earlier.into());
     report
 }

@@ -161,8 +161,7 @@ impl<'a> Emitted<'a> {
     pub fn finish_typed(mut self, payloads: &[Payload<'_>]) -> TypedResult<Report> {
         let mut diagnostics = mem::take(&mut self.diagnostics);
         let mut report = diagnostics.run_plain(|plain| self.write_rest(payloads, plain))?;
-        report.warnings = diagnostics.plain;
-        report.warning_kinds = diagnostics.kinds;
+        report.prepend_warnings(diagnostics);
         if self.plan.link.options.skip_teardown {
             mem::forget(self);
         }

@@ -19,7 +19,7 @@ pub(crate) mod toolchain;
 mod units;
 pub(crate) mod visibility;
 
-use offld_linker::{Diagnostics, Input, Result, Store, demangle};
+use offld_linker::{DiagnosticKind, Diagnostics, Input, Result, Store, TypedDiagnostics};
 use rayon::prelude::*;
 
 pub(crate) use self::child::{CHILD_FLAG, main as child_main};
@@ -163,19 +163,17 @@ impl Job<'_> {
     }
 
     /// Adds to each error about an undefined symbol the bitcode files that use it, which the objects do not tell.
-    pub fn explain(&self, errors: &mut Diagnostics) {
-        for error in
-            errors.0.iter_mut().filter(|error| self.modules.len() > 1 && error.message.starts_with("undefined"))
-        {
-            let headline = error.message.lines().next().unwrap_or_default();
-            let Some((_, missing)) = headline.split_once(": ") else { continue };
-            let is_missing = |(name, verdict): &(&[u8], Verdict)| {
-                *verdict == Verdict::Undefined && (*name == missing.as_bytes() || demangle(name) == missing)
-            };
-            let users = self.modules.iter().filter(|module| module.symbols.iter().any(is_missing)).take(NAMED_MODULES);
-            let lines: String =
-                users.map(|module| format!("\n>>> referenced by the bitcode of {}", module.name)).collect();
-            error.message += &lines;
+    pub fn explain(&self, errors: &mut TypedDiagnostics) {
+        // The object of a single module is named after it.
+        if self.modules.len() <= 1 {
+            return;
+        }
+        for (kind, error) in errors.iter_mut() {
+            let DiagnosticKind::UndefinedSymbol { name } = kind else { continue };
+            let users = self.modules.iter().filter(|module| module.symbols.contains(&(name, Verdict::Undefined)));
+            for module in users.take(NAMED_MODULES) {
+                error.message += &format!("\n>>> referenced by the bitcode of {}", module.name);
+            }
         }
     }
 }

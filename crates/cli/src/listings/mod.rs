@@ -68,7 +68,7 @@ pub(crate) fn restore_first_resolution(mut first: Report, report: &mut Report) {
 
     report.archive_statistics = first.archive_statistics;
     first.warnings.0.retain(|warning| !report.warnings.0.contains(warning));
-    report.warnings.0.splice(..0, first.warnings.0);
+    report.prepend_warnings(first.warnings.into());
 }
 
 fn listings<'s>(report: &Report, settings: &'s Settings) -> Vec<Listing<'s>> {

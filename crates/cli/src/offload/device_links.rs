@@ -1,12 +1,13 @@
 //! Runs the device links of a host link.
 
 use std::collections::HashMap;
-use std::mem;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use offld_bundler::{Pieces, TargetId};
-use offld_linker::{Diagnostics, Input, OutputKind, Report, Result, Severity, Sink, list_after_failure, load};
+use offld_linker::{
+    Diagnostics, Input, OutputKind, Report, Result, Severity, Sink, TypedDiagnostics, list_after_failure, load,
+};
 
 use super::{Offload, device_inputs, device_options};
 use crate::arguments::{Invocation, Settings};
@@ -66,7 +67,7 @@ impl<'a> Offload<'a> {
                 Ok(report) => report,
                 Err(errors) => report_of_failure(&tasks[index], errors),
             };
-            all.warnings.append(part.qualify(line.judge(mem::take(&mut report.warnings)), is_partial));
+            all.warnings.append(line.judge(part.qualify(report.take_warnings(), is_partial)));
             // The host's --print-gc-sections covers the devices too, unless they list that themselves.
             if session.command.options.listings.collected && line.settings.collected.is_none() {
                 all.collected.extend(report.collected.lines().map(|line| format!("{line} ({})\n", part.target)));
@@ -133,12 +134,12 @@ impl DeviceLine<'_> {
 }
 
 /// The listings of a link that has failed, which is when they matter most, with its errors in place of warnings.
-fn report_of_failure(task: &DeviceTask<'_>, errors: Diagnostics) -> Report {
+fn report_of_failure(task: &DeviceTask<'_>, errors: TypedDiagnostics) -> Report {
     let options = &task.command.options;
     let mut report = Report::default();
     if options.listings != Default::default() {
         report = list_after_failure(options, &task.inputs);
     }
-    report.warnings = errors;
+    report.prepend_warnings(errors);
     report
 }

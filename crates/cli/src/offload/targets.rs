@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 
 use offld_bundler::TargetId;
-use offld_linker::{Diagnostic, Diagnostics, Input, Result};
+use offld_linker::{DiagnosticKind, Diagnostics, Input, Result, TypedDiagnostics};
 
 use super::deferred::TargetLine;
 use super::discover::Carrier;
@@ -26,18 +26,22 @@ pub(super) struct TargetInputs<'a> {
 
 impl TargetInputs<'_> {
     /// Says in each message of this device link which target it is about, and why a symbol may be missing.
-    pub fn qualify(&self, mut diagnostics: Diagnostics, is_partial: bool) -> Diagnostics {
-        for Diagnostic { message, .. } in &mut diagnostics.0 {
-            if !message.lines().next().is_some_and(|first| first.contains(&self.target.to_string())) {
-                *message += &format!("\n>>> in the device code for {}", self.target);
+    pub fn qualify(&self, mut diagnostics: TypedDiagnostics, is_partial: bool) -> Diagnostics {
+        let target = self.target.to_string();
+        for (kind, diagnostic) in diagnostics.iter_mut() {
+            let message = &mut diagnostic.message;
+            // A headline that names the target, as in a file's name, need not be told again.
+            if !message.lines().next().is_some_and(|headline| headline.contains(&target)) {
+                *message += &format!("\n>>> in the device code for {target}");
             }
-            if message.starts_with("undefined") {
+            if let DiagnosticKind::UndefinedSymbol { .. } = kind {
                 *message += &self.lacking;
-                message
-                    .extend(is_partial.then_some("\n>>> -r finishes the device link, so give it all the device code"));
+                if is_partial {
+                    *message += "\n>>> -r finishes the device link, so give it all the device code";
+                }
             }
         }
-        diagnostics
+        diagnostics.into()
     }
 }
 

@@ -1,7 +1,7 @@
 //! An x86-64 link, with the device links and the bundles that belong to it.
 
 use offld_bundler::PAGE_ALIGNMENT;
-use offld_linker::{Diagnostics, Input, Payload, Report, Resolved, Result, Sink, X86_64, resolve};
+use offld_linker::{Diagnostics, Input, Payload, Report, Resolved, Result, Sink, TypedResult, X86_64, resolve};
 
 use super::lto::{self, Compiled};
 use crate::codegen::write_generated;
@@ -41,12 +41,14 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     let result = if offload.is_some() || repack::is_needed(&command.offload) {
         link_with_bundles(&resolved, offload.as_ref(), repacker, session, sink)
     } else {
-        resolved.link(&X86_64, sink)
+        resolved.link_typed(&X86_64, sink)
     };
     // The process is about to exit, and the kernel frees memory faster.
     std::mem::forget(resolved);
     let mut report = result.map_err(|mut errors| {
-        jobs.iter().for_each(|job| job.explain(&mut errors));
+        for job in &jobs {
+            job.explain(&mut errors);
+        }
         errors
     })?;
     if let Some(first) = extractions {
@@ -62,14 +64,14 @@ fn link_with_bundles<'a>(
     repacker: Repacker<'_>,
     session: &Session<'a>,
     sink: &Sink,
-) -> Result<Report> {
+) -> TypedResult<Report> {
     let (placeholders, mut finished): (Vec<_>, Vec<_>) =
         resolved.tail_sections()?.into_iter().partition(offload::is_placeholder);
     if !repack::is_needed(&session.command.offload) {
         finished.clear();
     }
     // A failed host link need not wait for code generation, which may take hours.
-    let emit = || resolved.emit(&X86_64, sink).inspect_err(|_| session.generator.cancel());
+    let emit = || resolved.emit_typed(&X86_64, sink).inspect_err(|_| session.generator.cancel());
     let link_devices = || offload.map(|offload| offload.link(session, &repacker)).transpose();
     let repack = || repacker.repack(&finished, session.store);
     let (emitted, (linked, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
@@ -82,7 +84,7 @@ fn link_with_bundles<'a>(
     }
     warnings.append(repacker.check_runtime(resolved));
     repacker.finish()?;
-    let mut report = emitted.finish(&payloads)?;
+    let mut report = emitted.finish_typed(&payloads)?;
     if let Some(devices) = devices {
         warnings.append(devices.warnings);
         report.collected += &devices.collected;

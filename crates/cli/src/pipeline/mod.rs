@@ -25,7 +25,7 @@ pub(crate) fn run<'a>(
     let session = Session::new(command, store, cache.as_ref(), jobserver);
     let result = if is_device_link(command, &inputs) {
         let task = DeviceTask { command, target: None, host_uses: None, inputs, sink };
-        device_link::link_all(&[task], &session).swap_remove(0)
+        device_link::link_all(&[task], &session).swap_remove(0).map_err(Into::into)
     } else {
         host::link(&session, inputs, sink)
     };

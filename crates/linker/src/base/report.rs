@@ -26,8 +26,16 @@ pub struct Report {
 }
 
 impl Report {
-    /// Takes the warnings out, with their kinds. Call it before any warning is removed or put in front.
+    /// Takes the warnings out, with their kinds. A warning that is removed from `warnings` itself, or put in front
+    /// there, puts the kinds out of step.
     pub fn take_warnings(&mut self) -> TypedDiagnostics {
         TypedDiagnostics { plain: std::mem::take(&mut self.warnings), kinds: std::mem::take(&mut self.warning_kinds) }
+    }
+
+    /// Puts other warnings before those that it has.
+    pub fn prepend_warnings(&mut self, mut earlier: TypedDiagnostics) {
+        earlier.append(self.take_warnings());
+        self.warnings = earlier.plain;
+        self.warning_kinds = earlier.kinds;
     }
 }
