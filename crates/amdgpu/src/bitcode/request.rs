@@ -6,7 +6,8 @@ use std::collections::HashSet;
 use super::outline::{Kind, Outline};
 use offld_linker::options::Visibility;
 use offld_linker::{
-    Diagnostics, FileKind, FileView, Input, Resolved, Result, SymbolView, bitcode_identity, machine_of,
+    Diagnostics, FileKind, FileView, Input, Resolved, Result, SymbolResolution, SymbolView, bitcode_identity,
+    machine_of,
 };
 use rayon::prelude::*;
 
@@ -55,6 +56,18 @@ pub enum Verdict {
     Internal,
     /// This definition counts, and must stay global.
     Keep,
+}
+
+impl From<Verdict> for SymbolResolution {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Undefined => Self::Undefined,
+            Verdict::InOtherBitcode => Self::InOtherModule,
+            Verdict::InMachineCode => Self::InMachineCode,
+            Verdict::Internal => Self::Internal,
+            Verdict::Keep => Self::Keep,
+        }
+    }
 }
 
 /// What was left to the compiler, for the passes after code generation.

@@ -4,35 +4,8 @@ use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, Write};
 
+use offld_linker::SymbolResolution;
 use serde::{Deserialize, Serialize};
-
-/// What symbol resolution decided about one name of one module.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Verdict {
-    /// No file defines it.
-    Undefined,
-    /// A shared library defines it.
-    InLibrary,
-    /// The definition that counts is in another module of the job.
-    InOtherModule,
-    /// The definition that counts is in machine code.
-    InMachineCode,
-    /// This definition counts, and only the job's modules need it.
-    Internal,
-    /// This definition counts, and beyond the job only the dynamic symbol table needs it.
-    Exported,
-    /// This definition counts, and must stay global.
-    Keep,
-    /// The same, but the linker may send its users elsewhere, so it must not be inlined.
-    Redefined,
-}
-
-impl Verdict {
-    /// Whether this module's definition is the one that counts.
-    pub fn prevails(self) -> bool {
-        matches!(self, Self::Internal | Self::Exported | Self::Keep | Self::Redefined)
-    }
-}
 
 /// One file of bitcode, or of GCC's bytecode.
 #[derive(Clone, Debug)]
@@ -41,7 +14,7 @@ pub(crate) struct Module<'a> {
     pub name: String,
     pub bytes: Cow<'a, [u8]>,
     /// Its global symbols, defined or not. A definition that is not listed is kept.
-    pub symbols: Vec<(&'a [u8], Verdict)>,
+    pub symbols: Vec<(&'a [u8], SymbolResolution)>,
 }
 
 /// What the generated code will be linked into, numbered as the plugin interface numbers it.
@@ -104,13 +77,13 @@ pub(crate) struct Generated {
     pub remarks: String,
 }
 
-type Verdicts<'a> = Vec<Vec<(&'a [u8], Verdict)>>;
+type Resolutions<'a> = Vec<Vec<(&'a [u8], SymbolResolution)>>;
 
 impl<'a> Job<'a> {
-    /// The recipe and the verdicts as bytes. With the modules' contents, they decide the result.
+    /// The recipe and the resolutions as bytes. With the modules' contents, they decide the result.
     pub fn description(&self) -> io::Result<Vec<u8>> {
-        let verdicts: Vec<_> = self.modules.iter().map(|module| &module.symbols).collect();
-        postcard::to_stdvec(&(&self.recipe, verdicts)).map_err(io::Error::other)
+        let resolutions: Vec<_> = self.modules.iter().map(|module| &module.symbols).collect();
+        postcard::to_stdvec(&(&self.recipe, resolutions)).map_err(io::Error::other)
     }
 
     pub fn write(&self, output: &mut impl Write) -> io::Result<()> {
@@ -124,8 +97,8 @@ impl<'a> Job<'a> {
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let frames = read_frames(bytes)?;
         let (description, files) = frames.split_first()?;
-        let (recipe, verdicts): (Recipe, Verdicts<'a>) = postcard::from_bytes(description).ok()?;
-        let modules = files.chunks_exact(2).zip(verdicts).map(|(file, symbols)| Module {
+        let (recipe, resolutions): (Recipe, Resolutions<'a>) = postcard::from_bytes(description).ok()?;
+        let modules = files.chunks_exact(2).zip(resolutions).map(|(file, symbols)| Module {
             name: String::from_utf8_lossy(file[0]).into_owned(),
             bytes: Cow::Borrowed(file[1]),
             symbols,
@@ -192,7 +165,7 @@ mod tests {
             side_files: None,
             is_cacheable: true,
         };
-        let symbols = vec![(&b"x"[..], Verdict::Internal), (b"y", Verdict::Redefined)];
+        let symbols = vec![(&b"x"[..], SymbolResolution::Internal), (b"y", SymbolResolution::Redefined)];
         let job = Job {
             label: "l".into(),
             recipe,

@@ -1,6 +1,6 @@
 //! Turns bitcode into objects, with the installed compiler, in child processes.
 //!
-//! `plan` makes [`Job`]s of the modules and the linker's verdicts on their symbols. A [`Generator`] answers them from
+//! `plan` makes [`Job`]s of the modules and the resolutions of their symbols. A [`Generator`] answers them from
 //! the cache, or else has `schedule` and `launch` run a `child` for each.
 
 mod child;
@@ -19,12 +19,12 @@ pub(crate) mod toolchain;
 mod units;
 pub(crate) mod visibility;
 
-use offld_linker::{DiagnosticKind, Diagnostics, Input, Result, Store, TypedDiagnostics};
+use offld_linker::{DiagnosticKind, Diagnostics, Input, Result, Store, SymbolResolution, TypedDiagnostics};
 use rayon::prelude::*;
 
 pub(crate) use self::child::{CHILD_FLAG, main as child_main};
 use self::job::Route;
-pub(crate) use self::job::{Generated, Job, Module, Verdict};
+pub(crate) use self::job::{Generated, Job, Module};
 use self::launch::Launcher;
 pub(crate) use self::plugin_options::final_extension;
 pub(crate) use self::products::{save_generated, write_generated};
@@ -170,7 +170,8 @@ impl Job<'_> {
         }
         for (kind, error) in errors.iter_mut() {
             let DiagnosticKind::UndefinedSymbol { name } = kind else { continue };
-            let users = self.modules.iter().filter(|module| module.symbols.contains(&(name, Verdict::Undefined)));
+            let users =
+                self.modules.iter().filter(|module| module.symbols.contains(&(name, SymbolResolution::Undefined)));
             for module in users.take(NAMED_MODULES) {
                 error.message += &format!("\n>>> referenced by the bitcode of {}", module.name);
             }

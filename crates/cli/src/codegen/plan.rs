@@ -6,7 +6,7 @@ use offld_amdgpu::{CodeRequest, thin_to_full};
 use offld_linker::options::Icf;
 use offld_linker::{Diagnostics, OutputKind, Result, bitcode_identity};
 
-use super::job::{Job, Module, Product, Recipe, Route, Verdict};
+use super::job::{Job, Module, Product, Recipe, Route};
 use super::plugin_options::{final_extension, split};
 use super::recipe;
 pub(crate) use super::target::named_processor;
@@ -16,7 +16,7 @@ use super::units::{call_information, mentions, obstacle_to_units, separate};
 use super::{side_files, target};
 use crate::command::LinkCommand;
 
-/// Asks LLVM to hide all device functions. The verdicts do that, without hiding what machine code needs.
+/// Asks LLVM to hide all device functions. The resolutions do that, without hiding what machine code needs.
 const INTERNALIZE_OPTION: &str = "-amdgpu-internalize-symbols";
 /// Clang 21 and 22 pass this to every device link. LLVM copies a callee into each partition that calls it, which
 /// makes the code larger and its generation longer, so a device link takes the option as a hint and makes one.
@@ -152,14 +152,7 @@ fn code_object_version(
 }
 
 fn device_module<'a>(module: &offld_amdgpu::Module<'a>) -> Module<'a> {
-    let convert = |verdict: &offld_amdgpu::Verdict| match verdict {
-        offld_amdgpu::Verdict::Undefined => Verdict::Undefined,
-        offld_amdgpu::Verdict::InOtherBitcode => Verdict::InOtherModule,
-        offld_amdgpu::Verdict::InMachineCode => Verdict::InMachineCode,
-        offld_amdgpu::Verdict::Internal => Verdict::Internal,
-        offld_amdgpu::Verdict::Keep => Verdict::Keep,
-    };
-    let symbols = module.symbols.iter().map(|(name, verdict)| (*name, convert(verdict))).collect();
+    let symbols = module.symbols.iter().map(|&(name, resolution)| (name, resolution.into())).collect();
     Module { name: module.input.name.to_string(), bytes: module.input.bytes.into(), symbols }
 }
 

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::ffi::OsString;
 
 use offld_amdgpu::{CodeRequest, bitcode_shares_lds};
+use offld_linker::SymbolResolution;
 
-use super::job::{Module, Verdict};
+use super::job::Module;
 use super::toolchain::Llvm;
 
 /// The first LLVM that leaves LDS for the linker to place.
@@ -76,16 +77,16 @@ pub(crate) fn fallback_note(target: &str, reason: &str) -> String {
     format!("--offload-lto=unit: falling back to full LTO for {target}: {reason}")
 }
 
-/// Restates the verdicts for modules that are compiled one by one. A name that several of them know stays global in
+/// Restates the resolutions for modules that are compiled one by one. A name that several of them know stays global in
 /// each that defines it, so every file can inline its own copy of a template, and the native link keeps one.
 pub(super) fn separate(mut modules: Vec<Module<'_>>) -> Vec<Module<'_>> {
     let mut mentions = HashMap::<_, usize>::new();
     for (name, _) in modules.iter().flat_map(|module| &module.symbols) {
         *mentions.entry(*name).or_default() += 1;
     }
-    for (name, verdict) in modules.iter_mut().flat_map(|module| &mut module.symbols) {
-        if mentions[name] > 1 && matches!(verdict, Verdict::Internal | Verdict::InOtherModule) {
-            *verdict = Verdict::Keep;
+    for (name, resolution) in modules.iter_mut().flat_map(|module| &mut module.symbols) {
+        if mentions[name] > 1 && matches!(resolution, SymbolResolution::Internal | SymbolResolution::InOtherModule) {
+            *resolution = SymbolResolution::Keep;
         }
     }
     modules

@@ -5,10 +5,11 @@ use std::collections::{HashMap, HashSet};
 use object::elf;
 use offld_linker::options::Visibility;
 use offld_linker::{
-    Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, SymbolView, resolve_again,
+    Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, SymbolResolution, SymbolView,
+    resolve_again,
 };
 
-use crate::codegen::{Job, Module, Verdict, plan, save_generated, visibility};
+use crate::codegen::{Job, Module, plan, save_generated, visibility};
 use crate::elf::{Editor, LE, Object};
 use crate::session::Session;
 
@@ -91,7 +92,7 @@ impl<'r, 'a> Round<'r, 'a> {
     fn modules(&self, files: &[FileView<'a>]) -> Vec<Module<'a>> {
         let module = |file: &FileView<'a>| {
             let symbols = self.resolved.symbols_of(file.id).into_iter();
-            let symbols = symbols.map(|(_, symbol)| (symbol.name, self.verdict(file.id, &symbol))).collect();
+            let symbols = symbols.map(|(_, symbol)| (symbol.name, self.resolution(file.id, &symbol))).collect();
             Module { name: file.input.name.to_string(), bytes: file.input.bytes.into(), symbols }
         };
         files.iter().filter(|file| self.includes(file)).map(module).collect()
@@ -104,19 +105,19 @@ impl<'r, 'a> Round<'r, 'a> {
         symbols.map(|(_, symbol)| symbol).filter(|symbol| symbol.visibility != Visibility::Default).collect()
     }
 
-    fn verdict(&self, file: FileId, symbol: &SymbolView<'_>) -> Verdict {
+    fn resolution(&self, file: FileId, symbol: &SymbolView<'_>) -> SymbolResolution {
         let is_needed = symbol.used_outside_bitcode
             || self.foreign_names.contains(symbol.name)
             || self.session.command.options.kind == OutputKind::Relocatable;
         match symbol.definition.map(|(owner, _)| (owner, self.kinds.get(&owner))) {
-            None => Verdict::Undefined,
-            Some((owner, _)) if owner == file && symbol.redefined => Verdict::Redefined,
-            Some((owner, _)) if owner == file && is_needed => Verdict::Keep,
-            Some((owner, _)) if owner == file && symbol.exported => Verdict::Exported,
-            Some((owner, _)) if owner == file => Verdict::Internal,
-            Some((_, Some(FileKind::Shared))) => Verdict::InLibrary,
-            Some((_, kind)) if kind == Some(&self.kind) => Verdict::InOtherModule,
-            Some(_) => Verdict::InMachineCode,
+            None => SymbolResolution::Undefined,
+            Some((owner, _)) if owner == file && symbol.redefined => SymbolResolution::Redefined,
+            Some((owner, _)) if owner == file && is_needed => SymbolResolution::Keep,
+            Some((owner, _)) if owner == file && symbol.exported => SymbolResolution::Exported,
+            Some((owner, _)) if owner == file => SymbolResolution::Internal,
+            Some((_, Some(FileKind::Shared))) => SymbolResolution::InLibrary,
+            Some((_, kind)) if kind == Some(&self.kind) => SymbolResolution::InOtherModule,
+            Some(_) => SymbolResolution::InMachineCode,
         }
     }
 

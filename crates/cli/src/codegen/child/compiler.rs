@@ -1,7 +1,7 @@
 //! Code generation with nothing but `clang -cc1`, for an LLVM that has no linker plugin.
 //!
 //! Clang can merge bitcode files and compile the result, but cannot be told what the linker resolved. So the
-//! verdicts are written into the bitcode: before the merge, what must survive it; after it, what becomes local.
+//! resolutions are written into the bitcode: before the merge, what must survive it; after it, what becomes local.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
@@ -10,10 +10,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 
 use offld_amdgpu::{Relinking, relink};
+use offld_linker::SymbolResolution;
 
 use super::{Workplace, in_file};
 use crate::codegen::compiler_arguments::{FATAL_WARNINGS, NO_WARNINGS, SPLIT_DWARF_OUTPUT};
-use crate::codegen::job::{Module, Route, Verdict};
+use crate::codegen::job::{Module, Route};
 
 pub(super) fn generate(workplace: &Workplace) -> io::Result<ExitStatus> {
     let job = &workplace.job;
@@ -33,10 +34,10 @@ pub(super) fn generate(workplace: &Workplace) -> io::Result<ExitStatus> {
     };
 
     let symbols = job.modules.iter().flat_map(|module| module.symbols.iter().copied());
-    let verdicts: HashMap<_, _> = symbols.filter(|(_, verdict)| verdict.prevails()).collect();
-    let choose = |name: &[u8]| match verdicts.get(name) {
-        Some(Verdict::Internal) => Relinking::Internalize,
-        Some(Verdict::Redefined) => Relinking::Weaken,
+    let resolutions: HashMap<_, _> = symbols.filter(|(_, resolution)| resolution.prevails()).collect();
+    let choose = |name: &[u8]| match resolutions.get(name) {
+        Some(SymbolResolution::Internal) => Relinking::Internalize,
+        Some(SymbolResolution::Redefined) => Relinking::Weaken,
         _ => Relinking::Leave,
     };
     merged = relink(&merged, choose).ok_or_else(|| io::Error::other("cannot read the merged bitcode"))?;
@@ -62,9 +63,9 @@ pub(super) fn generate(workplace: &Workplace) -> io::Result<ExitStatus> {
 
 /// Left as they are, definitions that the modules so far do not use would be dropped, and duplicates refused.
 fn prepare(module: &Module<'_>) -> io::Result<Vec<u8>> {
-    let verdicts: HashMap<_, _> = module.symbols.iter().copied().collect();
-    let choose = |name: &[u8]| match verdicts.get(name) {
-        Some(verdict) if !verdict.prevails() => Relinking::Yield,
+    let resolutions: HashMap<_, _> = module.symbols.iter().copied().collect();
+    let choose = |name: &[u8]| match resolutions.get(name) {
+        Some(resolution) if !resolution.prevails() => Relinking::Yield,
         _ => Relinking::Retain,
     };
     relink(&module.bytes, choose).ok_or_else(|| io::Error::other(format!("{}: its bitcode is damaged", module.name)))

@@ -1,6 +1,6 @@
 //! The linker's side of the GNU linker plugin interface, for `LLVMgold.so` and GCC's `liblto_plugin.so`.
 //!
-//! Symbols were resolved in the parent, so this only hands the modules over, answers with the verdicts and collects
+//! Symbols were resolved in the parent, so this only hands the modules over, answers with the resolutions and collects
 //! the objects. The interface passes no context to its callbacks, hence the one static.
 #![allow(unsafe_code)]
 
@@ -13,8 +13,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use offld_linker::SymbolResolution;
+
 use super::{Workplace, in_file};
-use crate::codegen::job::{Product, Route, Verdict};
+use crate::codegen::job::{Product, Route};
 use crate::codegen::plugin_options::final_extension;
 
 type Status = c_int;
@@ -230,16 +232,16 @@ impl Host {
 }
 
 /// `ld_plugin_symbol_resolution`.
-fn resolution(verdict: Option<Verdict>, is_defined: bool) -> c_int {
-    match (is_defined, verdict) {
-        (true, None | Some(Verdict::Keep | Verdict::Redefined)) => 2,
-        (true, Some(Verdict::Internal)) => 3,
-        (true, Some(Verdict::Exported)) => 9,
-        (true, Some(Verdict::InOtherModule)) => 5,
-        (true, Some(Verdict::InMachineCode | Verdict::InLibrary | Verdict::Undefined)) => 4,
-        (false, None | Some(Verdict::Undefined)) => 1,
-        (false, Some(Verdict::InMachineCode)) => 7,
-        (false, Some(Verdict::InLibrary)) => 8,
+fn plugin_resolution(resolution: Option<SymbolResolution>, is_defined: bool) -> c_int {
+    match (is_defined, resolution) {
+        (true, None | Some(SymbolResolution::Keep | SymbolResolution::Redefined)) => 2,
+        (true, Some(SymbolResolution::Internal)) => 3,
+        (true, Some(SymbolResolution::Exported)) => 9,
+        (true, Some(SymbolResolution::InOtherModule)) => 5,
+        (true, Some(SymbolResolution::InMachineCode | SymbolResolution::InLibrary | SymbolResolution::Undefined)) => 4,
+        (false, None | Some(SymbolResolution::Undefined)) => 1,
+        (false, Some(SymbolResolution::InMachineCode)) => 7,
+        (false, Some(SymbolResolution::InLibrary)) => 8,
         (false, Some(_)) => 6,
     }
 }
@@ -265,19 +267,19 @@ extern "C" fn add_symbols(_handle: usize, _count: c_int, _symbols: *const Symbol
 }
 
 unsafe extern "C" fn get_symbols(handle: usize, count: c_int, symbols: *mut Symbol) -> Status {
-    let verdicts: HashMap<_, _> = host().workplace.job.modules[handle - 1].symbols.iter().copied().collect();
+    let resolutions: HashMap<_, _> = host().workplace.job.modules[handle - 1].symbols.iter().copied().collect();
     for index in 0..count as usize {
         // SAFETY: the plugin passes `count` symbols, each named by a C string.
         let (symbol, name) = unsafe { (&mut *symbols.add(index), CStr::from_ptr((*symbols.add(index)).name)) };
         let is_defined = !matches!(symbol.kind, 2 | 3);
-        symbol.resolution = resolution(verdicts.get(name.to_bytes()).copied(), is_defined);
+        symbol.resolution = plugin_resolution(resolutions.get(name.to_bytes()).copied(), is_defined);
     }
     OK
 }
 
 unsafe extern "C" fn get_redefined_symbols(count: *mut u64, names: *mut *const *const c_char) -> Status {
     let symbols = host().workplace.job.modules.iter().flat_map(|module| &module.symbols);
-    let redefined = symbols.filter(|(_, verdict)| *verdict == Verdict::Redefined);
+    let redefined = symbols.filter(|(_, resolution)| *resolution == SymbolResolution::Redefined);
     let list = redefined.map(|(name, _)| lasting_string(name)).collect::<Vec<_>>().leak();
     // SAFETY: the plugin passes two places for the results.
     unsafe { (*count, *names) = (list.len() as u64, list.as_ptr()) };
