@@ -6,39 +6,23 @@
 //! the short way for JIT compilers.
 
 mod bitcode;
-mod decode;
-mod descriptor;
-mod elf;
-mod exports;
-mod hidden_arguments;
-mod lds;
-mod library;
+mod code_object;
 mod link;
-mod liveness;
-mod message_pack;
 mod metadata;
-mod note;
 mod options;
-mod policy;
-mod processor;
-mod program;
-mod relocatable;
-mod resources;
-mod rewrite;
+mod passes;
 mod target;
-mod target_id;
-mod triple;
 
 pub use bitcode::{
     CodeRequest, Module, Relinking, Verdict, bitcode_shares_lds, constant_strings, relink, thin_to_full,
 };
-pub use library::{CodeObject, link_objects};
-pub use link::{DeviceLink, Prepared, UnitOutcome};
-pub use metadata::{KernelMetadata, read_kernels};
+pub use link::device_link::{DeviceLink, Prepared, UnitOutcome};
+pub use link::library::{CodeObject, link_objects};
+pub use metadata::document::{KernelMetadata, read_kernels};
 pub use offld_linker::{Diagnostics, Input};
-pub use options::{DeviceOptions, Internalize};
-pub use target_id::{TargetId, code_object_version};
-pub use triple::triple_includes;
+pub use options::device_options::{DeviceOptions, Internalize};
+pub use target::target_id::{TargetId, code_object_version};
+pub use target::triple::triple_includes;
 
 /// `EM_AMDGPU`.
 pub const MACHINE: u16 = 224;

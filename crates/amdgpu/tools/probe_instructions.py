@@ -1,11 +1,11 @@
 #!/usr/bin/env python3
 """Write the decoder's table: which registers each opcode names, and how many of them.
 
-usage: probe_instructions.py [LLVM_MC] > ../src/decode/instructions.txt
+usage: probe_instructions.py [LLVM_MC] > ../src/code_object/decode/instructions.txt
 
 The formats below are those of AMD's instruction set manuals. The rows are measured: every opcode of every format
 is handed to llvm-mc with a different register in each field, and the text that comes back shows what each field
-means. `src/decode/table.rs` describes the output.
+means. `src/code_object/decode/table.rs` describes the output.
 """
 
 import itertools

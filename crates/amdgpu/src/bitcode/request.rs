@@ -11,9 +11,9 @@ use offld_linker::{
 };
 use rayon::prelude::*;
 
-use crate::policy::Policy;
-use crate::target::{wrong_machine, wrong_target};
-use crate::triple::Subarchitecture;
+use crate::options::policy::Policy;
+use crate::target::engine_target::{wrong_machine, wrong_target};
+use crate::target::triple::Subarchitecture;
 use crate::{MACHINE, TargetId};
 
 /// The bitcode of a link, and what must become of its symbols.

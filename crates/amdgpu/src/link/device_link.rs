@@ -1,0 +1,259 @@
+//! The driver of a device link.
+//!
+//! It has two halves, so that the caller can generate code from bitcode in between, however and wherever it likes.
+
+use std::fmt::Write;
+
+use memchr::memmem;
+use offld_linker::options::Text;
+use offld_linker::{
+    Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, TypedResult, resolve,
+    resolve_again,
+};
+
+use crate::bitcode::{self, CodeRequest, Withheld};
+use crate::code_object::code::Code;
+use crate::code_object::elf::Symbol;
+use crate::code_object::lds_symbols;
+use crate::code_object::program::{GeneratedCode, Program, SymbolId};
+use crate::options::policy::Policy;
+use crate::passes::exports::{Change, Claims, Exports};
+use crate::passes::liveness::Liveness;
+use crate::passes::note::{self, Metadata};
+use crate::passes::relocatable;
+use crate::passes::resources;
+use crate::passes::rewrite::Rewrite;
+use crate::target::engine_target;
+use crate::{DeviceOptions, Internalize};
+
+/// The intrinsic that gives the address of a kernel's hidden arguments. Bitcode keeps its name as plain bytes.
+const IMPLICIT_ARGUMENTS: &[u8] = b"llvm.amdgcn.implicitarg.ptr";
+
+/// What came of [`Prepared::finish_units`].
+#[derive(Debug)]
+pub enum UnitOutcome {
+    /// The output is written.
+    Linked(Report),
+    /// The modules must be compiled as one, for this reason.
+    NeedsFullLto(String),
+}
+
+/// The settings of a device link.
+pub struct DeviceLink {
+    policy: Policy,
+    /// The options while there is bitcode, whose kernels have no descriptors yet for a version script to name.
+    bitcode_options: Options,
+    /// Holds the copies of inputs that had to be changed before resolution.
+    store: Store,
+}
+
+/// A link whose symbols are resolved, and which may be waiting for code to be generated from bitcode.
+pub struct Prepared<'a> {
+    link: &'a DeviceLink,
+    resolved: Resolved<'a>,
+    has_bitcode: bool,
+    request: Option<CodeRequest<'a>>,
+    withheld: Withheld<'a>,
+}
+
+impl DeviceLink {
+    /// Combines the engine's options with those for device code.
+    pub fn new(options: Options, device: DeviceOptions) -> Self {
+        let policy = Policy::new(options, device);
+        let mut bitcode_options = policy.options.clone();
+        bitcode_options.checks.allow_undefined_version = true;
+        Self { policy, bitcode_options, store: Store::default() }
+    }
+
+    /// Chooses archive members and definitions. Archives must have been replaced by their members.
+    pub fn prepare<'a>(&'a self, inputs: &[Input<'a>]) -> Result<Prepared<'a>> {
+        let has_bitcode = inputs.iter().any(|input| input.bytes.starts_with(b"BC"));
+        let options = if has_bitcode { &self.bitcode_options } else { &self.policy.options };
+        let resolved = resolve(options, &self.readable(inputs)?)?;
+        let files = resolved.files();
+        let loaded: Vec<_> = files.iter().filter(|file| !file.input.flags.lazy).collect();
+        let (request, withheld) = bitcode::request(&resolved, &loaded, &self.policy)?.unzip();
+        Ok(Prepared { link: self, resolved, has_bitcode, request, withheld: withheld.unwrap_or_default() })
+    }
+
+    /// The inputs as the engine can read them.
+    fn readable<'a>(&'a self, inputs: &[Input<'a>]) -> Result<Vec<Input<'a>>> {
+        let convert = |input: &Input<'a>| {
+            Ok(input.with_bytes(lds_symbols::disguise(input)?.map_or(input.bytes, |copy| self.store.keep(copy))))
+        };
+        inputs.iter().map(convert).collect()
+    }
+}
+
+impl<'a> Prepared<'a> {
+    /// The code that must be generated before the link can finish, if any bitcode is loaded.
+    pub fn request(&self) -> Option<&CodeRequest<'a>> {
+        self.request.as_ref()
+    }
+
+    /// What [`Resolved::extractions`] gives. [`finish`](Self::finish) resolves again, so its report may lack that.
+    pub fn extractions(&self) -> Report {
+        self.resolved.extractions()
+    }
+
+    /// Writes the output. `generated` holds the objects made for the [`request`](Self::request).
+    /// With `--print-gc-sections`, the report also lists the kernels and variables that are gone.
+    pub fn finish(self, generated: &[Input<'_>], sink: &Sink) -> Result<Report> {
+        Ok(self.finish_typed(generated, sink)?)
+    }
+
+    /// Like [`finish`](Self::finish), with errors that say what they are about.
+    pub fn finish_typed(self, generated: &[Input<'_>], sink: &Sink) -> TypedResult<Report> {
+        match self.link_with(generated, false, sink)? {
+            UnitOutcome::Linked(report) => Ok(report),
+            UnitOutcome::NeedsFullLto(reason) => Err(Diagnostics::error(reason).into()),
+        }
+    }
+
+    /// The same for objects that were each generated from one module. Where those cannot be shown to be right, nothing
+    /// is written, and the link can still be finished with the code of all modules at once.
+    pub fn finish_units(&self, generated: &[Input<'_>], sink: &Sink) -> TypedResult<UnitOutcome> {
+        self.link_with(generated, true, sink)
+    }
+
+    fn link_with(&self, generated: &[Input<'_>], is_in_units: bool, sink: &Sink) -> TypedResult<UnitOutcome> {
+        let policy = &self.link.policy;
+        if !self.has_bitcode {
+            return link_machine_code(&self.resolved, policy, &self.withheld, &GeneratedCode::default(), sink);
+        }
+        let mut generated = self.link.readable(generated)?;
+        let mut modules = self.request.iter().flat_map(|request| &request.modules);
+        let description = GeneratedCode {
+            objects: generated.iter().map(|object| object.bytes.as_ptr().addr()).collect(),
+            reads_hidden_arguments: modules
+                .any(|module| memmem::find(module.input.bytes, IMPLICIT_ARGUMENTS).is_some()),
+            is_in_units,
+        };
+        // The new objects stand where the first bitcode stood, so that their weak definitions still come first.
+        let mut inputs = Vec::new();
+        for file in self.resolved.files() {
+            match file.kind {
+                FileKind::Bitcode if !file.input.flags.lazy => inputs.append(&mut generated),
+                _ => inputs.push(file.input),
+            }
+        }
+        link_machine_code(&resolve_again(&policy.options, &inputs)?, policy, &self.withheld, &description, sink)
+    }
+}
+
+fn link_machine_code(
+    resolved: &Resolved<'_>,
+    policy: &Policy,
+    withheld: &Withheld<'_>,
+    generated: &GeneratedCode,
+    sink: &Sink,
+) -> TypedResult<UnitOutcome> {
+    let files = resolved.files();
+    let objects: Vec<_> = files.iter().filter(|file| is_loaded_object(file)).collect();
+    let header =
+        engine_target::merge_headers(&Vec::from_iter(objects.iter().map(|it| &it.input)), policy.device.target)?;
+    let target = engine_target::describe(header);
+    let program =
+        tracing::info_span!("read device objects").in_scope(|| Program::read(resolved, &objects, header, generated))?;
+    if is_finished(&program, policy, withheld)? {
+        return resolved.link_typed(&target, sink).map(UnitOutcome::Linked);
+    }
+    if policy.is_relocatable() && policy.device.internalize == Internalize::All {
+        relocatable::refuse_imports(&program)?;
+    }
+
+    let span = tracing::info_span!("analyse device code").entered();
+    let metadata = Metadata::read(&program)?;
+    let code = Code::new(&program);
+    let claims = Claims::new(&program, &metadata, policy, withheld);
+    let roots = claims.roots(&program, policy);
+    let live = Liveness::find(&program, &code, policy, &roots);
+    let exports = claims.settle(&program, &live, policy, withheld);
+    let mut resources = resources::assign(&program, &code, &metadata, &live, policy)?;
+    if generated.is_in_units {
+        let reason = resources.reason_for_full_lto.take().or_else(|| metadata.clash_of_formats(&program));
+        if let Some(reason) = reason {
+            return Ok(UnitOutcome::NeedsFullLto(reason));
+        }
+    }
+    resources.diagnostics.check_under(&policy.options)?;
+    let rewrite = Rewrite {
+        program: &program,
+        policy,
+        metadata: &metadata,
+        live: &live,
+        exports: &exports,
+        resources: &resources,
+    };
+    let copies = rewrite.run()?;
+    drop(span);
+
+    let options = final_options(&program, policy, &exports, &roots);
+    let mut copies = copies.iter();
+    let inputs = files.iter().map(|file| match is_loaded_object(file).then(|| copies.next()).flatten() {
+        Some(Some(copy)) => file.input.with_bytes(copy),
+        _ => file.input.clone(),
+    });
+    let resolved = resolve_again(&options, &inputs.collect::<Vec<_>>())?;
+    let report = match policy.is_relocatable() {
+        true => relocatable::link(&resolved, &target, &changed_names(&program, &exports, Change::Hide), sink),
+        false => resolved.link_typed(&target, sink),
+    };
+    Ok(UnitOutcome::Linked(conclude(report?, resources.diagnostics, &exports, policy)))
+}
+
+fn is_loaded_object(file: &FileView<'_>) -> bool {
+    file.kind == FileKind::Object && !file.input.flags.lazy
+}
+
+/// Whether the link has one object, which needs nothing but relocating. So it is for JIT compilers, for clang without
+/// `-fgpu-rdc` and after whole-program LTO. Then neither its metadata nor its code is read.
+fn is_finished(program: &Program<'_>, policy: &Policy, withheld: &Withheld<'_>) -> Result<bool> {
+    let mut objects = program.object_ids();
+    let (Some(object), None) = (objects.next(), objects.next()) else { return Ok(false) };
+    let notes: usize = note::notes_of(program, object)?.iter().map(|(_, _, notes)| notes.documents.len()).sum();
+    let is_overruled = |(id, symbol): (SymbolId, &Symbol<'_>)| {
+        lds_symbols::is_variable(symbol)
+            || symbol.is_visible() && (!program.is_exported(id) || withheld.internal.contains(symbol.name))
+    };
+    Ok(notes <= 1
+        && !policy.collects_garbage()
+        && !policy.changes_exports()
+        && !program.symbols().any(is_overruled)
+        && !resources::may_change(program, true))
+}
+
+fn changed_names<'a>(program: &Program<'a>, exports: &Exports, wanted: Change) -> Vec<&'a [u8]> {
+    exports.changes.iter().filter(|&(_, &change)| change == wanted).map(|(&symbol, _)| program[symbol].name).collect()
+}
+
+/// Tells the engine what the objects cannot.
+fn final_options(program: &Program<'_>, policy: &Policy, exports: &Exports, roots: &[SymbolId]) -> Options {
+    let mut options = policy.options.clone();
+    let exported = changed_names(program, exports, Change::Export);
+    // A name in a version script beats the patterns, such as `local: *`, of any other.
+    if !options.symbols.version_scripts.is_empty() && !exported.is_empty() {
+        let names = exported.iter().flat_map(|&name| [b" \"", name, b"\";"].concat());
+        let bytes = b"{ global:".iter().copied().chain(names).chain(*b" };").collect();
+        options.symbols.version_scripts.push(Text { name: "<device exports>".to_owned(), bytes });
+    }
+    // A kernel that is listed must stay, even where it is not exported or only its code is referred to.
+    if policy.collects_garbage() && !policy.is_shared() {
+        let kernels = program.kernels().filter(|(id, _)| exports.listed[id.0]).map(|(_, it)| it.descriptor_symbol);
+        let kept = kernels.chain(roots.iter().copied()).map(|symbol| &program[symbol]);
+        options.symbols.undefined.extend(kept.filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name.to_vec()));
+    }
+    options
+}
+
+fn conclude(mut report: Report, warnings: Diagnostics, exports: &Exports, policy: &Policy) -> Report {
+    report.warnings.append(warnings);
+    if policy.options.listings.collected {
+        for (what, names) in [("kernel", &exports.dropped_kernels), ("device variable", &exports.dropped_variables)] {
+            for name in names {
+                let _ = writeln!(report.collected, "removing unused {what} {}", policy.options.spell(name));
+            }
+        }
+    }
+    report
+}
