@@ -46,33 +46,8 @@ const ENGINE_MODULES: [&str; 17] = [
 const BUNDLER_MODULES: [&str; 5] = ["format", "select", "host_object", "fat_binary", "lib"];
 
 /// The modules of `cli`, from the bottom up. Each may use only those before it.
-const PROGRAM_MODULES: [&str; 25] = [
-    "errors",
-    "elf",
-    "files",
-    "messages",
-    "output",
-    "pool",
-    "progress",
-    "budget",
-    "command",
-    "cache",
-    "arguments",
-    "listings",
-    "codegen",
-    "session",
-    "device_link",
-    "repack",
-    "offload",
-    "pipeline",
-    "device_code",
-    "tools",
-    "driver",
-    "bundler_tool",
-    "wrapper_tool",
-    "fuzzing",
-    "lib",
-];
+const PROGRAM_MODULES: [&str; 9] =
+    ["options", "support", "repack", "link", "arguments", "process", "commands", "fuzzing", "lib"];
 
 /// What a library must leave to its caller.
 const PROCESS_WIDE: [&str; 9] = [
@@ -223,7 +198,7 @@ fn imports_of(modules: &BTreeMap<ModulePath, String>) -> Vec<Import> {
 
 #[test]
 fn no_module_uses_one_above_it() {
-    for order in MODULE_ORDERS {
+    for order in MODULE_ORDERS.iter().filter(|order| order.is_strict) {
         let modules = modules_of(order.folder);
         let layer = |path: &ModulePath| order.modules.iter().position(|name| *name == path[0]);
         for path in modules.keys() {

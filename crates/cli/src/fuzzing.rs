@@ -2,8 +2,9 @@
 
 use offld_linker::{Input, Options};
 
-use crate::elf::strip;
-use crate::{arguments, tools};
+use crate::arguments;
+use crate::commands::tools;
+use crate::support::elf::strip;
 
 /// The engine's options for a command line written as a response file; `None` if it is refused.
 pub fn parse_options(text: &[u8]) -> Option<Options> {

@@ -1,34 +1,22 @@
 //! The offld program: options, offload orchestration, tools, and everything that is process-wide.
 
 mod arguments;
-mod budget;
-mod bundler_tool;
-mod cache;
-mod codegen;
-mod command;
-mod device_code;
-mod device_link;
-mod driver;
-mod elf;
-mod errors;
-mod files;
+mod commands;
 #[cfg(feature = "fuzzing")]
 pub mod fuzzing;
-mod listings;
-mod messages;
-mod offload;
-mod output;
-mod pipeline;
-mod pool;
-mod progress;
+mod link;
+mod options;
+mod process;
 mod repack;
-mod session;
-mod tools;
-mod wrapper_tool;
+mod support;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::ExitCode;
+
+use crate::commands::{bundler, linker, tools, wrapper};
+use crate::process::fault;
+use crate::process::generators::child;
 
 /// Runs the program that `command_line` asks for, by the name that it was started as and by its first argument.
 ///
@@ -37,16 +25,16 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
     let (program, arguments) = command_line.split_first().map_or((OsStr::new(""), &[][..]), |(a, b)| (a, b));
     let name = Path::new(program).file_name().and_then(OsStr::to_str).unwrap_or("offld");
     let first = arguments.first().and_then(|argument| argument.to_str()).unwrap_or_default();
-    if first == codegen::CHILD_FLAG {
-        return codegen::child_main(&arguments[1..]);
+    if first == child::CHILD_FLAG {
+        return child::main(&arguments[1..]);
     }
-    driver::report_faults();
+    fault::report_faults();
     match (without_version(name), first) {
-        ("ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => driver::link(arguments),
-        ("clang-offload-bundler", _) => bundler_tool::main(arguments),
-        ("clang-linker-wrapper", _) => wrapper_tool::main(Path::new(program), arguments),
+        ("ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => linker::link(arguments),
+        ("clang-offload-bundler", _) => bundler::main(arguments),
+        ("clang-linker-wrapper", _) => wrapper::main(Path::new(program), arguments),
         (_, first) if tools::is_subcommand(first) => tools::main(arguments),
-        _ => driver::link(arguments),
+        _ => linker::link(arguments),
     }
 }
 

@@ -9,8 +9,8 @@ use offld_linker::{Diagnostics, InputFlags, Options, OutputKind, Request, Source
 
 use super::lexer::{Lexer, Token};
 use super::{Invocation, Query, Settings, text};
-use crate::command::LinkCommand;
-use crate::errors::cannot;
+use crate::options::LinkCommand;
+use crate::support::errors::cannot;
 
 /// What the rows of the option table change.
 #[derive(Default)]

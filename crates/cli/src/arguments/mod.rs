@@ -21,8 +21,8 @@ use offld_linker::{Diagnostics, Result};
 use self::draft::Draft;
 pub(crate) use self::lexer::{Role, rewrite_paths};
 pub(crate) use self::response::{expand_response_files, quote, split_words};
-use crate::command::LinkCommand;
-use crate::messages::MessageStyle;
+use crate::options::LinkCommand;
+use crate::process::messages::MessageStyle;
 
 /// A parsed command line.
 #[derive(Debug)]

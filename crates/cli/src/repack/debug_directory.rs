@@ -17,8 +17,8 @@ use rustix::fs::{FlockOperation, flock};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::errors::into_cause;
-use crate::output::{file_name_part, write_into_directory};
+use crate::support::errors::into_cause;
+use crate::support::output::{file_name_part, write_into_directory};
 
 const INDEX_NAME: &str = "index.json";
 const INDEX_VERSION: u32 = 1;

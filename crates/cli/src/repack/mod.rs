@@ -4,6 +4,7 @@
 //! bytes depend on that bundle and the options alone, so bundles are processed in any order.
 
 mod debug_directory;
+pub(crate) mod device_code;
 pub(crate) mod runtime;
 mod section;
 mod selection;
@@ -22,12 +23,12 @@ use rayon::prelude::*;
 use self::debug_directory::DebugDirectory;
 use self::selection::Selection;
 pub(crate) use self::selection::droppable_target;
-use crate::budget::{DEFAULT_BUDGET, map_within_budget};
-use crate::cache::{Cache, Key};
-use crate::command::OffloadOptions;
-use crate::elf::strip;
-use crate::errors::{locate, offset_in};
-use crate::progress::Task;
+use crate::options::OffloadOptions;
+use crate::process::progress::Task;
+use crate::support::budget::{DEFAULT_BUDGET, map_within_budget};
+use crate::support::cache::{Cache, Key};
+use crate::support::elf::strip;
+use crate::support::errors::{locate, offset_in};
 
 /// The runtime reads the table of a plain bundle from this many bytes.
 const MAX_TABLE_SIZE: usize = 4096;

@@ -10,8 +10,8 @@ use memchr::memmem;
 use object::elf;
 use offld_linker::{Diagnostics, FileKind, Resolved, Store};
 
-use crate::codegen::toolchain;
-use crate::elf::{LE, sections};
+use crate::link::codegen::toolchain;
+use crate::support::elf::{LE, sections};
 
 /// How the file names of the HIP runtime start.
 pub(crate) const HIP_LIBRARY: &str = "libamdhip64.so";

@@ -5,7 +5,7 @@ use offld_bundler::fat_binary::{self, Obstacle, Replacement};
 use offld_linker::{Diagnostics, Payload, Store, TailSection};
 use rayon::prelude::*;
 
-use crate::errors::locate;
+use crate::support::errors::locate;
 
 /// A section whose bundles were found.
 pub(super) struct SplitSection<'s, 'a> {

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use offld_amdgpu::Internalize;
 
 use super::{Argument, Draft, Group, Row, option};
-use crate::command::TripleArgument;
+use crate::options::TripleArgument;
 
 pub(super) const GROUP: Group = Group { title: "Device code", options: OPTIONS, keywords: &[] };
 

@@ -1,0 +1,201 @@
+//! The process around a link: its environment, threads, output file, messages and exit.
+
+mod deferral;
+mod reproduce;
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::{env, mem};
+
+use offld_linker::{Diagnostics, Input, OutputKind, Result, Source, Store};
+use tracing::info_span;
+
+pub(crate) use self::deferral::link_deferred;
+use crate::arguments::{self, Invocation, Query, Settings, manual};
+use crate::commands::tools;
+use crate::link;
+use crate::link::codegen::final_extension;
+use crate::options::LinkCommand;
+use crate::process::clang_jobs::Jobs;
+use crate::process::fork::Fork;
+use crate::process::listings;
+use crate::process::messages::{self, conclude, print};
+use crate::process::threads::{self, Threads};
+use crate::process::time_trace::TimeTrace;
+use crate::support::output::{Mode, Output, write_file};
+
+/// Runs a link with lld's command line.
+pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
+    let words = match all_words(arguments) {
+        Ok(words) => words,
+        Err(errors) => return conclude(Err(errors)),
+    };
+    let invocation = arguments::parse(&words);
+    if let Some(link) = deferral::defer(arguments, &words, &invocation) {
+        return conclude(link.to_bytes().and_then(|bytes| write_file(&invocation.command.options.output, &bytes)));
+    }
+    let Invocation { mut command, settings, text_files, diagnostics } = invocation;
+    if command.lto.plugin_options.iter().any(|option| final_extension(option).is_some()) {
+        command.lto.is_for_bundle = Jobs::of_parent().is_some_and(|jobs| jobs.bundles_a_link());
+    }
+    let (threads, fork) = (Threads::new(command.threads), Fork::new(!settings.no_fork));
+    let mut job = Job { words, command, settings, text_files, diagnostics, threads, fork };
+    if let Err(errors) = job.run() {
+        job.diagnostics.append(errors);
+    }
+    messages::emit(&job.diagnostics, job.settings.style);
+    job.threads.return_tokens();
+    if job.diagnostics.has_errors() {
+        return ExitCode::FAILURE;
+    }
+    job.fork.release_caller();
+    mem::forget(job);
+    ExitCode::SUCCESS
+}
+
+/// The command line and `OFFLD_FLAGS`, which comes last so that it wins, with response files expanded.
+pub(crate) fn all_words(arguments: &[OsString]) -> Result<Vec<OsString>> {
+    let mut words = arguments::expand_response_files(arguments)?;
+    if let Some(flags) = env::var_os("OFFLD_FLAGS") {
+        let flags = arguments::split_words(flags.as_bytes());
+        let flags = flags.map_err(|cause| Diagnostics::error(format!("OFFLD_FLAGS: {cause}")))?;
+        words.extend(arguments::expand_response_files(&flags)?);
+    }
+    Ok(words)
+}
+
+/// One run of the linker.
+struct Job {
+    words: Vec<OsString>,
+    command: LinkCommand,
+    settings: Settings,
+    text_files: Vec<PathBuf>,
+    /// What will be printed at the end.
+    diagnostics: Diagnostics,
+    threads: Threads,
+    fork: Fork,
+}
+
+impl Job {
+    fn run(&mut self) -> Result<()> {
+        if self.answer_query()? {
+            return Ok(());
+        }
+        self.diagnostics.check_under(&self.command.options)?;
+        let trace = self.settings.time_trace.is_some().then(TimeTrace::install);
+        // The maps and all that borrows them are left to the kernel, which frees them faster.
+        let store = Box::leak(Box::default());
+        let output = info_span!("Link").in_scope(|| self.make_output(store));
+        if let (Some(trace), Some(path)) = (trace, &self.settings.time_trace) {
+            let json = trace.to_json(self.settings.time_trace_granularity);
+            write_file(&self.or_beside_output(path, ".time-trace"), json.as_bytes())?;
+        }
+        let output = output?;
+        // Last, so that no failure comes after the old output is gone.
+        if self.fork.is_child() {
+            output.put_off_deletion();
+        }
+        output.commit()
+    }
+
+    /// Whether the answer is all that was asked for.
+    fn answer_query(&self) -> Result<bool> {
+        let Some(query) = self.settings.query else { return Ok(false) };
+        let answer = match query {
+            Query::Help => manual::help(&tools::summary()),
+            Query::Emulations => [manual::VERSION, manual::EMULATIONS].concat(),
+            Query::Banner | Query::Version => manual::VERSION.to_owned(),
+        };
+        print(answer.as_bytes())?;
+        Ok(query >= Query::Version || self.command.requests.is_empty())
+    }
+
+    fn make_output(&mut self, store: &'static Store) -> Result<Output> {
+        let inputs = self.load(store);
+        if self.command.options.output.as_os_str().is_empty() {
+            self.command.options.output = "a.out".into();
+        }
+        self.write_reproducer(store)?;
+        let inputs = inputs?;
+        if self.command.verbose {
+            self.files_read(store).iter().for_each(|path| messages::log(path.display()));
+        }
+
+        self.command.options.skip_teardown = true;
+        let options = &self.command.options;
+        let mode = if options.kind == OutputKind::Relocatable { Mode::Data } else { Mode::Program };
+        let output = Output::create(&options.output, mode)?;
+        let (sink, jobserver) = (output.sink()?, self.threads.jobserver());
+        let listed = (options.listings != Default::default()).then(|| inputs.clone());
+        let link = || (link::run(&self.command, store, inputs, &sink, jobserver.as_ref()), store.check_whole());
+        let (result, wholeness) = self.threads.install(link);
+        wholeness?;
+        if let (Err(_), Some(inputs)) = (&result, listed) {
+            let report = self.threads.install(|| offld_linker::list_after_failure(options, &inputs));
+            self.diagnostics.append(listings::write(&report, &self.settings).err().unwrap_or_default());
+        }
+        let mut report = result?;
+
+        self.diagnostics.append(mem::take(&mut report.warnings));
+        listings::write(&report, &self.settings)?;
+        self.diagnostics.check_under(&self.command.options)?;
+        if let Some(path) = &self.settings.dependency_file {
+            listings::write_dependencies(path, &self.command.options.output, &self.files_read(store))?;
+        }
+        Ok(output)
+    }
+
+    /// Maps the inputs, and starts threads as soon as the link is known to be worth them.
+    fn load(&mut self, store: &'static Store) -> Result<Vec<Input<'static>>> {
+        let looks_large = threads::looks_large(&self.command);
+        if looks_large {
+            self.go_parallel()?;
+        } else {
+            self.threads.stay_alone()?;
+        }
+        let LinkCommand { requests, search, options, .. } = &mut self.command;
+        let inputs = self.threads.install(|| offld_linker::load(store, requests, search, options))?;
+        let names_input = |source: &Source| matches!(source, Source::File(_) | Source::Library(_));
+        if inputs.is_empty() && !requests.iter().any(|request| names_input(&request.source)) {
+            return Err(Diagnostics::error("no input files"));
+        }
+        if !looks_large && threads::is_large(&inputs) {
+            self.go_parallel()?;
+        }
+        Ok(inputs)
+    }
+
+    fn go_parallel(&mut self) -> Result<()> {
+        self.fork.enter();
+        self.threads.start()
+    }
+
+    fn write_reproducer(&self, store: &Store) -> Result<()> {
+        let from_environment = || env::var_os("LLD_REPRODUCE").filter(|path| !path.is_empty()).map(PathBuf::from);
+        let Some(path) = self.settings.reproduce.clone().or_else(from_environment) else { return Ok(()) };
+
+        reproduce::write(
+            &self.or_beside_output(&path, ".repro.tar"),
+            &self.words,
+            &self.command,
+            &self.files_read(store),
+        )
+    }
+
+    fn files_read(&self, store: &Store) -> Vec<PathBuf> {
+        let mut paths = store.paths();
+        paths.extend_from_slice(&self.text_files);
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    fn or_beside_output(&self, path: &Path, suffix: &str) -> PathBuf {
+        if !path.as_os_str().is_empty() {
+            return path.to_owned();
+        }
+        OsString::from_iter([self.command.options.output.as_os_str(), suffix.as_ref()]).into()
+    }
+}

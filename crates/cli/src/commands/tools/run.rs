@@ -1,0 +1,75 @@
+//! `offld run`: starts a build whose compilers find offld in place of every linker and offload tool.
+
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::process::CommandExt;
+use std::path::{self, Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
+
+use offld_linker::{Diagnostics, Result};
+
+use super::shims;
+use crate::support::errors::cannot;
+
+/// What compilers look for when a build asks for a linker by name, with `-fuse-ld`.
+const OTHER_LINKERS: &[&str] = &["ld.bfd", "ld.gold", "ld.mold"];
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// The build command and its arguments
+    #[arg(required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+/// Becomes the command, so its signals and exit status need no relaying. Returns only if that fails.
+pub(super) fn run(arguments: &Arguments) -> Result<()> {
+    let folder = make_shims()?;
+    let mut command = Command::new(&arguments.command[0]);
+    command.args(&arguments.command[1..]);
+    // Compilers look in COMPILER_PATH before their own folder. PATH is for scripts that run the tools themselves.
+    for (variable, default) in [("COMPILER_PATH", None), ("PATH", Some("/usr/bin:/bin".into()))] {
+        let old = env::var_os(variable).filter(|old| !old.is_empty()).or(default);
+        let mut new = folder.clone().into_os_string();
+        new.extend(old.into_iter().flat_map(|old| [":".into(), old]));
+        command.env(variable, new);
+    }
+    Err(cannot("run", &arguments.command[0], &command.exec()))
+}
+
+/// The folder outlives the command and is the same each time, because CMake and libtool record the linker's path.
+fn make_shims() -> Result<PathBuf> {
+    let executable = shims::own_path()?;
+    let leaf = format!("shims-{}", &blake3::hash(executable.as_os_str().as_bytes()).to_hex()[..16]);
+    let names = [shims::NAMES, OTHER_LINKERS].concat();
+    let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
+    let home = || variable("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache"));
+    let cached = variable("XDG_CACHE_HOME").or_else(home).map(|cache| cache.join("offld").join(&leaf));
+    if let Some(folder) = cached.filter(|folder| fits_search_path(folder))
+        && shims::make(&folder, &names, &executable).is_ok()
+    {
+        return Ok(folder);
+    }
+    // Build farms give their users no home.
+    let folder = private_temporary_folder()?.join(leaf);
+    shims::make(&folder, &names, &executable).map(|()| folder)
+}
+
+fn fits_search_path(folder: &Path) -> bool {
+    !folder.as_os_str().as_bytes().contains(&b':')
+}
+
+/// Its name can be guessed, so one that somebody else made must not be trusted to hold programs.
+fn private_temporary_folder() -> Result<PathBuf> {
+    let user = rustix::process::geteuid().as_raw();
+    let folder = env::temp_dir().join(format!("offld-{user}"));
+    let folder = path::absolute(&folder).unwrap_or(folder);
+    let _ = fs::DirBuilder::new().mode(0o700).create(&folder);
+    let is_private = |found: fs::Metadata| found.is_dir() && found.uid() == user && found.mode() & 0o022 == 0;
+    if fits_search_path(&folder) && fs::symlink_metadata(&folder).is_ok_and(is_private) {
+        return Ok(folder);
+    }
+    let advice = "set XDG_CACHE_HOME to a folder of your own with no colon in its path";
+    Err(Diagnostics::error(format!("cannot keep the shims in {}; {advice}", folder.display())))
+}

@@ -1,0 +1,75 @@
+//! `clang-linker-wrapper`, the link step of clang's new offload driver.
+//!
+//! LLVM's tool links the device code and then runs a host linker. Our host link does both, so all that is left here
+//! is to turn the wrapper's own options into the linker's.
+
+mod device_compiler;
+mod options;
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use offld_linker::{Diagnostics, Result, Source, Store};
+
+use self::options::Translation;
+use crate::arguments;
+use crate::commands::linker;
+use crate::link::offload::Offload;
+use crate::link::session::Session;
+use crate::process::{messages, pool};
+use crate::repack::Repacker;
+use crate::support::cache::Cache;
+use crate::support::{files, output};
+
+pub(crate) fn main(program: &Path, arguments: &[OsString]) -> ExitCode {
+    match arguments::expand_response_files(arguments).and_then(|words| options::translate(&words)) {
+        Ok(Translation { words, is_bundle_only, is_verbose, warnings }) => {
+            messages::warn(&warnings);
+            if is_verbose && !is_bundle_only {
+                print_linker_line(program, &words);
+            }
+            if is_bundle_only { messages::conclude(write_bundle(&words)) } else { linker::link(&words) }
+        }
+        Err(errors) => messages::conclude(Err(errors)),
+    }
+}
+
+/// LLVM's wrapper prints the host link that it runs, and CMake learns the linker and its libraries from that line.
+/// It knows a linker by the name of its file, so the line names the shim beside this one where there is such.
+fn print_linker_line(program: &Path, words: &[OsString]) {
+    let own_path = std::env::current_exe().unwrap_or_else(|_| program.into());
+    let shim = program.with_file_name("ld.lld");
+    let linker: PathBuf = if shim.canonicalize().is_ok_and(|path| path == own_path) { shim } else { own_path };
+    let words: Vec<_> = words.iter().map(|word| word.to_string_lossy()).collect();
+    messages::relay(&format!(" \"{}\" {}", linker.display(), words.join(" ")));
+}
+
+/// `--emit-fatbin-only`, a step of compiling without `-fgpu-rdc`: from containers to one finished bundle.
+fn write_bundle(words: &[OsString]) -> Result<()> {
+    let (command, mut warnings) = arguments::parse_link(&linker::all_words(words)?)?;
+    let _pool = pool::of_all_cores()?;
+    let (store, cache) = (Store::default(), Cache::open(&command.offload));
+    let mut inputs = Vec::new();
+    for request in &command.requests {
+        if let Source::File(path) = &request.source {
+            inputs.push(files::open(&store, path)?);
+        }
+    }
+    if inputs.is_empty() || command.options.output.as_os_str().is_empty() {
+        return Err(Diagnostics::error("--emit-fatbin-only needs an input and -o"));
+    }
+
+    // The link that takes this bundle in will drop its targets and keep its debug information, with one index.
+    let mut packing = command.offload.clone();
+    packing.architectures.clear();
+    packing.strip_debug &= packing.debug_directory.take().is_none();
+    let repacker = Repacker::new(&packing)?.with_cache(cache.as_ref());
+    let session = Session::new(&command, &store, cache.as_ref(), None);
+    let (bundle, report) = Offload::plan_containers(&inputs, &command, &repacker)?.link(&session, &repacker)?;
+    warnings.append(report.warnings);
+    warnings.append(cache.as_ref().map(Cache::close).unwrap_or_default());
+    messages::warn(&warnings);
+    store.check_whole()?;
+    output::write_file(&command.options.output, &bundle.concat())
+}

@@ -1,0 +1,186 @@
+//! Decides which generators to run for the bitcode of a link, and with what.
+
+use std::ffi::OsString;
+
+use offld_amdgpu::{CodeRequest, thin_to_full};
+use offld_linker::options::Icf;
+use offld_linker::{Diagnostics, OutputKind, Result, bitcode_identity};
+
+use super::job::{Job, Module, Product, Recipe, Route};
+use super::plugin_options::{final_extension, split};
+use super::recipe;
+pub(crate) use super::target::named_processor;
+use super::toolchain::{self, Llvm, Need, is_gcc_plugin, major_version};
+pub(crate) use super::units::fallback_note;
+use super::units::{call_information, mentions, obstacle_to_units, separate};
+use super::{side_files, target};
+use crate::options::LinkCommand;
+
+/// Asks LLVM to hide all device functions. The resolutions do that, without hiding what machine code needs.
+const INTERNALIZE_OPTION: &str = "-amdgpu-internalize-symbols";
+/// Clang 21 and 22 pass this to every device link. LLVM copies a callee into each partition that calls it, which
+/// makes the code larger and its generation longer, so a device link takes the option as a hint and makes one.
+const PARTITIONS_OPTION: &str = "lto-partitions";
+const VERSION_OPTION: &str = "-amdhsa-code-object-version";
+
+pub(crate) fn asks_to_internalize(command: &LinkCommand) -> bool {
+    let last = command.lto.plugin_options.iter().map(|option| split(option)).rfind(|it| it.0 == INTERNALIZE_OPTION);
+    last.is_some_and(|(_, value)| value != "0" && value != "false")
+}
+
+/// The job for a host link's LLVM bitcode.
+pub(crate) fn for_host<'a>(
+    mut modules: Vec<Module<'a>>,
+    command: &LinkCommand,
+    warnings: &mut Diagnostics,
+) -> Result<Job<'a>> {
+    let Found { llvm, triple, .. } = find_llvm(&modules, command)?;
+    recipe::check_levels(command, warnings);
+    // gcc passes its plugin and that plugin's options to every link.
+    let is_foreign = command.lto.plugin.as_deref().is_some_and(is_gcc_plugin);
+    let mut options = if is_foreign { Vec::new() } else { command.lto.plugin_options.clone() };
+    if command.options.sections.icf == Icf::Safe {
+        options.push("-addrsig".into());
+    }
+    let side_name = command.options.output.clone().into();
+    let mut recipe = recipe::for_llvm(&llvm, command, options, triple, product(command), side_name)?;
+    // The compiler merges all modules, and bitcode or assembly must be one file.
+    if !llvm.is_plugin || recipe.is_final {
+        make_full(&mut modules);
+    }
+    // ThinLTO imports from modules in the order of their names.
+    recipe.fingerprint.extend(modules.iter().map(|module| &module.name[..]));
+    Ok(Job { label: "the host".into(), recipe, modules })
+}
+
+/// The job for a host link's GCC bytecode.
+pub(crate) fn for_gcc<'a>(modules: Vec<Module<'a>>, command: &LinkCommand) -> Result<Job<'a>> {
+    let Some(plugin) = command.lto.plugin.as_deref().filter(|plugin| is_gcc_plugin(plugin)) else {
+        return Err(Diagnostics::error(format!(
+            "{}: holds GCC's LTO bytecode, and no -plugin names GCC's liblto_plugin.so\n\
+             >>> link through gcc, or compile with -ffat-lto-objects",
+            modules[0].name
+        )));
+    };
+    let recipe = Recipe {
+        route: Route::GccPlugin,
+        program: plugin.into(),
+        fingerprint: String::new(),
+        arguments: command.lto.plugin_options.clone(),
+        triple: String::new(),
+        product: product(command),
+        is_final: false,
+        side_files: Some(command.options.output.clone().into()),
+        // Its options come through the environment.
+        is_cacheable: false,
+    };
+    Ok(Job { label: "the host".into(), recipe, modules })
+}
+
+/// The jobs for the bitcode of one device link: one, or with `--offload-lto=unit` one for each file.
+pub(crate) fn for_device<'a>(
+    request: &CodeRequest<'a>,
+    command: &LinkCommand,
+    warnings: &mut Diagnostics,
+) -> Result<Vec<Job<'a>>> {
+    let mut modules: Vec<_> = request.modules.iter().map(device_module).collect();
+    let Found { llvm, triple, producer } = find_llvm(&modules, command)?;
+    let triple = target::narrowest_triple(&modules).unwrap_or(triple);
+    recipe::check_levels(command, warnings);
+    let mut options = command.lto.plugin_options.clone();
+    options.retain(|option| ![INTERNALIZE_OPTION, PARTITIONS_OPTION].contains(&split(option).0));
+    let label = target::label(request, command, &triple)?;
+    options.splice(..0, target::unstated_options(request, command, warnings));
+
+    // Bitcode or assembly must be one file.
+    let is_final = options.iter().any(|option| final_extension(option).is_some());
+    let mut is_split = command.offload.unit_lto && !is_final && modules.len() > 1;
+    if is_split && let Some(obstacle) = obstacle_to_units(request, &modules, &llvm) {
+        warnings.add_warning(fallback_note(&label, &obstacle));
+        is_split = false;
+    }
+    let is_thin = !is_final && options.iter().any(|option| option == "thinlto");
+    options.extend(code_object_version(&modules, request, &options, producer));
+    options.extend(call_information(request, &modules, &llvm, is_split));
+    // Without the options that clang's driver adds for it, ThinLTO would leave calls and LDS across files.
+    if !llvm.is_plugin || !is_thin {
+        make_full(&mut modules);
+    }
+
+    let output = command.options.output.as_os_str();
+    let side_name = OsString::from_iter([output, format!(".{label}").as_ref()]);
+    let recipe_for =
+        |options| recipe::for_llvm(&llvm, command, options, triple.clone(), Product::Shared, side_name.clone());
+    let recipe = recipe_for(options.clone())?;
+    if !is_split {
+        return Ok(vec![Job { label, recipe, modules }]);
+    }
+    let jobs = separate(modules).into_iter().enumerate().map(|(index, module)| {
+        // A job that is not cacheable writes files, and each needs names of its own for them.
+        let mut recipe = if recipe.is_cacheable {
+            recipe.clone()
+        } else {
+            recipe_for(side_files::all_tagged(&options, &index.to_string()))?
+        };
+        recipe.side_files.iter_mut().for_each(|name| name.push(format!(".{index}")));
+        Ok(Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] })
+    });
+    jobs.collect()
+}
+
+/// Marks the modules that were written for ThinLTO for full LTO.
+fn make_full(modules: &mut [Module<'_>]) {
+    for module in modules {
+        if let Some(full) = thin_to_full(&module.bytes) {
+            module.bytes = full.into();
+        }
+    }
+}
+
+/// Up to clang 15, bitcode states its code object version only if that is 5, and no LLVM 15 reads that. A kernel's
+/// hidden arguments differ between versions, so the generator's own default will not do.
+fn code_object_version(
+    modules: &[Module<'_>],
+    request: &CodeRequest<'_>,
+    options: &[OsString],
+    producer: u32,
+) -> Option<OsString> {
+    let is_settled =
+        producer > 15 || request.has_machine_code || options.iter().any(|it| split(it).0 == VERSION_OPTION);
+    let states_five = || modules.iter().any(|module| mentions(module, "amdgpu_code_object_version"));
+    (!is_settled).then(|| format!("{VERSION_OPTION}={}", if states_five() { 5 } else { 4 }).into())
+}
+
+fn device_module<'a>(module: &offld_amdgpu::Module<'a>) -> Module<'a> {
+    let symbols = module.symbols.iter().map(|&(name, resolution)| (name, resolution.into())).collect();
+    Module { name: module.input.name.to_string(), bytes: module.input.bytes.into(), symbols }
+}
+
+/// The LLVM for the newest of some modules, and what that module says about itself.
+struct Found {
+    llvm: Llvm,
+    triple: String,
+    producer: u32,
+}
+
+fn find_llvm(modules: &[Module<'_>], command: &LinkCommand) -> Result<Found> {
+    let identify = |module: &Module<'_>| {
+        let identity = bitcode_identity(&module.bytes)?;
+        let version = major_version(&String::from_utf8_lossy(identity.producer))?;
+        Some((Need { file: module.name.clone(), version }, String::from_utf8_lossy(identity.triple).into_owned()))
+    };
+    let newest = modules.iter().rev().filter_map(identify).max_by_key(|(need, _)| need.version);
+    let (need, triple) = newest.ok_or_else(|| {
+        Diagnostics::error(format!("{}: the bitcode does not say which LLVM wrote it", modules[0].name))
+    })?;
+    Ok(Found { llvm: toolchain::find(&command.lto, &need)?, triple, producer: need.version })
+}
+
+fn product(command: &LinkCommand) -> Product {
+    match command.options.kind {
+        OutputKind::Executable => Product::Executable,
+        OutputKind::PositionIndependent => Product::PositionIndependent,
+        OutputKind::Shared => Product::Shared,
+        OutputKind::Relocatable => Product::Relocatable,
+    }
+}

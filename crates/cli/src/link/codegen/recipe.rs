@@ -1,0 +1,78 @@
+//! Turns a link's LTO options into the arguments of the generator that was found.
+//!
+//! Options are kept as `LLVMgold.so` spells them, so the plugin takes them as they are. `compiler_arguments`
+//! translates them for the compiler.
+
+use std::ffi::OsString;
+
+use offld_linker::{Diagnostics, Result};
+
+use super::job::{Product, Recipe, Route};
+use super::plugin_options::{final_extension, split};
+use super::toolchain::Llvm;
+use super::{compiler_arguments, side_files};
+use crate::options::LinkCommand;
+
+const DEFAULT_LEVEL: u8 = 2;
+/// The first clang that merges bitcode into bitcode.
+const MERGING_CLANG: u32 = 17;
+
+/// The recipe for `llvm`. `options` are plugin options, and `side_name` is what side files are named after.
+pub(super) fn for_llvm(
+    llvm: &Llvm,
+    command: &LinkCommand,
+    mut options: Vec<OsString>,
+    triple: String,
+    product: Product,
+    side_name: OsString,
+) -> Result<Recipe> {
+    if let Some(option) = options.iter().find(|option| split(option).0.starts_with("thinlto-")) {
+        return Err(Diagnostics::error(format!(
+            "-plugin-opt={}: distributed ThinLTO is not supported",
+            option.display()
+        )));
+    }
+    let is_final = options.iter().any(|option| final_extension(option).is_some());
+    if is_final {
+        // There is one output, so there must be one part.
+        options.retain(|option| split(option).0 != "lto-partitions");
+    }
+    let side_files = options.iter().any(|option| option == "save-temps").then_some(side_name);
+    let is_cacheable = !options.iter().any(|option| side_files::is_writer(option));
+    let fingerprint = command.offload.cache_directory.as_ref().map(|_| fingerprint(llvm, &options)).unwrap_or_default();
+    options.insert(0, format!("O{}", command.lto.level.unwrap_or(DEFAULT_LEVEL)).into());
+    let (route, arguments) = if llvm.is_plugin {
+        (Route::LlvmPlugin, options)
+    } else {
+        let is_old = llvm.version.is_some_and(|version| version < MERGING_CLANG);
+        let route = if is_old { Route::OldCompiler } else { Route::Compiler };
+        (route, compiler_arguments::translate(llvm, command, &options, product)?)
+    };
+    Ok(Recipe {
+        route,
+        program: llvm.generator.clone().into(),
+        fingerprint,
+        arguments,
+        triple,
+        product,
+        is_final,
+        side_files,
+        is_cacheable,
+    })
+}
+
+/// Neither route can set the two levels apart. Clang's driver never does.
+pub(super) fn check_levels(command: &LinkCommand, warnings: &mut Diagnostics) {
+    let level = command.lto.level.unwrap_or(DEFAULT_LEVEL);
+    if let Some(other) = command.lto.code_generation_level.filter(|other| *other != level) {
+        warnings
+            .add_warning(format!("--lto-CGO{other} has no effect: code is generated at the level of --lto-O{level}"));
+    }
+}
+
+/// Covers profiles and pass plugins too: any value that names a file.
+fn fingerprint(llvm: &Llvm, options: &[OsString]) -> String {
+    let files = options.iter().map(|option| split(option).1).filter(|path| std::path::Path::new(path).is_file());
+    let hashes = files.flat_map(std::fs::read).map(|contents| blake3::hash(&contents).to_string());
+    hashes.chain([llvm.fingerprint()]).collect()
+}

@@ -1,0 +1,145 @@
+//! Host LTO: replaces the loaded bitcode, and GCC's bytecode, by the objects made from it.
+
+use std::collections::{HashMap, HashSet};
+
+use object::elf;
+use offld_linker::options::Visibility;
+use offld_linker::{
+    Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, SymbolResolution, SymbolView,
+    resolve_again,
+};
+
+use crate::link::codegen::{Job, Module, plan, save_generated, visibility};
+use crate::link::session::Session;
+use crate::support::elf::{Editor, LE, Object};
+
+/// A link without bitcode.
+pub(super) struct Compiled<'a> {
+    pub resolved: Resolved<'a>,
+    /// The jobs that ran.
+    pub jobs: Vec<Job<'a>>,
+    /// What stands for the whole output, if the options ask for bitcode or assembly.
+    pub final_output: Option<Vec<Input<'a>>>,
+    pub warnings: Diagnostics,
+}
+
+/// `files` are those of `resolved`.
+pub(super) fn compile<'a>(
+    resolved: Resolved<'a>,
+    mut files: Vec<FileView<'a>>,
+    session: &Session<'a>,
+) -> Result<Compiled<'a>> {
+    let command = session.command;
+    let mut done = Compiled { resolved, jobs: Vec::new(), final_output: None, warnings: Diagnostics::default() };
+    let mut all_generated = Vec::new();
+    // Generated code may call a runtime function that pulls more bitcode from an archive.
+    while let Some(first) = files.iter().position(is_loaded_source) {
+        let round = Round::new(&done.resolved, &files, files[first].kind, session);
+        let job = match round.kind {
+            FileKind::Bitcode => plan::for_host(round.modules(&files), command, &mut done.warnings)?,
+            _ => plan::for_gcc(round.modules(&files), command)?,
+        };
+        let generated = job.inputs(session.generator.run_one(&job)?, session.store, &mut done.warnings)?;
+        if job.recipe.is_final {
+            done.final_output = Some(generated);
+            break;
+        }
+        let mut generated = generated.iter().map(|object| round.enforce(object)).collect::<Result<Vec<_>>>()?;
+        visibility::impose(&mut generated, &round.restricted_symbols(&files), session.store)?;
+        all_generated.extend(generated.iter().cloned());
+
+        // In the place of the first module, the objects win the same ties that the modules won.
+        let mut inputs: Vec<_> =
+            files.into_iter().filter(|file| !round.includes(file)).map(|file| file.input).collect();
+        inputs.splice(first..first, generated);
+        done.resolved = resolve_again(&command.options, &inputs)?;
+        done.jobs.push(job);
+        files = done.resolved.files();
+        let is_ours = |file: &&FileView<'_>| all_generated.iter().any(|it| std::ptr::eq(it.bytes, file.input.bytes));
+        if files.iter().filter(is_ours).any(is_loaded_source) {
+            return Err(Diagnostics::error("the compiler's plugin gave bytecode instead of machine code"));
+        }
+    }
+    save_generated(command, &all_generated)?;
+    Ok(done)
+}
+
+pub(super) fn is_loaded_source(file: &FileView<'_>) -> bool {
+    !file.input.flags.lazy && matches!(file.kind, FileKind::Bitcode | FileKind::GccBytecode)
+}
+
+/// One run of one compiler, over the loaded files of its kind.
+struct Round<'r, 'a> {
+    resolved: &'r Resolved<'a>,
+    session: &'r Session<'a>,
+    kind: FileKind,
+    kinds: HashMap<FileId, FileKind>,
+    /// The names that another compiler's bytecode mentions. To this round, it is as good as machine code.
+    foreign_names: HashSet<&'a [u8]>,
+}
+
+impl<'r, 'a> Round<'r, 'a> {
+    fn new(resolved: &'r Resolved<'a>, files: &[FileView<'a>], kind: FileKind, session: &'r Session<'a>) -> Self {
+        let foreign = files.iter().filter(|file| is_loaded_source(file) && file.kind != kind);
+        let foreign_names = foreign.flat_map(|file| resolved.symbols_of(file.id)).map(|(_, it)| it.name).collect();
+        Self { resolved, session, kind, kinds: files.iter().map(|file| (file.id, file.kind)).collect(), foreign_names }
+    }
+
+    fn includes(&self, file: &FileView<'_>) -> bool {
+        is_loaded_source(file) && file.kind == self.kind
+    }
+
+    fn modules(&self, files: &[FileView<'a>]) -> Vec<Module<'a>> {
+        let module = |file: &FileView<'a>| {
+            let symbols = self.resolved.symbols_of(file.id).into_iter();
+            let symbols = symbols.map(|(_, symbol)| (symbol.name, self.resolution(file.id, &symbol))).collect();
+            Module { name: file.input.name.to_string(), bytes: file.input.bytes.into(), symbols }
+        };
+        files.iter().filter(|file| self.includes(file)).map(module).collect()
+    }
+
+    /// The symbols of this round's files that do not have default visibility.
+    fn restricted_symbols(&self, files: &[FileView<'a>]) -> Vec<SymbolView<'a>> {
+        let symbols =
+            files.iter().filter(|file| self.includes(file)).flat_map(|file| self.resolved.symbols_of(file.id));
+        symbols.map(|(_, symbol)| symbol).filter(|symbol| symbol.visibility != Visibility::Default).collect()
+    }
+
+    fn resolution(&self, file: FileId, symbol: &SymbolView<'_>) -> SymbolResolution {
+        let is_needed = symbol.used_outside_bitcode
+            || self.foreign_names.contains(symbol.name)
+            || self.session.command.options.kind == OutputKind::Relocatable;
+        match symbol.definition.map(|(owner, _)| (owner, self.kinds.get(&owner))) {
+            None => SymbolResolution::Undefined,
+            Some((owner, _)) if owner == file && symbol.redefined => SymbolResolution::Redefined,
+            Some((owner, _)) if owner == file && is_needed => SymbolResolution::Keep,
+            Some((owner, _)) if owner == file && symbol.exported => SymbolResolution::Exported,
+            Some((owner, _)) if owner == file => SymbolResolution::Internal,
+            Some((_, Some(FileKind::Shared))) => SymbolResolution::InLibrary,
+            Some((_, kind)) if kind == Some(&self.kind) => SymbolResolution::InOtherModule,
+            Some(_) => SymbolResolution::InMachineCode,
+        }
+    }
+
+    /// Writes into a generated object what resolution decided and the object alone would not bring about: that a
+    /// name is not exported, as under `--exclude-libs`, or that machine code has the weak definition that counts.
+    fn enforce(&self, generated: &Input<'a>) -> Result<Input<'a>> {
+        let object = Object::parse(generated)?;
+        let mut editor = Editor::new(&object);
+        let is_shared = self.session.command.options.kind == OutputKind::Shared;
+        for (index, symbol) in object.symbols.enumerate().filter(|(_, symbol)| symbol.st_bind() != elf::STB_LOCAL) {
+            let Some(section) = object.symbol(index.0)?.1 else { continue };
+            let Some(before) = self.resolved.symbol(object.symbol_name(symbol)) else { continue };
+            let owner = before.definition.and_then(|(owner, _)| self.kinds.get(&owner));
+            let is_hidden = is_shared && !before.exported;
+            // Groups settle among themselves, and one that wins must have all its definitions.
+            let is_grouped = object.section(section)?.sh_flags.get(LE).contains(elf::SHF_GROUP);
+            if owner == Some(&FileKind::Object) && symbol.st_bind() == elf::STB_WEAK && !is_grouped {
+                editor.change(symbol, |symbol| symbol.st_shndx.set(LE, elf::SHN_UNDEF));
+            } else if owner == Some(&self.kind) && is_hidden && !before.name.contains(&b'@') {
+                editor.change(symbol, |symbol| symbol.st_other = symbol.st_other.with_visibility(elf::STV_HIDDEN));
+            }
+        }
+        editor.finish(self.session.store)
+    }
+}

@@ -1,0 +1,149 @@
+//! `--offload-gc`, the host's half: which kernels and device variables can live host code reach?
+//!
+//! Host code knows each by a stand-in, a symbol whose address was registered under the device's name. Registration
+//! refers to all of them, so we mark without those edges. A stand-in that is not reached loses its registration, and
+//! only the names of the others are roots of the device links.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use object::elf;
+use object::read::elf::SectionHeader;
+use offld_linker::options::Name;
+use offld_linker::{Diagnostics, FileId, Input, Reach, Resolved, Result, Store, demangle};
+use rayon::prelude::*;
+
+use super::calls::{self, Registration, Registrations};
+use super::entries::{self, VARIABLE};
+use crate::support::elf::{Editor, LE, Object};
+
+/// Instructions that do nothing, as long as the two kinds of call.
+const NO_OPERATIONS: [&[u8]; 2] = [&[0x0f, 0x1f, 0x44, 0, 0], &[0x66, 0x0f, 0x1f, 0x44, 0, 0]];
+
+/// The outcome for the host.
+pub(super) struct Collected<'a> {
+    /// The device names that stay registered.
+    pub used: HashSet<Name>,
+    /// The objects, without the registrations that went.
+    pub objects: Vec<(FileId, Input<'a>)>,
+    pub warnings: Diagnostics,
+}
+
+/// `objects` are all that are loaded. With `keeps_registered`, as `-r` needs, only what is never registered goes.
+pub(super) fn collect<'a>(
+    resolved: &Resolved<'a>,
+    objects: &[(FileId, Object<'a>)],
+    keeps_registered: bool,
+    store: &'a Store,
+) -> Result<Collected<'a>> {
+    let _span = tracing::info_span!("find the kernels that the host uses").entered();
+    let found: Vec<_> = objects.par_iter().map(|(_, object)| registrations_of(object)).collect();
+    let found = found.into_iter().collect::<Result<Vec<_>>>()?;
+    let all = || objects.iter().zip(&found).flat_map(|(file, found)| found.removable.iter().map(move |it| (file, it)));
+
+    let edge = |file, it: &Registration<'_>| (file, it.section.0, it.address.r_offset.get(LE));
+    let edges: HashSet<_> = all().map(|((file, _), registration)| edge(*file, registration)).collect();
+    let ignore = |file, section, offset| edges.contains(&(file, section, offset));
+    let reach = (!keeps_registered).then(|| resolved.reach_in_output(&ignore)).transpose()?;
+
+    let by_id = objects.iter().map(|(file, object)| (*file, object)).collect();
+    let mut used: HashSet<Name> = found.iter().flat_map(|found| &found.fixed).map(|name| name.to_vec()).collect();
+    for ((file, _), registration) in all() {
+        if reach.as_ref().map_or(Ok(true), |reach| is_reached(resolved, reach, &by_id, *file, registration))? {
+            used.insert(registration.name.to_vec());
+        }
+    }
+
+    let mut warnings = Diagnostics::default();
+    let kernels: Vec<_> = all().filter(|(_, it)| it.is_kernel).map(|((_, object), it)| (object, it)).collect();
+    if !keeps_registered && kernels.iter().all(|(_, kernel)| used.contains(kernel.name)) {
+        warn_about_exports(resolved, &kernels, &mut warnings)?;
+    }
+
+    let mut edited = Vec::new();
+    for ((file, object), found) in objects.iter().zip(&found) {
+        let mut editor = Editor::new(object);
+        for registration in found.removable.iter().filter(|registration| !used.contains(registration.name)) {
+            for relocation in registration.call.iter().map(|(_, call)| *call).chain([registration.address]) {
+                editor.change(relocation, |relocation| relocation.r_info.set(LE, 0));
+            }
+            if let Some((call, _)) = registration.call {
+                editor.copy_of(call).copy_from_slice(NO_OPERATIONS[call.len() - NO_OPERATIONS[0].len()]);
+            }
+        }
+        edited.push((*file, editor.finish(store)?));
+    }
+    Ok(Collected { used, objects: edited, warnings })
+}
+
+/// For a link in which all `kernels` stay: says so if exports are a reason.
+fn warn_about_exports(
+    resolved: &Resolved<'_>,
+    kernels: &[(&Object<'_>, &Registration<'_>)],
+    warnings: &mut Diagnostics,
+) -> Result<()> {
+    let mut exported = BTreeSet::new();
+    for (object, kernel) in kernels {
+        let (handle, _) = object.target(kernel.address)?;
+        let is_global = handle.st_bind() != elf::STB_LOCAL;
+        if is_global && resolved.symbol(object.symbol_name(handle)).is_some_and(|symbol| symbol.exported) {
+            exported.insert(kernel.name);
+        }
+    }
+    let Some(example) = exported.first() else { return Ok(()) };
+    let registered: HashSet<_> = kernels.iter().map(|(_, kernel)| kernel.name).collect();
+    warnings.add_warning(format!(
+        "--offload-gc can drop no registered kernel: the output exports the handles of {} of the {}, such as {}\n\
+         >>> export only the interface: link with a version script, or compile with -fvisibility=hidden\n\
+         >>> compile with -ffunction-sections -fdata-sections too",
+        exported.len(),
+        registered.len(),
+        demangle(example)
+    ));
+    Ok(())
+}
+
+fn registrations_of<'a>(object: &Object<'a>) -> Result<Registrations<'a>> {
+    let mut found = Registrations::default();
+    let tables = entries::tables_of(object)?;
+    let registers = || object.symbols.iter().any(|symbol| object.symbol_name(symbol) == b"__hipRegisterFatBinary");
+    if object.sections.iter().any(|it| it.sh_type(LE) == elf::SHT_CREL) && (!tables.is_empty() || registers()) {
+        return Err(Diagnostics::error(format!(
+            "{}: --offload-gc cannot read registrations with CREL relocations; compile without -Wa,--crel",
+            object.input.name
+        )));
+    }
+    for table in tables {
+        for entry in table.entries {
+            if entry.kind == VARIABLE {
+                found.removable.push(Registration {
+                    name: entry.name,
+                    is_kernel: entry.size == 0,
+                    section: table.index,
+                    address: entry.address,
+                    call: None,
+                });
+            } else {
+                found.fixed.push(entry.name);
+            }
+        }
+    }
+    calls::read(object, &mut found)?;
+    Ok(found)
+}
+
+/// A stand-in that is not in a section of ours counts as reached.
+fn is_reached(
+    resolved: &Resolved<'_>,
+    reach: &Reach,
+    objects: &HashMap<FileId, &Object<'_>>,
+    file: FileId,
+    registration: &Registration<'_>,
+) -> Result<bool> {
+    let (symbol, section) = objects[&file].target(registration.address)?;
+    if symbol.st_bind() == elf::STB_LOCAL {
+        return Ok(section.is_none_or(|section| reach.contains(file, section.0)));
+    }
+    let definition = resolved.symbol(objects[&file].symbol_name(symbol)).and_then(|symbol| symbol.definition);
+    let Some((file, index)) = definition.filter(|(file, _)| objects.contains_key(file)) else { return Ok(true) };
+    Ok(objects[&file].symbol(index)?.1.is_none_or(|section| reach.contains(file, section.0)))
+}

@@ -1,0 +1,119 @@
+//! The tables in which the new driver lists what must be registered.
+
+use object::SectionIndex;
+use object::elf;
+use object::read::elf::SectionHeader;
+use offld_linker::Result;
+
+use crate::support::elf::{LE, Object, Relocation, Section};
+use crate::support::errors::damaged;
+
+/// Clang 21 and later use the first, for all kinds of offloading.
+pub(super) const ENTRY_SECTIONS: [&str; 2] = ["llvm_offload_entries", "hip_offloading_entries"];
+
+/// The low bits of an entry's flags. A kernel is a variable of size 0.
+pub(super) const TYPE_MASK: u8 = 7;
+pub(super) const VARIABLE: u8 = 0;
+pub(super) const MANAGED: u8 = 1;
+pub(super) const SURFACE: u8 = 2;
+pub(super) const TEXTURE: u8 = 3;
+/// The numbers of the other bits.
+pub(super) const EXTERN_BIT: u8 = 3;
+pub(super) const CONSTANT_BIT: u8 = 4;
+pub(super) const NORMALIZED_BIT: u8 = 5;
+/// HIP's number in the `kind` field. It was 3 until LLVM 21.
+pub(super) const HIP_KINDS: [u8; 2] = [3, 4];
+
+/// The offsets of an entry's fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Layout {
+    pub length: u8,
+    pub kind: Option<u8>,
+    pub flags: u8,
+    pub address: u8,
+    pub name: u8,
+    pub size: u8,
+    /// The alignment of a managed variable, or the dimensions of a texture or surface.
+    pub data: u8,
+    /// The host's pointer to a managed variable.
+    pub pointer: Option<u8>,
+}
+
+/// Up to clang 19.
+pub(super) const SHORT: Layout =
+    Layout { length: 32, kind: None, flags: 24, address: 0, name: 8, size: 16, data: 28, pointer: None };
+pub(super) const LONG: Layout =
+    Layout { length: 56, kind: Some(10), flags: 12, address: 16, name: 24, size: 32, data: 40, pointer: Some(48) };
+
+/// One section of entries.
+pub(super) struct Table<'a> {
+    pub name: &'static str,
+    pub index: SectionIndex,
+    pub layout: Layout,
+    pub entries: Vec<Entry<'a>>,
+}
+
+/// One entry for HIP.
+pub(super) struct Entry<'a> {
+    /// The name in device code.
+    pub name: &'a [u8],
+    pub kind: u8,
+    pub size: u64,
+    /// Leads to the host's stand-in for the kernel or variable.
+    pub address: &'a Relocation,
+}
+
+pub(super) fn entry_section(object: &Object<'_>, section: &Section) -> Option<&'static str> {
+    ENTRY_SECTIONS.into_iter().find(|name| name.as_bytes() == object.section_name(section))
+}
+
+/// The tables of an object. Entries are listed only where their relocations are in the common format.
+pub(super) fn tables_of<'a>(object: &Object<'a>) -> Result<Vec<Table<'a>>> {
+    let mut tables = Vec::new();
+    for (index, section) in object.sections.enumerate() {
+        let Some(name) = entry_section(object, section) else { continue };
+        let bytes = object.contents(section)?;
+        // A long entry has 0 in its first word and a version in the next. A short one has two pointers, still blank.
+        let layout = if bytes.get(8) == Some(&0) { SHORT } else { LONG };
+        if bytes.len() % usize::from(layout.length) != 0 || (layout == LONG && bytes.get(8).is_some_and(|it| *it != 1))
+        {
+            return Err(damaged(&object.input, format!("{name} holds entries of an unknown format")));
+        }
+        let relocations = object.relocated_sections()?.into_iter().filter(|(target, _)| *target == index);
+        let mut relocations: Vec<_> = relocations.flat_map(|(_, relocations)| relocations).collect();
+        relocations.sort_by_key(|relocation| relocation.r_offset.get(LE));
+        let mut entries = Vec::new();
+        for (number, fields) in bytes.chunks(layout.length.into()).enumerate() {
+            let at = |field: u8| {
+                let offset = (number * fields.len() + usize::from(field)) as u64;
+                let found = relocations.binary_search_by_key(&offset, |relocation| relocation.r_offset.get(LE));
+                found.ok().map(|position| relocations[position])
+            };
+            let is_hip = layout.kind.is_none_or(|kind| HIP_KINDS.contains(&fields[usize::from(kind)]));
+            let (true, Some(address), Some(name)) = (is_hip, at(layout.address), at(layout.name)) else { continue };
+            let name =
+                string_at(object, name)?.ok_or_else(|| damaged(&object.input, "an offload entry has no name"))?;
+            let size = fields[layout.size.into()..].first_chunk().map_or(0, |size| u64::from_le_bytes(*size));
+            entries.push(Entry { name, kind: fields[usize::from(layout.flags)] & TYPE_MASK, size, address });
+        }
+        if !bytes.is_empty() {
+            tables.push(Table { name, index, layout, entries });
+        }
+    }
+    Ok(tables)
+}
+
+/// The C string that a relocation leads to, if it leads to data in the same file.
+pub(super) fn string_at<'a>(object: &Object<'a>, relocation: &Relocation) -> Result<Option<&'a [u8]>> {
+    let (symbol, Some(index)) = object.target(relocation)? else { return Ok(None) };
+    let section = object.section(index)?;
+    if section.sh_flags(LE).contains(elf::SHF_EXECINSTR) {
+        return Ok(None);
+    }
+    // An operand is relative to the end of its instruction.
+    let kind = relocation.r_type(LE, false);
+    let is_operand = [elf::R_X86_64_PC32, elf::R_X86_64_GOTPCREL, elf::R_X86_64_REX_GOTPCRELX].contains(&kind);
+    let addend = relocation.r_addend.get(LE).wrapping_add(if is_operand { 4 } else { 0 });
+    let rest = object.contents(section)?.get(symbol.st_value.get(LE).wrapping_add_signed(addend) as usize..);
+    Ok(rest.and_then(|rest| Some(&rest[..memchr::memchr(0, rest)?])))
+}

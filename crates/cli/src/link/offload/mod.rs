@@ -1,0 +1,145 @@
+//! The device side of a host link.
+//!
+//! [`discover`] finds the device code that is not linked yet, and [`Offload::plan`] sorts it by target.
+//! [`Offload::join_host`] then adds what the host needs to register it. After that the host link and
+//! [`Offload::link`] do not depend on each other, and run side by side.
+
+mod calls;
+mod collect;
+mod deferred;
+mod device_inputs;
+mod device_links;
+mod device_options;
+mod discover;
+mod entries;
+mod glue;
+mod images;
+mod registration;
+mod seal;
+mod targets;
+
+use std::collections::{HashMap, HashSet};
+
+use offld_linker::options::Name;
+use offld_linker::{Diagnostics, FileId, FileKind, Input, OutputKind, Resolved, Result, TailSection, resolve_again};
+
+pub(crate) use self::deferred::{DeferredLink, HandOver, TargetLine};
+use self::discover::Carrier;
+pub(crate) use self::discover::{Unlinked, discover, split_bundles};
+use self::targets::TargetInputs;
+use crate::link::session::Session;
+use crate::options::LinkCommand;
+use crate::repack::Repacker;
+use crate::support::elf::Object;
+
+/// How the names start by which the old driver's objects know the bundle, and the runtime's handle for it.
+const BUNDLE_SYMBOL: &[u8] = b"__hip_fatbin";
+const HANDLE_SYMBOL: &[u8] = b"__hip_gpubin_handle";
+/// What messages call the object that we add to the host link.
+const GLUE_NAME: &str = "<offload registration>";
+
+/// The device links of one host link.
+pub(crate) struct Offload<'a> {
+    unlinked: Unlinked<'a>,
+    targets: Vec<TargetInputs<'a>>,
+    /// With `--offload-gc`, the kernels and variables that the host can reach.
+    host_uses: Option<HashSet<Name>>,
+    /// What planning and joining the host had to say.
+    warnings: Diagnostics,
+}
+
+impl<'a> Offload<'a> {
+    pub fn plan(unlinked: Unlinked<'a>, command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
+        let mut warnings = Diagnostics::default();
+        let Some((hand_over, _)) = &unlinked.hand_over else {
+            let targets = targets::assign(&unlinked.carriers, &command.offload.archive_architectures, repacker)?;
+            return Ok(Self { unlinked, targets, host_uses: None, warnings });
+        };
+        let mut targets = targets::assign_deferred(&hand_over.lines, &unlinked.carriers, &mut warnings)?;
+        if unlinked.is_registered() {
+            let offered: Vec<_> = targets.iter().map(|part| part.target.clone()).collect();
+            let kept = repacker.select(&offered)?;
+            targets.retain(|part| kept.iter().any(|&index| offered[index] == part.target));
+        }
+        Ok(Self { unlinked, targets, host_uses: None, warnings })
+    }
+
+    /// The links that clang deferred, with no host link.
+    pub fn plan_deferred(lines: &[TargetLine]) -> Result<Self> {
+        let mut warnings = Diagnostics::default();
+        let targets = targets::assign_deferred(lines, &[], &mut warnings)?;
+        Ok(Self { unlinked: Unlinked::default(), targets, host_uses: None, warnings })
+    }
+
+    /// Whether the host link has a place for the bundle. Clang runs device links even if nothing asks for one.
+    pub fn is_registered(&self) -> bool {
+        self.unlinked.is_registered()
+    }
+
+    /// The links for files that hold nothing but containers, as in the compile step of the new driver.
+    pub fn plan_containers(inputs: &[Input<'a>], command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
+        let mut carriers = Vec::new();
+        for input in inputs {
+            let images = images::of_containers(input, input.bytes)?;
+            if let Some(image) = images.iter().find(|image| image.kind != "hip") {
+                return Err(Diagnostics::error(discover::refuse_foreign(input, image.kind)));
+            }
+            carriers.push(Carrier { input: input.clone(), registers: true, images });
+        }
+        Self::plan(Unlinked { carriers, ..Unlinked::default() }, command, repacker)
+    }
+
+    /// Completes the inputs of a host link, in which no bitcode is left, and resolves them again.
+    pub fn join_host(&mut self, mut resolved: Resolved<'a>, session: &Session<'a>) -> Result<Resolved<'a>> {
+        let _span = tracing::info_span!("register device code").entered();
+        let (options, store) = (&session.command.options, session.store);
+        let is_relocatable = options.kind == OutputKind::Relocatable;
+        let mut inputs: Vec<_> = resolved.files().into_iter().map(|file| file.input).collect();
+        if let Some((_, object)) = &self.unlinked.hand_over {
+            inputs.retain(|input| !std::ptr::eq(input.bytes, object.bytes));
+        }
+        if !self.is_registered() {
+            return resolve_again(options, &inputs);
+        }
+        let suffix = if is_relocatable { seal::suffix(&self.unlinked, &inputs) } else { String::new() };
+        let glue = store.keep(self.write_glue(&resolved, &suffix)?);
+        inputs.push(Input::new(GLUE_NAME, glue));
+        resolved = resolve_again(options, &inputs)?;
+
+        if session.command.offload.gc {
+            let collected = collect::collect(&resolved, &loaded_objects(&resolved)?, is_relocatable, store)?;
+            self.host_uses = Some(collected.used);
+            self.warnings.append(collected.warnings);
+            resolved = resolve_again(options, &replaced(&resolved, collected.objects))?;
+        }
+        if is_relocatable {
+            let objects = loaded_objects(&resolved)?;
+            let sealed = objects.iter().map(|(file, object)| Ok((*file, seal::seal(object, &suffix, store)?)));
+            resolved = resolve_again(options, &replaced(&resolved, sealed.collect::<Result<_>>()?))?;
+        }
+        Ok(resolved)
+    }
+
+    fn write_glue(&self, resolved: &Resolved<'a>, suffix: &str) -> Result<Vec<u8>> {
+        let objects = if self.unlinked.has_entries { loaded_objects(resolved)? } else { Vec::new() };
+        let objects: Vec<_> = objects.into_iter().map(|(_, object)| object).collect();
+        glue::write(&self.unlinked.aliases, &glue::Tables::read(&objects, resolved)?, suffix)
+    }
+}
+
+/// Whether `section` is the one that the new bundle replaces.
+pub(crate) fn is_placeholder(section: &TailSection<'_>) -> bool {
+    section.input.name.path.as_os_str() == GLUE_NAME
+}
+
+fn loaded_objects<'a>(resolved: &Resolved<'a>) -> Result<Vec<(FileId, Object<'a>)>> {
+    let is_loaded = |input: &Input<'_>| !input.flags.lazy && !input.flags.just_symbols;
+    let files = resolved.files().into_iter().filter(|file| file.kind == FileKind::Object && is_loaded(&file.input));
+    files.map(|file| Ok((file.id, Object::parse(&file.input)?))).collect()
+}
+
+/// The inputs of a link, with some files replaced.
+fn replaced<'a>(resolved: &Resolved<'a>, replacements: Vec<(FileId, Input<'a>)>) -> Vec<Input<'a>> {
+    let mut replacements: HashMap<_, _> = replacements.into_iter().collect();
+    resolved.files().into_iter().map(|file| replacements.remove(&file.id).unwrap_or(file.input)).collect()
+}

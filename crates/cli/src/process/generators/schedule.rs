@@ -1,0 +1,123 @@
+//! Runs jobs at once, within `--offload-jobs`, `--offload-memory` and the make jobserver.
+//!
+//! Each job waits for its child on a plain thread, so all can run even if the rayon pool has only one.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use crossbeam::channel;
+
+use crate::options::OffloadOptions;
+
+/// How often to ask the jobserver again while jobs wait.
+const TOKEN_POLL: Duration = Duration::from_millis(20);
+
+/// The make jobserver, and our share of it.
+#[derive(Clone, Debug)]
+pub(crate) struct Jobserver {
+    pub client: jobserver::Client,
+    /// The tokens that this process holds already, its implicit one included.
+    pub held: usize,
+}
+
+/// The bounds on generators that run at once.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Limits<'a> {
+    pub jobs: usize,
+    pub memory: u64,
+    pub jobserver: Option<&'a Jobserver>,
+}
+
+impl<'a> Limits<'a> {
+    pub fn new(options: &OffloadOptions, jobserver: Option<&'a Jobserver>) -> Self {
+        let jobs = options.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
+        Self { jobs: jobs.max(1), memory: options.memory.or_else(available_memory).unwrap_or(u64::MAX), jobserver }
+    }
+
+    /// The threads that each of `count` jobs may use for itself.
+    pub fn threads_for_each(&self, count: usize) -> usize {
+        let ours = self.jobserver.map_or(self.jobs, |jobserver| jobserver.held.min(self.jobs));
+        (ours / count.max(1)).max(1)
+    }
+
+    /// Calls `run` with each index of `needs`, the memory that each job is expected to take, and gives the results in
+    /// that order. The largest jobs start first, and one that fits in no budget runs alone.
+    pub fn run_all<T: Send>(&self, needs: &[u64], run: impl Fn(usize) -> T + Sync) -> Vec<T> {
+        let mut waiting: Vec<usize> = (0..needs.len()).collect();
+        waiting.sort_by_key(|index| needs[*index]);
+        let (sender, finished) = channel::unbounded();
+        let mut results = Vec::new();
+        std::thread::scope(|scope| {
+            let (mut running, mut memory, mut tokens) = (0, 0u64, Vec::new());
+            while results.len() < needs.len() {
+                let fits = |index: &usize| running == 0 || memory.saturating_add(needs[*index]) <= self.memory;
+                let next = waiting.iter().rposition(fits).filter(|_| running < self.jobs);
+                if let Some(position) = next.filter(|_| self.has_token(running, &mut tokens)) {
+                    let (index, run, sender) = (waiting.remove(position), &run, &sender);
+                    (running, memory) = (running + 1, memory + needs[index]);
+                    let work = move || _ = sender.send((index, run(index)));
+                    if std::thread::Builder::new().spawn_scoped(scope, work).is_err() {
+                        work();
+                    }
+                    continue;
+                }
+                tokens.truncate(running.saturating_sub(self.jobserver.map_or(0, |jobserver| jobserver.held)));
+                let done = if next.is_some() { finished.recv_timeout(TOKEN_POLL).ok() } else { finished.recv().ok() };
+                if let Some((index, result)) = done {
+                    (running, memory) = (running - 1, memory - needs[index]);
+                    results.push((index, result));
+                }
+            }
+        });
+        results.sort_by_key(|(index, _)| *index);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    /// Whether the jobserver allows one more job than are `running`. Takes a token if that needs one.
+    fn has_token(&self, running: usize, tokens: &mut Vec<jobserver::Acquired>) -> bool {
+        let Some(jobserver) = self.jobserver else { return true };
+        if running >= jobserver.held.max(1) + tokens.len() {
+            tokens.extend(jobserver.client.try_acquire().ok().flatten());
+        }
+        running < jobserver.held.max(1) + tokens.len()
+    }
+}
+
+/// What the kernel could give us, or our control group's limit if that is less.
+fn available_memory() -> Option<u64> {
+    let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
+    let information = read("/proc/meminfo");
+    let line = information.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
+    let available = line.split_whitespace().next()?.parse::<u64>().ok()? * 1024;
+    let groups = read("/proc/self/cgroup");
+    let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or_default();
+    let limit = read(&format!("/sys/fs/cgroup{group}/memory.max")).trim().parse().unwrap_or(u64::MAX);
+    Some(available.min(limit))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+    use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+
+    use super::*;
+
+    /// Jobs meet in groups of `expected`, so fewer at once would hang. More at once shows in the peak.
+    fn assert_runs_at_once(limits: Limits<'_>, need: u64, expected: usize) {
+        let (barrier, running, peak) = (Barrier::new(expected), AtomicUsize::new(0), AtomicUsize::new(0));
+        let results = limits.run_all(&[need; 12], |index| {
+            peak.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
+            barrier.wait();
+            running.fetch_sub(1, SeqCst);
+            index
+        });
+        assert_eq!((results, peak.into_inner()), ((0..12).collect(), expected));
+    }
+
+    #[test]
+    fn jobs_and_memory_bound_what_runs_at_once() {
+        assert_runs_at_once(Limits { jobs: 4, memory: u64::MAX, jobserver: None }, 10, 4);
+        assert_runs_at_once(Limits { jobs: 4, memory: 35, jobserver: None }, 10, 3);
+        assert_runs_at_once(Limits { jobs: 4, memory: 5, jobserver: None }, 10, 1);
+    }
+}

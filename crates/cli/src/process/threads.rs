@@ -1,0 +1,101 @@
+//! The thread pool, and whether a link is worth one.
+
+use std::{fs, iter};
+
+use object::elf;
+use offld_linker::{Input, Result, Source};
+use rayon::ThreadPool;
+
+use crate::link::codegen::Jobserver;
+use crate::link::offload::HandOver;
+use crate::options::LinkCommand;
+use crate::process::pool;
+
+/// Below this many bytes of objects, a link takes a few milliseconds, and threads and a fork would only add to them.
+const LARGE: u64 = 4 << 20;
+/// Of an archive or a shared library, a link reads about one byte in this many.
+const LIBRARY_DISCOUNT: u64 = 8;
+const HARD_CAP: usize = 512;
+
+/// A first guess, from the files that the command line names by their paths.
+pub(crate) fn looks_large(command: &LinkCommand) -> bool {
+    let weights = command.requests.iter().filter_map(|request| match &request.source {
+        Source::File(path) if path.extension().is_some_and(|extension| extension == "o") => {
+            Some(fs::metadata(path).ok()?.len())
+        }
+        Source::File(path) => Some(fs::metadata(path).ok()?.len() / LIBRARY_DISCOUNT),
+        _ => None,
+    });
+    command.offload.compress.is_some() || command.offload.unit_lto || adds_up_to_large(weights)
+}
+
+/// The answer, once libraries are found and scripts and thin archives are read.
+pub(crate) fn is_large(inputs: &[Input<'_>]) -> bool {
+    let weights = inputs.iter().map(|input| {
+        let is_library = input.flags.lazy || input.bytes.get(16..18) == Some(&elf::ET_DYN.0.to_le_bytes());
+        input.bytes.len() as u64 / if is_library { LIBRARY_DISCOUNT } else { 1 }
+    });
+    // The device code of deferred links is not among the inputs.
+    adds_up_to_large(weights) || inputs.iter().any(|input| !input.flags.lazy && HandOver::seems_to_be_in(input))
+}
+
+fn adds_up_to_large(mut weights: impl Iterator<Item = u64>) -> bool {
+    weights.try_fold(LARGE, u64::checked_sub).is_none()
+}
+
+pub(crate) struct Threads {
+    /// `--threads`.
+    requested: Option<usize>,
+    client: Option<jobserver::Client>,
+    tokens: Vec<jobserver::Acquired>,
+    pool: Option<ThreadPool>,
+}
+
+impl Threads {
+    /// Call this before any file is opened for good, which could take the number that make gave its pipe.
+    #[allow(unsafe_code)]
+    pub fn new(requested: Option<usize>) -> Self {
+        // SAFETY: this is the only client, and the process has no descriptors of its own yet that could be mistaken
+        // for the jobserver's. The call checks that those it is told of are pipes.
+        let client = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
+        Self { requested, client, tokens: Vec::new(), pool: None }
+    }
+
+    /// Makes the calling thread a pool of its own, which costs no system call.
+    pub fn stay_alone(&mut self) -> Result<()> {
+        self.build(1)
+    }
+
+    /// Starts as many threads as `--threads` asks for, or else as the cores and make allow.
+    pub fn start(&mut self) -> Result<()> {
+        let mut count = self.requested.unwrap_or_else(pool::default_size).min(HARD_CAP);
+        if let Some(client) = &self.client {
+            self.tokens = iter::from_fn(|| client.try_acquire().ok().flatten()).take(count - 1).collect();
+            if self.requested.is_none() {
+                count = 1 + self.tokens.len();
+            }
+        }
+        if count == 1 && self.pool.is_some() { Ok(()) } else { self.build(count) }
+    }
+
+    /// A thread can join only one pool, so after `stay_alone` the calling thread waits while others work.
+    fn build(&mut self, count: usize) -> Result<()> {
+        self.pool = pool::start(count, self.pool.is_none())?.or(self.pool.take());
+        Ok(())
+    }
+
+    pub fn install<T: Send>(&self, work: impl FnOnce() -> T + Send) -> T {
+        match &self.pool {
+            Some(pool) => pool.install(work),
+            None => work(),
+        }
+    }
+
+    pub fn jobserver(&self) -> Option<Jobserver> {
+        self.client.clone().map(|client| Jobserver { client, held: 1 + self.tokens.len() })
+    }
+
+    pub fn return_tokens(&mut self) {
+        self.tokens.clear();
+    }
+}

@@ -1,0 +1,29 @@
+//! Opens the files that tools are given, and tells their kinds.
+
+use std::io::{self, Read};
+use std::path::Path;
+
+use offld_linker::{Input, Result, Store};
+
+use crate::support::errors::cannot;
+
+pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
+
+/// Maps a file, or reads a pipe, a device or (for `-`) standard input.
+pub(crate) fn open<'a>(store: &'a Store, path: &Path) -> Result<Input<'a>> {
+    let opened = if path == Path::new("-") {
+        let mut bytes = Vec::new();
+        io::stdin().read_to_end(&mut bytes).map(|_| Input::new(path, store.keep(bytes)))
+    } else {
+        store.open(path)
+    };
+    opened.map_err(|error| cannot("open", path, &error))
+}
+
+pub(crate) fn is_archive(bytes: &[u8]) -> bool {
+    bytes.starts_with(&object::archive::MAGIC) || bytes.starts_with(&object::archive::THIN_MAGIC)
+}
+
+pub(crate) fn is_bitcode(bytes: &[u8]) -> bool {
+    bytes.starts_with(BITCODE_MAGIC)
+}
