@@ -17,9 +17,10 @@ struct ModuleOrder {
     is_strict: bool,
 }
 
-const MODULE_ORDERS: [ModuleOrder; 3] = [
+const MODULE_ORDERS: [ModuleOrder; 4] = [
     ModuleOrder { folder: "linker", modules: &ENGINE_MODULES, is_strict: true },
     ModuleOrder { folder: "bundler", modules: &BUNDLER_MODULES, is_strict: true },
+    ModuleOrder { folder: "amdgpu", modules: &DEVICE_MODULES, is_strict: false },
     ModuleOrder { folder: "cli", modules: &PROGRAM_MODULES, is_strict: false },
 ];
 
@@ -44,6 +45,8 @@ const ENGINE_MODULES: [&str; 17] = [
 ];
 
 const BUNDLER_MODULES: [&str; 5] = ["format", "select", "host_object", "fat_binary", "lib"];
+
+const DEVICE_MODULES: [&str; 8] = ["target", "metadata", "code_object", "options", "bitcode", "passes", "link", "lib"];
 
 /// The modules of `cli`, from the bottom up. Each may use only those before it.
 const PROGRAM_MODULES: [&str; 9] =
