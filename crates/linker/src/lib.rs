@@ -34,7 +34,11 @@ pub use base::typed_diagnostics::{DiagnosticKind, TypedDiagnostics, TypedResult}
 // For offld's own crates. It is no part of the stable interface.
 #[doc(hidden)]
 pub use bitcode::bitstream;
+
 pub use bitcode::{BitcodeIdentity, SymbolResolution, bitcode_identity};
+// For offld's own crates, like `bitstream`.
+#[doc(hidden)]
+pub use elf_file::objects;
 /// The earlier name of [`LiveSections`].
 pub use emit::LiveSections as Reach;
 pub use emit::{Emitted, LiveSections, list_after_failure};

@@ -1,8 +1,10 @@
 //! Reads ELF objects and shared libraries in place. Nothing is copied, unless it is compressed.
+//! `objects` lets the other crates read with this, and edit.
 
 mod debug_info;
 mod error;
 mod object_file;
+pub mod objects;
 mod section_table;
 mod shared;
 mod unpack;

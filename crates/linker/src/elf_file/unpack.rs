@@ -6,7 +6,7 @@ use object::read::elf::CrelIterator;
 
 use super::error::{ParseError, ParseResult, damaged};
 use super::object_file::ObjectFile;
-use crate::base::elf::{self, CompressionHeader64, HeaderFields, LE, Rel64, Rela, SectionHeader};
+use crate::base::elf::{self, CompressionHeader64, HeaderFields, LE, Rel64, Rela, RelocationFields, SectionHeader};
 use crate::target::Target;
 
 /// The most that one input section may unpack to.
@@ -94,12 +94,8 @@ fn decompress(header: &CompressionHeader64<LE>, packed: &[u8], buffer: &mut [u8]
     if status == flate2::Status::StreamEnd { Some(stream.total_out() as usize) } else { None }
 }
 
-/// The relocations of a `SHT_RELA`, `SHT_CREL` or `SHT_REL` section, the last with the addends that it leaves in place.
-pub(crate) fn decode_relocations<'a>(
-    object: &ObjectFile<'a>,
-    header: &SectionHeader,
-    target: &Target,
-) -> ParseResult<Cow<'a, [Rela]>> {
+/// The relocations of a `SHT_RELA`, `SHT_CREL` or `SHT_REL` section. The last states no addends, so they are 0.
+pub(super) fn stated_relocations<'a>(object: &ObjectFile<'a>, header: &SectionHeader) -> ParseResult<Cow<'a, [Rela]>> {
     let bytes = object.raw_contents(header);
     match header.kind() {
         elf::SHT_RELA => Ok(Cow::Borrowed(elf::records(bytes))),
@@ -111,16 +107,24 @@ pub(crate) fn decode_relocations<'a>(
             }
             Ok(Cow::Owned(relocations))
         }
-        _ => {
-            let relocated = object.headers.get(header.info()).ok_or_else(|| damaged("invalid relocated section"))?;
-            let contents = object.contents(relocated)?;
-            let with_addend = |entry: &Rel64<LE>| {
-                let offset = entry.r_offset.get(LE);
-                let info = entry.r_info.get(LE);
-                let addend = target.relocation(info as u32).field.load(&contents, offset);
-                elf::rela(offset, info as u32, (info >> 32) as u32, addend)
-            };
-            Ok(elf::records(bytes).iter().map(with_addend).collect())
+        _ => Ok(elf::records::<Rel64<LE>>(bytes).iter().copied().map(Rela::from).collect()),
+    }
+}
+
+/// The same, with the addends that `SHT_REL` leaves in the relocated section.
+pub(crate) fn decode_relocations<'a>(
+    object: &ObjectFile<'a>,
+    header: &SectionHeader,
+    target: &Target,
+) -> ParseResult<Cow<'a, [Rela]>> {
+    let mut relocations = stated_relocations(object, header)?;
+    if header.kind() == elf::SHT_REL {
+        let relocated = object.headers.get(header.info()).ok_or_else(|| damaged("invalid relocated section"))?;
+        let contents = object.contents(relocated)?;
+        for relocation in relocations.to_mut() {
+            let addend = target.relocation(relocation.kind()).field.load(&contents, relocation.offset());
+            relocation.r_addend.set(LE, addend);
         }
     }
+    Ok(relocations)
 }
