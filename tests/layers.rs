@@ -48,7 +48,6 @@ const BUNDLER_MODULES: [&str; 5] = ["format", "select", "host_object", "fat_bina
 
 const DEVICE_MODULES: [&str; 8] = ["target", "metadata", "code_object", "options", "bitcode", "passes", "link", "lib"];
 
-/// The modules of `cli`, from the bottom up. Each may use only those before it.
 const PROGRAM_MODULES: [&str; 9] =
     ["options", "support", "repack", "link", "arguments", "process", "commands", "fuzzing", "lib"];
 
@@ -92,8 +91,12 @@ fn mentions(file: &Path, end: &str, words: &[impl AsRef<str>]) -> Vec<String> {
 }
 
 fn mentions_in_product_code(name: &str, words: &[impl AsRef<str>]) -> Vec<String> {
-    let files = sources(&crates().join(name).join("src"));
-    assert!(!files.is_empty(), "{name} has no sources");
+    mentions_in_folder(&format!("{name}/src"), words)
+}
+
+fn mentions_in_folder(folder: &str, words: &[impl AsRef<str>]) -> Vec<String> {
+    let files = sources(&crates().join(folder));
+    assert!(!files.is_empty(), "{folder} has no sources");
     let product = files.iter().filter(|file| !file.ends_with("tests.rs"));
     product.flat_map(|file| mentions(file, "mod tests {", words)).collect()
 }
@@ -201,7 +204,7 @@ fn imports_of(modules: &BTreeMap<ModulePath, String>) -> Vec<Import> {
 
 #[test]
 fn no_module_uses_one_above_it() {
-    for order in MODULE_ORDERS.iter().filter(|order| order.is_strict) {
+    for order in MODULE_ORDERS {
         let modules = modules_of(order.folder);
         let layer = |path: &ModulePath| order.modules.iter().position(|name| *name == path[0]);
         for path in modules.keys() {
@@ -245,5 +248,14 @@ fn only_the_program_prints_exits_or_reads_the_environment() {
     for (name, _) in LAYERS.iter().filter(|(name, _)| *name != "cli") {
         let found = mentions_in_product_code(name, &PROCESS_WIDE);
         assert!(found.is_empty(), "this belongs in cli:\n{}", found.join("\n"));
+    }
+}
+
+#[test]
+fn a_link_reaches_the_process_only_through_what_it_is_handed() {
+    let words = [&PROCESS_WIDE[..], &["std::process", "rustix::process", "libc::", "env::", "io::stdin"]].concat();
+    for folder in ["cli/src/link", "cli/src/repack"] {
+        let found = mentions_in_folder(folder, &words);
+        assert!(found.is_empty(), "this belongs behind Backend or Observer:\n{}", found.join("\n"));
     }
 }

@@ -1,11 +1,22 @@
-//! A parsed link command: what the argument parser hands to the pipeline.
+//! A parsed command line: the link that it describes, and the settings of the process around it.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
 
 use offld_amdgpu::Internalize;
 use offld_linker::options::Name;
-use offld_linker::{Options, Request, Search};
+use offld_linker::{Diagnostics, Options, Request, Search};
+
+/// A parsed command line.
+#[derive(Debug)]
+pub(crate) struct Invocation {
+    pub command: LinkCommand,
+    pub settings: Settings,
+    /// The version scripts, symbol lists and the like that were read.
+    pub text_files: Vec<PathBuf>,
+    /// What is wrong with the command line. `settings` say how to print it.
+    pub diagnostics: Diagnostics,
+}
 
 /// All that decides the bytes of one link.
 #[derive(Clone, Debug, Default)]
@@ -78,4 +89,52 @@ pub(crate) struct LtoOptions {
     /// Every other `-plugin-opt`, in order. lld's own spellings (`--lto-partitions`, `-mllvm`, `--thinlto-jobs`
     /// and so on) are here as `LLVMgold.so` spells them.
     pub plugin_options: Vec<OsString>,
+}
+
+/// The options that do not change the output's bytes.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Settings {
+    /// What to print instead of linking, or before it.
+    pub query: Option<Query>,
+    pub no_fork: bool,
+    pub style: MessageStyle,
+    /// Where listings go. `-` is standard output.
+    pub map: Option<PathBuf>,
+    pub why_extract: Option<PathBuf>,
+    pub archive_statistics: Option<PathBuf>,
+    pub collected: Option<PathBuf>,
+    pub dependency_file: Option<PathBuf>,
+    /// An empty path stands for one beside the output.
+    pub reproduce: Option<PathBuf>,
+    /// An empty path stands for one beside the output.
+    pub time_trace: Option<PathBuf>,
+    /// In microseconds.
+    pub time_trace_granularity: u64,
+}
+
+/// A question about the linker itself. Of several, the greatest is answered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Query {
+    /// `-v`: the link goes on, if there is anything to link.
+    Banner,
+    /// `-V`: the same, with the emulations.
+    Emulations,
+    Version,
+    Help,
+}
+
+/// How errors and warnings are printed.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct MessageStyle {
+    /// `None` colours them on a terminal.
+    pub colour: Option<bool>,
+    /// 0 is no limit.
+    pub error_limit: usize,
+    pub no_warnings: bool,
+}
+
+impl Default for MessageStyle {
+    fn default() -> Self {
+        Self { colour: None, error_limit: 20, no_warnings: false }
+    }
 }

@@ -1,14 +1,18 @@
 //! An x86-64 link, with the device links and the bundles that belong to it.
 
-use offld_bundler::PAGE_ALIGNMENT;
-use offld_linker::{Diagnostics, Input, Payload, Report, Resolved, Result, Sink, TypedResult, X86_64, resolve};
+use std::path::PathBuf;
 
+use offld_bundler::PAGE_ALIGNMENT;
+use offld_linker::{
+    Diagnostics, FileKind, Input, Payload, Report, Resolved, Result, Sink, TailSection, TypedResult, X86_64, resolve,
+};
+
+use super::codegen::write_generated;
 use super::host_lto::{self, Compiled};
-use crate::link::codegen::write_generated;
-use crate::link::offload::{self, Offload};
-use crate::link::session::Session;
-use crate::process::listings;
-use crate::repack::{self, Repacker};
+use super::listings;
+use super::offload::{self, Offload};
+use super::session::Session;
+use crate::repack::{self, FatBinary, Repacker};
 use crate::support::errors::with_warnings;
 
 pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Report> {
@@ -19,10 +23,14 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     let unlinked = offload::discover(&resolved, &files, &split, command.options.kind, store)?;
     let packing = unlinked.as_ref().map(|unlinked| unlinked.packing(&command.offload));
     let repacker = Repacker::new(packing.as_ref().unwrap_or(&command.offload))?.with_cache(session.cache);
-    let mut offload = unlinked.map(|unlinked| Offload::plan(unlinked, command, &repacker)).transpose()?;
+    let mut offload = match unlinked {
+        Some(unlinked) => Some(Offload::plan(unlinked, command, &repacker)?),
+        None => None,
+    };
 
+    // Only the first resolution sees archive members being extracted, and the listings need that.
     let will_resolve_again = offload.is_some() || files.iter().any(host_lto::is_loaded_source);
-    let extractions = will_resolve_again.then(|| resolved.extractions());
+    let extractions = if will_resolve_again { Some(resolved.extractions()) } else { None };
 
     let Compiled { mut resolved, jobs, final_output, mut warnings } = host_lto::compile(resolved, files, session)?;
     if let Some(generated) = final_output {
@@ -65,29 +73,68 @@ fn link_with_bundles<'a>(
     session: &Session<'a>,
     sink: &Sink,
 ) -> TypedResult<Report> {
-    let (placeholders, mut finished): (Vec<_>, Vec<_>) =
-        resolved.tail_sections()?.into_iter().partition(offload::is_placeholder);
-    if !repack::is_needed(&session.command.offload) {
-        finished.clear();
+    let mut placeholders = Vec::new();
+    let mut finished = Vec::new();
+    for section in resolved.tail_sections()? {
+        if offload::is_placeholder(&section) {
+            placeholders.push(section);
+        } else if repack::is_needed(&session.command.offload) {
+            finished.push(section);
+        }
     }
+
     // A failed host link need not wait for code generation, which may take hours.
-    let emit = || resolved.emit_typed(&X86_64, sink).inspect_err(|_| session.generator.cancel());
+    let emit = || resolved.emit_typed(&X86_64, sink).inspect_err(|_| session.services.backend.cancel());
     let link_devices = || offload.map(|offload| offload.link(session, &repacker)).transpose();
-    let repack = || repacker.repack(&finished, session.store);
+    let repack = || repack_sections(&finished, &repacker, session);
     let (emitted, (linked, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
-    let (emitted, (bundle, devices), (mut payloads, mut warnings)) = (emitted?, linked?.unzip(), repacked?);
-    if let Some(pieces) = bundle
-        && offload.is_some_and(Offload::is_registered)
-    {
-        let placeholder = placeholders.first().ok_or_else(|| Diagnostics::error("the new bundle has no place"))?;
-        payloads.push(Payload { id: placeholder.id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
+    let emitted = emitted?;
+    let linked = linked?;
+    let (mut payloads, mut warnings) = repacked?;
+
+    let mut devices = Report::default();
+    if let Some((pieces, report)) = linked {
+        devices = report;
+        if offload.is_some_and(Offload::is_registered) {
+            let placeholder = placeholders.first().ok_or_else(|| Diagnostics::error("the new bundle has no place"))?;
+            payloads.push(Payload { id: placeholder.id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
+        }
     }
-    warnings.append(repacker.check_runtime(resolved));
+    warnings.append(repacker.check_runtime(|| shared_libraries(resolved)));
     repacker.finish()?;
     let mut report = emitted.finish_typed(&payloads)?;
-    if let Some(devices) = devices {
-        warnings.append(devices.warnings);
-        report.collected += &devices.collected;
-    }
+    warnings.append(devices.warnings);
+    report.collected += &devices.collected;
     Ok(with_warnings(warnings, report))
+}
+
+/// Repacks the finished bundles of `sections`. Gives a payload for each section that changes, and warnings.
+fn repack_sections<'a>(
+    sections: &[TailSection<'a>],
+    repacker: &Repacker<'_>,
+    session: &Session<'_>,
+) -> Result<(Vec<Payload<'a>>, Diagnostics)> {
+    let mut fat_binaries = Vec::new();
+    for section in sections {
+        fat_binaries.push(FatBinary {
+            input: &section.input,
+            bytes: section.bytes,
+            pointers: &section.entries,
+            other_references: &section.other_references,
+        });
+    }
+    let mut warnings = Diagnostics::default();
+    let repacked = repacker.repack(&fat_binaries, session.store, session.services.observer, &mut warnings)?;
+    let mut payloads = Vec::new();
+    for (section, contents) in sections.iter().zip(repacked) {
+        let Some(contents) = contents else { continue };
+        let moves = contents.moves.iter().map(|moved| (moved.old_offset, moved.new_offset)).collect();
+        payloads.push(Payload { id: section.id, alignment: contents.alignment, pieces: contents.pieces, moves });
+    }
+    Ok((payloads, warnings))
+}
+
+fn shared_libraries(resolved: &Resolved<'_>) -> Vec<PathBuf> {
+    let libraries = resolved.files().into_iter().filter(|file| file.kind == FileKind::Shared);
+    libraries.map(|file| file.input.name.path.to_path_buf()).collect()
 }

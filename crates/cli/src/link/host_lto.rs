@@ -9,8 +9,8 @@ use offld_linker::{
     resolve_again,
 };
 
-use crate::link::codegen::{Job, Module, plan, save_generated, visibility};
-use crate::link::session::Session;
+use super::codegen::{Job, Module, plan, save_generated, visibility};
+use super::session::Session;
 use crate::support::elf::{Editor, LE, Object};
 
 /// A link without bitcode.
@@ -36,10 +36,12 @@ pub(super) fn compile<'a>(
     while let Some(first) = files.iter().position(is_loaded_source) {
         let round = Round::new(&done.resolved, &files, files[first].kind, session);
         let job = match round.kind {
-            FileKind::Bitcode => plan::for_host(round.modules(&files), command, &mut done.warnings)?,
+            FileKind::Bitcode => {
+                plan::for_host(round.modules(&files), command, session.services.backend, &mut done.warnings)?
+            }
             _ => plan::for_gcc(round.modules(&files), command)?,
         };
-        let generated = job.inputs(session.generator.run_one(&job)?, session.store, &mut done.warnings)?;
+        let generated = job.inputs(session.generator().run_one(&job)?, session.store, &mut done.warnings)?;
         if job.recipe.is_final {
             done.final_output = Some(generated);
             break;

@@ -1,18 +1,21 @@
 //! One link, from loaded inputs to a written sink.
+//!
+//! Nothing here prints, reads the environment or starts a process. The caller hands in [`Services`] for that.
 
 pub(crate) mod codegen;
-pub(crate) mod device;
+mod device;
 mod host;
 mod host_lto;
+pub(crate) mod listings;
 pub(crate) mod offload;
 pub(crate) mod session;
 
-use offld_linker::{Input, Report, Result, Sink, Store, machine_of};
+use offld_linker::{Diagnostics, Input, Report, Result, Sink, Store, machine_of};
 
+use self::codegen::plan;
 use self::device::DeviceTask;
-use crate::link::codegen::{Jobserver, plan};
-use crate::link::offload::{Offload, TargetLine};
-use crate::link::session::Session;
+use self::offload::{LinkedDevices, Offload, TargetLine};
+use self::session::{Services, Session};
 use crate::options::LinkCommand;
 use crate::support::cache::Cache;
 use crate::support::errors::with_warnings;
@@ -23,18 +26,18 @@ pub(crate) fn run<'a>(
     store: &'a Store,
     inputs: Vec<Input<'a>>,
     sink: &Sink,
-    jobserver: Option<&Jobserver>,
+    services: Services<'_>,
 ) -> Result<Report> {
     let cache = Cache::open(&command.offload);
-    let session = Session::new(command, store, cache.as_ref(), jobserver);
+    let session = Session { command, store, cache: cache.as_ref(), services };
     let result = if is_device_link(command, &inputs) {
         let task = DeviceTask { command, target: None, host_uses: None, inputs, sink };
-        device::link_all(&[task], &session).swap_remove(0).map_err(Into::into)
+        device::link_all(&[task], &session).swap_remove(0).map_err(Diagnostics::from)
     } else {
         host::link(&session, inputs, sink)
     };
     let warnings = cache.as_ref().map(Cache::close).unwrap_or_default();
-    result.map(|report| with_warnings(warnings, report))
+    Ok(with_warnings(warnings, result?))
 }
 
 /// Runs the device links that clang deferred, with no host link. Gives the code object of each line.
@@ -42,14 +45,15 @@ pub(crate) fn run_deferred(
     command: &LinkCommand,
     store: &Store,
     lines: &[TargetLine],
-    jobserver: Option<&Jobserver>,
+    services: Services<'_>,
 ) -> Result<(Vec<Vec<u8>>, Report)> {
     let cache = Cache::open(&command.offload);
-    let session = Session::new(command, store, cache.as_ref(), jobserver);
-    let result = Offload::plan_deferred(lines)?.code_objects(&session);
+    let session = Session { command, store, cache: cache.as_ref(), services };
+    let result = Offload::plan_deferred(lines)?.link_devices(&session);
     let warnings = cache.as_ref().map(Cache::close).unwrap_or_default();
-    let (code_objects, report) = result?;
-    Ok((code_objects.into_iter().map(|(_, bytes)| bytes.to_vec()).collect(), with_warnings(warnings, report)))
+    let LinkedDevices { code_objects, report } = result?;
+    let code_objects = code_objects.into_iter().map(|(_, bytes)| bytes.to_vec()).collect();
+    Ok((code_objects, with_warnings(warnings, report)))
 }
 
 /// Clang 15 passes no `-m`, and an empty file for each object that has no code for the target.

@@ -6,21 +6,7 @@ use std::process::ExitCode;
 
 use offld_linker::{Diagnostics, Result, Severity};
 
-/// How errors and warnings are printed.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct MessageStyle {
-    /// `None` colours them on a terminal.
-    pub colour: Option<bool>,
-    /// 0 is no limit.
-    pub error_limit: usize,
-    pub no_warnings: bool,
-}
-
-impl Default for MessageStyle {
-    fn default() -> Self {
-        Self { colour: None, error_limit: 20, no_warnings: false }
-    }
-}
+use crate::options::MessageStyle;
 
 /// Prints the errors of a tool, if it failed, and gives the exit status.
 pub(crate) fn conclude(result: Result<()>) -> ExitCode {

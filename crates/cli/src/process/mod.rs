@@ -4,9 +4,20 @@ pub(crate) mod clang_jobs;
 pub(crate) mod fault;
 pub(crate) mod fork;
 pub(crate) mod generators;
-pub(crate) mod listings;
 pub(crate) mod messages;
 pub(crate) mod pool;
 pub(crate) mod progress;
+pub(crate) mod terminal;
 pub(crate) mod threads;
 pub(crate) mod time_trace;
+pub(crate) mod toolchain;
+
+pub(crate) use self::generators::LocalBackend;
+pub(crate) use self::terminal::Terminal;
+use crate::arguments;
+use crate::link::session::Services;
+
+/// What a link in this process is handed.
+pub(crate) fn services<'a>(backend: &'a LocalBackend<'_>) -> Services<'a> {
+    Services { backend, observer: &Terminal, parse_device_line: arguments::parse_device_line }
+}

@@ -6,6 +6,8 @@ use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::support::observer::Progress;
+
 /// How long work must have run before it is shown.
 const DELAY: Duration = Duration::from_secs(2);
 const TICK: Duration = Duration::from_millis(200);
@@ -30,9 +32,10 @@ impl Task {
             id
         }))
     }
+}
 
-    /// Records that `units` more are done.
-    pub fn advance(&self, units: u64) {
+impl Progress for Task {
+    fn advance(&self, units: u64) {
         if let Some(mut board) = board() {
             board.lines.entry(self.0).and_modify(|line| line.done += units);
         }

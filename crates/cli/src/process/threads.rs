@@ -6,10 +6,10 @@ use object::elf;
 use offld_linker::{Input, Result, Source};
 use rayon::ThreadPool;
 
-use crate::link::codegen::Jobserver;
+use super::generators::Jobserver;
+use super::pool;
 use crate::link::offload::HandOver;
 use crate::options::LinkCommand;
-use crate::process::pool;
 
 /// Below this many bytes of objects, a link takes a few milliseconds, and threads and a fork would only add to them.
 const LARGE: u64 = 4 << 20;

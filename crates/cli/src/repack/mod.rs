@@ -5,30 +5,32 @@
 
 mod debug_directory;
 pub(crate) mod device_code;
+mod fat_binary;
 pub(crate) mod runtime;
-mod section;
 mod selection;
 
 use std::borrow::Cow;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicU16, Ordering};
 
-use offld_bundler::fat_binary::Replacement;
+use offld_bundler::fat_binary::{RejoinedFatBinary, Replacement, rejoin};
 use offld_bundler::{
     BundleEntry, Compression, EntryId, HOST_ENTRY_ID, NewBundleEntry, PAGE_ALIGNMENT, Pieces, StoredBundle, TargetId,
     UnpackedBundle, write_bundle,
 };
-use offld_linker::{Diagnostics, Payload, Resolved, Result, Store, TailSection};
+use offld_linker::{Diagnostics, Result, Store};
 use rayon::prelude::*;
 
 use self::debug_directory::DebugDirectory;
+pub(crate) use self::fat_binary::FatBinary;
 use self::selection::Selection;
 pub(crate) use self::selection::droppable_target;
 use crate::options::OffloadOptions;
-use crate::process::progress::Task;
 use crate::support::budget::{DEFAULT_BUDGET, map_within_budget};
 use crate::support::cache::{Cache, Key};
 use crate::support::elf::strip;
 use crate::support::errors::{locate, offset_in};
+use crate::support::observer::Observer;
 
 /// The runtime reads the table of a plain bundle from this many bytes.
 const MAX_TABLE_SIZE: usize = 4096;
@@ -38,7 +40,7 @@ type Checked<T> = std::result::Result<T, String>;
 
 /// A bundle that an input object brings along.
 struct FinishedBundle<'s, 'a> {
-    section: &'s TailSection<'a>,
+    fat_binary: &'s FatBinary<'s, 'a>,
     stored: &'s StoredBundle<'a>,
 }
 
@@ -101,19 +103,24 @@ impl<'o> Repacker<'o> {
         Ok(vec![compressed.into()])
     }
 
-    /// Repacks the finished bundles of `sections`. Gives a payload for each section that changes, and warnings.
-    pub fn repack<'a>(&self, sections: &[TailSection<'a>], store: &Store) -> Result<(Vec<Payload<'a>>, Diagnostics)> {
+    /// The new contents of each fat binary; `None` for one that stays as it is.
+    pub fn repack<'a>(
+        &self,
+        fat_binaries: &[FatBinary<'_, 'a>],
+        store: &Store,
+        observer: &dyn Observer,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Vec<Option<RejoinedFatBinary<'a>>>> {
         let _span = tracing::info_span!("repack bundles").entered();
-        let mut diagnostics = Diagnostics::default();
-        let sections = section::split_all(sections, store, &mut diagnostics);
+        let split = fat_binary::split_all(fat_binaries, store, diagnostics);
         diagnostics.check()?;
 
         let mut bundles = Vec::new();
-        for split in &sections {
-            bundles.extend(split.bundles.iter().map(|stored| FinishedBundle { section: split.section, stored }));
+        for (fat_binary, its_bundles) in fat_binaries.iter().zip(&split) {
+            bundles.extend(its_bundles.iter().map(|stored| FinishedBundle { fat_binary, stored }));
         }
         let mut replacements = Vec::new();
-        for result in self.repack_in_parallel(&bundles, store) {
+        for result in self.repack_in_parallel(&bundles, store, observer) {
             match result {
                 Ok(replacement) => replacements.push(replacement),
                 Err(error) => diagnostics.append(error),
@@ -122,19 +129,19 @@ impl<'o> Repacker<'o> {
         diagnostics.check()?;
 
         let mut replacements = replacements.into_iter();
-        let mut payloads = Vec::new();
-        for split in &sections {
-            let of_section = replacements.by_ref().take(split.bundles.len()).collect();
-            payloads.extend(split.payload(of_section));
+        let mut rejoined = Vec::new();
+        for (fat_binary, its_bundles) in fat_binaries.iter().zip(&split) {
+            let its_replacements = replacements.by_ref().take(its_bundles.len()).collect();
+            rejoined.push(rejoin(fat_binary.bytes, its_bundles, its_replacements));
         }
-        Ok((payloads, diagnostics))
+        Ok(rejoined)
     }
 
-    /// Warns if the HIP runtime among the inputs cannot be trusted with the bundles that were made.
-    pub fn check_runtime(&self, resolved: &Resolved<'_>) -> Diagnostics {
+    /// Warns if a HIP runtime among some shared `libraries` cannot be trusted with the bundles that were made.
+    pub fn check_runtime(&self, libraries: impl FnOnce() -> Vec<PathBuf>) -> Diagnostics {
         match self.highest_version.load(Ordering::Relaxed) {
             0 => Diagnostics::default(),
-            version => runtime::check_linked(resolved, version),
+            version => runtime::check_linked(&libraries(), version),
         }
     }
 
@@ -152,16 +159,18 @@ impl<'o> Repacker<'o> {
         &self,
         bundles: &[FinishedBundle<'_, 'a>],
         store: &Store,
+        observer: &dyn Observer,
     ) -> Vec<Result<Option<Replacement<'a>>>> {
-        let task = Task::new("repacking bundles", bundles.iter().map(|bundle| bundle.stored.unpacked_size()).sum());
+        let total = bundles.iter().map(|bundle| bundle.stored.unpacked_size()).sum();
+        let progress = observer.start("repacking bundles", total);
         let budget = self.options.memory.map_or(DEFAULT_BUDGET, |memory| memory.min(DEFAULT_BUDGET));
         // A bundle is in memory twice: as it was read, and joined for the compressor.
         let cost = |bundle: &FinishedBundle<'_, 'a>| 2 * bundle.stored.unpacked_size();
-        map_within_budget(bundles, budget, cost, |FinishedBundle { section, stored }| {
+        map_within_budget(bundles, budget, cost, |FinishedBundle { fat_binary, stored }| {
             let result = self.repack_bundle(stored);
             store.release(stored.bytes);
-            task.advance(stored.unpacked_size());
-            result.map_err(|error| locate(&section.input, section.bytes, error))
+            progress.advance(stored.unpacked_size());
+            result.map_err(|error| locate(fat_binary.input, fat_binary.bytes, error))
         })
     }
 

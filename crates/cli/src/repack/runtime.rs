@@ -8,10 +8,10 @@ use std::path::{Path, PathBuf};
 
 use memchr::memmem;
 use object::elf;
-use offld_linker::{Diagnostics, FileKind, Resolved, Store};
+use offld_linker::{Diagnostics, Store};
 
-use crate::link::codegen::toolchain;
 use crate::support::elf::{LE, sections};
+use crate::support::folder::entries;
 
 /// How the file names of the HIP runtime start.
 pub(crate) const HIP_LIBRARY: &str = "libamdhip64.so";
@@ -62,19 +62,18 @@ pub(crate) struct Comgr {
     pub has_cache_fault: bool,
 }
 
-/// Warns of each HIP runtime among a link's inputs that fails on compressed bundles of this header version.
-pub(super) fn check_linked(resolved: &Resolved<'_>, header_version: u16) -> Diagnostics {
-    let mut libraries = Vec::new();
-    for file in resolved.files() {
-        let path = file.input.name.path;
-        if file.kind == FileKind::Shared && file_name(&path).starts_with(HIP_LIBRARY) && !libraries.contains(&path) {
-            libraries.push(path);
+/// Warns of each HIP runtime among `libraries` that fails on compressed bundles of this header version.
+pub(super) fn check_linked(libraries: &[PathBuf], header_version: u16) -> Diagnostics {
+    let mut runtimes = Vec::new();
+    for path in libraries {
+        if file_name(path).starts_with(HIP_LIBRARY) && !runtimes.contains(&path) {
+            runtimes.push(path);
         }
     }
     let mut warnings = Diagnostics::default();
-    for path in libraries {
+    for path in runtimes {
         // The link's environment says nothing of where the output will run, so only a comgr beside HIP counts.
-        let runtime = HipRuntime::examine(&path, &[], &[]);
+        let runtime = HipRuntime::examine(path, &[], &[]);
         if let Some(problem) = runtime.problem_with(header_version) {
             warnings.add_warning(format!("{}: {problem}", path.display()));
         }
@@ -148,7 +147,7 @@ impl HipRuntime {
 fn find_comgr(hip: &Library<'_>, folders: &[PathBuf]) -> Option<PathBuf> {
     let folder = hip.path.parent()?;
     let Some(name) = named_comgr(hip) else {
-        return toolchain::entries(folder, |name| name.starts_with(COMGR_LIBRARY)).into_iter().next();
+        return entries(folder, |name| name.starts_with(COMGR_LIBRARY)).into_iter().next();
     };
     // Python packages ship the library without a number. A link of that name may lead to another version.
     let unnumbered = folder.join(COMGR_LIBRARY);

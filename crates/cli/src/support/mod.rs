@@ -5,4 +5,7 @@ pub(crate) mod cache;
 pub(crate) mod elf;
 pub(crate) mod errors;
 pub(crate) mod files;
+pub(crate) mod folder;
+pub(crate) mod observer;
 pub(crate) mod output;
+pub(crate) mod target_id;

@@ -14,10 +14,11 @@ use super::all_words;
 use crate::arguments::{self, Invocation};
 use crate::link;
 use crate::link::codegen::plan;
+use crate::link::listings;
 use crate::link::offload::{DeferredLink, TargetLine};
 use crate::process::clang_jobs::{Job, Jobs};
 use crate::process::threads::Threads;
-use crate::process::{listings, messages};
+use crate::process::{self, LocalBackend, Terminal, messages};
 
 /// What to write in place of this link's output, if it can wait. `words` are `arguments` and `OFFLD_FLAGS`.
 pub(super) fn defer(arguments: &[OsString], words: &[OsString], invocation: &Invocation) -> Option<DeferredLink> {
@@ -38,15 +39,15 @@ pub(crate) fn link_deferred(lines: &[TargetLine], bundle: &Path) -> Result<Vec<V
     let mut threads = Threads::new(command.threads);
     threads.start()?;
     let store = Store::default();
-    let jobserver = threads.jobserver();
-    let result = threads.install(|| link::run_deferred(&command, &store, lines, jobserver.as_ref()));
+    let backend = LocalBackend::new(&command, threads.jobserver());
+    let result = threads.install(|| link::run_deferred(&command, &store, lines, process::services(&backend)));
     // The calling thread cannot join another pool, so this one stays for the rest of the process.
     threads.return_tokens();
     mem::forget(threads);
     let (code_objects, report) = result?;
     store.check_whole()?;
     messages::emit(&report.warnings, settings.style);
-    listings::write(&report, &settings)?;
+    listings::write(&report, &settings, &Terminal)?;
     Ok(code_objects)
 }
 

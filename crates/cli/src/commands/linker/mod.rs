@@ -17,13 +17,14 @@ use crate::arguments::{self, Invocation, Query, Settings, manual};
 use crate::commands::tools;
 use crate::link;
 use crate::link::codegen::final_extension;
+use crate::link::listings;
 use crate::options::LinkCommand;
 use crate::process::clang_jobs::Jobs;
 use crate::process::fork::Fork;
-use crate::process::listings;
 use crate::process::messages::{self, conclude, print};
 use crate::process::threads::{self, Threads};
 use crate::process::time_trace::TimeTrace;
+use crate::process::{self, LocalBackend, Terminal};
 use crate::support::output::{Mode, Output, write_file};
 
 /// Runs a link with lld's command line.
@@ -127,19 +128,21 @@ impl Job {
         let options = &self.command.options;
         let mode = if options.kind == OutputKind::Relocatable { Mode::Data } else { Mode::Program };
         let output = Output::create(&options.output, mode)?;
-        let (sink, jobserver) = (output.sink()?, self.threads.jobserver());
+        let sink = output.sink()?;
+        let backend = LocalBackend::new(&self.command, self.threads.jobserver());
+        let services = process::services(&backend);
         let listed = (options.listings != Default::default()).then(|| inputs.clone());
-        let link = || (link::run(&self.command, store, inputs, &sink, jobserver.as_ref()), store.check_whole());
+        let link = || (link::run(&self.command, store, inputs, &sink, services), store.check_whole());
         let (result, wholeness) = self.threads.install(link);
         wholeness?;
         if let (Err(_), Some(inputs)) = (&result, listed) {
             let report = self.threads.install(|| offld_linker::list_after_failure(options, &inputs));
-            self.diagnostics.append(listings::write(&report, &self.settings).err().unwrap_or_default());
+            self.diagnostics.append(listings::write(&report, &self.settings, &Terminal).err().unwrap_or_default());
         }
         let mut report = result?;
 
         self.diagnostics.append(mem::take(&mut report.warnings));
-        listings::write(&report, &self.settings)?;
+        listings::write(&report, &self.settings, &Terminal)?;
         self.diagnostics.check_under(&self.command.options)?;
         if let Some(path) = &self.settings.dependency_file {
             listings::write_dependencies(path, &self.command.options.output, &self.files_read(store))?;

@@ -10,7 +10,7 @@ use crate::process::progress::Task;
 use crate::repack::Repacker;
 use crate::support::elf::strip;
 use crate::support::errors::damaged;
-use crate::support::{files, output};
+use crate::support::{files, output, target_id};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -65,5 +65,5 @@ fn target_of(input: &Input<'_>) -> Result<TargetId> {
     }
     // Stripping reads all headers, so this finds damage while the file still has its name.
     strip::strip_debug(input.bytes).map_err(|error| damaged(input, error))?;
-    Ok(TargetId { processor: target.processor().to_owned(), sramecc: target.sramecc, xnack: target.xnack })
+    Ok(target_id::for_bundle(target))
 }

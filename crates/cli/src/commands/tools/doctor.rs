@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::env;
 use std::path::{Path, PathBuf};
 
-use crate::link::codegen::toolchain::{self, Llvm};
+use crate::link::codegen::toolchain::Llvm;
+use crate::process::toolchain;
 use crate::repack::runtime::{CACHE_FAULT, HIP_LIBRARY, HipRuntime, Readable};
+use crate::support::folder::entries;
 
 /// Variables that name a prefix with a runtime in its `lib`.
 const PREFIX_VARIABLES: [&str; 3] = ["HIP_PATH", "ROCM_PATH", "CONDA_PREFIX"];
@@ -38,7 +40,7 @@ pub(super) fn report(arguments: &Arguments) -> String {
 /// Each installed LLVM, once.
 fn toolchains(arguments: &Arguments) -> Vec<Llvm> {
     let candidates: Vec<_> = match &arguments.llvm_dir {
-        Some(directory) => Llvm::at(directory).into_iter().collect(),
+        Some(directory) => toolchain::installed_at(directory).into_iter().collect(),
         None => toolchain::installed().collect(),
     };
     let mut seen = HashSet::new();
@@ -89,7 +91,7 @@ fn library_folders() -> LibraryFolders {
 fn runtimes(folders: &LibraryFolders) -> Vec<PathBuf> {
     let mut runtimes = Vec::new();
     for folder in folders.searched.iter().chain(&folders.usual) {
-        for file in toolchain::entries(folder, |name| name.starts_with(HIP_LIBRARY)) {
+        for file in entries(folder, |name| name.starts_with(HIP_LIBRARY)) {
             if let Ok(file) = file.canonicalize()
                 && !runtimes.contains(&file)
             {

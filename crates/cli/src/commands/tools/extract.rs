@@ -8,7 +8,7 @@ use object::elf::ELFMAG;
 use offld_bundler::TargetId;
 use offld_linker::{Diagnostics, Result, Store};
 
-use crate::process::messages;
+use crate::process::{Terminal, messages};
 use crate::repack::device_code::{self, Part};
 use crate::support::elf::strip;
 use crate::support::errors::damaged;
@@ -42,7 +42,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         let prefix = if groups.len() > 1 { format!("{index:0digits$}-") } else { String::new() };
         write_parts(&select(parts, &arguments.targets), &arguments.output, &prefix)
     };
-    let paths = device_code::visit_all("extracting", &groups, &store, extract)?.concat();
+    let paths = device_code::visit_all("extracting", &groups, &store, &Terminal, extract)?.concat();
     if paths.is_empty() {
         let which = if arguments.targets.is_empty() { "" } else { " for the named targets" };
         return Err(damaged(&input, format!("there is no device code{which} to extract")));

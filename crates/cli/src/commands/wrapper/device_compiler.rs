@@ -7,7 +7,8 @@ use std::os::unix::ffi::OsStrExt;
 
 use offld_linker::Diagnostics;
 
-use crate::link::codegen::toolchain;
+use crate::link::codegen::toolchain::device_profile_runtime;
+use crate::process::toolchain;
 
 /// Options that stand for one option of the linker.
 const RENAMED: [(&str, &str); 10] = [
@@ -143,7 +144,7 @@ impl<'a> Choices<'a> {
             words.extend(self.record_passes.map(|passes| joined("--opt-remarks-passes=", passes)));
         }
         if self.is_profiled {
-            match toolchain::resource_folders().iter().find_map(|folder| toolchain::device_profile_runtime(folder)) {
+            match toolchain::resource_folders().iter().find_map(|folder| device_profile_runtime(folder)) {
                 Some(runtime) => words.push(runtime.into()),
                 None => warnings.add_warning(
                     "--device-compiler: clang's resource folder has no profile runtime for AMDGPU\n\

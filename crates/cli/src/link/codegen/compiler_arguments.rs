@@ -8,7 +8,7 @@ use std::path::Path;
 
 use offld_linker::{Diagnostics, Result};
 
-use super::job::Product;
+use super::job::OutputFileType;
 use super::plugin_options::split;
 use super::toolchain::Llvm;
 use crate::options::LinkCommand;
@@ -41,10 +41,10 @@ pub(crate) fn translate(
     llvm: &Llvm,
     command: &LinkCommand,
     options: &[OsString],
-    product: Product,
+    output_file_type: OutputFileType,
 ) -> Result<Vec<OsString>> {
     let asks_for = |name: &str| options.iter().any(|option| option == name);
-    let model = if product == Product::Executable { "static" } else { "pic" };
+    let model = if output_file_type == OutputFileType::Executable { "static" } else { "pic" };
     let actions = [("emit-llvm", "-emit-llvm-bc"), ("emit-asm", "-S")];
     let last_action = options.iter().rev().find_map(|option| actions.iter().find(|(name, _)| option == name));
     let action = last_action.map_or("-emit-obj", |(_, action)| action);

@@ -19,7 +19,7 @@ pub(crate) struct Module<'a> {
 
 /// What the generated code will be linked into, numbered as the plugin interface numbers it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) enum Product {
+pub(crate) enum OutputFileType {
     Relocatable = 0,
     Executable = 1,
     Shared = 2,
@@ -48,7 +48,7 @@ pub(crate) struct Recipe {
     /// Plugin options, or arguments of `clang -cc1`.
     pub arguments: Vec<OsString>,
     pub triple: String,
-    pub product: Product,
+    pub output_file_type: OutputFileType,
     /// The result is the link's whole output, as `--lto-emit-llvm` and `--lto-emit-asm` ask.
     pub is_final: bool,
     /// What the generator's intermediate files are named after, if it keeps any.
@@ -160,7 +160,7 @@ mod tests {
             fingerprint: "f".into(),
             arguments: vec!["a".into()],
             triple: "t".into(),
-            product: Product::Shared,
+            output_file_type: OutputFileType::Shared,
             is_final: false,
             side_files: None,
             is_cacheable: true,

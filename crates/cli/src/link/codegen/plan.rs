@@ -6,11 +6,12 @@ use offld_amdgpu::{CodeRequest, thin_to_full};
 use offld_linker::options::Icf;
 use offld_linker::{Diagnostics, OutputKind, Result, bitcode_identity};
 
-use super::job::{Job, Module, Product, Recipe, Route};
+use super::backend::Backend;
+use super::job::{Job, Module, OutputFileType, Recipe, Route};
 use super::plugin_options::{final_extension, split};
 use super::recipe;
 pub(crate) use super::target::named_processor;
-use super::toolchain::{self, Llvm, Need, is_gcc_plugin, major_version};
+use super::toolchain::{Llvm, NewestBitcode, is_gcc_plugin, major_version};
 pub(crate) use super::units::fallback_note;
 use super::units::{call_information, mentions, obstacle_to_units, separate};
 use super::{side_files, target};
@@ -32,9 +33,10 @@ pub(crate) fn asks_to_internalize(command: &LinkCommand) -> bool {
 pub(crate) fn for_host<'a>(
     mut modules: Vec<Module<'a>>,
     command: &LinkCommand,
+    backend: &dyn Backend,
     warnings: &mut Diagnostics,
 ) -> Result<Job<'a>> {
-    let Found { llvm, triple, .. } = find_llvm(&modules, command)?;
+    let ChosenLlvm { llvm, triple, .. } = find_llvm(&modules, command, backend)?;
     recipe::check_levels(command, warnings);
     // gcc passes its plugin and that plugin's options to every link.
     let is_foreign = command.lto.plugin.as_deref().is_some_and(is_gcc_plugin);
@@ -43,7 +45,7 @@ pub(crate) fn for_host<'a>(
         options.push("-addrsig".into());
     }
     let side_name = command.options.output.clone().into();
-    let mut recipe = recipe::for_llvm(&llvm, command, options, triple, product(command), side_name)?;
+    let mut recipe = recipe::for_llvm(&llvm, command, backend, options, triple, output_file_type(command), side_name)?;
     // The compiler merges all modules, and bitcode or assembly must be one file.
     if !llvm.is_plugin || recipe.is_final {
         make_full(&mut modules);
@@ -68,7 +70,7 @@ pub(crate) fn for_gcc<'a>(modules: Vec<Module<'a>>, command: &LinkCommand) -> Re
         fingerprint: String::new(),
         arguments: command.lto.plugin_options.clone(),
         triple: String::new(),
-        product: product(command),
+        output_file_type: output_file_type(command),
         is_final: false,
         side_files: Some(command.options.output.clone().into()),
         // Its options come through the environment.
@@ -81,10 +83,11 @@ pub(crate) fn for_gcc<'a>(modules: Vec<Module<'a>>, command: &LinkCommand) -> Re
 pub(crate) fn for_device<'a>(
     request: &CodeRequest<'a>,
     command: &LinkCommand,
+    backend: &dyn Backend,
     warnings: &mut Diagnostics,
 ) -> Result<Vec<Job<'a>>> {
     let mut modules: Vec<_> = request.modules.iter().map(device_module).collect();
-    let Found { llvm, triple, producer } = find_llvm(&modules, command)?;
+    let ChosenLlvm { llvm, triple, producer } = find_llvm(&modules, command, backend)?;
     let triple = target::narrowest_triple(&modules).unwrap_or(triple);
     recipe::check_levels(command, warnings);
     let mut options = command.lto.plugin_options.clone();
@@ -109,8 +112,9 @@ pub(crate) fn for_device<'a>(
 
     let output = command.options.output.as_os_str();
     let side_name = OsString::from_iter([output, format!(".{label}").as_ref()]);
-    let recipe_for =
-        |options| recipe::for_llvm(&llvm, command, options, triple.clone(), Product::Shared, side_name.clone());
+    let recipe_for = |options| {
+        recipe::for_llvm(&llvm, command, backend, options, triple.clone(), OutputFileType::Shared, side_name.clone())
+    };
     let recipe = recipe_for(options.clone())?;
     if !is_split {
         return Ok(vec![Job { label, recipe, modules }]);
@@ -157,30 +161,35 @@ fn device_module<'a>(module: &offld_amdgpu::Module<'a>) -> Module<'a> {
 }
 
 /// The LLVM for the newest of some modules, and what that module says about itself.
-struct Found {
+struct ChosenLlvm {
     llvm: Llvm,
     triple: String,
     producer: u32,
 }
 
-fn find_llvm(modules: &[Module<'_>], command: &LinkCommand) -> Result<Found> {
-    let identify = |module: &Module<'_>| {
-        let identity = bitcode_identity(&module.bytes)?;
-        let version = major_version(&String::from_utf8_lossy(identity.producer))?;
-        Some((Need { file: module.name.clone(), version }, String::from_utf8_lossy(identity.triple).into_owned()))
+fn find_llvm(modules: &[Module<'_>], command: &LinkCommand, backend: &dyn Backend) -> Result<ChosenLlvm> {
+    let mut newest: Option<NewestBitcode> = None;
+    let mut triple = String::new();
+    for module in modules {
+        let Some(identity) = bitcode_identity(&module.bytes) else { continue };
+        let Some(version) = major_version(&String::from_utf8_lossy(identity.producer)) else { continue };
+        if newest.as_ref().is_none_or(|newest| version > newest.version) {
+            newest = Some(NewestBitcode { file: module.name.clone(), version });
+            triple = String::from_utf8_lossy(identity.triple).into_owned();
+        }
+    }
+    let Some(newest) = newest else {
+        return Err(Diagnostics::error(format!("{}: the bitcode does not say which LLVM wrote it", modules[0].name)));
     };
-    let newest = modules.iter().rev().filter_map(identify).max_by_key(|(need, _)| need.version);
-    let (need, triple) = newest.ok_or_else(|| {
-        Diagnostics::error(format!("{}: the bitcode does not say which LLVM wrote it", modules[0].name))
-    })?;
-    Ok(Found { llvm: toolchain::find(&command.lto, &need)?, triple, producer: need.version })
+    let llvm = backend.find_llvm(&command.lto, &newest)?;
+    Ok(ChosenLlvm { llvm, triple, producer: newest.version })
 }
 
-fn product(command: &LinkCommand) -> Product {
+fn output_file_type(command: &LinkCommand) -> OutputFileType {
     match command.options.kind {
-        OutputKind::Executable => Product::Executable,
-        OutputKind::PositionIndependent => Product::PositionIndependent,
-        OutputKind::Shared => Product::Shared,
-        OutputKind::Relocatable => Product::Relocatable,
+        OutputKind::Executable => OutputFileType::Executable,
+        OutputKind::PositionIndependent => OutputFileType::PositionIndependent,
+        OutputKind::Shared => OutputFileType::Shared,
+        OutputKind::Relocatable => OutputFileType::Relocatable,
     }
 }

@@ -4,10 +4,13 @@
 //! translates them for the compiler.
 
 use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
 
 use offld_linker::{Diagnostics, Result};
 
-use super::job::{Product, Recipe, Route};
+use super::backend::Backend;
+use super::job::{OutputFileType, Recipe, Route};
 use super::plugin_options::{final_extension, split};
 use super::toolchain::Llvm;
 use super::{compiler_arguments, side_files};
@@ -21,9 +24,10 @@ const MERGING_CLANG: u32 = 17;
 pub(super) fn for_llvm(
     llvm: &Llvm,
     command: &LinkCommand,
+    backend: &dyn Backend,
     mut options: Vec<OsString>,
     triple: String,
-    product: Product,
+    output_file_type: OutputFileType,
     side_name: OsString,
 ) -> Result<Recipe> {
     if let Some(option) = options.iter().find(|option| split(option).0.starts_with("thinlto-")) {
@@ -39,14 +43,17 @@ pub(super) fn for_llvm(
     }
     let side_files = options.iter().any(|option| option == "save-temps").then_some(side_name);
     let is_cacheable = !options.iter().any(|option| side_files::is_writer(option));
-    let fingerprint = command.offload.cache_directory.as_ref().map(|_| fingerprint(llvm, &options)).unwrap_or_default();
+    let mut fingerprint = String::new();
+    if command.offload.cache_directory.is_some() {
+        fingerprint = hashes_of_named_files(&options) + &backend.fingerprint(llvm);
+    }
     options.insert(0, format!("O{}", command.lto.level.unwrap_or(DEFAULT_LEVEL)).into());
     let (route, arguments) = if llvm.is_plugin {
         (Route::LlvmPlugin, options)
     } else {
         let is_old = llvm.version.is_some_and(|version| version < MERGING_CLANG);
         let route = if is_old { Route::OldCompiler } else { Route::Compiler };
-        (route, compiler_arguments::translate(llvm, command, &options, product)?)
+        (route, compiler_arguments::translate(llvm, command, &options, output_file_type)?)
     };
     Ok(Recipe {
         route,
@@ -54,7 +61,7 @@ pub(super) fn for_llvm(
         fingerprint,
         arguments,
         triple,
-        product,
+        output_file_type,
         is_final,
         side_files,
         is_cacheable,
@@ -70,9 +77,16 @@ pub(super) fn check_levels(command: &LinkCommand, warnings: &mut Diagnostics) {
     }
 }
 
-/// Covers profiles and pass plugins too: any value that names a file.
-fn fingerprint(llvm: &Llvm, options: &[OsString]) -> String {
-    let files = options.iter().map(|option| split(option).1).filter(|path| std::path::Path::new(path).is_file());
-    let hashes = files.flat_map(std::fs::read).map(|contents| blake3::hash(&contents).to_string());
-    hashes.chain([llvm.fingerprint()]).collect()
+/// Profiles and pass plugins decide the code too, so the key of the cache covers any value that names a file.
+fn hashes_of_named_files(options: &[OsString]) -> String {
+    let mut hashes = String::new();
+    for option in options {
+        let path = Path::new(split(option).1);
+        if path.is_file()
+            && let Ok(contents) = fs::read(path)
+        {
+            hashes += &blake3::hash(&contents).to_string();
+        }
+    }
+    hashes
 }

@@ -10,8 +10,8 @@ use object::read::elf::SectionHeader;
 use object::{SectionIndex, elf};
 use offld_linker::Result;
 
-use super::HANDLE_SYMBOL;
 use super::entries::string_at;
+use super::symbols::HANDLE_SYMBOL;
 use crate::support::elf::{LE, Object, Relocation};
 
 const REGISTER: &[u8] = b"__hipRegister";

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use object::elf;
-use offld_bundler::{TargetId, is_bundle};
+use offld_bundler::{OffloadKind, TargetId, is_bundle};
 use offld_linker::{Input, Result, Store, machine_of};
 
 use super::images::{self, Image};
@@ -38,7 +38,7 @@ pub(super) fn join<'a>(
     let found = merge(found, members);
     let named = merge(plain, extracted);
     // The first weak definition wins. On clang's own line, clang has chosen the order.
-    Ok(if part.words.is_empty() { merge(found, named) } else { merge(named, found) })
+    Ok(if part.has_clangs_line() { merge(named, found) } else { merge(found, named) })
 }
 
 /// What a host object holds for `target`, or `None` if the file is no host object.
@@ -56,7 +56,7 @@ fn device_code_for<'a>(input: &Input<'a>, target: &TargetId, store: &'a Store) -
     if images.is_empty() && input.name.member.is_none() {
         return Ok(None);
     }
-    let suits = |image: &&Image<'_>| image.kind == "hip" && image.joins(target);
+    let suits = |image: &&Image<'_>| image.kind == OffloadKind::Hip && image.joins(target);
     Ok(Some(images.iter().filter(suits).map(|image| input.with_bytes(image.bytes)).collect()))
 }
 

@@ -1,24 +1,28 @@
 //! Runs the device links of a host link.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use offld_bundler::{Pieces, TargetId};
+use offld_bundler::TargetId;
+use offld_linker::options::Name;
 use offld_linker::{
     Diagnostics, Input, OutputKind, Report, Result, Severity, Sink, TypedDiagnostics, list_after_failure, load,
 };
 
-use super::{Offload, device_inputs, device_options};
-use crate::arguments::{Invocation, Settings};
+use super::targets::TargetInputs;
+use super::{device_inputs, device_options};
 use crate::link::device::{self, DeviceTask};
+use crate::link::listings::{self, TargetListings};
 use crate::link::session::Session;
-use crate::options::LinkCommand;
-use crate::process::listings::{self, OfTarget};
-use crate::repack::Repacker;
+use crate::options::{Invocation, LinkCommand, Settings};
 
-/// The code object of each target.
-type CodeObjects<'a> = Vec<(TargetId, &'a [u8])>;
+/// What the device links gave.
+pub(crate) struct LinkedDevices<'a> {
+    /// In the order of the bundle.
+    pub code_objects: Vec<(TargetId, &'a [u8])>,
+    pub report: Report,
+}
 
 /// A command line for device links, and the files that it names.
 struct DeviceLine<'a> {
@@ -29,86 +33,84 @@ struct DeviceLine<'a> {
     named: Vec<Input<'a>>,
 }
 
-impl<'a> Offload<'a> {
-    /// Links the device code of all targets at once. Gives their bundle, and what the links had to say.
-    pub fn link(&self, session: &Session<'a>, repacker: &Repacker<'_>) -> Result<(Pieces<'a>, Report)> {
-        let (code_objects, report) = self.code_objects(session)?;
-        let _span = tracing::info_span!("bundle").entered();
-        Ok((repacker.bundle(&code_objects)?, report))
+/// Links all `targets` at once. `warnings` are those that the host link has given so far.
+pub(super) fn link_all<'a>(
+    targets: &[TargetInputs<'a>],
+    host_uses: Option<&HashSet<Name>>,
+    mut warnings: Diagnostics,
+    session: &Session<'a>,
+) -> Result<LinkedDevices<'a>> {
+    let lines = read_lines(targets, session, &mut warnings)?;
+    let sinks: Vec<_> = targets.iter().map(|_| Sink::memory()).collect();
+    let mut tasks = Vec::new();
+    for ((part, line), sink) in targets.iter().zip(&lines).zip(&sinks) {
+        let DeviceLine { command, named, .. } = &**line;
+        let inputs = device_inputs::join(part, named, command.ends_in_whole_archive, session.store)?;
+        tasks.push(DeviceTask { command, target: Some(&part.target), host_uses: host_uses.cloned(), inputs, sink });
     }
+    let results = device::link_all(&tasks, session);
 
-    /// Like [`link`](Self::link), but gives the code object of each target.
-    pub fn code_objects(&self, session: &Session<'a>) -> Result<(CodeObjects<'a>, Report)> {
-        let mut warnings = self.warnings.clone();
-        let lines = self.read_lines(session, &mut warnings)?;
-        let sinks: Vec<_> = self.targets.iter().map(|_| Sink::memory()).collect();
-        let mut tasks = Vec::new();
-        for ((part, line), sink) in self.targets.iter().zip(&lines).zip(&sinks) {
-            let DeviceLine { command, named, .. } = &**line;
-            let inputs = device_inputs::join(part, named, command.ends_in_whole_archive, session.store)?;
-            tasks.push(DeviceTask {
-                command,
-                target: Some(part.target.to_string()),
-                host_uses: self.host_uses.clone(),
-                inputs,
-                sink,
-            });
+    let mut all = Report::default();
+    all.warnings = warnings;
+    let mut listed = Vec::new();
+    let is_partial = session.command.options.kind == OutputKind::Relocatable;
+    for (index, result) in results.into_iter().enumerate() {
+        let part = &targets[index];
+        let line = &lines[index];
+        let mut report = match result {
+            Ok(report) => report,
+            Err(errors) => report_of_failure(&tasks[index], errors),
+        };
+        all.warnings.append(line.judge(part.qualify(report.take_warnings(), is_partial)));
+        // The host's --print-gc-sections covers the devices too, unless they list that themselves.
+        if session.command.options.listings.collected && line.settings.collected.is_none() {
+            all.collected.extend(report.collected.lines().map(|line| format!("{line} ({})\n", part.target)));
         }
-        let results = device::link_all(&tasks, session);
-
-        let mut all = Report::default();
-        all.warnings = warnings;
-        let mut listed = Vec::new();
-        let is_partial = session.command.options.kind == OutputKind::Relocatable;
-        for (index, result) in results.into_iter().enumerate() {
-            let part = &self.targets[index];
-            let line = &lines[index];
-            let mut report = match result {
-                Ok(report) => report,
-                Err(errors) => report_of_failure(&tasks[index], errors),
-            };
-            all.warnings.append(line.judge(part.qualify(report.take_warnings(), is_partial)));
-            // The host's --print-gc-sections covers the devices too, unless they list that themselves.
-            if session.command.options.listings.collected && line.settings.collected.is_none() {
-                all.collected.extend(report.collected.lines().map(|line| format!("{line} ({})\n", part.target)));
-            }
-            listed.push(OfTarget { target: part.target.to_string(), report, settings: &line.settings });
-        }
-        all.warnings.append(listings::write_for_targets(&listed).err().unwrap_or_default());
-        all.warnings.check()?;
-
-        let mut code_objects = Vec::new();
-        lines.iter().try_for_each(|line| line.write_dependencies(session))?;
-        for (part, sink) in self.targets.iter().zip(sinks) {
-            code_objects.push((part.target.clone(), session.store.keep(sink.into_bytes()?)));
-        }
-        Ok((code_objects, all))
+        listed.push(TargetListings { target: &part.target, report, settings: &line.settings });
     }
-
-    /// The line of each target. Targets with the same words share one.
-    fn read_lines(&self, session: &Session<'a>, warnings: &mut Diagnostics) -> Result<Vec<Rc<DeviceLine<'a>>>> {
-        let mut known = HashMap::new();
-        let mut lines = Vec::new();
-        for part in &self.targets {
-            let words = device_options::words(session.command, part);
-            if let Some(line) = known.get(&words) {
-                lines.push(Rc::clone(line));
-                continue;
-            }
-            let Invocation { mut command, settings, text_files, diagnostics: mut found } =
-                device_options::parse(session.command, &words, !part.words.is_empty())?;
-            found.0.retain(|warning| !warnings.0.contains(warning));
-            warnings.append(found);
-            let mut named = Vec::new();
-            if !command.requests.is_empty() {
-                named = load(session.store, &command.requests, &command.search, &mut command.options)?;
-            }
-            let line = Rc::new(DeviceLine { command, settings, text_files, named });
-            known.insert(words, Rc::clone(&line));
-            lines.push(line);
-        }
-        Ok(lines)
+    if let Err(errors) = listings::write_for_targets(&listed, session.services.observer) {
+        all.warnings.append(errors);
     }
+    all.warnings.check()?;
+
+    for line in &lines {
+        line.write_dependencies(session)?;
+    }
+    let mut code_objects = Vec::new();
+    for (part, sink) in targets.iter().zip(sinks) {
+        code_objects.push((part.target.clone(), session.store.keep(sink.into_bytes()?)));
+    }
+    Ok(LinkedDevices { code_objects, report: all })
+}
+
+/// The line of each target. Targets with the same words share one.
+fn read_lines<'a>(
+    targets: &[TargetInputs<'a>],
+    session: &Session<'a>,
+    warnings: &mut Diagnostics,
+) -> Result<Vec<Rc<DeviceLine<'a>>>> {
+    let mut known = HashMap::new();
+    let mut lines = Vec::new();
+    for part in targets {
+        let words = device_options::words(session.command, part);
+        if let Some(line) = known.get(&words) {
+            lines.push(Rc::clone(line));
+            continue;
+        }
+        let mut invocation = (session.services.parse_device_line)(&words)?;
+        device_options::complete(&mut invocation, session.command, part.has_clangs_line());
+        let Invocation { mut command, settings, text_files, diagnostics: mut found } = invocation;
+        found.0.retain(|warning| !warnings.0.contains(warning));
+        warnings.append(found);
+        let mut named = Vec::new();
+        if !command.requests.is_empty() {
+            named = load(session.store, &command.requests, &command.search, &mut command.options)?;
+        }
+        let line = Rc::new(DeviceLine { command, settings, text_files, named });
+        known.insert(words, Rc::clone(&line));
+        lines.push(line);
+    }
+    Ok(lines)
 }
 
 impl DeviceLine<'_> {

@@ -5,19 +5,18 @@ use std::path::PathBuf;
 
 use offld_amdgpu::{Internalize, triple_includes};
 use offld_linker::options::{Policy, Strip};
-use offld_linker::{InputFlags, Request, Result, Source};
+use offld_linker::{InputFlags, Request, Source};
 
 use super::targets::TargetInputs;
-use crate::arguments::{self, Invocation};
 use crate::link::codegen::toolchain;
-use crate::options::LinkCommand;
+use crate::options::{Invocation, LinkCommand};
 
 /// How the names start of the host's LLVM options that are meant for the devices too.
 const SHARED_OPTIONS: [&str; 3] = ["amdgpu", "amdhsa", "pass-remarks"];
 
 /// The command line of a target's device link: what clang gave it, if anything, and then what the host's line adds.
 pub(super) fn words(host: &LinkCommand, part: &TargetInputs<'_>) -> Vec<OsString> {
-    let mut words = if part.words.is_empty() { vec!["-shared".into()] } else { part.words.clone() };
+    let mut words = if part.has_clangs_line() { part.words.clone() } else { vec!["-shared".into()] };
     for argument in &host.offload.triple_arguments {
         if triple_includes(&argument.triple, &part.target.processor) {
             words.push(argument.word.clone());
@@ -27,10 +26,8 @@ pub(super) fn words(host: &LinkCommand, part: &TargetInputs<'_>) -> Vec<OsString
     words
 }
 
-/// Reads such a line, and adds those of the host's options that make sense for a device.
-pub(super) fn parse(host: &LinkCommand, words: &[OsString], is_clangs_line: bool) -> Result<Invocation> {
-    let mut invocation = arguments::parse(&arguments::expand_response_files(words)?);
-    invocation.diagnostics.check()?;
+/// Adds to such a line, once it is parsed, those of the host's options that make sense for a device.
+pub(super) fn complete(invocation: &mut Invocation, host: &LinkCommand, is_clangs_line: bool) {
     // On clang's line they come from OFFLD_FLAGS, which the host link has too.
     if !is_clangs_line && (invocation.settings.reproduce.is_some() || invocation.settings.time_trace.is_some()) {
         invocation.diagnostics.add_warning(
@@ -43,7 +40,6 @@ pub(super) fn parse(host: &LinkCommand, words: &[OsString], is_clangs_line: bool
         invocation.command.requests.push(request);
     }
     inherit(&mut invocation.command, host, is_clangs_line);
-    Ok(invocation)
 }
 
 fn inherit(device: &mut LinkCommand, host: &LinkCommand, is_clangs_line: bool) {
@@ -57,7 +53,8 @@ fn inherit(device: &mut LinkCommand, host: &LinkCommand, is_clangs_line: bool) {
     let internalize = own.internalize.or(host.offload.internalize).unwrap_or(default);
     device.offload.internalize = Some(internalize);
 
-    let (options, lto) = (&mut device.options, &mut device.lto);
+    let options = &mut device.options;
+    let lto = &mut device.lto;
     options.output.clone_from(&host.options.output);
     options.checks.no_demangle |= host.options.checks.no_demangle;
     options.checks.fatal_warnings |= host.options.checks.fatal_warnings && !lto.no_warnings;

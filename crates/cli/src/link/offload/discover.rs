@@ -5,14 +5,14 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use offld_bundler::is_bundle;
+use offld_bundler::{OffloadKind, is_bundle};
 use offld_linker::{Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, Store, SymbolView};
 use rayon::prelude::*;
 
 use super::deferred::HandOver;
 use super::entries::ENTRY_SECTIONS;
 use super::images::{self, Driver, Image};
-use super::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
+use super::symbols::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
 use crate::options::OffloadOptions;
 
 /// How the symbols of the new driver's table entries start.
@@ -20,7 +20,7 @@ const ENTRY_SYMBOLS: [&[u8]; 2] = [b".offloading.entry.", b".omp_offloading.entr
 
 /// An input that holds HIP device code.
 #[derive(Clone, Debug)]
-pub(super) struct Carrier<'a> {
+pub(super) struct FatObject<'a> {
     /// Lazy if the host link has no use for it. Then the device links take it only if they need it.
     pub input: Input<'a>,
     /// Whether its host code registers kernels or variables, which every target must then have.
@@ -31,7 +31,7 @@ pub(super) struct Carrier<'a> {
 /// The device code of a host link.
 #[derive(Debug, Default)]
 pub(crate) struct Unlinked<'a> {
-    pub(super) carriers: Vec<Carrier<'a>>,
+    pub(super) fat_objects: Vec<FatObject<'a>>,
     /// The names by which the old driver's objects know the bundle and its handle.
     pub(super) aliases: BTreeSet<&'a [u8]>,
     /// Whether the new driver's objects need registration code.
@@ -61,7 +61,7 @@ impl Unlinked<'_> {
 pub(crate) struct SplitInputs<'a> {
     /// By the address of the host half.
     with_host: HashMap<usize, Vec<Image<'a>>>,
-    without_host: Vec<Carrier<'a>>,
+    without_host: Vec<FatObject<'a>>,
 }
 
 /// Replaces each input that is a bundle by its host half.
@@ -73,7 +73,7 @@ pub(crate) fn split_bundles<'a>(inputs: &mut [Input<'a>], store: &'a Store) -> R
         let (host, images) = halves?;
         *input = input.with_bytes(host);
         if host.is_empty() {
-            split.without_host.push(Carrier { input: input.clone(), registers: false, images });
+            split.without_host.push(FatObject { input: input.clone(), registers: false, images });
         } else {
             split.with_host.insert(host.as_ptr().addr(), images);
         }
@@ -110,11 +110,11 @@ pub(crate) fn discover<'a>(
     unlinked.hand_over = hand_over;
     let mut refusals = Diagnostics::default();
     for (file, images) in read_all(&loaded, split, store)? {
-        let (hip, foreign): (Vec<_>, Vec<_>) = images.into_iter().partition(|image| image.kind == "hip");
+        let (hip, foreign): (Vec<_>, Vec<_>) = images.into_iter().partition(|image| image.kind == OffloadKind::Hip);
         if let Some(image) = foreign.iter().find(|image| !link.is_registered(image.kind)) {
             refusals.add_error(refuse_foreign(&file.input, image.kind));
         }
-        link.add_carrier(&mut unlinked, file, hip);
+        link.add_fat_object(&mut unlinked, file, hip);
     }
     let has_work = unlinked.is_registered();
     // With -r the sections are copied, for a later link to finish.
@@ -122,17 +122,17 @@ pub(crate) fn discover<'a>(
         refusals.check()?;
     }
     if !has_work && unlinked.hand_over.is_none() {
-        let stray = split.without_host.iter().find(|carrier| !carrier.input.flags.lazy);
-        return stray.map_or(Ok(None), |carrier| Err(refuse_stray(&carrier.input)));
+        let stray = split.without_host.iter().find(|object| !object.input.flags.lazy);
+        return stray.map_or(Ok(None), |object| Err(refuse_stray(&object.input)));
     }
 
-    unlinked.carriers.extend(split.without_host.iter().cloned());
+    unlinked.fat_objects.extend(split.without_host.iter().cloned());
     let members: Vec<_> = files.iter().filter(|file| file.input.flags.lazy).collect();
     for (file, mut images) in read_all(&members, split, store)? {
-        images.retain(|image| image.kind == "hip");
-        unlinked.carriers.push(Carrier { input: file.input.clone(), registers: false, images });
+        images.retain(|image| image.kind == OffloadKind::Hip);
+        unlinked.fat_objects.push(FatObject { input: file.input.clone(), registers: false, images });
     }
-    unlinked.carriers.retain(|carrier| !carrier.images.is_empty());
+    unlinked.fat_objects.retain(|object| !object.images.is_empty());
     Ok(Some(unlinked))
 }
 
@@ -180,24 +180,24 @@ impl<'r, 'a> HostLink<'r, 'a> {
     }
 
     /// Whether the link has an object that registers the finished code of this kind.
-    fn is_registered(&self, kind: &str) -> bool {
+    fn is_registered(&self, kind: OffloadKind) -> bool {
         match kind {
-            "hip" => self.used_by_registrars.contains(&b"__hipRegisterFatBinary"[..]),
-            "cuda" => self.used_by_registrars.contains(&b"__cudaRegisterFatBinary"[..]),
-            "openmp" => self.used_by_registrars.contains(&b"__tgt_register_lib"[..]),
-            _ => self.resolved.symbol(b"__sycl_register_lib").is_some(),
+            OffloadKind::Hip => self.used_by_registrars.contains(&b"__hipRegisterFatBinary"[..]),
+            OffloadKind::Cuda => self.used_by_registrars.contains(&b"__cudaRegisterFatBinary"[..]),
+            OffloadKind::OpenMp => self.used_by_registrars.contains(&b"__tgt_register_lib"[..]),
+            OffloadKind::Other(_) => self.resolved.symbol(b"__sycl_register_lib").is_some(),
         }
     }
 
     /// Adds a loaded file, unless its device code is linked already.
-    fn add_carrier(&self, unlinked: &mut Unlinked<'a>, file: &FileView<'a>, mut images: Vec<Image<'a>>) {
+    fn add_fat_object(&self, unlinked: &mut Unlinked<'a>, file: &FileView<'a>, mut images: Vec<Image<'a>>) {
         let symbols = self.symbols_of(file);
         let mentions = |start: &[u8]| symbols.iter().any(|symbol| symbol.name.starts_with(start));
         let open_names = self.open_names(&symbols);
         let needs_bundle = !open_names.is_empty();
         images.retain(|image| match image.driver {
             Driver::Old => needs_bundle || !mentions(BUNDLE_SYMBOL),
-            Driver::New => !self.is_registered("hip"),
+            Driver::New => !self.is_registered(OffloadKind::Hip),
         });
         let has = |driver| images.iter().any(|image| image.driver == driver);
         let has_entries = has(Driver::New) && ENTRY_SYMBOLS.iter().any(|start| mentions(start));
@@ -207,7 +207,7 @@ impl<'r, 'a> HostLink<'r, 'a> {
         }
         unlinked.has_entries |= has_entries;
         let registers = has_entries || has_constructor;
-        unlinked.carriers.push(Carrier { input: file.input.clone(), registers, images });
+        unlinked.fat_objects.push(FatObject { input: file.input.clone(), registers, images });
     }
 
     fn symbols_of(&self, file: &FileView<'a>) -> Vec<SymbolView<'a>> {
@@ -229,10 +229,10 @@ impl<'r, 'a> HostLink<'r, 'a> {
     }
 }
 
-pub(super) fn refuse_foreign(input: &Input<'_>, kind: &str) -> String {
+pub(super) fn refuse_foreign(input: &Input<'_>, kind: OffloadKind) -> String {
     let kind = match kind {
-        "openmp" => "OpenMP",
-        "cuda" => "CUDA",
+        OffloadKind::OpenMp => "OpenMP",
+        OffloadKind::Cuda => "CUDA",
         _ => "SYCL or other",
     };
     format!(

@@ -15,7 +15,7 @@ use offld_linker::{Diagnostics, Resolved, Result, demangle};
 
 use super::entries::{self, HIP_KINDS, LONG, Layout, MANAGED};
 use super::registration::{Code, Reference};
-use super::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
+use super::symbols::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
 use crate::support::elf::{LE, Object};
 
 /// The magic number `HIPF`, and version 1.

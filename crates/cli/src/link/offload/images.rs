@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use object::elf;
 use object::read::elf::{FileHeader, SectionHeader};
-use offld_bundler::{CONTAINER_SECTION, EntryId, Stored, TargetId, entry_id_of_section, is_container, read_containers};
+use offld_bundler::{
+    CONTAINER_SECTION, EntryId, OffloadKind, Stored, TargetId, entry_id_of_section, is_container, read_containers,
+};
 use offld_linker::{Input, Result, Store};
 
 use crate::support::elf::{Header, LE, Object, Section};
@@ -25,8 +27,7 @@ pub(super) enum Driver {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Image<'a> {
     pub driver: Driver,
-    /// `hip`, `openmp`, `cuda` and so on.
-    pub kind: &'a str,
+    pub kind: OffloadKind,
     /// As the input spells it.
     pub target: &'a str,
     pub bytes: &'a [u8],
@@ -64,7 +65,7 @@ pub(super) fn of_containers<'a>(input: &Input<'a>, bytes: &'a [u8]) -> Result<Ve
     let images = read_containers(bytes).map_err(|error| locate(input, bytes, error))?;
     let convert = |image: offld_bundler::Image<'a>| Image {
         driver: Driver::New,
-        kind: image.offload_kind.name(),
+        kind: image.offload_kind,
         target: target_of(image.triple, image.target),
         bytes: image.bytes,
     };
@@ -111,12 +112,16 @@ pub(super) fn of_bundle<'a>(input: &Input<'a>, store: &'a Store) -> Result<(&'a 
 }
 
 fn of_entry<'a>(id: EntryId<'a>, bytes: &'a [u8]) -> Image<'a> {
-    Image {
-        driver: Driver::Old,
-        kind: if id.is_hip() { "hip" } else { id.kind },
-        target: target_of(id.architecture, id.target),
-        bytes,
+    Image { driver: Driver::Old, kind: kind_of(id), target: target_of(id.architecture, id.target), bytes }
+}
+
+/// An id names its kind, and only a container has a number for it.
+fn kind_of(id: EntryId<'_>) -> OffloadKind {
+    if id.is_hip() {
+        return OffloadKind::Hip;
     }
+    let mut others = [OffloadKind::OpenMp, OffloadKind::Cuda].into_iter();
+    others.find(|kind| kind.name() == id.kind).unwrap_or(OffloadKind::Other(0))
 }
 
 /// Another linker's `-r` joins the sections of its inputs end to end.

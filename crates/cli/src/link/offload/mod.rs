@@ -16,15 +16,20 @@ mod glue;
 mod images;
 mod registration;
 mod seal;
+mod symbols;
 mod targets;
 
 use std::collections::{HashMap, HashSet};
 
+use offld_bundler::{OffloadKind, Pieces};
 use offld_linker::options::Name;
-use offld_linker::{Diagnostics, FileId, FileKind, Input, OutputKind, Resolved, Result, TailSection, resolve_again};
+use offld_linker::{
+    Diagnostics, FileId, FileKind, Input, OutputKind, Report, Resolved, Result, TailSection, resolve_again,
+};
 
 pub(crate) use self::deferred::{DeferredLink, HandOver, TargetLine};
-use self::discover::Carrier;
+pub(crate) use self::device_links::LinkedDevices;
+use self::discover::FatObject;
 pub(crate) use self::discover::{Unlinked, discover, split_bundles};
 use self::targets::TargetInputs;
 use crate::link::session::Session;
@@ -32,9 +37,6 @@ use crate::options::LinkCommand;
 use crate::repack::Repacker;
 use crate::support::elf::Object;
 
-/// How the names start by which the old driver's objects know the bundle, and the runtime's handle for it.
-const BUNDLE_SYMBOL: &[u8] = b"__hip_fatbin";
-const HANDLE_SYMBOL: &[u8] = b"__hip_gpubin_handle";
 /// What messages call the object that we add to the host link.
 const GLUE_NAME: &str = "<offload registration>";
 
@@ -52,10 +54,10 @@ impl<'a> Offload<'a> {
     pub fn plan(unlinked: Unlinked<'a>, command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
         let mut warnings = Diagnostics::default();
         let Some((hand_over, _)) = &unlinked.hand_over else {
-            let targets = targets::assign(&unlinked.carriers, &command.offload.archive_architectures, repacker)?;
+            let targets = targets::assign(&unlinked.fat_objects, &command.offload.archive_architectures, repacker)?;
             return Ok(Self { unlinked, targets, host_uses: None, warnings });
         };
-        let mut targets = targets::assign_deferred(&hand_over.lines, &unlinked.carriers, &mut warnings)?;
+        let mut targets = targets::assign_deferred(&hand_over.lines, &unlinked.fat_objects, &mut warnings)?;
         if unlinked.is_registered() {
             let offered: Vec<_> = targets.iter().map(|part| part.target.clone()).collect();
             let kept = repacker.select(&offered)?;
@@ -78,15 +80,15 @@ impl<'a> Offload<'a> {
 
     /// The links for files that hold nothing but containers, as in the compile step of the new driver.
     pub fn plan_containers(inputs: &[Input<'a>], command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
-        let mut carriers = Vec::new();
+        let mut fat_objects = Vec::new();
         for input in inputs {
             let images = images::of_containers(input, input.bytes)?;
-            if let Some(image) = images.iter().find(|image| image.kind != "hip") {
+            if let Some(image) = images.iter().find(|image| image.kind != OffloadKind::Hip) {
                 return Err(Diagnostics::error(discover::refuse_foreign(input, image.kind)));
             }
-            carriers.push(Carrier { input: input.clone(), registers: true, images });
+            fat_objects.push(FatObject { input: input.clone(), registers: true, images });
         }
-        Self::plan(Unlinked { carriers, ..Unlinked::default() }, command, repacker)
+        Self::plan(Unlinked { fat_objects, ..Unlinked::default() }, command, repacker)
     }
 
     /// Completes the inputs of a host link, in which no bitcode is left, and resolves them again.
@@ -118,6 +120,18 @@ impl<'a> Offload<'a> {
             resolved = resolve_again(options, &replaced(&resolved, sealed.collect::<Result<_>>()?))?;
         }
         Ok(resolved)
+    }
+
+    /// Links the device code of all targets at once. Gives their bundle, and what the links had to say.
+    pub fn link(&self, session: &Session<'a>, repacker: &Repacker<'_>) -> Result<(Pieces<'a>, Report)> {
+        let LinkedDevices { code_objects, report } = self.link_devices(session)?;
+        let _span = tracing::info_span!("bundle").entered();
+        Ok((repacker.bundle(&code_objects)?, report))
+    }
+
+    /// Like [`link`](Self::link), but makes no bundle.
+    pub fn link_devices(&self, session: &Session<'a>) -> Result<LinkedDevices<'a>> {
+        device_links::link_all(&self.targets, self.host_uses.as_ref(), self.warnings.clone(), session)
     }
 
     fn write_glue(&self, resolved: &Resolved<'a>, suffix: &str) -> Result<Vec<u8>> {

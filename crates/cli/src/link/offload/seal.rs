@@ -9,16 +9,16 @@ use offld_linker::{Input, Result, Store};
 use super::discover::Unlinked;
 use super::entries::entry_section;
 use super::images::is_payload;
-use super::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
+use super::symbols::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
 use crate::support::elf::{Editor, LE, Object};
 
 /// Differs between links that differ in the code that they register. `inputs` are those of the host link.
 pub(super) fn suffix(unlinked: &Unlinked<'_>, inputs: &[Input<'_>]) -> String {
     let mut hasher = blake3::Hasher::new();
-    for carrier in unlinked.carriers.iter().filter(|carrier| carrier.registers) {
-        hasher.update(carrier.input.bytes);
+    for object in unlinked.fat_objects.iter().filter(|object| object.registers) {
+        hasher.update(object.input.bytes);
     }
-    // Clang has taken the device code out of its objects, so they are no carriers.
+    // Clang has taken the device code out of its objects, so they are no fat_objects.
     if unlinked.hand_over.is_some() {
         for input in inputs.iter().filter(|input| !input.flags.lazy) {
             hasher.update(input.bytes);

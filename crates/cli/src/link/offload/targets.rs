@@ -7,7 +7,7 @@ use offld_bundler::TargetId;
 use offld_linker::{DiagnosticKind, Diagnostics, Input, Result, TypedDiagnostics};
 
 use super::deferred::TargetLine;
-use super::discover::Carrier;
+use super::discover::FatObject;
 use crate::repack::Repacker;
 
 /// How many inputs an error names for one cause.
@@ -25,6 +25,11 @@ pub(super) struct TargetInputs<'a> {
 }
 
 impl TargetInputs<'_> {
+    /// Whether clang's old driver wrote the command line of this link.
+    pub fn has_clangs_line(&self) -> bool {
+        !self.words.is_empty()
+    }
+
     /// Says in each message of this device link which target it is about, and why a symbol may be missing.
     pub fn qualify(&self, mut diagnostics: TypedDiagnostics, is_partial: bool) -> Diagnostics {
         let target = self.target.to_string();
@@ -50,12 +55,12 @@ impl TargetInputs<'_> {
 /// A static library is often built for more targets than its user, so archive members choose the targets only if no
 /// plain object has kernels. `preferred` then narrows them, if it names any of them.
 pub(super) fn assign<'a>(
-    carriers: &[Carrier<'a>],
+    fat_objects: &[FatObject<'a>],
     preferred: &[String],
     repacker: &Repacker<'_>,
 ) -> Result<Vec<TargetInputs<'a>>> {
-    let registering = || carriers.iter().filter(|carrier| carrier.registers);
-    let mut offered = targets_of(registering().filter(|carrier| carrier.input.name.member.is_none()))?;
+    let registering = || fat_objects.iter().filter(|object| object.registers);
+    let mut offered = targets_of(registering().filter(|object| object.input.name.member.is_none()))?;
     if offered.is_empty() {
         offered = targets_of(registering())?;
         let preferred: Vec<TargetId> = preferred.iter().filter_map(|name| name.parse().ok()).collect();
@@ -71,10 +76,10 @@ pub(super) fn assign<'a>(
 
     let mut errors = Diagnostics::default();
     for target in &targets {
-        check(target, &targets, carriers, &mut errors);
+        check(target, &targets, fat_objects, &mut errors);
     }
     errors.check()?;
-    Ok(targets.into_iter().map(|target| gather(target, Vec::new(), carriers)).collect())
+    Ok(targets.into_iter().map(|target| gather(target, Vec::new(), fat_objects)).collect())
 }
 
 /// The device links that clang deferred, in its order, with the code in the host's inputs that clang did not see.
@@ -83,32 +88,32 @@ pub(super) fn assign<'a>(
 /// brings its own.
 pub(super) fn assign_deferred<'a>(
     lines: &[TargetLine],
-    carriers: &[Carrier<'a>],
+    fat_objects: &[FatObject<'a>],
     warnings: &mut Diagnostics,
 ) -> Result<Vec<TargetInputs<'a>>> {
     let mut links = Vec::new();
     for line in lines {
         let target: TargetId = line.target.parse().map_err(|error| Diagnostics::error(format!("{error}")))?;
-        if let Some(message) = missing_kernels(&target, carriers) {
+        if let Some(message) = missing_kernels(&target, fat_objects) {
             warnings.add_warning(message);
         }
-        links.push(gather(target, line.words.clone(), carriers));
+        links.push(gather(target, line.words.clone(), fat_objects));
     }
-    let is_served = |carrier: &Carrier<'_>| links.iter().any(|link| has_code_for(carrier, &link.target));
-    let unserved = targets_of(carriers.iter().filter(|carrier| carrier.registers && !is_served(carrier)))?;
+    let is_served = |object: &FatObject<'_>| links.iter().any(|link| has_code_for(object, &link.target));
+    let unserved = targets_of(fat_objects.iter().filter(|object| object.registers && !is_served(object)))?;
     for target in unserved {
         if !is_spirv(&target) && !links.iter().any(|link| link.target.conflicts_with(&target)) {
-            links.push(gather(target, Vec::new(), carriers));
+            links.push(gather(target, Vec::new(), fat_objects));
         }
     }
     Ok(links)
 }
 
-fn targets_of<'c, 'a: 'c>(carriers: impl Iterator<Item = &'c Carrier<'a>>) -> Result<Vec<TargetId>> {
+fn targets_of<'c, 'a: 'c>(fat_objects: impl Iterator<Item = &'c FatObject<'a>>) -> Result<Vec<TargetId>> {
     let mut targets = BTreeSet::new();
-    for carrier in carriers {
-        for image in &carrier.images {
-            let refused = |error| Diagnostics::error(format!("{}: {error}", carrier.input.name));
+    for object in fat_objects {
+        for image in &object.images {
+            let refused = |error| Diagnostics::error(format!("{}: {error}", object.input.name));
             targets.insert(image.target.parse().map_err(refused)?);
         }
     }
@@ -127,13 +132,13 @@ fn merge(mut targets: BTreeSet<TargetId>) -> Vec<TargetId> {
     targets.iter().filter(is_narrowest).cloned().collect()
 }
 
-fn gather<'a>(target: TargetId, words: Vec<OsString>, carriers: &[Carrier<'a>]) -> TargetInputs<'a> {
+fn gather<'a>(target: TargetId, words: Vec<OsString>, fat_objects: &[FatObject<'a>]) -> TargetInputs<'a> {
     let mut inputs = Vec::new();
-    for carrier in carriers {
-        let images = carrier.images.iter().filter(|image| image.joins(&target));
-        inputs.extend(images.map(|image| carrier.input.with_bytes(image.bytes)));
+    for object in fat_objects {
+        let images = object.images.iter().filter(|image| image.joins(&target));
+        inputs.extend(images.map(|image| object.input.with_bytes(image.bytes)));
     }
-    let mut lacking = describe_lacking(&target, carriers.iter());
+    let mut lacking = describe_lacking(&target, fat_objects.iter());
     if !lacking.is_empty() {
         lacking += &format!("\n>>> if the definition is there, compile it with --offload-arch={target} too");
     }
@@ -141,20 +146,20 @@ fn gather<'a>(target: TargetId, words: Vec<OsString>, carriers: &[Carrier<'a>]) 
 }
 
 /// Refuses a target that cannot be linked, or on which some kernels would be missing. `all` are the link's targets.
-fn check(target: &TargetId, all: &[TargetId], carriers: &[Carrier<'_>], errors: &mut Diagnostics) {
+fn check(target: &TargetId, all: &[TargetId], fat_objects: &[FatObject<'_>], errors: &mut Diagnostics) {
     let message = if is_spirv(target) {
-        let holder = carriers.iter().find(|carrier| has_code_for(carrier, target));
-        let name = holder.map(|carrier| carrier.input.name.to_string()).unwrap_or_default();
+        let holder = fat_objects.iter().find(|object| has_code_for(object, target));
+        let name = holder.map(|object| object.input.name.to_string()).unwrap_or_default();
         format!(
             "{name}: holds unlinked SPIR-V ({target}), which offld does not link\n\
              >>> let clang's own tools link it, with --hip-link"
         )
-    } else if let Some(message) = missing_kernels(target, carriers) {
+    } else if let Some(message) = missing_kernels(target, fat_objects) {
         message
     } else {
         return;
     };
-    let is_common = |target: &&TargetId| !is_spirv(target) && missing_kernels(target, carriers).is_none();
+    let is_common = |target: &&TargetId| !is_spirv(target) && missing_kernels(target, fat_objects).is_none();
     let common: Vec<_> = all.iter().filter(is_common).map(TargetId::to_string).collect();
     if common.is_empty() {
         errors.add_error(message);
@@ -164,8 +169,8 @@ fn check(target: &TargetId, all: &[TargetId], carriers: &[Carrier<'_>], errors: 
 }
 
 /// The message about inputs that have kernels but lack `target`, if there are any.
-fn missing_kernels(target: &TargetId, carriers: &[Carrier<'_>]) -> Option<String> {
-    let lacking = describe_lacking(target, carriers.iter().filter(|carrier| carrier.registers));
+fn missing_kernels(target: &TargetId, fat_objects: &[FatObject<'_>]) -> Option<String> {
+    let lacking = describe_lacking(target, fat_objects.iter().filter(|object| object.registers));
     if lacking.is_empty() {
         return None;
     }
@@ -175,17 +180,17 @@ fn missing_kernels(target: &TargetId, carriers: &[Carrier<'_>]) -> Option<String
     ))
 }
 
-/// A line for each of the first few carriers that lack `target`.
-fn describe_lacking<'c, 'a: 'c>(target: &TargetId, carriers: impl Iterator<Item = &'c Carrier<'a>>) -> String {
-    let describe = |carrier: &Carrier<'_>| {
-        let has: BTreeSet<_> = carrier.images.iter().map(|image| image.target).collect();
-        format!("\n>>> {} has no code for {target}, only for {}", carrier.input.name, Vec::from_iter(has).join(", "))
+/// A line for each of the first few fat objects that lack `target`.
+fn describe_lacking<'c, 'a: 'c>(target: &TargetId, fat_objects: impl Iterator<Item = &'c FatObject<'a>>) -> String {
+    let describe = |object: &FatObject<'_>| {
+        let has: BTreeSet<_> = object.images.iter().map(|image| image.target).collect();
+        format!("\n>>> {} has no code for {target}, only for {}", object.input.name, Vec::from_iter(has).join(", "))
     };
-    carriers.filter(|carrier| !has_code_for(carrier, target)).take(NAMED_INPUTS).map(describe).collect()
+    fat_objects.filter(|object| !has_code_for(object, target)).take(NAMED_INPUTS).map(describe).collect()
 }
 
-fn has_code_for(carrier: &Carrier<'_>, target: &TargetId) -> bool {
-    carrier.images.iter().any(|image| image.joins(target))
+fn has_code_for(object: &FatObject<'_>, target: &TargetId) -> bool {
+    object.images.iter().any(|image| image.joins(target))
 }
 
 fn is_spirv(target: &TargetId) -> bool {

@@ -20,7 +20,7 @@ use crate::link::codegen::job::{Generated, Job, Route, read_frames};
 
 /// Starts children, and can stop those that run.
 #[derive(Debug, Default)]
-pub(crate) struct Launcher(Mutex<Children>);
+pub(super) struct Launcher(Mutex<Children>);
 
 #[derive(Debug, Default)]
 struct Children {

@@ -7,11 +7,11 @@ use object::read::elf::{FileHeader, SectionHeader};
 use offld_bundler::{CONTAINER_SECTION, EntryId, StoredBundle, entry_id_of_section, is_bundle, is_container};
 use offld_linker::{Diagnostics, Input, Result, Store};
 
-use crate::process::progress::Task;
 use crate::support::budget::{DEFAULT_BUDGET, map_within_budget};
 use crate::support::elf::{Header, LE, sections};
 use crate::support::errors::{damaged, locate};
 use crate::support::files::is_archive;
+use crate::support::observer::Observer;
 
 /// One group of device code: that of one source file, or of one device link, for all its targets.
 pub(crate) struct DeviceCode<'a> {
@@ -106,16 +106,17 @@ pub(crate) fn visit_all<R: Send>(
     activity: &str,
     groups: &[DeviceCode<'_>],
     store: &Store,
+    observer: &dyn Observer,
     visit: impl Fn(usize, &[Part<'_>]) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let task = Task::new(activity, groups.iter().map(DeviceCode::unpacked_size).sum());
+    let progress = observer.start(activity, groups.iter().map(DeviceCode::unpacked_size).sum());
     let indices: Vec<_> = (0..groups.len()).collect();
     let cost = |&index: &usize| groups[index].unpacked_size();
     let results = map_within_budget(&indices, DEFAULT_BUDGET, cost, |&index| {
         let group = &groups[index];
         let result = group.with_parts(|parts| visit(index, parts));
         group.release(store);
-        task.advance(group.unpacked_size());
+        progress.advance(group.unpacked_size());
         result
     });
     store.check_whole()?;

@@ -15,7 +15,7 @@ use rayon::prelude::*;
 
 use self::report::{BundleForm, BundleReport, KernelReport, REPORT_VERSION, Report, TargetReport};
 use self::savings::{Measurement, SamplingPlan};
-use crate::process::messages;
+use crate::process::{Terminal, messages};
 use crate::repack::device_code::{self, DeviceCode, Packaging, Part};
 use crate::support::errors::damaged;
 use crate::support::files;
@@ -67,7 +67,7 @@ struct Finding {
 
 fn survey(input: &Input<'_>, groups: &[DeviceCode<'_>], store: &Store) -> Result<Report> {
     let plan = SamplingPlan::new(groups);
-    let findings = device_code::visit_all("inspecting", groups, store, |index, parts| {
+    let findings = device_code::visit_all("inspecting", groups, store, &Terminal, |index, parts| {
         examine(&groups[index], index, parts, &plan)
     })?;
 

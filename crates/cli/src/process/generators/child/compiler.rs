@@ -12,7 +12,7 @@ use std::process::{Command, ExitStatus, Stdio};
 use offld_amdgpu::{Relinking, relink};
 use offld_linker::SymbolResolution;
 
-use super::{Workplace, in_file};
+use super::workplace::{Workplace, in_file};
 use crate::link::codegen::compiler_arguments::{FATAL_WARNINGS, NO_WARNINGS, SPLIT_DWARF_OUTPUT};
 use crate::link::codegen::job::{Module, Route};
 

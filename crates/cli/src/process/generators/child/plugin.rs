@@ -15,8 +15,8 @@ use std::sync::OnceLock;
 
 use offld_linker::SymbolResolution;
 
-use super::{Workplace, in_file};
-use crate::link::codegen::job::{Product, Route};
+use super::workplace::{Workplace, complain, in_file};
+use crate::link::codegen::job::{OutputFileType, Route};
 use crate::link::codegen::plugin_options::final_extension;
 
 type Status = c_int;
@@ -167,7 +167,7 @@ fn load(workplace: &Workplace) -> io::Result<()> {
         } else if recipe.is_final {
             options.push("emit-asm".into());
         }
-    } else if recipe.product == Product::Relocatable {
+    } else if recipe.output_file_type == OutputFileType::Relocatable {
         options.push("-linker-output-known".into());
         let mut flags = std::env::var_os("COLLECT_GCC_OPTIONS").unwrap_or_default();
         flags.push(" '-flinker-output=nolto-rel'");
@@ -178,7 +178,7 @@ fn load(workplace: &Workplace) -> io::Result<()> {
     let output = output.unwrap_or_else(|| workplace.final_output().into());
 
     let mut transfers = callbacks();
-    transfers.push(Transfer(Tag::LinkerOutput, std::ptr::without_provenance(recipe.product as usize)));
+    transfers.push(Transfer(Tag::LinkerOutput, std::ptr::without_provenance(recipe.output_file_type as usize)));
     transfers.push(Transfer(Tag::OutputName, lasting_string(output.as_bytes()).cast()));
     transfers.extend(options.iter().map(|option| Transfer(Tag::Option, lasting_string(option.as_bytes()).cast())));
     transfers.push(Transfer(Tag::End, std::ptr::null()));
@@ -305,7 +305,7 @@ unsafe extern "C" fn add_input_file(path: *const c_char) -> Status {
     // SAFETY: the plugin passes a C string.
     let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()));
     // GCC ignores our status, and must not go on without an object.
-    host().workplace.deliver(path).map_or_else(|error| std::process::exit(super::complain(error).into()), |()| OK)
+    host().workplace.deliver(path).map_or_else(|error| std::process::exit(complain(error).into()), |()| OK)
 }
 
 /// In C this is variadic, which stable Rust cannot define. Linux's 64-bit ABIs pass the first four integers and

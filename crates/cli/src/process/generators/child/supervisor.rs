@@ -19,6 +19,8 @@ use rustix::process::{
     waitpid,
 };
 
+use super::workplace::in_file;
+
 /// Makes `scratch`, runs `work` in a forked process, and gives that process's status.
 /// If `parent` dies first or asks us to stop, this removes `scratch` and kills our whole process group.
 pub(super) fn supervise(parent: i32, scratch: &Path, work: impl FnOnce() -> u8) -> io::Result<ExitStatus> {
@@ -28,7 +30,7 @@ pub(super) fn supervise(parent: i32, scratch: &Path, work: impl FnOnce() -> u8) 
     if getppid() != Pid::from_raw(parent) || getpgrp() != getpid() {
         return Err(io::Error::other("the linker that started this code generator is gone"));
     }
-    DirBuilder::new().mode(0o700).create(scratch).map_err(|error| super::in_file("create", scratch, &error))?;
+    DirBuilder::new().mode(0o700).create(scratch).map_err(|error| in_file("create", scratch, &error))?;
 
     // SAFETY: this process has one thread, so nothing else reads the environment and no lock is held at the fork.
     let forked = unsafe {

@@ -5,11 +5,12 @@ mod dependencies;
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use offld_bundler::TargetId;
 use offld_linker::{Report, Result};
 
-use crate::arguments::Settings;
-use crate::process::messages::print;
+use crate::options::Settings;
 use crate::support::errors::cannot;
+use crate::support::observer::Observer;
 use crate::support::output;
 
 const STANDARD_OUTPUT: &str = "-";
@@ -23,20 +24,20 @@ struct Listing<'s> {
 }
 
 /// The listings of one target's device link, inside a host link.
-pub(crate) struct OfTarget<'s> {
-    pub target: String,
+pub(crate) struct TargetListings<'s> {
+    pub target: &'s TargetId,
     pub report: Report,
     pub settings: &'s Settings,
 }
 
-pub(crate) fn write(report: &Report, settings: &Settings) -> Result<()> {
-    listings(report, settings).iter().try_for_each(Listing::write)
+pub(crate) fn write(report: &Report, settings: &Settings, observer: &dyn Observer) -> Result<()> {
+    listings(report, settings).iter().try_for_each(|listing| listing.write(observer))
 }
 
 /// Targets that name the same file share it, each under a heading. On standard output there always is one.
-pub(crate) fn write_for_targets(targets: &[OfTarget<'_>]) -> Result<()> {
+pub(crate) fn write_for_targets(targets: &[TargetListings<'_>], observer: &dyn Observer) -> Result<()> {
     let mut merged: Vec<Listing<'_>> = Vec::new();
-    for OfTarget { target, report, settings } in targets {
+    for TargetListings { target, report, settings } in targets {
         for mut listing in listings(report, settings) {
             if !listing.text.is_empty() && (targets.len() > 1 || listing.path == Path::new(STANDARD_OUTPUT)) {
                 listing.text.insert_str(0, &format!("Device code for {target}:\n"));
@@ -47,7 +48,7 @@ pub(crate) fn write_for_targets(targets: &[OfTarget<'_>]) -> Result<()> {
             }
         }
     }
-    merged.iter().try_for_each(Listing::write)
+    merged.iter().try_for_each(|listing| listing.write(observer))
 }
 
 /// `--dependency-file`.
@@ -58,17 +59,18 @@ pub(crate) fn write_dependencies(path: &Path, output: &Path, inputs: &[PathBuf])
 /// Completes the `report` of a link that resolved its symbols more than once, with what the `first` time found.
 /// To a later resolution, the archive members that the first one loaded are plain objects, and its bitcode is gone.
 pub(crate) fn restore_first_resolution(mut first: Report, report: &mut Report) {
-    let known: HashSet<_> = first.why_extract.split_inclusive('\n').collect();
-    let later: String = report.why_extract.split_inclusive('\n').filter(|line| !known.contains(line)).collect();
-    report.why_extract = first.why_extract + &later;
-
-    let known: HashSet<_> = first.messages.split_inclusive('\n').collect();
-    let later: String = report.messages.split_inclusive('\n').filter(|line| !known.contains(line)).collect();
-    report.messages = first.messages + &later;
-
+    report.why_extract = with_new_lines(first.why_extract, &report.why_extract);
+    report.messages = with_new_lines(first.messages, &report.messages);
     report.archive_statistics = first.archive_statistics;
     first.warnings.0.retain(|warning| !report.warnings.0.contains(warning));
     report.prepend_warnings(first.warnings.into());
+}
+
+/// `first`, and then the lines of `later` that it lacks.
+fn with_new_lines(first: String, later: &str) -> String {
+    let known: HashSet<_> = first.split_inclusive('\n').collect();
+    let new: String = later.split_inclusive('\n').filter(|line| !known.contains(line)).collect();
+    first + &new
 }
 
 fn listings<'s>(report: &Report, settings: &'s Settings) -> Vec<Listing<'s>> {
@@ -92,9 +94,9 @@ fn listings<'s>(report: &Report, settings: &'s Settings) -> Vec<Listing<'s>> {
 }
 
 impl Listing<'_> {
-    fn write(&self) -> Result<()> {
+    fn write(&self, observer: &dyn Observer) -> Result<()> {
         if self.path == Path::new(STANDARD_OUTPUT) {
-            return print(self.text.as_bytes());
+            return observer.print(self.text.as_bytes());
         }
         let written = output::overwrite(self.path, self.text.as_bytes());
         written.map_err(|error| cannot(&format!("open {} file", self.kind), self.path, &error))

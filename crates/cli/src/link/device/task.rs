@@ -1,0 +1,171 @@
+//! One device link: `prepare` resolves it and plans its jobs, and `finish` links the objects that they give.
+
+use std::collections::HashSet;
+
+use offld_amdgpu::{DeviceLink, DeviceOptions, Prepared, UnitOutcome};
+use offld_bundler::TargetId;
+use offld_linker::options::{Name, Strip};
+use offld_linker::{Diagnostics, Input, Report, Result, Sink, TypedDiagnostics, TypedResult};
+
+use super::target::{known_target, options_for_future_processor};
+use crate::link::codegen::{
+    Backend, Generated, Job, final_extension, plan, save_generated, side_files, visibility, write_generated,
+};
+use crate::link::listings;
+use crate::link::session::Session;
+use crate::options::LinkCommand;
+use crate::support::errors::with_warnings;
+use crate::support::observer::Observer;
+use crate::support::output;
+
+/// One device link.
+pub(crate) struct DeviceTask<'a> {
+    pub command: &'a LinkCommand,
+    /// Its target id, inside a host link.
+    pub target: Option<&'a TargetId>,
+    /// With `--offload-gc`, the kernels and variables that the host can reach.
+    pub host_uses: Option<HashSet<Name>>,
+    pub inputs: Vec<Input<'a>>,
+    pub sink: &'a Sink,
+}
+
+/// A link that waits for its code.
+pub(super) struct Pending<'a> {
+    prepared: Prepared<'a>,
+    command: LinkCommand,
+    pub jobs: Vec<Job<'a>>,
+    warnings: Diagnostics,
+}
+
+/// What came of one round of code generation.
+pub(super) enum Outcome {
+    Linked(Report),
+    /// The code that was generated file by file cannot be shown to be right. The note says so.
+    NeedsFullLto {
+        note: String,
+    },
+}
+
+pub(super) fn after_warnings(warnings: Diagnostics, errors: TypedDiagnostics) -> TypedDiagnostics {
+    let mut all = TypedDiagnostics::from(warnings);
+    all.append(errors);
+    all
+}
+
+impl DeviceTask<'_> {
+    pub(super) fn device_link(&self) -> Result<DeviceLink> {
+        let command = self.command;
+        let offload = &command.offload;
+        let mut device = DeviceOptions::default();
+        device.internalize = offload.internalize.unwrap_or_default();
+        device.internalize_bitcode = plan::asks_to_internalize(command);
+        device.exports.clone_from(&offload.exports);
+        device.host_uses.clone_from(&self.host_uses);
+        device.target = known_target(self.target, command, &self.inputs)?;
+        let mut options = command.options.clone();
+        // With a debug folder, the host link that bundles this code object strips it.
+        if offload.strip_debug && offload.debug_directory.is_none() {
+            options.sections.strip = options.sections.strip.max(Strip::Debug);
+        }
+        Ok(DeviceLink::new(options, device))
+    }
+
+    /// The command for this target's generators. Those of one host link must not write over each other's files.
+    pub(super) fn own_command(&self, tasks: &[DeviceTask<'_>], host: &LinkCommand) -> LinkCommand {
+        let mut command = self.command.clone();
+        let Some(target) = self.target else { return command };
+        let other_tasks = tasks.iter().filter(|task| task.target != self.target);
+        let mut others: Vec<_> = other_tasks.map(|task| &task.command.lto).collect();
+        others.push(&host.lto);
+        side_files::keep_apart(&mut command.lto, &others, &target.to_string());
+        command.lto.plugin_options.splice(..0, options_for_future_processor(target));
+        command
+    }
+
+    pub(super) fn prepare<'l>(
+        &'l self,
+        link: &'l DeviceLink,
+        mut command: LinkCommand,
+        backend: &dyn Backend,
+    ) -> Result<Pending<'l>> {
+        let prepared = link.prepare(&self.inputs)?;
+        let mut warnings = Diagnostics::default();
+        let mut jobs = Vec::new();
+        if let Some(request) = prepared.request() {
+            // A bundle must hold a code object, so there bitcode or assembly is a job of its own beside the real one.
+            if command.lto.is_for_bundle && self.final_extension().is_some() {
+                jobs =
+                    plan::for_device(request, &side_files::silenced(&command), backend, &mut Diagnostics::default())?;
+                command.lto.plugin_options.retain(|option| final_extension(option).is_none());
+            }
+            jobs.extend(plan::for_device(request, &command, backend, &mut warnings)?);
+        }
+        Ok(Pending { prepared, command, jobs, warnings })
+    }
+
+    /// The extension of the bitcode or assembly that the options ask for.
+    fn final_extension(&self) -> Option<&'static str> {
+        self.command.lto.plugin_options.iter().rev().find_map(|option| final_extension(option))
+    }
+
+    /// Writes a target's bitcode or assembly to a file beside the output.
+    fn write_beside_output(&self, target: &str, generated: &[Input<'_>], observer: &dyn Observer) -> Result<()> {
+        let mut path = self.command.options.output.clone();
+        path.as_mut_os_string().push(format!(".{target}.{}", self.final_extension().unwrap_or_default()));
+        output::write_file(&path, generated.first().map_or(&[], |input| input.bytes))?;
+        observer.note(&format!("wrote {}; the bundle gets the code object for {target}", path.display()));
+        Ok(())
+    }
+
+    pub(super) fn finish(
+        &self,
+        pending: Pending<'_>,
+        generated: Vec<Result<Generated>>,
+        session: &Session<'_>,
+    ) -> TypedResult<Outcome> {
+        let Pending { prepared, command, jobs, mut warnings } = pending;
+        let mut objects = Vec::new();
+        let mut final_output = None;
+        for (job, result) in jobs.iter().zip(generated) {
+            match result.and_then(|generated| job.inputs(generated, session.store, &mut warnings)) {
+                Ok(inputs) if job.recipe.is_final => final_output = Some((&job.label, inputs)),
+                Ok(inputs) => objects.extend(inputs),
+                Err(errors) => warnings.append(errors),
+            }
+        }
+        warnings.check_under(&command.options)?;
+        if let Some((target, generated)) = final_output {
+            if !command.lto.is_for_bundle {
+                return Ok(Outcome::Linked(write_generated(&generated, warnings, self.sink)?));
+            }
+            self.write_beside_output(target, &generated, session.services.observer)?;
+        }
+        if let Some(request) = prepared.request() {
+            visibility::impose(&mut objects, &request.restricted_symbols, session.store)?;
+        }
+        save_generated(&command, &objects)?;
+        let first = prepared.extractions();
+        let target = prepared.request().and_then(|request| request.target).map(|target| target.to_string());
+        let is_in_units = jobs.iter().filter(|job| !job.recipe.is_final).count() > 1;
+        let outcome = if is_in_units {
+            prepared.finish_units(&objects, self.sink)
+        } else {
+            prepared.finish_typed(&objects, self.sink).map(UnitOutcome::Linked)
+        };
+        match outcome {
+            Ok(UnitOutcome::Linked(mut report)) => {
+                listings::restore_first_resolution(first, &mut report);
+                Ok(Outcome::Linked(with_warnings(warnings, report)))
+            }
+            Ok(UnitOutcome::NeedsFullLto(reason)) => {
+                Ok(Outcome::NeedsFullLto { note: plan::fallback_note(&target.unwrap_or_default(), &reason) })
+            }
+            Err(mut errors) => {
+                for job in &jobs {
+                    job.explain(&mut errors);
+                }
+                Err(after_warnings(warnings, errors))
+            }
+        }
+    }
+}
