@@ -17,6 +17,7 @@ fuzz_check() (
 
 check rustfmt cargo fmt --all --check
 check clippy cargo clippy --workspace --all-targets --locked -- -D warnings
+check "the last release's Rust interface" tests/api/check.sh
 check "the fuzz targets" fuzz_check
 check ruff ruff check
 check "ruff format" ruff format --check
