@@ -22,11 +22,15 @@ need() {
 }
 
 # Sets OFFLD to a fresh release build, unless it names a program already.
-build_offld() {
+build_offld() { build_offld_with release; }
+
+# build_offld_with PROFILE: the same with any profile of Cargo.toml but dev.
+build_offld_with() {
+  local profile=$1
   if [ -z "${OFFLD:-}" ]; then
-    say "building offld"
-    cargo build --release --locked --manifest-path "$ROOT/Cargo.toml"
-    OFFLD=$TARGET_DIR/release/offld
+    say "building offld ($profile)"
+    cargo build --profile "$profile" --locked --manifest-path "$ROOT/Cargo.toml"
+    OFFLD=$TARGET_DIR/$profile/offld
   fi
   OFFLD=$(realpath -s "$(command -v "$OFFLD")")
   export OFFLD

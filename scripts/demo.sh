@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
 # Installs what is needed, builds offld, links the HIP library in examples/polynomial and runs it. No GPU is needed.
+# The build is not optimized, so do not time it.
 # Usage: demo.sh [OUT]     OFFLD names an offld to use instead of building one
 . "$(dirname "$0")/common.sh"
-[ -n "${OFFLD:-}" ] || "$ROOT/scripts/setup.sh"
-build_offld
+[ -n "${OFFLD:-}" ] || "$ROOT/scripts/setup.sh" demo
+build_offld_with quick
 out=${1:-$TARGET_DIR/demo} example=$ROOT/examples/polynomial
 mkdir -p "$out"
 cd "$out"

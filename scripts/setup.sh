@@ -2,12 +2,15 @@
 # Installs what the build, the example and the tests need on Debian 12. Safe to repeat.
 # Debian's packages need root or sudo; everything else goes in $LAB (see env.sh).
 # Usage: setup.sh [lints] [peers]     lints adds the linters, peers adds mold and wild
+#        setup.sh demo                only what demo.sh needs
 . "$(dirname "$0")/common.sh"
 
-packages=(
-  build-essential ca-certificates git pkgconf python3 python3-venv
-  clang-22 clang-tools-22 lld-22 llvm-22 llvm-22-linker-tools clang-19 clang-tools-19 llvm-19-linker-tools
-  hipcc libamdhip64-dev rocm-device-libs
+demo_packages=(
+  build-essential ca-certificates pkgconf python3 python3-venv
+  clang-22 clang-tools-22 llvm-22 llvm-22-linker-tools libamdhip64-dev
+)
+test_packages=(
+  git lld-22 clang-19 clang-tools-19 llvm-19-linker-tools hipcc rocm-device-libs
   cmake dwz elfutils file gdb libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
 )
 
@@ -61,23 +64,26 @@ conda_install() {
 
 mkdir -p "$LAB"
 add_security_suite
-need "${packages[@]}"
+need "${demo_packages[@]}"
 install_rust
 pip_install tinygrad==0.14.0
 conda_install hip hip-runtime-amd=6.3.3
+if [ "$*" = demo ]; then exit; fi
+
+need "${test_packages[@]}"
 conda_install llvm23 clang-23
 "$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22
 
 for extra; do
   case $extra in
     lints)
-      need shellcheck
+      need jq shellcheck
       pip_install 'ruff==0.17.*' 'mypy==2.5.*'
       ;;
     peers)
       conda_install mold mold
       [ -x "$WILD" ] || cargo install --quiet --locked wild-linker@0.10.0 --root "$LAB/wild"
       ;;
-    *) die "usage: setup.sh [lints] [peers]" ;;
+    *) die "usage: setup.sh [lints] [peers], or setup.sh demo" ;;
   esac
 done
