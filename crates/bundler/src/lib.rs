@@ -20,6 +20,7 @@ pub use format::stored::{StoredBundle, UnpackedBundle, is_bundle, is_known_bundl
 pub use format::text::{read_text_bundle, write_text_bundle};
 pub use host_object::{CONTAINER_SECTION, entry_id_of_section, section_name};
 pub use select::entry_id::{EntryId, HOST_ENTRY_ID};
+pub use select::request::EntryRequest;
 pub use select::target_id::TargetId;
 pub use zstd::zstd_safe::version_number as zstd_version;
 

@@ -75,6 +75,11 @@ impl<'a> EntryId<'a> {
         matches!(self.kind, "hip" | "hipv4" | "hcc")
     }
 
+    /// Whether it is for an AMD GPU. Newer compilers write `amdgpu`, and may add a version, as in `amdgpu11.00`.
+    pub fn is_amdgpu(&self) -> bool {
+        self.architecture == "amdgcn" || self.architecture.starts_with("amdgpu")
+    }
+
     /// Its target, if it names a well-formed one.
     pub fn target_id(&self) -> Option<TargetId> {
         self.target.parse().ok()

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use offld_linker::options::Name;
 
-use super::table::Spelling;
+use super::spelling::Spelling;
 
 /// A reader that meets a bad value records why and returns a stand-in, so that a row of the table is one assignment.
 pub(super) struct Argument<'a> {
@@ -53,6 +53,11 @@ impl<'a> Argument<'a> {
         self.bytes().to_vec()
     }
 
+    /// An empty value takes the option back.
+    pub fn name_if_any(&self) -> Option<Name> {
+        if self.bytes().is_empty() { None } else { Some(self.name()) }
+    }
+
     pub fn word(&self) -> OsString {
         OsStr::from_bytes(self.bytes()).to_owned()
     }
@@ -63,7 +68,7 @@ impl<'a> Argument<'a> {
 
     /// An empty value takes the option back.
     pub fn path_if_any(&self) -> Option<PathBuf> {
-        (!self.bytes().is_empty()).then(|| self.path())
+        if self.bytes().is_empty() { None } else { Some(self.path()) }
     }
 
     /// The path of a listing, which is standard output if there is no value.
@@ -83,35 +88,43 @@ impl<'a> Argument<'a> {
 
     /// One of `choices`. lld's messages call the value by several nouns, such as `mode` and `style`.
     pub fn choice<T: Clone>(&self, noun: &str, choices: &[(&str, T)]) -> T {
-        let found = choices.iter().find(|(name, _)| name.as_bytes() == self.bytes());
-        if found.is_none() {
-            let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
-            let equals = if self.spelling.is_keyword { "=" } else { "" };
-            let subject = format!("{}{equals} {noun}", self.spelling);
-            let (subject, value, names) = (subject.trim_end(), self.text(), names.join(", "));
-            self.reject::<()>(format!("unknown {subject}: {value}\n>>> the choices are {names}"));
+        if let Some((_, found)) = choices.iter().find(|(name, _)| name.as_bytes() == self.bytes()) {
+            return found.clone();
         }
-        found.unwrap_or(&choices[0]).1.clone()
+        let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+        let names = names.join(", ");
+        let equals = if self.spelling.is_keyword { "=" } else { "" };
+        let subject = format!("{}{equals} {noun}", self.spelling);
+        self.reject::<()>(format!("unknown {}: {}\n>>> the choices are {names}", subject.trim_end(), self.text()));
+        let (_, stand_in) = &choices[0];
+        stand_in.clone()
     }
 
     /// A number in C's notation.
     pub fn number<T: TryFrom<u64> + Default>(&self) -> T {
-        parse_number(self.bytes()).and_then(|number| number.try_into().ok()).unwrap_or_else(|| {
-            if self.spelling.is_keyword {
-                return self.reject(format!("invalid {}: {}", self.spelling.name, self.text()));
-            }
-            self.reject(format!("{}: number expected, but got '{}'", self.spelling, self.text()))
-        })
+        if let Some(number) = parse_number(self.bytes())
+            && let Ok(number) = number.try_into()
+        {
+            return number;
+        }
+        if self.spelling.is_keyword {
+            return self.reject(format!("invalid {}: {}", self.spelling.name, self.text()));
+        }
+        self.reject(format!("{}: number expected, but got '{}'", self.spelling, self.text()))
     }
 
     pub fn positive(&self) -> usize {
-        let number = parse_number(self.bytes()).filter(|&number| number > 0);
-        number.map_or_else(|| self.expected("a positive integer"), |number| number as usize)
+        match parse_number(self.bytes()) {
+            Some(number) if number > 0 => number as usize,
+            _ => self.expected("a positive integer"),
+        }
     }
 
     pub fn within(&self, range: RangeInclusive<i32>) -> i32 {
-        let number = self.text().parse().ok().filter(|number| range.contains(number));
-        number.unwrap_or_else(|| self.expected(format!("an integer from {} to {}", range.start(), range.end())))
+        match self.text().parse() {
+            Ok(number) if range.contains(&number) => number,
+            _ => self.expected(format!("an integer from {} to {}", range.start(), range.end())),
+        }
     }
 
     /// A count of bytes, such as `4096`, `512M` or `2GiB`.
@@ -131,7 +144,11 @@ pub(super) fn parse_number(bytes: &[u8]) -> Option<u64> {
 }
 
 pub(super) fn parse_digits(digits: &[u8], radix: u32) -> Option<u64> {
-    u64::from_str_radix(str::from_utf8(digits).ok().filter(|digits| !digits.starts_with('+'))?, radix).ok()
+    // Rust's parser would take a sign.
+    if digits.starts_with(b"+") {
+        return None;
+    }
+    u64::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
 }
 
 fn parse_size(text: &str) -> Option<u64> {
@@ -145,5 +162,5 @@ fn parse_size(text: &str) -> Option<u64> {
         _ => return None,
     };
     let size = number.parse::<f64>().ok()? * (1u64 << shift) as f64;
-    (0.0..u64::MAX as f64).contains(&size).then_some(size as u64)
+    if (0.0..u64::MAX as f64).contains(&size) { Some(size as u64) } else { None }
 }

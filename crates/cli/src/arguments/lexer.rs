@@ -6,58 +6,78 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use super::argument::Argument;
-use super::table::{self, Arity, Spelling};
+use super::spelling::{Arity, PathRole, Spelling};
+use super::table::{self, OptionRow, RowSpelling};
 
 /// One file or option of a command line.
 pub(super) enum Token<'a> {
     File(&'a Path),
-    Option(Argument<'a>),
+    Option(&'static OptionRow, Argument<'a>),
     Warning(String),
     Error(String),
 }
 
 pub(super) struct Lexer<'a> {
     words: slice::Iter<'a, OsString>,
-    options: Vec<Spelling>,
-    keywords: Vec<Spelling>,
+    options: Vec<RowSpelling>,
+    keywords: Vec<RowSpelling>,
+}
+
+/// The option that a word names, and the value that is part of that word.
+struct OptionMatch<'a> {
+    row: &'static OptionRow,
+    spelling: Spelling,
+    value: Option<&'a [u8]>,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(words: &'a [OsString]) -> Self {
-        Self { words: words.iter(), options: table::options().collect(), keywords: table::keywords().collect() }
+        Self { words: words.iter(), options: table::options(), keywords: table::keywords() }
     }
 
     fn option(&mut self, word: &'a [u8]) -> Token<'a> {
-        let Some((spelling, mut value)) = self.look_up(word) else { return Token::Error(self.unknown(word)) };
+        let Some(OptionMatch { row, spelling, mut value }) = self.look_up(word) else {
+            return Token::Error(self.unknown(word));
+        };
         if value.is_none() && spelling.arity == Arity::Required {
-            value = self.words.next().map(|word| word.as_bytes());
-            if value.is_none() {
+            let Some(next) = self.words.next() else {
                 return Token::Error(format!("{}: missing argument", word.escape_ascii()));
-            }
+            };
+            value = Some(next.as_bytes());
         }
         match value {
             Some(keyword) if spelling.name == "z" => self.keyword(keyword),
-            _ => Token::Option(Argument::new(spelling, value)),
+            _ => Token::Option(row, Argument::new(spelling, value)),
         }
     }
 
     /// A long name wins over a letter with a joined value, so `-export-dynamic` is not `-e xport-dynamic`.
-    fn look_up(&self, word: &'a [u8]) -> Option<(Spelling, Option<&'a [u8]>)> {
-        let (two_dashes, body) = word.strip_prefix(b"--").map_or((false, &word[1..]), |body| (true, body));
-        let long = self.options.iter().filter(|spelling| spelling.name.len() > 1);
-        let long = long.filter(|spelling| two_dashes || spelling.takes_one_dash());
-        find_by_name(long, body).or_else(|| {
-            let (letter, rest) = body.split_at_checked(1).filter(|_| !two_dashes)?;
-            let spelling = *self.options.iter().find(|spelling| spelling.name.as_bytes() == letter)?;
-            let value = Some(rest).filter(|rest| !rest.is_empty());
-            (value.is_none() || spelling.arity == Arity::Required).then_some((spelling, value))
-        })
+    fn look_up(&self, word: &'a [u8]) -> Option<OptionMatch<'a>> {
+        let long = self.options.iter().filter(|option| !option.spelling.is_letter());
+        if let Some(body) = word.strip_prefix(b"--") {
+            return find_by_name(long, body);
+        }
+        let body = &word[1..];
+        let long = long.filter(|option| option.spelling.takes_one_dash());
+        find_by_name(long, body).or_else(|| self.find_by_letter(body))
+    }
+
+    fn find_by_letter(&self, body: &'a [u8]) -> Option<OptionMatch<'a>> {
+        let (letter, rest) = body.split_at_checked(1)?;
+        let &RowSpelling { row, spelling } = self.options.iter().find(|it| it.spelling.name.as_bytes() == letter)?;
+        if rest.is_empty() {
+            Some(OptionMatch { row, spelling, value: None })
+        } else if spelling.arity == Arity::Required {
+            Some(OptionMatch { row, spelling, value: Some(rest) })
+        } else {
+            None
+        }
     }
 
     fn keyword(&self, keyword: &'a [u8]) -> Token<'a> {
         match find_by_name(self.keywords.iter(), keyword) {
-            Some((spelling, value)) if value.is_some() || spelling.arity == Arity::None => {
-                Token::Option(Argument::new(spelling, value))
+            Some(OptionMatch { row, spelling, value }) if value.is_some() || spelling.arity == Arity::None => {
+                Token::Option(row, Argument::new(spelling, value))
             }
             _ => Token::Warning(format!("unknown -z value: {}", String::from_utf8_lossy(keyword))),
         }
@@ -66,44 +86,46 @@ impl<'a> Lexer<'a> {
     fn unknown(&self, word: &[u8]) -> String {
         let word = String::from_utf8_lossy(word);
         let (name, value) = word.split_at(word.find('=').unwrap_or(word.len()));
-        let name = name.trim_start_matches('-');
+        let Some(nearest) = self.nearest(name.trim_start_matches('-')) else {
+            return format!("unknown argument '{word}'");
+        };
+        let value = if nearest.arity == Arity::None { "" } else { value };
+        format!("unknown argument '{word}', did you mean '{nearest}{value}'")
+    }
+
+    /// The option that a mistyped `name` probably means. The longer it is, the more letters may be wrong.
+    fn nearest(&self, name: &str) -> Option<Spelling> {
         let tolerance = match name.len() {
             4..10 => 1,
             10..64 => 2,
-            _ => return format!("unknown argument '{word}'"),
+            _ => return None,
         };
-        let candidates = self
-            .options
-            .iter()
-            .filter(|spelling| !spelling.row.is_refused() && spelling.name.len().abs_diff(name.len()) <= tolerance);
-        let distances = candidates.map(|spelling| (strsim::osa_distance(name, spelling.name), spelling));
-        match distances.min_by_key(|(distance, _)| *distance) {
-            Some((distance, nearest)) if distance <= tolerance => {
-                let value = if nearest.arity == Arity::None { "" } else { value };
-                format!("unknown argument '{word}', did you mean '{nearest}{value}'")
-            }
-            _ => format!("unknown argument '{word}'"),
-        }
+        let distance = |spelling: &Spelling| strsim::osa_distance(name, spelling.name);
+        let accepted = self.options.iter().filter(|option| !option.row.is_refused()).map(|option| option.spelling);
+        let candidates = accepted.filter(|spelling| spelling.name.len().abs_diff(name.len()) <= tolerance);
+        let nearest = candidates.min_by_key(distance)?;
+        if distance(&nearest) <= tolerance { Some(nearest) } else { None }
     }
 }
 
-/// The spelling that is all of `body`, or the part of it before the value, and that value.
-fn find_by_name<'a, 's>(
-    mut spellings: impl Iterator<Item = &'s Spelling>,
-    body: &'a [u8],
-) -> Option<(Spelling, Option<&'a [u8]>)> {
-    spellings.find_map(|spelling| {
-        if spelling.name.as_bytes().first() != body.first() {
-            return None;
+/// The option whose name is all of `body`, or the part of it before the value.
+fn find_by_name<'a, 's>(options: impl Iterator<Item = &'s RowSpelling>, body: &'a [u8]) -> Option<OptionMatch<'a>> {
+    for option in options {
+        let name = option.spelling.name.as_bytes();
+        // The first letter rules out most names without a call of `memcmp`.
+        if name.first() != body.first() {
+            continue;
         }
-        match (body.strip_prefix(spelling.name.as_bytes())?, spelling.arity) {
-            (value, Arity::Joined) | ([b'=', value @ ..], Arity::Required | Arity::Optional) => {
-                Some((*spelling, Some(value)))
-            }
-            ([], _) => Some((*spelling, None)),
-            _ => None,
-        }
-    })
+        let Some(rest) = body.strip_prefix(name) else { continue };
+        let value = match option.spelling.arity {
+            Arity::Joined => Some(rest),
+            Arity::Required | Arity::Optional if rest.starts_with(b"=") => Some(&rest[1..]),
+            _ if rest.is_empty() => None,
+            _ => continue,
+        };
+        return Some(OptionMatch { row: option.row, spelling: option.spelling, value });
+    }
+    None
 }
 
 impl<'a> Iterator for Lexer<'a> {
@@ -118,29 +140,25 @@ impl<'a> Iterator for Lexer<'a> {
     }
 }
 
-/// What the link does with a path on its command line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
-    Input,
-    Output,
-}
-
 /// The same command with other paths and without the options named in `left_out`, as one list of words per argument.
 pub(crate) fn rewrite_paths(
     words: &[OsString],
     left_out: &[&str],
-    rewrite: impl Fn(&Path, Role) -> PathBuf,
+    rewrite: impl Fn(&Path, PathRole) -> PathBuf,
 ) -> Vec<Vec<OsString>> {
-    let rewritten = Lexer::new(words).filter_map(|token| match token {
-        Token::File(path) => Some(vec![rewrite(path, Role::Input).into()]),
-        Token::Option(argument) if !left_out.contains(&argument.spelling.name) => {
-            let value = argument.value.map(OsStr::from_bytes).map(|value| match argument.spelling.role() {
-                Some(role) => rewrite(Path::new(value), role).into(),
-                None => value.to_owned(),
-            });
-            Some(argument.spelling.words(value))
+    let mut arguments = Vec::new();
+    for token in Lexer::new(words) {
+        match token {
+            Token::File(path) => arguments.push(vec![rewrite(path, PathRole::Input).into()]),
+            Token::Option(_, argument) if !left_out.contains(&argument.spelling.name) => {
+                let value = argument.value.map(OsStr::from_bytes).map(|value| match argument.spelling.path_role() {
+                    Some(role) => rewrite(Path::new(value), role).into(),
+                    None => value.to_owned(),
+                });
+                arguments.push(argument.spelling.words(value));
+            }
+            _ => {}
         }
-        _ => None,
-    });
-    rewritten.collect()
+    }
+    arguments
 }

@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use super::table::{self, Arity, GROUPS, Group};
+use super::spelling::Arity;
+use super::table::{self, GROUPS, OptionRow, RowSpelling};
 
 /// Build systems look for `LLD` and `GNU` here. libtool takes ` 0.` and ` 1.` for a GNU ld that is too old to read
 /// version scripts, hence the `v`.
@@ -12,34 +13,48 @@ pub(crate) const VERSION: &str =
 pub(crate) const EMULATIONS: &str = "  Supported emulations:\n   elf_x86_64\n   elf64_amdgpu\n";
 
 /// The options on one topic.
-pub(crate) struct Topic {
+pub(crate) struct ManualTopic {
     pub title: &'static str,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<ManualEntry>,
     pub is_refused: bool,
 }
 
-pub(crate) struct Entry {
+/// One row of the table.
+pub(crate) struct ManualEntry {
     /// Each name with a placeholder for its value.
     pub usages: Vec<String>,
     pub help: &'static str,
 }
 
-pub(crate) fn topics() -> impl Iterator<Item = Topic> {
-    GROUPS.iter().map(|Group { title, options, keywords }| {
-        let rows = options.iter().map(|row| (row, false)).chain(keywords.iter().map(|row| (row, true)));
-        let entries = rows.map(|(row, is_keyword)| Entry {
-            usages: row.spellings(is_keyword).map(|spelling| spelling.usage()).collect(),
-            help: row.help,
-        });
-        Topic { title, entries: entries.collect(), is_refused: options.iter().all(|row| row.is_refused()) }
-    })
+/// What a shell needs to complete an option.
+pub(crate) struct LongOption {
+    pub name: &'static str,
+    pub needs_value: bool,
+    pub help: &'static str,
+}
+
+pub(crate) fn topics() -> Vec<ManualTopic> {
+    let mut topics = Vec::new();
+    for group in GROUPS {
+        let options = group.options.iter().map(|row| entry(row, false));
+        let keywords = group.keywords.iter().map(|row| entry(row, true));
+        let is_refused = group.options.iter().all(OptionRow::is_refused);
+        topics.push(ManualTopic { title: group.title, entries: options.chain(keywords).collect(), is_refused });
+    }
+    topics
+}
+
+fn entry(row: &'static OptionRow, is_keyword: bool) -> ManualEntry {
+    let mut names = Vec::new();
+    row.add_spellings(is_keyword, &mut names);
+    ManualEntry { usages: names.iter().map(|name| name.spelling.usage()).collect(), help: row.help }
 }
 
 /// Refused options are left out, as configure scripts take whatever is listed to work.
 pub(crate) fn help(tools: &str) -> String {
     const COLUMN: usize = 32;
     let mut text = format!("Usage: offld [OPTION | FILE | @FILE]...\n       offld TOOL ...\n\nTools:\n{tools}");
-    for topic in topics().filter(|topic| !topic.is_refused) {
+    for topic in topics().iter().filter(|topic| !topic.is_refused) {
         let _ = writeln!(text, "\n{}:", topic.title);
         for entry in &topic.entries {
             let mut names = wrap(&entry.usages);
@@ -54,10 +69,11 @@ pub(crate) fn help(tools: &str) -> String {
 }
 
 fn wrap(usages: &[String]) -> String {
+    const WIDTH: usize = 96;
     let mut lines: Vec<String> = Vec::new();
     for usage in usages {
         match lines.last_mut() {
-            Some(line) if line.len() + usage.len() < 96 => line.extend([", ", usage]),
+            Some(line) if line.len() + usage.len() < WIDTH => line.extend([", ", usage]),
             _ => lines.push(usage.clone()),
         }
     }
@@ -78,9 +94,17 @@ pub(crate) fn markdown() -> String {
     text
 }
 
-/// For completions: the name of each long option that works, whether it needs a value, and its meaning.
-pub(crate) fn long_options() -> impl Iterator<Item = (&'static str, bool, &'static str)> {
-    table::options()
-        .filter(|spelling| spelling.name.len() > 1 && spelling.row.has_effect())
-        .map(|spelling| (spelling.name, spelling.arity == Arity::Required, spelling.row.help))
+/// The long options that have an effect.
+pub(crate) fn long_options() -> Vec<LongOption> {
+    let mut options = Vec::new();
+    for RowSpelling { row, spelling } in table::options() {
+        if !spelling.is_letter() && row.has_effect() {
+            options.push(LongOption {
+                name: spelling.name,
+                needs_value: spelling.arity == Arity::Required,
+                help: row.help,
+            });
+        }
+    }
+    options
 }

@@ -19,11 +19,15 @@ const BYTE_LIMIT: usize = 1 << 28;
 
 /// Replaces each `@file` by the words in the file. As in lld, one that names no file stays as it is.
 pub(crate) fn expand_response_files(words: &[OsString]) -> Result<Vec<OsString>> {
-    let mut expansion = Expansion { windows_quoting: wants_windows_quoting(words), ..Expansion::default() };
-    words.iter().try_for_each(|word| expansion.add(word.clone()))?;
+    let mut expansion =
+        ResponseExpansion { windows_quoting: wants_windows_quoting(words), ..ResponseExpansion::default() };
+    for word in words {
+        expansion.add(word.clone())?;
+    }
     Ok(expansion.words)
 }
 
+/// The last `--rsp-quoting` decides, and it is needed before the command line can be parsed.
 fn wants_windows_quoting(words: &[OsString]) -> bool {
     let style = words.iter().enumerate().rev().find_map(|(index, word)| {
         match word.to_str()?.trim_start_matches('-').strip_prefix("rsp-quoting")? {
@@ -35,44 +39,53 @@ fn wants_windows_quoting(words: &[OsString]) -> bool {
 }
 
 #[derive(Default)]
-struct Expansion {
+struct ResponseExpansion {
     windows_quoting: bool,
     words: Vec<OsString>,
-    /// The device and inode of each file that is being expanded.
-    open_files: Vec<(u64, u64)>,
+    /// The files that are being expanded, from the outermost.
+    open_files: Vec<FileIdentity>,
     files_read: usize,
     bytes_read: usize,
 }
 
-impl Expansion {
+#[derive(PartialEq)]
+struct FileIdentity {
+    device: u64,
+    inode: u64,
+}
+
+impl ResponseExpansion {
     fn add(&mut self, word: OsString) -> Result<()> {
-        if let Some(path) = word.as_bytes().strip_prefix(b"@").map(|path| Path::new(OsStr::from_bytes(path))) {
-            let failure = |error| Diagnostics::io(format_args!("response file {}", path.display()), &error);
-            match File::open(path) {
-                Err(error) if error.kind() == io::ErrorKind::NotFound => {}
-                Err(error) => return Err(failure(error)),
-                Ok(file) => {
-                    let words = self.enter(&file).map_err(failure)?;
-                    words.into_iter().try_for_each(|word| self.add(word))?;
-                    self.open_files.pop();
-                    return Ok(());
+        let Some(name) = word.as_bytes().strip_prefix(b"@") else {
+            self.words.push(word);
+            return Ok(());
+        };
+        let path = Path::new(OsStr::from_bytes(name));
+        let failure = |error| Diagnostics::io(format_args!("response file {}", path.display()), &error);
+        match File::open(path) {
+            Ok(file) => {
+                for word in self.enter(&file).map_err(failure)? {
+                    self.add(word)?;
                 }
+                self.open_files.pop();
             }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => self.words.push(word),
+            Err(error) => return Err(failure(error)),
         }
-        self.words.push(word);
         Ok(())
     }
 
+    /// Counts the file as open, and gives its words.
     fn enter(&mut self, file: &File) -> io::Result<Vec<OsString>> {
         let metadata = file.metadata()?;
-        let identity = (metadata.dev(), metadata.ino());
+        let identity = FileIdentity { device: metadata.dev(), inode: metadata.ino() };
         if self.open_files.contains(&identity) {
             return Err(io::Error::other("recursive expansion: it includes itself"));
         }
         if self.open_files.len() == DEPTH_LIMIT {
             return Err(io::Error::other(format!("nested too deeply: the limit is {DEPTH_LIMIT} levels")));
         }
-        let bytes = text::read_open(file)?;
+        let bytes = text::read(file)?;
         self.open_files.push(identity);
         self.files_read += 1;
         self.bytes_read += bytes.len();
@@ -135,7 +148,7 @@ fn posix_word(cursor: &mut Cursor<'_>) -> Option<Vec<u8>> {
             _ => word.push(byte),
         }
     }
-    open_quote.is_none().then_some(word)
+    if open_quote.is_some() { None } else { Some(word) }
 }
 
 /// On Windows a backslash is special only in a run that ends at a quotation mark.
@@ -157,7 +170,7 @@ fn windows_word(cursor: &mut Cursor<'_>) -> Option<Vec<u8>> {
             _ => word.push(byte),
         }
     }
-    (!quoted).then_some(word)
+    if quoted { None } else { Some(word) }
 }
 
 /// `word` as it must be written in a response file.

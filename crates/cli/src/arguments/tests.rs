@@ -1,12 +1,23 @@
 //! What command lines mean.
 
 use std::collections::HashSet;
+use std::ffi::OsString;
+use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
 
 use offld_linker::options::{BuildId, Policy, Strip};
-use offld_linker::{OutputKind, Source};
+use offld_linker::{Diagnostics, OutputKind, Source};
 
-use super::*;
+use super::lexer::rewrite_paths;
+use super::parse::{parse, parse_link};
+use super::response::split_words;
+use super::spelling::{Arity, Spelling};
+use super::{manual, table};
+use crate::options::LinkCommand;
+
+fn all_spellings() -> impl Iterator<Item = Spelling> {
+    table::options().into_iter().chain(table::keywords()).map(|name| name.spelling)
+}
 
 fn words(line: &str) -> Vec<OsString> {
     split_words(line.as_bytes()).unwrap()
@@ -25,7 +36,7 @@ fn first_message(line: &str) -> String {
 #[test]
 fn no_name_has_two_rows() {
     let mut seen = HashSet::new();
-    for spelling in table::options().chain(table::keywords()) {
+    for spelling in all_spellings() {
         assert!(seen.insert((spelling.is_keyword, spelling.name)), "{spelling}");
     }
 }
@@ -131,10 +142,9 @@ fn mistakes_are_named() {
 #[test]
 fn every_option_survives_odd_values_and_rewriting() {
     let values: [&[u8]; 9] = [b"", b"=", b"0", b"-1", b"%", b"0x", b"a=b:", b"\xff", b"99999999999999999999"];
-    for spelling in table::options().chain(table::keywords()).filter(|spelling| spelling.name != "z") {
+    for spelling in all_spellings().filter(|spelling| spelling.name != "z") {
         for value in values {
-            let value =
-                (spelling.arity != table::Arity::None).then(|| std::os::unix::ffi::OsStringExt::from_vec(value.into()));
+            let value = if spelling.arity == Arity::None { None } else { Some(OsString::from_vec(value.into())) };
             let words = spelling.words(value);
             let messages = parse(&words).diagnostics.to_string();
             assert!(!messages.contains("unknown argument") && !messages.contains("unknown -z value"), "{messages}");

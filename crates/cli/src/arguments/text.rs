@@ -1,26 +1,85 @@
-//! Reads the text files that options name.
+//! Finds and reads the text files that options name.
 
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::mem;
+use std::path::{Path, PathBuf};
+
+use offld_linker::options::Text;
+use offld_linker::{Search, decode_text};
+
+use super::state::{ParseState, TextFile, TextKind};
+use crate::support::errors::cannot;
 
 /// Far above any real export list, and low enough that `/dev/zero` is refused at once.
 const SIZE_LIMIT: u64 = 256 << 20;
 
-/// The bytes of a file or pipe.
-pub(super) fn read(path: &Path) -> io::Result<Vec<u8>> {
-    read_open(&File::open(path)?)
+/// Reads each file that an option has named into the link's options, and gives their paths.
+pub(super) fn read_pending(state: &mut ParseState) -> Vec<PathBuf> {
+    let mut paths = Vec::new();
+    for file in mem::take(&mut state.pending.texts) {
+        let path = locate(&file, &state.command.search);
+        match File::open(&path).and_then(|opened| read(&opened)) {
+            Ok(bytes) => store(state, file.kind, Text { name: file.name.display().to_string(), bytes }),
+            Err(_) if file.kind == TextKind::VersionScript && !path.exists() => {
+                state.diagnostics.add_error(format!("cannot find version script {}", file.name.display()));
+            }
+            Err(error) => state.diagnostics.append(cannot("open", &file.name, &error)),
+        }
+        paths.push(path);
+    }
+    paths
 }
 
-pub(super) fn read_open(file: &File) -> io::Result<Vec<u8>> {
+/// Like linker scripts, version scripts are also looked for where libraries are.
+pub(super) fn locate(file: &TextFile, search: &Search) -> PathBuf {
+    let direct = under_chroot(&file.name, search);
+    if file.kind != TextKind::VersionScript || direct.exists() {
+        return direct;
+    }
+    let mut candidates = search.directories.iter().map(|directory| under_chroot(&directory.join(&file.name), search));
+    candidates.find(|path| path.exists()).unwrap_or(direct)
+}
+
+fn under_chroot(path: &Path, search: &Search) -> PathBuf {
+    if let Some(root) = &search.chroot
+        && let Ok(relative) = path.strip_prefix("/")
+    {
+        return root.join(relative);
+    }
+    path.to_owned()
+}
+
+fn store(state: &mut ParseState, kind: TextKind, text: Text) {
+    let options = &mut state.command.options;
+    match kind {
+        TextKind::VersionScript => options.symbols.version_scripts.push(text),
+        TextKind::DynamicList => options.symbols.dynamic_lists.push(text),
+        TextKind::ExportList => options.symbols.export_lists.push(text),
+        TextKind::RetainedSymbols => options.symbols.retain = Some(text),
+        TextKind::SymbolOrder => options.sections.symbol_order = Some(text),
+        TextKind::Remappings => {
+            for (index, line) in decode_text(&text.bytes).split(|&byte| byte == b'\n').enumerate() {
+                let rule = line.trim_ascii();
+                if !rule.is_empty() && !rule.starts_with(b"#") {
+                    state.remap(rule, &format!("{}:{}", text.name, index + 1));
+                }
+            }
+        }
+    }
+}
+
+/// The bytes of a file or pipe.
+pub(super) fn read(file: &File) -> io::Result<Vec<u8>> {
     let too_large = || io::Error::other(format!("a text file may hold at most {} MiB", SIZE_LIMIT >> 20));
     let size = file.metadata()?.len();
     if size > SIZE_LIMIT {
         return Err(too_large());
     }
     let mut bytes = Vec::with_capacity(size as usize);
-    file.take(SIZE_LIMIT).read_to_end(&mut bytes)?;
-    if bytes.len() as u64 == SIZE_LIMIT && io::copy(&mut file.take(1), &mut io::sink())? != 0 {
+    // A pipe does not state its size, so one byte more than the limit tells that it is too large.
+    file.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > SIZE_LIMIT {
         return Err(too_large());
     }
     Ok(bytes)

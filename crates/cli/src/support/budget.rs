@@ -1,6 +1,7 @@
 //! Parallel work within a memory budget, in which no worker ever waits for another.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
 
 /// How much memory the bundles in progress may take together. The rest of a link then fits in 1 GiB.
@@ -14,44 +15,65 @@ pub(crate) fn map_within_budget<T: Sync, R: Send>(
     cost: impl Fn(&T) -> u64,
     work: impl Fn(&T) -> R + Sync,
 ) -> Vec<R> {
-    let mut waiting: Vec<_> = items.iter().enumerate().map(|(index, item)| (cost(item).min(budget), index)).collect();
-    waiting.sort_unstable_by_key(|&(cost, index)| (cost, Reverse(index)));
-    let queue = Queue { waiting, free_memory: budget, free_workers: rayon::current_num_threads(), results: Vec::new() };
+    let mut waiting = Vec::new();
+    for (index, item) in items.iter().enumerate() {
+        waiting.push(WorkItem { index, cost: cost(item).min(budget) });
+    }
+    waiting.sort_unstable_by_key(|item| (item.cost, Reverse(item.index)));
+    let queue = WorkQueue {
+        waiting,
+        free_memory: budget,
+        free_workers: rayon::current_num_threads(),
+        results: BTreeMap::new(),
+    };
     let queue = Mutex::new(queue);
     let work = |index: usize| work(&items[index]);
     rayon::scope(|scope| admit(scope, &queue, &work));
-    let mut results = queue.into_inner().unwrap_or_else(PoisonError::into_inner).results;
-    results.sort_unstable_by_key(|&(index, _)| index);
-    results.into_iter().map(|(_, result)| result).collect()
+    let results = queue.into_inner().unwrap_or_else(PoisonError::into_inner).results;
+    results.into_values().collect()
 }
 
-struct Queue<R> {
-    /// Costs and indices, cheapest first.
-    waiting: Vec<(u64, usize)>,
+struct WorkItem {
+    index: usize,
+    cost: u64,
+}
+
+struct WorkQueue<R> {
+    /// The cheapest is first.
+    waiting: Vec<WorkItem>,
     free_memory: u64,
     free_workers: usize,
-    results: Vec<(usize, R)>,
+    /// By the index of the item.
+    results: BTreeMap<usize, R>,
 }
 
-impl<R> Queue<R> {
+impl<R> WorkQueue<R> {
     /// Takes the costliest item that fits.
-    fn take(&mut self) -> Option<(u64, usize)> {
-        let position = self.waiting.partition_point(|&(cost, _)| cost <= self.free_memory).checked_sub(1)?;
-        self.free_workers = self.free_workers.checked_sub(1)?;
-        let (cost, index) = self.waiting.remove(position);
-        self.free_memory -= cost;
-        Some((cost, index))
+    fn take(&mut self) -> Option<WorkItem> {
+        let fitting = self.waiting.partition_point(|item| item.cost <= self.free_memory);
+        if fitting == 0 || self.free_workers == 0 {
+            return None;
+        }
+        let item = self.waiting.remove(fitting - 1);
+        self.free_workers -= 1;
+        self.free_memory -= item.cost;
+        Some(item)
     }
 }
 
 /// Starts all that fits. Each task does the same when it ends, so the queue always drains.
-fn admit<'s, R: Send>(scope: &rayon::Scope<'s>, queue: &'s Mutex<Queue<R>>, work: &'s (impl Fn(usize) -> R + Sync)) {
+fn admit<'s, R: Send>(
+    scope: &rayon::Scope<'s>,
+    queue: &'s Mutex<WorkQueue<R>>,
+    work: &'s (impl Fn(usize) -> R + Sync),
+) {
     let lock = || queue.lock().unwrap_or_else(PoisonError::into_inner);
-    for (cost, index) in std::iter::from_fn(|| lock().take()) {
+    loop {
+        let Some(WorkItem { index, cost }) = lock().take() else { return };
         scope.spawn(move |scope| {
             let result = work(index);
             let mut state = lock();
-            state.results.push((index, result));
+            state.results.insert(index, result);
             state.free_memory += cost;
             state.free_workers += 1;
             drop(state);

@@ -50,6 +50,14 @@ pub(crate) struct Cache {
     first_failure: OnceLock<io::Error>,
 }
 
+/// The order of the fields is the order in which entries are removed.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct CacheEntry {
+    last_used: SystemTime,
+    size: u64,
+    path: PathBuf,
+}
+
 impl Cache {
     /// The cache that `options` ask for. Nothing on disk is touched yet.
     pub fn open(options: &OffloadOptions) -> Option<Self> {
@@ -63,8 +71,9 @@ impl Cache {
         self.is_used.store(true, Ordering::Relaxed);
         let path = self.path(key);
         let mut file = File::open(&path).ok()?;
-        let (mut checksum, mut result) = ([0; blake3::OUT_LEN], Vec::new());
-        let is_read = file.read_exact(&mut checksum).and_then(|()| file.read_to_end(&mut result)).is_ok();
+        let mut checksum = [0; blake3::OUT_LEN];
+        let mut result = Vec::new();
+        let is_read = file.read_exact(&mut checksum).is_ok() && file.read_to_end(&mut result).is_ok();
         if !is_read || key.checksum(&result) != checksum {
             let _ = fs::remove_file(path);
             return None;
@@ -75,9 +84,10 @@ impl Cache {
     }
 
     pub fn put(&self, key: &Key, result: &[u8]) {
-        if (result.len() + blake3::OUT_LEN) as u64 <= self.limit
-            && let Err(error) = self.write(key, result)
-        {
+        if (result.len() + blake3::OUT_LEN) as u64 > self.limit {
+            return;
+        }
+        if let Err(error) = self.write(key, result) {
             let _ = self.first_failure.set(error);
         }
     }
@@ -85,15 +95,8 @@ impl Cache {
     /// Removes the least recently used entries until the rest fit, and warns if a result could not be stored.
     pub fn close(&self) -> Diagnostics {
         // A link that had no use for the cache does not pay for listing it.
-        let mut entries = if self.is_used.load(Ordering::Relaxed) { self.entries() } else { Vec::new() };
-        entries.sort();
-        let mut total: u64 = entries.iter().map(|(_, size, _)| size).sum();
-        for (_, size, path) in entries {
-            if total <= self.limit {
-                break;
-            }
-            let _ = fs::remove_file(path);
-            total -= size;
+        if self.is_used.load(Ordering::Relaxed) {
+            self.evict();
         }
         let mut warnings = Diagnostics::default();
         if let Some(error) = self.first_failure.get() {
@@ -111,17 +114,32 @@ impl Cache {
         output::replace(&self.path(key), &[key.checksum(result).as_bytes(), result])
     }
 
-    fn entries(&self) -> Vec<(SystemTime, u64, PathBuf)> {
-        let describe = |path: PathBuf| {
-            let metadata = fs::metadata(&path).ok().filter(|_| is_entry(&path))?;
-            Some((metadata.modified().ok()?, metadata.len(), path))
-        };
-        fs::read_dir(&self.directory)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .filter_map(|entry| describe(entry.path()))
-            .collect()
+    fn evict(&self) {
+        let mut entries = self.entries();
+        entries.sort();
+        let mut total: u64 = entries.iter().map(|entry| entry.size).sum();
+        for entry in entries {
+            if total <= self.limit {
+                break;
+            }
+            let _ = fs::remove_file(entry.path);
+            total -= entry.size;
+        }
+    }
+
+    /// Another link may remove an entry at any time, so one that cannot be read is left out.
+    fn entries(&self) -> Vec<CacheEntry> {
+        let Ok(listing) = fs::read_dir(&self.directory) else { return Vec::new() };
+        let mut entries = Vec::new();
+        for path in listing.flatten().map(|file| file.path()) {
+            if is_entry(&path)
+                && let Ok(metadata) = fs::metadata(&path)
+                && let Ok(last_used) = metadata.modified()
+            {
+                entries.push(CacheEntry { last_used, size: metadata.len(), path });
+            }
+        }
+        entries
     }
 }
 

@@ -29,7 +29,8 @@ pub(crate) fn into_cause(errors: Diagnostics) -> String {
 
 /// Where `part` starts in `whole`, if it is a slice of it.
 pub(crate) fn offset_in(whole: &[u8], part: &[u8]) -> Option<usize> {
-    part.as_ptr().addr().checked_sub(whole.as_ptr().addr()).filter(|start| start + part.len() <= whole.len())
+    let start = part.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
+    if start + part.len() <= whole.len() { Some(start) } else { None }
 }
 
 /// Puts earlier warnings before those of a report.

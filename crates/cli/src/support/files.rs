@@ -11,13 +11,13 @@ pub(crate) const BITCODE_MAGIC: &[u8] = b"BC\xc0\xde";
 
 /// Maps a file, or reads a pipe, a device or (for `-`) standard input.
 pub(crate) fn open<'a>(store: &'a Store, path: &Path) -> Result<Input<'a>> {
-    let opened = if path == Path::new("-") {
-        let mut bytes = Vec::new();
-        io::stdin().read_to_end(&mut bytes).map(|_| Input::new(path, store.keep(bytes)))
-    } else {
-        store.open(path)
-    };
-    opened.map_err(|error| cannot("open", path, &error))
+    let failure = |error| cannot("open", path, &error);
+    if path != Path::new("-") {
+        return store.open(path).map_err(failure);
+    }
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes).map_err(failure)?;
+    Ok(Input::new(path, store.keep(bytes)))
 }
 
 pub(crate) fn is_archive(bytes: &[u8]) -> bool {

@@ -2,12 +2,15 @@
 
 use offld_linker::options::Policy;
 
-use super::{Argument, Draft, Group, Row, option};
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::argument::Argument;
+use crate::arguments::state::ParseState;
 
-pub(super) const GROUP: Group = Group { title: "Errors and warnings", options: OPTIONS, keywords: KEYWORDS };
+pub(super) const GROUP: OptionGroup =
+    OptionGroup { title: "Errors and warnings", options: OPTIONS, keywords: KEYWORDS };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("--no-undefined", "Report undefined symbols in a shared library too",
         |link, _| link.pending.report_in_objects = Some(true)),
     option("--allow-shlib-undefined / --no-allow-shlib-undefined", "Let input libraries have undefined symbols",
@@ -44,13 +47,11 @@ const OPTIONS: &[Row] = &[
     option("--demangle[=STYLE] / --no-demangle", "Show names as the source spells them (default)",
         |link, given| link.command.options.checks.no_demangle = !given.on),
     option("--color-diagnostics[=WHEN] / --no-color-diagnostics", "Colour messages: auto (default), always or never",
-        |link, given| link.settings.style.colour = given.value.map_or(Some(given.on), |_| {
-            given.choice("value", &[("auto", None), ("always", Some(true)), ("never", Some(false))])
-        })),
+        |link, given| link.settings.style.colour = colour(given)),
 ];
 
 #[rustfmt::skip]
-const KEYWORDS: &[Row] = &[
+const KEYWORDS: &[OptionRow] = &[
     option("defs / undefs nodefs", "The same as --no-undefined",
         |link, given| link.pending.report_in_objects = Some(given.on)),
     option("cet-report=MODE", "For inputs without the IBT and SHSTK properties: none, warning or error",
@@ -58,7 +59,15 @@ const KEYWORDS: &[Row] = &[
             given.choice("value", &[("none", Policy::Ignore), ("warning", Policy::Warn), ("error", Policy::Error)])),
 ];
 
-fn unresolved_symbols(link: &mut Draft, given: &Argument<'_>) {
+/// `None` leaves it to the terminal.
+fn colour(given: &Argument<'_>) -> Option<bool> {
+    if given.value.is_none() {
+        return Some(given.on);
+    }
+    given.choice("value", &[("auto", None), ("always", Some(true)), ("never", Some(false))])
+}
+
+fn unresolved_symbols(link: &mut ParseState, given: &Argument<'_>) {
     let modes = [
         ("report-all", (true, true)),
         ("ignore-all", (false, false)),

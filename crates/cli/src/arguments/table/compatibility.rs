@@ -2,15 +2,18 @@
 //!
 //! An option is harmless only if the output works as its user expects without it. Any other is refused.
 
-use super::{Argument, Draft, Group, Row, harmless, option, refused};
+use super::row::{OptionGroup, OptionRow, harmless, option, refused};
+use crate::arguments::argument::Argument;
+use crate::arguments::state::ParseState;
 
-pub(super) const HARMLESS: Group =
-    Group { title: "Accepted without effect", options: HARMLESS_OPTIONS, keywords: HARMLESS_KEYWORDS };
+pub(super) const HARMLESS: OptionGroup =
+    OptionGroup { title: "Accepted without effect", options: HARMLESS_OPTIONS, keywords: HARMLESS_KEYWORDS };
 
-pub(super) const REFUSED: Group = Group { title: "Refused", options: REFUSED_OPTIONS, keywords: REFUSED_KEYWORDS };
+pub(super) const REFUSED: OptionGroup =
+    OptionGroup { title: "Refused", options: REFUSED_OPTIONS, keywords: REFUSED_KEYWORDS };
 
 #[rustfmt::skip]
-const HARMLESS_OPTIONS: &[Row] = &[
+const HARMLESS_OPTIONS: &[OptionRow] = &[
     harmless("-d -g -G=SIZE -rpath-link=PATH --sort-common[=ORDER] --stats --warn-once --warn-execstack \
         --warn-shared-textrel --no-add-needed --no-copy-dt-needed-entries --no-ctors-in-init-array --no-keep-memory",
         "lld ignores these too"),
@@ -40,7 +43,7 @@ const HARMLESS_OPTIONS: &[Row] = &[
 ];
 
 #[rustfmt::skip]
-const HARMLESS_KEYWORDS: &[Row] = &[
+const HARMLESS_KEYWORDS: &[OptionRow] = &[
     harmless("combreloc nocombreloc", "The order of dynamic relocations does not change their meaning"),
     harmless("hazardplt", "It is for another processor"),
     option("bti-report execute-only-report gcs-report gcs-report-dynamic pauth-report zicfilp-func-sig-report \
@@ -51,7 +54,7 @@ const HARMLESS_KEYWORDS: &[Row] = &[
 const OTHER_PROCESSOR: &str = "it is for another processor; offld links x86-64 and AMDGPU";
 
 #[rustfmt::skip]
-const REFUSED_OPTIONS: &[Row] = &[
+const REFUSED_OPTIONS: &[OptionRow] = &[
     refused("-EB --be8 --cmse-implib --in-implib=PATH --out-implib=PATH --execute-only --fix-cortex-a53-843419 \
         --fix-cortex-a8 --pcrel-optimize --toc-optimize --relax-gp --android-memtag-heap --android-memtag-stack",
         OTHER_PROCESSOR),
@@ -75,14 +78,14 @@ const REFUSED_OPTIONS: &[Row] = &[
 ];
 
 #[rustfmt::skip]
-const REFUSED_KEYWORDS: &[Row] = &[
+const REFUSED_KEYWORDS: &[OptionRow] = &[
     refused("force-bti pac-plt gcs=MODE zicfilp=MODE zicfiss=MODE", OTHER_PROCESSOR),
     refused("nobtcfi wxneeded", "it is for OpenBSD"),
     refused("retpolineplt", "offld writes no retpolines; compile with -fno-plt -mretpoline"),
     refused("ifunc-noplt", "offld always calls indirect functions through the PLT"),
 ];
 
-fn only_none(_: &mut Draft, given: &Argument<'_>) {
+fn only_none(_: &mut ParseState, given: &Argument<'_>) {
     if given.bytes() != b"none" {
         given.unsupported("the only value that offld accepts is none")
     }

@@ -3,16 +3,17 @@
 use object::elf;
 use offld_linker::options::HashStyle;
 
-use super::{Argument, Group, Row, option};
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::argument::Argument;
 
-pub(super) const GROUP: Group = Group { title: "Dynamic linking", options: OPTIONS, keywords: KEYWORDS };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "Dynamic linking", options: OPTIONS, keywords: KEYWORDS };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("-h -soname=NAME", "The name by which others depend on this library",
-        |link, given| link.command.options.dynamic.soname = Some(given.name()).filter(|name| !name.is_empty())),
+        |link, given| link.command.options.dynamic.soname = given.name_if_any()),
     option("-I --dynamic-linker=PATH / --no-dynamic-linker", "The program's interpreter",
-        |link, given| link.command.options.dynamic.interpreter = Some(given.name()).filter(|path| !path.is_empty())),
+        |link, given| link.command.options.dynamic.interpreter = given.name_if_any()),
     option("-R -rpath=PATH", "Have the loader look for libraries here",
         |link, given| link.command.options.dynamic.run_paths.push(given.name())),
     option("--enable-new-dtags / --disable-new-dtags", "Write DT_RUNPATH (default) and not DT_RPATH",
@@ -31,7 +32,7 @@ const OPTIONS: &[Row] = &[
 ];
 
 #[rustfmt::skip]
-const KEYWORDS: &[Row] = &[
+const KEYWORDS: &[OptionRow] = &[
     option("now / lazy", "Bind all functions at load time",
         |link, given| link.command.options.dynamic.bind_now = given.on),
     option("origin", "Say that the output uses $ORIGIN",

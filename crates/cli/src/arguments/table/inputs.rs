@@ -2,13 +2,15 @@
 
 use offld_linker::Source;
 
-use super::{Argument, Draft, Group, Row, option, output};
-use crate::arguments::draft::TextKind;
+use super::output;
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::argument::Argument;
+use crate::arguments::state::{ParseState, PushedState, TextKind};
 
-pub(super) const GROUP: Group = Group { title: "Input", options: OPTIONS, keywords: &[] };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "Input", options: OPTIONS, keywords: &[] };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("-l --library=NAME", "Link libNAME.so or libNAME.a; with :NAME, the file of that name",
         |link, given| link.request(Source::Library(given.word()))),
     option("-L --library-path=DIR", "Look for libraries here",
@@ -28,11 +30,11 @@ const OPTIONS: &[Row] = &[
     option("--whole-archive / --no-whole-archive", "Load all members of the archives that follow",
         |link, given| link.position.flags.whole_archive = given.on),
     option("--push-state / --pop-state", "Save and restore --as-needed, -Bstatic and --whole-archive",
-        save_or_restore),
+        |link, given| if given.on { push_state(link) } else { pop_state(link, given) }),
     option("--start-group -( / --end-group -)", "Let archives refer to each other without --warn-backrefs objecting",
-        |link, given| enclose(link, given, false)),
+        |link, given| if given.on { start_group(link, given) } else { end_group(link, given) }),
     option("--start-lib / --end-lib", "Treat the objects between as the members of an archive",
-        |link, given| enclose(link, given, true)),
+        |link, given| if given.on { start_lib(link, given) } else { end_lib(link, given) }),
     option("--sysroot=DIR", "The root for paths that start with = and for the scripts below it",
         |link, given| link.command.search.sysroot = given.path_if_any()),
     option("--chroot=DIR", "Put DIR before every absolute input path",
@@ -44,40 +46,66 @@ const OPTIONS: &[Row] = &[
     option("--remap-inputs=GLOB=PATH", "Read PATH in place of the inputs that match",
         |link, given| link.remap(given.bytes(), "--remap-inputs")),
     option("--remap-inputs-file=FILE", "Read such rules from a file, one on each line",
-        |link, given| link.pending.texts.push((TextKind::Remappings, given.path()))),
+        |link, given| link.request_text(TextKind::Remappings, given.path())),
 ];
 
-fn just_symbols(link: &mut Draft, given: &Argument<'_>) {
+fn just_symbols(link: &mut ParseState, given: &Argument<'_>) {
     link.position.flags.just_symbols = true;
     link.request(Source::File(given.path()));
     link.position.flags.just_symbols = false;
 }
 
-fn save_or_restore(link: &mut Draft, given: &Argument<'_>) {
+fn push_state(link: &mut ParseState) {
     let position = &mut link.position;
-    if given.on {
-        return position.saved.push((position.flags, position.static_only));
-    }
-    let Some((flags, static_only)) = position.saved.pop() else {
-        return given.reject("unbalanced --push-state/--pop-state");
-    };
-    position.flags.as_needed = flags.as_needed;
-    position.flags.whole_archive = flags.whole_archive;
-    position.static_only = static_only;
+    position.pushed.push(PushedState {
+        as_needed: position.flags.as_needed,
+        whole_archive: position.flags.whole_archive,
+        static_only: position.static_only,
+    });
 }
 
-/// Opens or closes a group. The objects of `--start-lib` are a group too.
-fn enclose(link: &mut Draft, given: &Argument<'_>, is_library: bool) {
+fn pop_state(link: &mut ParseState, given: &Argument<'_>) {
     let position = &mut link.position;
-    let kind = if is_library { "lib" } else { "group" };
-    match (given.on, position.in_group, position.flags.lazy) {
-        (true, true, false) if is_library => given.reject("may not nest --start-lib in --start-group"),
-        (true, true, _) => given.reject(format!("nested --start-{kind}")),
-        (false, open, lazy) if !open || lazy != is_library => given.reject(format!("stray --end-{kind}")),
-        _ => {
-            position.in_group = given.on;
-            position.flags.lazy = given.on && is_library;
-            position.flags.group += 1;
-        }
+    let Some(pushed) = position.pushed.pop() else {
+        return given.reject("unbalanced --push-state/--pop-state");
+    };
+    position.flags.as_needed = pushed.as_needed;
+    position.flags.whole_archive = pushed.whole_archive;
+    position.static_only = pushed.static_only;
+}
+
+fn start_group(link: &mut ParseState, given: &Argument<'_>) {
+    if link.position.in_group {
+        return given.reject("nested --start-group");
     }
+    link.position.in_group = true;
+    link.position.flags.group += 1;
+}
+
+fn end_group(link: &mut ParseState, given: &Argument<'_>) {
+    if !link.position.in_group || link.position.flags.lazy {
+        return given.reject("stray --end-group");
+    }
+    link.position.in_group = false;
+    link.position.flags.group += 1;
+}
+
+/// The objects of `--start-lib` are a group too.
+fn start_lib(link: &mut ParseState, given: &Argument<'_>) {
+    if link.position.flags.lazy {
+        return given.reject("nested --start-lib");
+    }
+    if link.position.in_group {
+        return given.reject("may not nest --start-lib in --start-group");
+    }
+    start_group(link, given);
+    link.position.flags.lazy = true;
+}
+
+fn end_lib(link: &mut ParseState, given: &Argument<'_>) {
+    if !link.position.flags.lazy {
+        return given.reject("stray --end-lib");
+    }
+    link.position.flags.lazy = false;
+    end_group(link, given);
 }

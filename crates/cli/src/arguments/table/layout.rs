@@ -2,13 +2,15 @@
 
 use offld_linker::options::{Separation, Stack};
 
-use super::{Argument, Draft, Group, Row, option};
-use crate::arguments::argument::parse_digits;
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::argument::{Argument, parse_digits};
+use crate::arguments::state::ParseState;
 
-pub(super) const GROUP: Group = Group { title: "Addresses and segments", options: OPTIONS, keywords: KEYWORDS };
+pub(super) const GROUP: OptionGroup =
+    OptionGroup { title: "Addresses and segments", options: OPTIONS, keywords: KEYWORDS };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("--image-base=ADDRESS", "Start the first segment here",
         |link, given| link.command.options.layout.image_base = Some(given.number())),
     option("-Ttext-segment=ADDRESS", "The same, in hexadecimal",
@@ -29,17 +31,21 @@ const OPTIONS: &[Row] = &[
     option("-n --nmagic / --no-nmagic", "Do not align segments to pages, and link statically",
         |link, given| {
             link.command.options.layout.nmagic = given.on;
-            link.position.static_only |= given.on;
+            if given.on {
+                link.position.static_only = true;
+            }
         }),
     option("-N --omagic / --no-omagic", "The same, and make code writable",
         |link, given| {
             link.command.options.layout.omagic = given.on;
-            link.position.static_only |= given.on;
+            if given.on {
+                link.position.static_only = true;
+            }
         }),
 ];
 
 #[rustfmt::skip]
-const KEYWORDS: &[Row] = &[
+const KEYWORDS: &[OptionRow] = &[
     option("max-page-size=SIZE", "Align segments for pages of up to this size (default: 4096)",
         |link, given| link.command.options.layout.max_page_size = page_size(given)),
     option("common-page-size=SIZE", "Pad the part that turns read-only to this size (default: 4096)",
@@ -70,14 +76,16 @@ fn address(given: &Argument<'_>, digits: &[u8]) -> u64 {
         .unwrap_or_else(|| given.reject(format!("invalid argument: {}={}", given.spelling, given.text())))
 }
 
-fn start_section(link: &mut Draft, section: &[u8], address: u64) {
+fn start_section(link: &mut ParseState, section: &[u8], address: u64) {
     let starts = &mut link.command.options.layout.section_starts;
     starts.retain(|(earlier, _)| earlier != section);
     starts.push((section.to_vec(), address));
 }
 
 fn page_size(given: &Argument<'_>) -> Option<u64> {
-    Some(given.number::<u64>())
-        .filter(|size| size.is_power_of_two())
-        .or_else(|| given.reject(format!("{}: value isn't a power of 2", given.spelling.name)))
+    let size: u64 = given.number();
+    if !size.is_power_of_two() {
+        return given.reject(format!("{}: value isn't a power of 2", given.spelling.name));
+    }
+    Some(size)
 }

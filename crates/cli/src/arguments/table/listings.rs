@@ -1,20 +1,28 @@
 //! Options that ask what the link did.
 
-use super::{Group, Row, option};
+use super::row::{OptionGroup, OptionRow, option};
 
-pub(super) const GROUP: Group = Group { title: "Listings", options: OPTIONS, keywords: &[] };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "Listings", options: OPTIONS, keywords: &[] };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("-Map=OUTPUT", "Write where each section and symbol went",
-        |link, given| (link.command.options.listings.map, link.settings.map) = (true, given.path_if_any())),
+        |link, given| {
+            link.command.options.listings.map = true;
+            link.settings.map = given.path_if_any();
+        }),
     option("-M --print-map", "Print the same",
-        |link, given| (link.command.options.listings.map, link.settings.map) = (true, Some(given.destination()))),
+        |link, given| {
+            link.command.options.listings.map = true;
+            link.settings.map = Some(given.destination());
+        }),
     option("--cref", "List the files that use each symbol, in the map if there is one",
         |link, _| link.command.options.listings.cross_references = true),
     option("--why-extract=OUTPUT", "Write why each archive member was loaded",
-        |link, given| (link.command.options.listings.why_extract, link.settings.why_extract) =
-            (true, given.path_if_any())),
+        |link, given| {
+            link.command.options.listings.why_extract = true;
+            link.settings.why_extract = given.path_if_any();
+        }),
     option("--why-live=GLOB", "Print what keeps these symbols from being collected",
         |link, given| link.command.options.listings.why_live.push(given.name())),
     option("--print-archive-stats=OUTPUT", "Write how many members of each archive were loaded",
@@ -25,7 +33,7 @@ const OPTIONS: &[Row] = &[
     option("--print-gc-sections[=OUTPUT] / --no-print-gc-sections", "List the sections and kernels that were dropped",
         |link, given| {
             link.command.options.listings.collected = given.on;
-            link.settings.collected = given.on.then(|| given.destination());
+            link.settings.collected = if given.on { Some(given.destination()) } else { None };
         }),
     option("--print-icf-sections / --no-print-icf-sections", "List the sections that were folded",
         |link, given| link.command.options.listings.folded = given.on),

@@ -3,12 +3,14 @@
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
-use super::{Argument, Draft, Group, Row, option};
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::argument::Argument;
+use crate::arguments::state::ParseState;
 
-pub(super) const GROUP: Group = Group { title: "Link-time optimization", options: OPTIONS, keywords: &[] };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "Link-time optimization", options: OPTIONS, keywords: &[] };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("--llvm-dir=PREFIX", "Generate code with this LLVM (default: that of -plugin, else the bitcode's producer)",
         |link, given| link.command.lto.llvm_directory = Some(given.path())),
     option("-plugin=PATH", "The compiler's linker plugin",
@@ -77,13 +79,15 @@ const OPTIONS: &[Row] = &[
 ];
 
 /// Gives the option to the plugin under `name`, or takes it back.
-fn forward(link: &mut Draft, given: &Argument<'_>, name: &str) {
+fn forward(link: &mut ParseState, given: &Argument<'_>, name: &str) {
     let option = OsString::from_iter([name.into(), given.word()]);
     link.command.lto.plugin_options.retain(|earlier| *earlier != option);
-    link.command.lto.plugin_options.extend(given.on.then_some(option));
+    if given.on {
+        link.command.lto.plugin_options.push(option);
+    }
 }
 
-fn plugin_option(link: &mut Draft, given: &Argument<'_>) {
+fn plugin_option(link: &mut ParseState, given: &Argument<'_>) {
     if let Some(digits) = given.bytes().strip_prefix(b"O") {
         link.command.lto.level = level(given, digits, "optimization");
     } else if let Some(path) = given.bytes().strip_prefix(b"obj-path=") {
@@ -94,7 +98,7 @@ fn plugin_option(link: &mut Draft, given: &Argument<'_>) {
 }
 
 /// Neither generator takes a list of passes. AMD's clang names `default-post-link` for OpenMP's device links.
-fn standard_pipeline(link: &mut Draft, given: &Argument<'_>) {
+fn standard_pipeline(link: &mut ParseState, given: &Argument<'_>) {
     let text = given.text();
     match text.strip_suffix('>').and_then(|text| text.split_once("<O")) {
         Some(("lto" | "default" | "default-post-link", digit @ ("0" | "1" | "2" | "3"))) => {

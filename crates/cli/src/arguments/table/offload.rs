@@ -5,13 +5,15 @@ use std::os::unix::ffi::OsStrExt;
 
 use offld_amdgpu::Internalize;
 
-use super::{Argument, Draft, Group, Row, option};
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::argument::Argument;
+use crate::arguments::state::ParseState;
 use crate::options::TripleArgument;
 
-pub(super) const GROUP: Group = Group { title: "Device code", options: OPTIONS, keywords: &[] };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "Device code", options: OPTIONS, keywords: &[] };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("--offload-compress / --no-offload-compress", "Compress every bundle with zstd, or unpack every one",
         |link, given| link.command.offload.compress = Some(given.on)),
     option("--offload-compression-level=N", "The zstd level (default: 3)",
@@ -25,8 +27,10 @@ const OPTIONS: &[Row] = &[
     option("--offload-strip-debug / --no-offload-strip-debug", "Drop debug sections from code objects",
         |link, given| link.command.offload.strip_debug = given.on),
     option("--offload-debug-dir=OUTPUT", "Drop them, and write the unstripped code objects to this folder",
-        |link, given| (link.command.offload.debug_directory, link.command.offload.strip_debug) =
-            (Some(given.path()), true)),
+        |link, given| {
+            link.command.offload.debug_directory = Some(given.path());
+            link.command.offload.strip_debug = true;
+        }),
     option("--offload-internalize=MODE", "Which device symbols become local: all, all but the exports, or none",
         |link, given| link.command.offload.internalize = Some(given.choice("mode", &[
             ("all", Internalize::All), ("exports", Internalize::Exports), ("none", Internalize::None)]))),
@@ -51,11 +55,11 @@ const OPTIONS: &[Row] = &[
         triple_argument),
 ];
 
-fn triple_argument(link: &mut Draft, given: &Argument<'_>) {
-    match given.bytes().iter().position(|byte| *byte == b'=') {
-        Some(end) if given.bytes().starts_with(b"amdg") => {
-            let triple = String::from_utf8_lossy(&given.bytes()[..end]).into_owned();
-            let word = OsStr::from_bytes(&given.bytes()[end + 1..]).into();
+fn triple_argument(link: &mut ParseState, given: &Argument<'_>) {
+    match given.pair() {
+        Some((triple, word)) if triple.starts_with(b"amdg") => {
+            let triple = String::from_utf8_lossy(triple).into_owned();
+            let word = OsStr::from_bytes(word).into();
             link.command.offload.triple_arguments.push(TripleArgument { triple, word });
         }
         _ => given.expected("an AMDGPU triple, = and an argument"),

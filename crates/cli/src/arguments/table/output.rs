@@ -2,12 +2,13 @@
 
 use object::elf;
 
-use super::{Argument, Group, Row, option};
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::argument::Argument;
 
-pub(super) const GROUP: Group = Group { title: "Output", options: OPTIONS, keywords: &[] };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "Output", options: OPTIONS, keywords: &[] };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("-o --output=OUTPUT", "Write the output here (default: a.out); - is standard output",
         |link, given| link.command.options.output =
             if given.bytes().is_empty() { given.expected("a path") } else { given.path() }),
@@ -33,5 +34,8 @@ fn machine(given: &Argument<'_>) -> Option<u16> {
 
 /// For `--oformat` and `--format`, which also take BFD's names for ELF.
 pub(super) fn is_binary(given: &Argument<'_>) -> bool {
-    !given.bytes().starts_with(b"elf") && given.choice("value", &[("elf", false), ("default", false), ("binary", true)])
+    if given.bytes().starts_with(b"elf") {
+        return false;
+    }
+    given.choice("value", &[("elf", false), ("default", false), ("binary", true)])
 }

@@ -1,12 +1,13 @@
 //! Options about the process itself.
 
-use super::{Draft, Group, Row, option};
-use crate::arguments::Query;
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::state::ParseState;
+use crate::options::Query;
 
-pub(super) const GROUP: Group = Group { title: "The process", options: OPTIONS, keywords: &[] };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "The process", options: OPTIONS, keywords: &[] };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("--threads --thread-count=N / --no-threads", "Use N threads (default: up to 32, as cores and make allow)",
         |link, given| link.command.threads = Some(if given.on { given.positive() } else { 1 })),
     option("--fork / --no-fork", "Return from a large link as soon as the output is whole, before teardown (default)",
@@ -29,6 +30,6 @@ const OPTIONS: &[Row] = &[
         |link, _| ask(link, Query::Help)),
 ];
 
-fn ask(link: &mut Draft, query: Query) {
+fn ask(link: &mut ParseState, query: Query) {
     link.settings.query = link.settings.query.max(Some(query));
 }

@@ -4,14 +4,14 @@ use std::hash::{BuildHasher, RandomState};
 
 use offld_linker::options::{BuildId, CompressRule, Compression, Icf, Name, SortKey, Strip};
 
-use super::{Argument, Draft, Group, Row, option};
-use crate::arguments::argument::{parse_digits, parse_number};
-use crate::arguments::draft::TextKind;
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::argument::{Argument, parse_digits, parse_number};
+use crate::arguments::state::{ParseState, TextKind};
 
-pub(super) const GROUP: Group = Group { title: "Sections", options: OPTIONS, keywords: KEYWORDS };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "Sections", options: OPTIONS, keywords: KEYWORDS };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("--gc-sections / --no-gc-sections", "Drop the sections that nothing uses",
         |link, given| link.command.options.sections.gc = given.on),
     option("--icf=MODE / --no-icf", "Fold identical code: none, safe or all",
@@ -36,15 +36,14 @@ const OPTIONS: &[Row] = &[
     option("--build-id[=STYLE] / --no-build-id", "Add a build id: fast, md5, sha1, sha256, uuid, 0xHEX or none",
         |link, given| link.command.options.sections.build_id = build_id(given)),
     option("--package-metadata --encoded-package-metadata=JSON", "Add .note.package; %XX stands for a byte",
-        |link, given| link.command.options.sections.package_metadata =
-            Some(unescape(given)).filter(|text| !text.is_empty())),
+        |link, given| link.command.options.sections.package_metadata = package_metadata(given)),
     option("--compress-debug-sections=FORMAT", "Compress debug sections: none, zlib or zstd",
         |link, given| link.command.options.sections.compress
             .push(CompressRule { glob: b".debug_*".into(), format: given.choice("value", FORMATS), level: None })),
     option("--compress-sections=GLOB=FORMAT[:LEVEL]", "Compress the unallocated output sections that match",
         |link, given| link.command.options.sections.compress.extend(compress_rule(given))),
     option("--symbol-ordering-file=FILE", "Place the sections of the listed symbols first, in that order",
-        |link, given| link.pending.texts.push((TextKind::SymbolOrder, given.path()))),
+        |link, given| link.request_text(TextKind::SymbolOrder, given.path())),
     option("--shuffle-sections=GLOB=SEED", "Shuffle the sections that match; -1 reverses them, and 0 draws a seed",
         |link, given| link.command.options.sections.shuffle.extend(shuffle_rule(given))),
     option("--reverse-sections", "The same as --shuffle-sections=*=-1",
@@ -61,7 +60,7 @@ const OPTIONS: &[Row] = &[
 ];
 
 #[rustfmt::skip]
-const KEYWORDS: &[Row] = &[
+const KEYWORDS: &[OptionRow] = &[
     option("start-stop-gc / nostart-stop-gc", "Collect sections that only __start_ and __stop_ refer to (default)",
         |link, given| link.command.options.sections.keep_start_stop = !given.on),
     option("keep-text-section-prefix / nokeep-text-section-prefix", "Keep .text.hot and its kin apart from .text",
@@ -105,9 +104,10 @@ fn build_id(given: &Argument<'_>) -> BuildId {
         }
         Some([b'0', b'x' | b'X', digits @ ..]) => {
             let bytes: Option<Vec<u8>> = digits.chunks(2).map(hexadecimal_byte).collect();
-            bytes.filter(|bytes| !bytes.is_empty()).map(BuildId::Given).unwrap_or_else(|| {
-                given.reject(format!("--build-id: not a hexadecimal value: {}", digits.escape_ascii()))
-            })
+            match bytes {
+                Some(bytes) if !bytes.is_empty() => BuildId::Given(bytes),
+                _ => given.reject(format!("--build-id: not a hexadecimal value: {}", digits.escape_ascii())),
+            }
         }
         Some(_) => given.reject(format!("unknown --build-id style: {}", given.text())),
     }
@@ -117,17 +117,25 @@ fn hexadecimal_byte(digits: &[u8]) -> Option<u8> {
     parse_digits(digits, 16)?.try_into().ok()
 }
 
+/// An empty value takes the option back.
+fn package_metadata(given: &Argument<'_>) -> Option<Vec<u8>> {
+    let text = unescape(given);
+    if text.is_empty() { None } else { Some(text) }
+}
+
 fn unescape(given: &Argument<'_>) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut rest = given.bytes();
     while let Some(index) = memchr::memchr(b'%', rest) {
         let Some(byte) = rest.get(index + 1..index + 3).and_then(hexadecimal_byte) else {
-            let (option, offset) = (given.spelling, given.bytes().len() - rest.len() + index);
+            let option = given.spelling;
+            let offset = given.bytes().len() - rest.len() + index;
             return given.reject(format!(
                 "{option}=: invalid % escape at byte {offset}; supports only %[0-9a-fA-F][0-9a-fA-F]"
             ));
         };
-        bytes.extend(rest[..index].iter().chain([&byte]));
+        bytes.extend(&rest[..index]);
+        bytes.push(byte);
         rest = &rest[index + 3..];
     }
     bytes.extend(rest);
@@ -139,16 +147,23 @@ fn compress_rule(given: &Argument<'_>) -> Option<CompressRule> {
         return given.reject("--compress-sections: parse error, not 'section-glob=[none|zlib|zstd]'");
     };
     let method = String::from_utf8_lossy(method);
-    let (format, level) = method.split_once(':').map_or((&*method, None), |(format, level)| (format, Some(level)));
+    let (format, level) = match method.split_once(':') {
+        Some((format, level)) => (format, Some(level)),
+        None => (&*method, None),
+    };
     let Some(&(_, format)) = FORMATS.iter().find(|(name, _)| *name == format) else {
         return given.reject(format!("unknown --compress-sections value: {format}"));
     };
-    match level.map(|level| level.parse::<u16>().map_err(|_| level)).transpose() {
-        Ok(level) => Some(CompressRule { glob: glob.to_vec(), format, level: level.map(i32::from) }),
-        Err(level) => given.reject(format!(
-            "--compress-sections: expected a non-negative integer compression level, but got '{level}'"
-        )),
+    let mut rule = CompressRule { glob: glob.to_vec(), format, level: None };
+    if let Some(level) = level {
+        let Ok(number) = level.parse::<u16>() else {
+            return given.reject(format!(
+                "--compress-sections: expected a non-negative integer compression level, but got '{level}'"
+            ));
+        };
+        rule.level = Some(number.into());
     }
+    Some(rule)
 }
 
 /// mold gives the seed alone.
@@ -156,15 +171,22 @@ fn shuffle_rule(given: &Argument<'_>) -> Option<(Name, i64)> {
     let (glob, seed) = given.pair().unwrap_or((b"*", given.bytes()));
     let seed = match seed {
         b"-1" => Some(-1),
+        // Any positive number will do.
         b"0" => Some(random() as i64 & i64::MAX | 1),
         _ => parse_number(seed).and_then(|seed| seed.try_into().ok()),
     };
-    seed.map(|seed| (glob.to_vec(), seed)).or_else(|| given.expected("<section_glob>=<seed>"))
+    match seed {
+        Some(seed) => Some((glob.to_vec(), seed)),
+        None => given.expected("<section_glob>=<seed>"),
+    }
 }
 
-fn tombstone(link: &mut Draft, given: &Argument<'_>) {
-    match given.pair().and_then(|(glob, value)| Some((glob.to_vec(), parse_number(value)?))) {
-        Some(rule) => link.command.options.sections.tombstones.push(rule),
-        None => given.reject("-z dead-reloc-in-nonalloc=: expected <section_glob>=<value>"),
+fn tombstone(link: &mut ParseState, given: &Argument<'_>) {
+    if let Some((glob, value)) = given.pair()
+        && let Some(value) = parse_number(value)
+    {
+        link.command.options.sections.tombstones.push((glob.to_vec(), value));
+    } else {
+        given.reject("-z dead-reloc-in-nonalloc=: expected <section_glob>=<value>")
     }
 }

@@ -3,13 +3,13 @@
 use offld_linker::Source;
 use offld_linker::options::{Discard, Symbolic, Visibility};
 
-use super::{Group, Row, option};
-use crate::arguments::draft::TextKind;
+use super::row::{OptionGroup, OptionRow, option};
+use crate::arguments::state::TextKind;
 
-pub(super) const GROUP: Group = Group { title: "Symbols", options: OPTIONS, keywords: KEYWORDS };
+pub(super) const GROUP: OptionGroup = OptionGroup { title: "Symbols", options: OPTIONS, keywords: KEYWORDS };
 
 #[rustfmt::skip]
-const OPTIONS: &[Row] = &[
+const OPTIONS: &[OptionRow] = &[
     option("-e --entry=SYMBOL", "Start the program at this symbol or address (default: _start)",
         |link, given| link.command.options.symbols.entry = Some(given.name())),
     option("-init=SYMBOL", "Call this function at load time (default: _init)",
@@ -31,11 +31,11 @@ const OPTIONS: &[Row] = &[
     option("--export-dynamic-symbol=GLOB", "Export these symbols, and let others preempt them",
         |link, given| link.command.options.symbols.export_globs.push(given.name())),
     option("--export-dynamic-symbol-list=FILE", "The same for the patterns in a file",
-        |link, given| link.pending.texts.push((TextKind::ExportList, given.path()))),
+        |link, given| link.request_text(TextKind::ExportList, given.path())),
     option("--dynamic-list=FILE", "The same, and bind all other symbols within a shared library",
-        |link, given| link.pending.texts.push((TextKind::DynamicList, given.path()))),
+        |link, given| link.request_text(TextKind::DynamicList, given.path())),
     option("--version-script=FILE", "Read which symbols are exported, and their versions",
-        |link, given| link.pending.texts.push((TextKind::VersionScript, given.path()))),
+        |link, given| link.request_text(TextKind::VersionScript, given.path())),
     option("--exclude-libs=LIST", "Export nothing from these archives, or from ALL",
         |link, given| link.command.options.symbols.exclude_libs
             .extend(given.bytes().split(|byte| b",:".contains(byte)).map(<[u8]>::to_vec))),
@@ -60,11 +60,11 @@ const OPTIONS: &[Row] = &[
     option("--discard-none", "Keep all local symbols",
         |link, _| link.command.options.symbols.discard = Discard::None),
     option("--retain-symbols-file=FILE", "Make all but the listed symbols local",
-        |link, given| link.pending.texts.push((TextKind::RetainedSymbols, given.path()))),
+        |link, given| link.request_text(TextKind::RetainedSymbols, given.path())),
 ];
 
 #[rustfmt::skip]
-const KEYWORDS: &[Row] = &[
+const KEYWORDS: &[OptionRow] = &[
     option("muldefs", "The same as --allow-multiple-definition",
         |link, _| link.command.options.symbols.allow_multiple_definition = true),
     option("dynamic-undefined-weak / nodynamic-undefined-weak", "Leave undefined weak symbols to the loader",

@@ -18,7 +18,7 @@ use crate::process::messages;
 #[derive(Parser)]
 #[command(name = "clang-offload-bundler", args_override_self = true, no_binary_name = true)]
 #[command(version = concat!("version 22 compatible (offld ", env!("CARGO_PKG_VERSION"), ")"))]
-pub(super) struct Arguments {
+pub(super) struct BundlerArguments {
     /// o, a (an archive of objects), bc, gch, ast, or a text type: i, ii, cui, hipi, d, ll, s
     #[arg(long = "type", value_name = "TYPE", value_parser = parse_file_type)]
     pub file_type: FileType,
@@ -50,8 +50,8 @@ pub(super) struct Arguments {
     #[arg(long)]
     pub check_input_archive: bool,
     /// Let HIP and OpenMP entries answer for each other
-    #[arg(long = "hip-openmp-compatible")]
-    pub mixes_kinds: bool,
+    #[arg(long)]
+    pub hip_openmp_compatible: bool,
     /// Start each payload at a multiple of N
     #[arg(long = "bundle-align", value_name = "N", default_value_t = 1)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=1 << 24))]
@@ -93,19 +93,19 @@ fn parse_file_type(name: &str) -> std::result::Result<FileType, &'static str> {
     }
 }
 
-impl Arguments {
+impl BundlerArguments {
     /// Parses and checks the command line. `None` if it only asked for help or the version, which is then printed.
     pub fn read(arguments: &[OsString]) -> Result<Option<Self>> {
-        let mut arguments =
-            match Self::try_parse_from(expand_response_files(arguments)?.into_iter().map(with_two_dashes)) {
-                Ok(arguments) => arguments,
-                Err(answer) if !answer.use_stderr() => {
-                    return messages::print(answer.to_string().as_bytes()).map(|()| None);
-                }
-                Err(error) => {
-                    return Err(Diagnostics::error(error.to_string().trim_start_matches("error: ").trim_end()));
-                }
-            };
+        let words = expand_response_files(arguments)?.into_iter().map(with_two_dashes);
+        let mut arguments = match Self::try_parse_from(words) {
+            Ok(arguments) => arguments,
+            Err(answer) if !answer.use_stderr() => {
+                messages::print(answer.to_string().as_bytes())?;
+                return Ok(None);
+            }
+            // clap has no way to leave its label out, and ours is added later.
+            Err(error) => return Err(Diagnostics::error(error.to_string().trim_start_matches("error: ").trim_end())),
+        };
         arguments.inputs.append(&mut arguments.input_list);
         arguments.outputs.append(&mut arguments.output_list);
         arguments.check().map_err(Diagnostics::error)?;
@@ -113,21 +113,30 @@ impl Arguments {
     }
 
     fn check(&self) -> std::result::Result<(), String> {
-        let (inputs, outputs, targets) = (self.inputs.len(), self.outputs.len(), self.targets.len());
         let is_bundling = !self.list && !self.unbundle;
-        let refusal = match () {
-            () if !is_bundling && inputs != 1 => "-list and -unbundle take exactly one input file",
-            () if self.list => return Ok(()),
-            () if targets == 0 => "-targets must be given",
-            () if self.unbundle && outputs != targets => {
-                "number of output files and targets should match in unbundling mode"
+        if !is_bundling && self.inputs.len() != 1 {
+            return Err("-list and -unbundle take exactly one input file".into());
+        }
+        if self.list {
+            return Ok(());
+        }
+        if self.targets.is_empty() {
+            return Err("-targets must be given".into());
+        }
+        if is_bundling {
+            if self.outputs.len() != 1 {
+                return Err("bundling takes exactly one output file".into());
             }
-            () if is_bundling && outputs != 1 => "bundling takes exactly one output file",
-            () if is_bundling && inputs != targets => "number of input files and targets should match in bundling mode",
-            () if is_bundling && self.file_type == FileType::Archive => "archives can only be unbundled",
-            () => return ids::check(&self.targets, is_bundling),
-        };
-        Err(refusal.to_owned())
+            if self.inputs.len() != self.targets.len() {
+                return Err("number of input files and targets should match in bundling mode".into());
+            }
+            if self.file_type == FileType::Archive {
+                return Err("archives can only be unbundled".into());
+            }
+        } else if self.outputs.len() != self.targets.len() {
+            return Err("number of output files and targets should match in unbundling mode".into());
+        }
+        ids::check(&self.targets, is_bundling)
     }
 
     /// How to compress, if at all. The environment has the say that it has with clang's tool.
@@ -146,11 +155,14 @@ impl Arguments {
 }
 
 fn variable<T: FromStr>(name: &str) -> Result<Option<T>> {
-    let parse = |value: OsString| {
-        let number = value.to_str().and_then(|text| text.parse().ok());
-        number.ok_or_else(|| Diagnostics::error(format!("{name} must be a number, not '{}'", value.display())))
-    };
-    std::env::var_os(name).filter(|value| !value.is_empty()).map(parse).transpose()
+    let value = std::env::var_os(name).unwrap_or_default();
+    if value.is_empty() {
+        return Ok(None);
+    }
+    match value.to_string_lossy().parse() {
+        Ok(number) => Ok(Some(number)),
+        Err(_) => Err(Diagnostics::error(format!("{name} must be a number, not '{}'", value.display()))),
+    }
 }
 
 /// LLVM's tools take long options with one dash too.

@@ -8,30 +8,30 @@ use std::path::{Path, PathBuf};
 use offld_bundler::EntryId;
 use offld_linker::{Input, Result, Store};
 
-use super::arguments::Arguments;
+use super::arguments::BundlerArguments;
 use crate::commands::linker;
 use crate::link::offload::{DeferredLink, HandOver, TargetLine};
 use crate::support::errors::cannot;
 use crate::support::output;
 
 /// The deferred links among the inputs.
-pub(super) struct Deferred {
+pub(super) struct DeferredInputs {
     /// The index of each among the inputs.
-    places: Vec<usize>,
+    input_indices: Vec<usize>,
     lines: Vec<TargetLine>,
     /// Whether the host link can make the whole bundle.
     is_for_host_link: bool,
 }
 
-impl Deferred {
-    pub fn find(arguments: &Arguments, inputs: &[Input<'_>]) -> Result<Option<Self>> {
-        let mut found = Self { places: Vec::new(), lines: Vec::new(), is_for_host_link: true };
-        for (place, (id, input)) in arguments.targets.iter().zip(inputs).enumerate() {
+impl DeferredInputs {
+    pub fn find(arguments: &BundlerArguments, inputs: &[Input<'_>]) -> Result<Option<Self>> {
+        let mut found = Self { input_indices: Vec::new(), lines: Vec::new(), is_for_host_link: true };
+        for (index, (id, input)) in arguments.targets.iter().zip(inputs).enumerate() {
             let id = EntryId::parse(id);
             match DeferredLink::read(input)? {
                 Some(link) => {
                     found.is_for_host_link &= link.is_for_host_link && id.kind == "hipv4";
-                    found.places.push(place);
+                    found.input_indices.push(index);
                     found.lines.push(TargetLine { target: id.target.to_owned(), words: link.words });
                 }
                 None => found.is_for_host_link &= id.is_host(),
@@ -44,7 +44,7 @@ impl Deferred {
     ///
     /// The bundle itself cannot carry them: from clang 19 on, it is embedded only if clang finds a reference to it, and
     /// clang does not look into objects with host LTO. So we replace the assembly file that would embed it.
-    pub fn hand_over(&self, arguments: &Arguments) -> Result<bool> {
+    pub fn hand_over(&self, arguments: &BundlerArguments) -> Result<bool> {
         if !self.is_for_host_link {
             return Ok(false);
         }
@@ -66,8 +66,8 @@ impl Deferred {
 
     /// Runs the links, and puts each code object in the place of its record.
     pub fn link<'a>(&self, inputs: &mut [Input<'a>], bundle: &Path, store: &'a Store) -> Result<()> {
-        for (&place, code_object) in self.places.iter().zip(linker::link_deferred(&self.lines, bundle)?) {
-            inputs[place] = inputs[place].with_bytes(store.keep(code_object));
+        for (&index, code_object) in self.input_indices.iter().zip(linker::link_deferred(&self.lines, bundle)?) {
+            inputs[index] = inputs[index].with_bytes(store.keep(code_object));
         }
         Ok(())
     }

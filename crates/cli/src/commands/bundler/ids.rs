@@ -1,8 +1,6 @@
-//! The tool's rules for entry ids: how it spells them, and which entry answers a request.
+//! The tool's rules for entry ids: which it refuses, and how it spells them.
 
 use offld_bundler::{EntryId, TargetId};
-
-use crate::repack::device_code::Part;
 
 const KINDS: [&str; 7] = ["host", "hip", "hipv4", "hcc", "openmp", "cuda", "sycl"];
 
@@ -36,9 +34,10 @@ pub(super) fn refuse_conflicts<'i>(ids: impl Iterator<Item = &'i str>) -> Result
     let mut earlier: Vec<(&str, TargetId)> = Vec::new();
     for id in ids.map(EntryId::parse) {
         let Some(target) = id.target_id() else { continue };
-        if let Some((_, other)) = earlier.iter().find(|(kind, other)| *kind == id.kind && other.conflicts_with(&target))
-        {
-            return Err(format!("Cannot bundle inputs with conflicting targets: '{other}' and '{target}'"));
+        for (kind, other) in &earlier {
+            if *kind == id.kind && other.conflicts_with(&target) {
+                return Err(format!("Cannot bundle inputs with conflicting targets: '{other}' and '{target}'"));
+            }
         }
         earlier.push((id.kind, target));
     }
@@ -48,52 +47,35 @@ pub(super) fn refuse_conflicts<'i>(ids: impl Iterator<Item = &'i str>) -> Result
 /// The ids as they go into a bundle: in today's spelling, unless the caller is an old clang, whose own tool finds
 /// an entry only by the very text that it was given. Finished code objects are always spelled as the runtime needs.
 pub(super) fn to_write(ids: &[String]) -> Vec<String> {
-    let is_old_spelling = |text: &String| {
+    let is_old_caller = ids.iter().any(|text| is_old_spelling(text));
+    let mut written = Vec::new();
+    for text in ids {
         let id = EntryId::parse(text);
-        text[..text.len() - id.target.len()].matches('-').count() < if id.target.is_empty() { 4 } else { 5 }
-    };
-    let is_old_caller = ids.iter().any(is_old_spelling);
-    let spell = |text: &String| match EntryId::parse(text) {
-        id if is_old_caller && id.kind != "hipv4" => text.clone(),
-        EntryId { kind, architecture, vendor, system, environment, target } => {
-            let environment = if environment.is_empty() && system != "amdhsa" { "unknown" } else { environment };
-            let is_code_object = kind == "hipv4" && is_amdgpu(architecture) && !target.is_empty();
-            let architecture = if is_code_object { "amdgcn" } else { architecture };
-            format!("{kind}-{architecture}-{vendor}-{system}-{environment}-{target}")
+        if is_old_caller && id.kind != "hipv4" {
+            written.push(text.clone());
+        } else {
+            written.push(current_spelling(&id));
         }
-    };
-    ids.iter().map(spell).collect()
+    }
+    written
 }
 
-/// Whether the entry `stored` may answer a request for `wanted`. With `mixes_kinds`, HIP and OpenMP are alike.
-pub(super) fn suits(stored: &str, wanted: &str, mixes_kinds: bool) -> bool {
-    let (stored, wanted) = (EntryId::parse(stored), EntryId::parse(wanted));
-    let is_hip = |id: &EntryId<'_>| id.is_hip() || (mixes_kinds && id.kind == "openmp");
-    let kinds_agree = stored.kind == wanted.kind || (is_hip(&stored) && is_hip(&wanted));
-    // Clangs differ on the vendor and environment of one host, and a bundle has only one.
-    let systems_agree = stored.is_host() || (stored.vendor, stored.system) == (wanted.vendor, wanted.system);
-    let targets_agree = match (stored.target_id(), wanted.target_id()) {
-        (Some(stored), Some(wanted)) => stored.joins(&wanted),
-        _ => stored.target == wanted.target,
-    };
-    // The targets say which processor it is, however the two triples spell it.
-    let architectures_agree = stored.architecture == wanted.architecture
-        || (is_amdgpu(stored.architecture) && is_amdgpu(wanted.architecture) && !stored.target.is_empty());
-    kinds_agree && architectures_agree && systems_agree && targets_agree
+/// Old clangs leave the environment out.
+fn is_old_spelling(text: &str) -> bool {
+    let target = EntryId::parse(text).target;
+    let dashes = text[..text.len() - target.len()].matches('-').count();
+    if target.is_empty() { dashes < 4 } else { dashes < 5 }
 }
 
-/// Newer compilers write `amdgpu`, and may add the processor's version, as in `amdgpu11.00`.
-fn is_amdgpu(architecture: &str) -> bool {
-    architecture == "amdgcn" || architecture.starts_with("amdgpu")
-}
-
-/// The entry for `wanted`: one for the very target and kind if there is one, else the first that suits.
-pub(super) fn best_match<'p, 'a>(parts: &'p [Part<'a>], wanted: &str, mixes_kinds: bool) -> Option<&'p Part<'a>> {
-    let distance = |part: &&Part<'_>| {
-        let (stored, wanted) = (EntryId::parse(&part.id), EntryId::parse(wanted));
-        (stored.target_id() != wanted.target_id(), stored.kind != wanted.kind)
-    };
-    parts.iter().filter(|part| suits(&part.id, wanted, mixes_kinds)).min_by_key(distance)
+fn current_spelling(id: &EntryId<'_>) -> String {
+    let EntryId { kind, mut architecture, vendor, system, mut environment, target } = *id;
+    if environment.is_empty() && system != "amdhsa" {
+        environment = "unknown";
+    }
+    if kind == "hipv4" && id.is_amdgpu() && !target.is_empty() {
+        architecture = "amdgcn";
+    }
+    format!("{kind}-{architecture}-{vendor}-{system}-{environment}-{target}")
 }
 
 #[cfg(test)]
@@ -115,14 +97,5 @@ mod tests {
             assert_eq!(written(clang_15), clang_15);
         }
         assert_eq!(written("hipv4-amdgcn-amd-amdhsa-gfx9-generic"), "hipv4-amdgcn-amd-amdhsa--gfx9-generic");
-    }
-
-    #[test]
-    fn an_entry_suits_a_request_that_states_all_its_features() {
-        let id = |kind: &str, target: &str| format!("{kind}-amdgcn-amd-amdhsa--{target}");
-        assert!(suits(&id("hipv4", "gfx90a"), &id("hip", "gfx90a:xnack+"), false));
-        assert!(!suits(&id("hip", "gfx90a:xnack+"), &id("hip", "gfx90a"), false));
-        assert!(!suits(&id("openmp", "gfx90a"), &id("hip", "gfx90a"), false));
-        assert!(suits(&id("openmp", "gfx90a"), &id("hip", "gfx90a"), true));
     }
 }

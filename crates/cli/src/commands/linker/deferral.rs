@@ -10,7 +10,7 @@ use std::{env, mem};
 
 use offld_linker::{OutputKind, Result, Store};
 
-use super::all_words;
+use super::environment::all_words;
 use crate::arguments::{self, Invocation};
 use crate::link;
 use crate::link::codegen::plan;
@@ -27,7 +27,8 @@ pub(super) fn defer(arguments: &[OsString], words: &[OsString], invocation: &Inv
     }
     let jobs = Jobs::of_parent()?;
     let bundler = bundler_of_all_links(&jobs)?;
-    if needs_own_process(&arguments::parse(&arguments::expand_response_files(arguments).ok()?)) {
+    let without_offld_flags = arguments::parse(&arguments::expand_response_files(arguments).ok()?);
+    if needs_own_process(&without_offld_flags) {
         return None;
     }
     Some(DeferredLink { words: words.to_vec(), is_for_host_link: leads_to_host_link(&jobs, bundler) })

@@ -1,18 +1,19 @@
 //! The process around a link: its environment, threads, output file, messages and exit.
 
 mod deferral;
+mod environment;
 mod reproduce;
 
 use std::ffi::OsString;
-use std::os::unix::ffi::OsStrExt;
+use std::mem;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::{env, mem};
 
 use offld_linker::{Diagnostics, Input, OutputKind, Result, Source, Store};
 use tracing::info_span;
 
 pub(crate) use self::deferral::link_deferred;
+pub(crate) use self::environment::all_words;
 use crate::arguments::{self, Invocation, Query, Settings, manual};
 use crate::commands::tools;
 use crate::link;
@@ -25,7 +26,7 @@ use crate::process::messages::{self, conclude, print};
 use crate::process::threads::{self, Threads};
 use crate::process::time_trace::TimeTrace;
 use crate::process::{self, LocalBackend, Terminal};
-use crate::support::output::{Mode, Output, write_file};
+use crate::support::output::{FileMode, OutputFile, write_file};
 
 /// Runs a link with lld's command line.
 pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
@@ -41,8 +42,9 @@ pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
     if command.lto.plugin_options.iter().any(|option| final_extension(option).is_some()) {
         command.lto.is_for_bundle = Jobs::of_parent().is_some_and(|jobs| jobs.bundles_a_link());
     }
-    let (threads, fork) = (Threads::new(command.threads), Fork::new(!settings.no_fork));
-    let mut job = Job { words, command, settings, text_files, diagnostics, threads, fork };
+    let threads = Threads::new(command.threads);
+    let fork = Fork::new(!settings.no_fork);
+    let mut job = LinkerRun { words, command, settings, text_files, diagnostics, threads, fork };
     if let Err(errors) = job.run() {
         job.diagnostics.append(errors);
     }
@@ -52,23 +54,13 @@ pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
         return ExitCode::FAILURE;
     }
     job.fork.release_caller();
+    // The kernel frees it faster.
     mem::forget(job);
     ExitCode::SUCCESS
 }
 
-/// The command line and `OFFLD_FLAGS`, which comes last so that it wins, with response files expanded.
-pub(crate) fn all_words(arguments: &[OsString]) -> Result<Vec<OsString>> {
-    let mut words = arguments::expand_response_files(arguments)?;
-    if let Some(flags) = env::var_os("OFFLD_FLAGS") {
-        let flags = arguments::split_words(flags.as_bytes());
-        let flags = flags.map_err(|cause| Diagnostics::error(format!("OFFLD_FLAGS: {cause}")))?;
-        words.extend(arguments::expand_response_files(&flags)?);
-    }
-    Ok(words)
-}
-
 /// One run of the linker.
-struct Job {
+struct LinkerRun {
     words: Vec<OsString>,
     command: LinkCommand,
     settings: Settings,
@@ -79,25 +71,27 @@ struct Job {
     fork: Fork,
 }
 
-impl Job {
+impl LinkerRun {
     fn run(&mut self) -> Result<()> {
         if self.answer_query()? {
             return Ok(());
         }
         self.diagnostics.check_under(&self.command.options)?;
-        let trace = self.settings.time_trace.is_some().then(TimeTrace::install);
+        let trace = if self.settings.time_trace.is_some() { Some(TimeTrace::install()) } else { None };
         // The maps and all that borrows them are left to the kernel, which frees them faster.
         let store = Box::leak(Box::default());
         let output = info_span!("Link").in_scope(|| self.make_output(store));
-        if let (Some(trace), Some(path)) = (trace, &self.settings.time_trace) {
+        if let Some(trace) = trace
+            && let Some(path) = &self.settings.time_trace
+        {
             let json = trace.to_json(self.settings.time_trace_granularity);
             write_file(&self.or_beside_output(path, ".time-trace"), json.as_bytes())?;
         }
         let output = output?;
-        // Last, so that no failure comes after the old output is gone.
         if self.fork.is_child() {
             output.put_off_deletion();
         }
+        // This is last, so that no failure comes after the old output is gone.
         output.commit()
     }
 
@@ -113,31 +107,37 @@ impl Job {
         Ok(query >= Query::Version || self.command.requests.is_empty())
     }
 
-    fn make_output(&mut self, store: &'static Store) -> Result<Output> {
+    fn make_output(&mut self, store: &'static Store) -> Result<OutputFile> {
         let inputs = self.load(store);
         if self.command.options.output.as_os_str().is_empty() {
             self.command.options.output = "a.out".into();
         }
+        // A link that cannot find its inputs gets a reproducer too.
         self.write_reproducer(store)?;
         let inputs = inputs?;
         if self.command.verbose {
-            self.files_read(store).iter().for_each(|path| messages::log(path.display()));
+            for path in self.files_read(store) {
+                messages::log(path.display());
+            }
         }
 
         self.command.options.skip_teardown = true;
         let options = &self.command.options;
-        let mode = if options.kind == OutputKind::Relocatable { Mode::Data } else { Mode::Program };
-        let output = Output::create(&options.output, mode)?;
+        let mode = if options.kind == OutputKind::Relocatable { FileMode::Data } else { FileMode::Program };
+        let output = OutputFile::create(&options.output, mode)?;
         let sink = output.sink()?;
         let backend = LocalBackend::new(&self.command, self.threads.jobserver());
         let services = process::services(&backend);
-        let listed = (options.listings != Default::default()).then(|| inputs.clone());
-        let link = || (link::run(&self.command, store, inputs, &sink, services), store.check_whole());
-        let (result, wholeness) = self.threads.install(link);
-        wholeness?;
-        if let (Err(_), Some(inputs)) = (&result, listed) {
-            let report = self.threads.install(|| offld_linker::list_after_failure(options, &inputs));
-            self.diagnostics.append(listings::write(&report, &self.settings, &Terminal).err().unwrap_or_default());
+        let wants_listings = options.listings != Default::default();
+        let inputs_to_list = if wants_listings { inputs.clone() } else { Vec::new() };
+        let result = self.threads.install(|| link::run(&self.command, store, inputs, &sink, services));
+        // An input that changed during the link explains any other error, so it is reported first.
+        self.threads.install(|| store.check_whole())?;
+        if result.is_err() && wants_listings {
+            let report = self.threads.install(|| offld_linker::list_after_failure(options, &inputs_to_list));
+            if let Err(errors) = listings::write(&report, &self.settings, &Terminal) {
+                self.diagnostics.append(errors);
+            }
         }
         let mut report = result?;
 
@@ -176,15 +176,9 @@ impl Job {
     }
 
     fn write_reproducer(&self, store: &Store) -> Result<()> {
-        let from_environment = || env::var_os("LLD_REPRODUCE").filter(|path| !path.is_empty()).map(PathBuf::from);
-        let Some(path) = self.settings.reproduce.clone().or_else(from_environment) else { return Ok(()) };
-
-        reproduce::write(
-            &self.or_beside_output(&path, ".repro.tar"),
-            &self.words,
-            &self.command,
-            &self.files_read(store),
-        )
+        let Some(path) = self.settings.reproduce.clone().or_else(environment::reproducer_path) else { return Ok(()) };
+        let path = self.or_beside_output(&path, ".repro.tar");
+        reproduce::write(&path, &self.words, &self.command, &self.files_read(store))
     }
 
     fn files_read(&self, store: &Store) -> Vec<PathBuf> {
@@ -195,6 +189,7 @@ impl Job {
         paths
     }
 
+    /// An empty `path` stands for the output's, with `suffix` added.
     fn or_beside_output(&self, path: &Path, suffix: &str) -> PathBuf {
         if !path.as_os_str().is_empty() {
             return path.to_owned();

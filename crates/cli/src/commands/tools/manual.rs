@@ -5,16 +5,16 @@ use std::fmt::Write;
 use clap::{Arg, ArgAction, Command, ValueEnum, ValueHint};
 use clap_complete::Shell;
 
-use crate::arguments::manual;
+use crate::arguments::manual::{self, LongOption};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
     /// What to print
-    format: Format,
+    format: ManualFormat,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Format {
+enum ManualFormat {
     /// The man page
     Man,
     /// The linker's options as tables
@@ -29,21 +29,27 @@ enum Format {
 
 pub(super) fn render(arguments: &Arguments, tools: Command) -> Vec<u8> {
     match arguments.format {
-        Format::Man => man_page(tools).into_bytes(),
-        Format::Markdown => manual::markdown().into_bytes(),
-        Format::Bash => completions(Shell::Bash, tools),
-        Format::Zsh => completions(Shell::Zsh, tools),
-        Format::Fish => completions(Shell::Fish, tools),
+        ManualFormat::Man => man_page(tools).into_bytes(),
+        ManualFormat::Markdown => manual::markdown().into_bytes(),
+        ManualFormat::Bash => completions(Shell::Bash, tools),
+        ManualFormat::Zsh => completions(Shell::Zsh, tools),
+        ManualFormat::Fish => completions(Shell::Fish, tools),
     }
 }
 
 fn completions(shell: Shell, tools: Command) -> Vec<u8> {
-    let options = manual::long_options().map(|(name, takes_value, help)| {
-        let option = Arg::new(name).long(name).help(help);
-        if takes_value { option.value_hint(ValueHint::AnyPath) } else { option.action(ArgAction::SetTrue) }
-    });
+    let mut command = tools.disable_help_flag(true);
+    for LongOption { name, needs_value, help } in manual::long_options() {
+        let mut option = Arg::new(name).long(name).help(help);
+        if needs_value {
+            option = option.value_hint(ValueHint::AnyPath);
+        } else {
+            option = option.action(ArgAction::SetTrue);
+        }
+        command = command.arg(option);
+    }
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut tools.disable_help_flag(true).args(options), "offld", &mut script);
+    clap_complete::generate(shell, &mut command, "offld", &mut script);
     script
 }
 
@@ -104,7 +110,9 @@ fn man_page(mut tools: Command) -> String {
     page.push_str(".SH OPTIONS\n");
     for topic in manual::topics() {
         let _ = writeln!(page, ".SS {}", topic.title);
-        topic.entries.iter().for_each(|entry| item(&mut page, &entry.usages.join(", "), entry.help));
+        for entry in &topic.entries {
+            item(&mut page, &entry.usages.join(", "), entry.help);
+        }
     }
     page + MAN_FOOT
 }

@@ -63,7 +63,7 @@ pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
 
 fn run(tool: Tool) -> Result<()> {
     let works_on_files = matches!(tool, Tool::Inspect(_) | Tool::Extract(_) | Tool::Bundle(_));
-    let _pool = works_on_files.then(pool::of_all_cores).transpose()?;
+    let _pool = if works_on_files { pool::of_all_cores()? } else { None };
     match tool {
         Tool::Inspect(arguments) => inspect::run(&arguments),
         Tool::Extract(arguments) => extract::run(&arguments),

@@ -29,13 +29,24 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let mut command = Command::new(&arguments.command[0]);
     command.args(&arguments.command[1..]);
     // Compilers look in COMPILER_PATH before their own folder. PATH is for scripts that run the tools themselves.
-    for (variable, default) in [("COMPILER_PATH", None), ("PATH", Some("/usr/bin:/bin".into()))] {
-        let old = env::var_os(variable).filter(|old| !old.is_empty()).or(default);
-        let mut new = folder.clone().into_os_string();
-        new.extend(old.into_iter().flat_map(|old| [":".into(), old]));
-        command.env(variable, new);
-    }
+    command.env("COMPILER_PATH", with_folder_first(&folder, variable("COMPILER_PATH")));
+    let search_path = variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
+    command.env("PATH", with_folder_first(&folder, Some(search_path)));
     Err(cannot("run", &arguments.command[0], &command.exec()))
+}
+
+/// An empty variable counts as none.
+fn variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
+}
+
+fn with_folder_first(folder: &Path, search_path: Option<OsString>) -> OsString {
+    let mut joined = OsString::from(folder);
+    if let Some(rest) = search_path {
+        joined.push(":");
+        joined.push(rest);
+    }
+    joined
 }
 
 /// The folder outlives the command and is the same each time, because CMake and libtool record the linker's path.
@@ -43,17 +54,26 @@ fn make_shims() -> Result<PathBuf> {
     let executable = shims::own_path()?;
     let leaf = format!("shims-{}", &blake3::hash(executable.as_os_str().as_bytes()).to_hex()[..16]);
     let names = [shims::NAMES, OTHER_LINKERS].concat();
-    let variable = |name| env::var_os(name).map(PathBuf::from).filter(|path| path.is_absolute());
-    let home = || variable("HOME").filter(|home| home.is_dir()).map(|home| home.join(".cache"));
-    let cached = variable("XDG_CACHE_HOME").or_else(home).map(|cache| cache.join("offld").join(&leaf));
-    if let Some(folder) = cached.filter(|folder| fits_search_path(folder))
-        && shims::make(&folder, &names, &executable).is_ok()
-    {
-        return Ok(folder);
+    if let Some(cache) = user_cache_folder() {
+        let folder = cache.join("offld").join(&leaf);
+        if fits_search_path(&folder) && shims::make(&folder, &names, &executable).is_ok() {
+            return Ok(folder);
+        }
     }
     // Build farms give their users no home.
     let folder = private_temporary_folder()?.join(leaf);
-    shims::make(&folder, &names, &executable).map(|()| folder)
+    shims::make(&folder, &names, &executable)?;
+    Ok(folder)
+}
+
+fn user_cache_folder() -> Option<PathBuf> {
+    if let Some(cache) = variable("XDG_CACHE_HOME").map(PathBuf::from)
+        && cache.is_absolute()
+    {
+        return Some(cache);
+    }
+    let home = PathBuf::from(variable("HOME")?);
+    if home.is_absolute() && home.is_dir() { Some(home.join(".cache")) } else { None }
 }
 
 fn fits_search_path(folder: &Path) -> bool {

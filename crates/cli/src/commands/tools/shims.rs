@@ -35,7 +35,10 @@ pub(super) fn make(folder: &Path, names: &[&str], executable: &Path) -> Result<(
         return Err(Diagnostics::error(format!("{} exists and is not a link to offld; {advice}", path.display())));
     }
     fs::create_dir_all(folder).map_err(|error| failure(folder, error))?;
-    missing.iter().try_for_each(|path| replace_link(folder, path, executable).map_err(|error| failure(path, error)))
+    for path in &missing {
+        replace_link(folder, path, executable).map_err(|error| failure(path, error))?;
+    }
+    Ok(())
 }
 
 /// A link that leads nowhere, or to another copy of offld, may be replaced. The system's `ld` may not.

@@ -23,7 +23,7 @@ const RENAMED: [(&str, &str); 10] = [
     ("-save-temps", "--save-temps"),
     ("--save-temps", "--save-temps"),
 ];
-/// How options start whose rest is the value of a linker option, and how that starts.
+/// Options with a joined value: the compiler's prefix, and the linker's.
 const JOINED: [(&str, &str); 10] = [
     ("-flto-partitions=", "--lto-partitions="),
     ("-Rpass=", "-plugin-opt=-pass-remarks="),
@@ -38,8 +38,8 @@ const JOINED: [(&str, &str); 10] = [
 ];
 /// Options that pass the next one on, and what goes before it.
 const FORWARDING: [(&str, &str); 2] = [("-mllvm", "-plugin-opt="), ("-Xlinker", "")];
-/// How the options start that have done all they can by the time that there is bitcode.
-const SPENT: [&str; 19] = [
+/// Prefixes of the options that have had all their effect by the time that there is bitcode.
+const FRONT_END_ONLY: [&str; 19] = [
     "-g",
     "-flto",
     "-fno-lto",
@@ -63,7 +63,7 @@ const SPENT: [&str; 19] = [
 
 /// What several options decide together. Of those that disagree, the last counts.
 #[derive(Default)]
-struct Choices<'a> {
+struct CompilerSettings<'a> {
     splits_dwarf: bool,
     saves_records: bool,
     record_format: Option<&'a OsStr>,
@@ -75,10 +75,10 @@ struct Choices<'a> {
 /// The linker's options for the compiler's `options`. Side files are named after `output`.
 pub(super) fn linker_options(options: &[&OsStr], output: &OsStr, warnings: &mut Diagnostics) -> Vec<OsString> {
     let mut words = Vec::new();
-    let mut choices = Choices::default();
+    let mut settings = CompilerSettings::default();
     let mut options = options.iter().copied();
     while let Some(option) = options.next() {
-        if choices.take(option) {
+        if settings.take(option) {
             continue;
         }
         let text = option.to_string_lossy();
@@ -92,16 +92,18 @@ pub(super) fn linker_options(options: &[&OsStr], output: &OsStr, warnings: &mut 
         } else if let Some(word) = JOINED.iter().find_map(with_value) {
             words.push(word);
         } else if let Some((_, start)) = FORWARDING.iter().find(|(name, _)| *name == text) {
-            words.extend(options.next().map(|next| joined(start, next)));
-        } else if !SPENT.iter().any(|start| text.starts_with(start)) {
+            if let Some(next) = options.next() {
+                words.push(joined(start, next));
+            }
+        } else if !FRONT_END_ONLY.iter().any(|start| text.starts_with(start)) {
             warnings.add_warning(format!("--device-compiler: {text} has no effect on offld's device links"));
         }
     }
-    words.extend(choices.linker_options(output, warnings));
+    words.extend(settings.linker_options(output, warnings));
     words
 }
 
-impl<'a> Choices<'a> {
+impl<'a> CompilerSettings<'a> {
     /// Says whether `option` is one of them.
     fn take(&mut self, option: &'a OsStr) -> bool {
         let mut parts = option.as_bytes().splitn(2, |byte| *byte == b'=');
@@ -141,7 +143,9 @@ impl<'a> Choices<'a> {
             let file = OsString::from_iter([self.record_file.unwrap_or(&stem), ".opt.ld.".as_ref(), format]);
             words.push(joined("--opt-remarks-filename=", file));
             words.push(joined("--opt-remarks-format=", format));
-            words.extend(self.record_passes.map(|passes| joined("--opt-remarks-passes=", passes)));
+            if let Some(passes) = self.record_passes {
+                words.push(joined("--opt-remarks-passes=", passes));
+            }
         }
         if self.is_profiled {
             match toolchain::resource_folders().iter().find_map(|folder| device_profile_runtime(folder)) {

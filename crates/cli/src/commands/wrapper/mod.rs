@@ -12,7 +12,7 @@ use std::process::ExitCode;
 
 use offld_linker::{Diagnostics, Result, Source, Store};
 
-use self::options::Translation;
+use self::options::LinkerCommandLine;
 use crate::arguments;
 use crate::commands::linker;
 use crate::link::offload::Offload;
@@ -23,16 +23,19 @@ use crate::support::cache::Cache;
 use crate::support::{files, output};
 
 pub(crate) fn main(program: &Path, arguments: &[OsString]) -> ExitCode {
-    match arguments::expand_response_files(arguments).and_then(|words| options::translate(&words)) {
-        Ok(Translation { words, is_bundle_only, is_verbose, warnings }) => {
-            messages::warn(&warnings);
-            if is_verbose && !is_bundle_only {
-                print_linker_line(program, &words);
-            }
-            if is_bundle_only { messages::conclude(write_bundle(&words)) } else { linker::link(&words) }
-        }
-        Err(errors) => messages::conclude(Err(errors)),
+    let translation = arguments::expand_response_files(arguments).and_then(|words| options::translate(&words));
+    let LinkerCommandLine { words, is_bundle_only, is_verbose, warnings } = match translation {
+        Ok(translation) => translation,
+        Err(errors) => return messages::conclude(Err(errors)),
+    };
+    messages::warn(&warnings);
+    if is_bundle_only {
+        return messages::conclude(write_bundle(&words));
     }
+    if is_verbose {
+        print_linker_line(program, &words);
+    }
+    linker::link(&words)
 }
 
 /// LLVM's wrapper prints the host link that it runs, and CMake learns the linker and its libraries from that line.
@@ -49,7 +52,8 @@ fn print_linker_line(program: &Path, words: &[OsString]) {
 fn write_bundle(words: &[OsString]) -> Result<()> {
     let (command, mut warnings) = arguments::parse_link(&linker::all_words(words)?)?;
     let _pool = pool::of_all_cores()?;
-    let (store, cache) = (Store::default(), Cache::open(&command.offload));
+    let store = Store::default();
+    let cache = Cache::open(&command.offload);
     let mut inputs = Vec::new();
     for request in &command.requests {
         if let Source::File(path) = &request.source {
@@ -63,14 +67,19 @@ fn write_bundle(words: &[OsString]) -> Result<()> {
     // The link that takes this bundle in will drop its targets and keep its debug information, with one index.
     let mut packing = command.offload.clone();
     packing.architectures.clear();
-    packing.strip_debug &= packing.debug_directory.take().is_none();
+    if packing.debug_directory.is_some() {
+        packing.debug_directory = None;
+        packing.strip_debug = false;
+    }
     let repacker = Repacker::new(&packing)?.with_cache(cache.as_ref());
     let backend = LocalBackend::new(&command, None);
     let services = process::services(&backend);
     let session = Session { command: &command, store: &store, cache: cache.as_ref(), services };
     let (bundle, report) = Offload::plan_containers(&inputs, &command, &repacker)?.link(&session, &repacker)?;
     warnings.append(report.warnings);
-    warnings.append(cache.as_ref().map(Cache::close).unwrap_or_default());
+    if let Some(cache) = &cache {
+        warnings.append(cache.close());
+    }
     messages::warn(&warnings);
     store.check_whole()?;
     output::write_file(&command.options.output, &bundle.concat())

@@ -17,7 +17,7 @@ const REFUSED: [&str; 5] = ["dry-run", "embed-bitcode", "override-image", "print
 
 /// A command line for the linker.
 #[derive(Debug, Default)]
-pub(super) struct Translation {
+pub(super) struct LinkerCommandLine {
     pub words: Vec<OsString>,
     /// `--emit-fatbin-only`.
     pub is_bundle_only: bool,
@@ -33,8 +33,8 @@ struct DeviceOption<'a> {
     option: &'a OsStr,
 }
 
-pub(super) fn translate(words: &[OsString]) -> Result<Translation> {
-    let mut line = Translation::default();
+pub(super) fn translate(words: &[OsString]) -> Result<LinkerCommandLine> {
+    let mut line = LinkerCommandLine::default();
     let mut for_compiler: BTreeMap<&str, Vec<&OsStr>> = BTreeMap::new();
     let mut output = OsStr::new("a.out");
     let mut words = words.iter();
@@ -46,7 +46,9 @@ pub(super) fn translate(words: &[OsString]) -> Result<Translation> {
         };
         match name {
             _ if word == "--" || UNNEEDED_FLAGS.contains(&name) => {}
-            _ if UNNEEDED.contains(&name) => drop(value()?),
+            _ if UNNEEDED.contains(&name) => {
+                value()?;
+            }
             _ if REFUSED.contains(&name) => {
                 return Err(Diagnostics::error(format!("offld does not support clang-linker-wrapper's --{name}")));
             }
@@ -60,10 +62,13 @@ pub(super) fn translate(words: &[OsString]) -> Result<Translation> {
             }
             "wrapper-time-trace" => line.push("--time-trace=", value()?),
             "wrapper-time-trace-granularity" => line.push("--time-trace-granularity=", value()?),
-            "wrapper-jobs" => match value()? {
-                count if count == "jobserver" => {}
-                count => line.push("--offload-jobs=", count),
-            },
+            "wrapper-jobs" => {
+                let count = value()?;
+                // offld always heeds the jobserver.
+                if count != "jobserver" {
+                    line.push("--offload-jobs=", count);
+                }
+            }
             "linker-arg" => line.push("", value()?),
             "opt-level" => line.push_for_devices("--lto-", value()?),
             "mllvm" | "offload-opt" => line.push_for_devices("-plugin-opt=", value()?),
@@ -89,7 +94,7 @@ pub(super) fn translate(words: &[OsString]) -> Result<Translation> {
             _ => line.words.push(word.clone()),
         }
     }
-    // First, so that what the user passed to the device linker wins.
+    // The compiler's options go first, so that what the user passed to the device linker wins.
     let own = std::mem::take(&mut line.words);
     for (triple, options) in for_compiler {
         for option in device_compiler::linker_options(&options, output, &mut line.warnings) {
@@ -100,7 +105,7 @@ pub(super) fn translate(words: &[OsString]) -> Result<Translation> {
     Ok(line)
 }
 
-impl Translation {
+impl LinkerCommandLine {
     fn push(&mut self, start: &str, end: impl AsRef<OsStr>) {
         self.words.push(OsString::from_iter([start.as_ref(), end.as_ref()]));
     }
@@ -122,7 +127,9 @@ impl Translation {
 fn split(word: &OsStr) -> (&str, Option<&OsStr>) {
     let Some(rest) = word.as_bytes().strip_prefix(b"-") else { return ("", None) };
     let mut parts = rest.strip_prefix(b"-").unwrap_or(rest).splitn(2, |byte| *byte == b'=');
-    (parts.next().and_then(|name| str::from_utf8(name).ok()).unwrap_or_default(), parts.next().map(OsStr::from_bytes))
+    let name = str::from_utf8(parts.next().unwrap_or_default()).unwrap_or_default();
+    let value = parts.next().map(OsStr::from_bytes);
+    (name, value)
 }
 
 /// Reads `OPTION` or `TRIPLE=OPTION`, unless it is for another kind of device.

@@ -14,34 +14,50 @@ use std::path::Path;
 use rustix::fs::{AtFlags, CWD, OFlags, linkat, rename, unlink};
 use rustix::io::Errno;
 
+use super::paths::folder_of;
 use super::shield::{self, Caller};
-use super::{Mode, folder_of};
 
 /// A copy asks after this many bytes whether the linker is still there.
 const COPY_STEP: u64 = 8 << 20;
 
-pub(super) fn publish(file: &File, path: &Path, mode: Mode) -> io::Result<()> {
+/// A file's permissions, before the umask.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum FileMode {
+    Data = 0o666,
+    Program = 0o777,
+}
+
+impl From<FileMode> for rustix::fs::Mode {
+    fn from(mode: FileMode) -> Self {
+        Self::from_raw_mode(mode as u32)
+    }
+}
+
+pub(super) fn publish(file: &File, path: &Path, mode: FileMode) -> io::Result<()> {
     let spell = |path: &Path| CString::new(path.as_os_str().as_bytes());
-    let unnamed = Unnamed { file, alias: CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, mode };
+    let unnamed = UnnamedFile { file, alias: CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, mode };
     let name = spell(path)?;
     if unnamed.link_as(&name).is_ok() {
         return Ok(());
     }
-    let temporary = spell(&folder_of(path).join(format!(".offld{:016x}", RandomState::new().hash_one(()))))?;
+    let random = RandomState::new().hash_one(());
+    let temporary = spell(&folder_of(path).join(format!(".offld{random:016x}")))?;
     let clean_up = |_: &io::Error| _ = unlink(&temporary);
     shield::run(|caller| unnamed.replace(&name, &temporary, caller).inspect_err(clean_up)).inspect_err(clean_up)
 }
 
-struct Unnamed<'f> {
+struct UnnamedFile<'f> {
     file: &'f File,
     /// The file's path in `/proc`.
     alias: CString,
-    mode: Mode,
+    mode: FileMode,
 }
 
-impl Unnamed<'_> {
+impl UnnamedFile<'_> {
     fn replace(&self, name: &CStr, temporary: &CStr, caller: Caller) -> io::Result<()> {
-        self.link_as(temporary).or_else(|_| self.copy_to(temporary, caller))?;
+        if self.link_as(temporary).is_err() {
+            self.copy_to(temporary, caller)?;
+        }
         caller.check()?;
         Ok(rename(temporary, name)?)
     }
@@ -56,7 +72,8 @@ impl Unnamed<'_> {
 
     fn copy_to(&self, name: &CStr, caller: Caller) -> io::Result<()> {
         let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
-        let (mut source, mut copy) = (self.file, File::from(rustix::fs::open(name, flags, self.mode.into())?));
+        let mut copy = File::from(rustix::fs::open(name, flags, self.mode.into())?);
+        let mut source = self.file;
         source.rewind()?;
         while io::copy(&mut source.take(COPY_STEP), &mut copy)? > 0 {
             caller.check()?;

@@ -30,7 +30,10 @@ pub(super) fn run(work: impl Fn(Caller) -> io::Result<()>) -> io::Result<()> {
     let caller = Caller(Some(getpid()));
     let mut entry: &dyn Fn() -> c_int = &|| {
         let _ = setpgid(None, None);
-        work(caller).map_or_else(|error| error.raw_os_error().unwrap_or(libc::EIO), |()| 0)
+        match work(caller) {
+            Ok(()) => 0,
+            Err(error) => error.raw_os_error().unwrap_or(libc::EIO),
+        }
     };
     let mut stack = Vec::<u128>::with_capacity(STACK_SIZE / size_of::<u128>());
     let top = stack.spare_capacity_mut().as_mut_ptr_range().end;

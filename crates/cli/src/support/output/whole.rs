@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use offld_linker::Result;
 
-use super::{Mode, Output, folder_of, is_descriptor};
+use super::file::OutputFile;
+use super::naming::FileMode;
+use super::paths::{folder_of, is_descriptor};
 use crate::support::errors::cannot;
 
 /// Writes a file that the user named, other than a link's output.
@@ -16,20 +18,34 @@ pub(crate) fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
 
 /// Like [`replace`], but as a plain write would, it follows symbolic links and needs no right to the folder.
 pub(crate) fn overwrite(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    const MOST_LINKS: usize = 40;
-    let follow =
-        |link: &PathBuf| Some(folder_of(link).join(fs::read_link(link).ok().filter(|_| !is_descriptor(link))?));
-    let target = std::iter::successors(Some(path.to_owned()), follow).take(MOST_LINKS).last().unwrap_or_default();
+    let target = follow_links(path);
     match replace(&target, &[bytes]) {
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied && target.is_file() => fs::write(target, bytes),
         result => result,
     }
 }
 
+/// Unlike `canonicalize`, this also works if the last link leads to a file that does not exist yet.
+fn follow_links(path: &Path) -> PathBuf {
+    // The kernel gives up after as many.
+    const MOST_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 1..MOST_LINKS {
+        if is_descriptor(&path) {
+            break;
+        }
+        let Ok(target) = fs::read_link(&path) else { break };
+        path = folder_of(&path).join(target);
+    }
+    path
+}
+
 /// Replaces the entry at `path` in one step.
 pub(crate) fn replace(path: &Path, pieces: &[&[u8]]) -> io::Result<()> {
-    let output = Output::open(path, Mode::Data)?;
-    pieces.iter().try_for_each(|piece| output.file().write_all(piece))?;
+    let output = OutputFile::open(path, FileMode::Data)?;
+    for piece in pieces {
+        output.file().write_all(piece)?;
+    }
     output.finish()
 }
 
