@@ -88,6 +88,9 @@ fn translate_one(option: &OsStr) -> Option<Vec<OsString>> {
         }
         "emit-llvm" | "emit-asm" => Vec::new(),
         "-addrsig" => flag("-faddrsig"),
+        "-basic-block-sections" => joined("-fbasic-block-sections="),
+        "-basic-block-address-map" => flag("-fbasic-block-address-map"),
+        "-unique-basic-block-section-names" => flag("-funique-basic-block-section-names"),
         "disable-verify" => flag("-disable-llvm-verifier"),
         "-stack-size-section" => flag("-fstack-size-section"),
         "-emulated-tls" => flag("-femulated-tls"),
