@@ -25,7 +25,7 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.command.lto.plugin_options.push(given.word())),
     option("--lto-O<N>", "Optimize bitcode at level 0 to 3 (default: 2), for the host and the devices",
         |link, given| link.command.lto.level = level(given, given.bytes(), "optimization")),
-    option("--lto-CGO<N>", "Generate code at level 0 to 3",
+    option("--lto-CGO<N>", "Code is generated at the level of --lto-O; any other gets a warning",
         |link, given| link.command.lto.code_generation_level = level(given, given.bytes(), "codegen optimization")),
     option("--fat-lto-objects / --no-fat-lto-objects", "Use the bitcode of objects that also hold machine code",
         |link, given| link.command.options.symbols.fat_lto_objects = given.on),
