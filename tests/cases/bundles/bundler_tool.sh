@@ -30,6 +30,19 @@ step "the hash is clang's"; ours -type=bc -targets=$A -input=a -output=small -co
 has "Hashes match: Yes" "$(theirs -type=bc -unbundle -targets=$A -input=small -output=a.out -verbose 2>&1)"
 step "the environment"; COMPRESSED_BUNDLE_FORMAT_VERSION=3 OFFLOAD_BUNDLER_COMPRESS=1 ours -type=bc -targets=$A -input=a -output=small
 same "$(od -An -tu2 -j4 -N2 small | xargs)" 3
+step "the level, from the option or else the environment, as -verbose reports it"
+seq 20000 > long; pack() { ours -type=bc -targets=$A -input=long -compress "$@"; }
+silent pack -output=usual; has 'zstd level 19$' "$(pack -output=option -compression-level=19 -verbose 2>&1)"
+OFFLOAD_BUNDLER_COMPRESSION_LEVEL=19 pack -output=variable; cmp option variable
+if cmp -s option usual; then fail "the level changed nothing"; fi
+step "-hip-openmp-compatible"
+openmp=(-type=o -unbundle "-targets=${B/hip/openmp}" -input=fat.o -output=b.out)
+rejects "Can't find bundles" ours "${openmp[@]}"; rm b.out; ours "${openmp[@]}" -hip-openmp-compatible; cmp b.out b
+step "-check-input-archive"
+clang -c host.c -o clash.o; llvm-objcopy --add-section="__CLANG_OFFLOAD_BUNDLE__$A"{,:xnack+}=a clash.o; ar rc clash.a clash.o
+clash=(-type=a -unbundle "-targets=$A" -input=clash.a -output=b.a)
+ours "${clash[@]}"; rejects 'clash.o.*conflicting targets' ours "${clash[@]}" -check-input-archive
+step "-### has no programs to print"; silent ours -type=bc -targets=$A -input=a -output=small '-###'
 step "a file that is no bundle is the host's; response files; pipes"
 echo "-type=o -unbundle -targets=$H,$A -allow-missing-bundles" > flags
 ours @flags -input=- -output=- -output=none < host.o > h.o; cmp h.o host.o; cmp none /dev/null

@@ -16,6 +16,10 @@ for version in 2 3; do
   prints "v$version/gfx90a_xnack+.co"$'\n'"v$version/gfx11-generic.co" "$LD" extract theirs -o v$version
   cmp v$version/gfx90a_xnack+.co a.co; cmp v$version/gfx11-generic.co b.co
 done
+step "the level and stripping"
+size_with() { "$LD" bundle -o ours b.co "$@"; stat -c %s ours; }
+(($(size_with --compress) < $(size_with --compress --offload-compression-level=-100))) || fail "the level changed nothing"
+(($(size_with --offload-strip-debug) < $(size_with))) || fail "nothing was stripped"
 step "one target"; prints one/gfx11-generic.co "$LD" extract theirs -o one --offload-arch gfx1101
 step "names from a bundle stay in the folder, and apart"
 py "

@@ -30,6 +30,7 @@ code=$(llvm-nm -S --radix=d k.co | awk '$4 == "_Z3bigILi100EEvPi" { print $2 + 0
 has "vgpr_count: *$(query k.co "r['kernels'][0]['vgprs']")$" "$(llvm-readelf -n k.co)"
 prints "$code 400 True" query k.co "r['kernels'][0]['code_size'], r['kernels'][0]['lds'], r['kernels'][0]['scratch'] >= 256"
 table=$("$LD" inspect k.so); has '^gfx1100 .* kB .*#.*\+' "$table"; has ' 400  big<100>\(int\*\)' "$table"; lacks estimate "$table"
+step "--kernels"; has " tiny$" "$table"; lacks tiny "$("$LD" inspect k.so --kernels 1)"
 step "each saving is what the link gives"
 query k.so "*(f\"{s['size']} {s['options']}\" for s in r['savings']), sep='\n'" > savings; same "$(wc -l < savings)" 6
 while read -r size options; do

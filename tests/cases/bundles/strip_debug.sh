@@ -6,6 +6,7 @@ TARGETS=(-nogpulib "--offload-arch=gfx900,gfx1100")
 three_units; gpuxx -g u1.hip main.hip; gpuxx -g -gz --offload-compress u2.hip; gpuxx u3.hip
 build() { linkxx main.o u1.o u2.o u3.o "${HIP_RT[@]}" "${@:2}" -o "$1"; "$LD" extract "$1" -o "$1.d" > /dev/null; }
 step "-s leaves finished bundles alone"; build full -s; has .debug_info "$(llvm-readelf -S full.d/0-gfx900.co)"
+step "the negative spelling takes it back"; build kept -s -Wl,--offload-strip-debug,--no-offload-strip-debug; cmp kept full
 step "stripping"; build stripped -Wl,--offload-strip-debug; prints "plain v2 plain" each form stripped
 for path in full.d/*; do
   small=stripped.d/${path##*/}

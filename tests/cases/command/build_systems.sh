@@ -8,6 +8,8 @@ for option in -v -V --version; do has '^offld .*LLD.*compatible with GNU linkers
 has '^offld ' "$(gcc -Bshims -Wl,--version 2> /dev/null)"
 has ': supported targets:.* elf' "$(shims/ld --help)"
 # With a version like these, libtool stops using version scripts.
+has elf64_amdgpu "$(shims/ld -V)"; lacks elf64_amdgpu "$(shims/ld -v)"
+has "unknown -flavor value: darwin" "$(shims/ld -flavor darwin 2>&1 || true)"
 lacks ' [01]\.| 2\.([0-9]|10|11)\.' "$(shims/ld -v)"
 
 mkdir source

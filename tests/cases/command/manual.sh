@@ -9,4 +9,5 @@ step "bash's completions"
 completes() { bash -c '. completions; COMP_WORDS=(offld "$1") COMP_CWORD=1; _offld offld "$1" offld; echo "${COMPREPLY[@]}"' - "$1"; }
 prints --offload-export completes --offload-ex; prints shims completes shi
 for shell in zsh fish; do step "$shell's completions"; has offload-compress "$("$LD" manual $shell)"; done
+step "the tables of the manual"; has '^\| `--offload-compress`' "$("$LD" manual markdown)"
 HELD="the man page and three shells' completions come from the option table"

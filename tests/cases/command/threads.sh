@@ -11,6 +11,8 @@ starts() {
 }
 starts "threads 0, processes 0" --threads=4
 starts "threads 3, processes 1" --threads=4 big.o
+starts "threads 4, processes 1" --thread-count=5 --no-fork --fork big.o
+starts "threads 0, processes 1" --threads=4 --no-threads big.o
 starts "threads 0, processes 0" --threads=1 --no-fork big.o
 starts "threads 4, processes 0" --threads=4 --no-fork --whole-archive -L. -lbig
 

@@ -39,6 +39,8 @@ done <<'E'
 --gc-sections --offload-new-driver
 --llvm-dir=amd --offload-new-driver
 E
+step "the negative spelling takes it back"
+"$LD" -shared k.o --version-script=api.map --offload-gc --no-offload-gc -o libk.so; has ' dead ' "$(device_exports libk.so gfx90a)"
 step "registration that cannot be read stays whole"
 hipc "${OLD[@]}" -mcmodel=large -Xarch_host -ffunction-sections -Xarch_host -fdata-sections k.hip 2> /dev/null
 "$LD" -shared k.o --version-script=api.map --offload-gc -o libk.so; has ' dead ' "$(device_exports libk.so gfx90a)"
