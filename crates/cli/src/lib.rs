@@ -1,4 +1,5 @@
-//! The offld program: options, offload orchestration, tools, and everything that is process-wide.
+//! The offld program. From the bottom up: `options` describe a link, `support` handles files and memory, `repack`
+//! makes bundles, `link` links, `arguments` parses, `process` has all that is process-wide, and `commands` joins them.
 
 mod arguments;
 mod commands;
@@ -22,7 +23,10 @@ use crate::process::generators::child;
 ///
 /// This takes over the process: it may fork, handle signals and exit without returning.
 pub fn main(command_line: &[OsString]) -> ExitCode {
-    let (program, arguments) = command_line.split_first().map_or((OsStr::new(""), &[][..]), |(a, b)| (a, b));
+    let (program, arguments) = match command_line {
+        [program, arguments @ ..] => (program.as_os_str(), arguments),
+        [] => (OsStr::new(""), command_line),
+    };
     let name = Path::new(program).file_name().and_then(OsStr::to_str).unwrap_or("offld");
     let first = arguments.first().and_then(|argument| argument.to_str()).unwrap_or_default();
     if first == child::CHILD_FLAG {

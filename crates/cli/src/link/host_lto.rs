@@ -57,7 +57,8 @@ pub(super) fn compile<'a>(
         done.resolved = resolve_again(&command.options, &inputs)?;
         done.jobs.push(job);
         files = done.resolved.files();
-        let is_ours = |file: &&FileView<'_>| all_generated.iter().any(|it| std::ptr::eq(it.bytes, file.input.bytes));
+        let is_ours =
+            |file: &&FileView<'_>| all_generated.iter().any(|object| std::ptr::eq(object.bytes, file.input.bytes));
         if files.iter().filter(is_ours).any(is_loaded_source) {
             return Err(Diagnostics::error("the compiler's plugin gave bytecode instead of machine code"));
         }
@@ -83,7 +84,8 @@ struct Round<'r, 'a> {
 impl<'r, 'a> Round<'r, 'a> {
     fn new(resolved: &'r Resolved<'a>, files: &[FileView<'a>], kind: FileKind, session: &'r Session<'a>) -> Self {
         let foreign = files.iter().filter(|file| is_loaded_source(file) && file.kind != kind);
-        let foreign_names = foreign.flat_map(|file| resolved.symbols_of(file.id)).map(|(_, it)| it.name).collect();
+        let foreign_names =
+            foreign.flat_map(|file| resolved.symbols_of(file.id)).map(|(_, symbol)| symbol.name).collect();
         Self { resolved, session, kind, kinds: files.iter().map(|file| (file.id, file.kind)).collect(), foreign_names }
     }
 
@@ -111,15 +113,22 @@ impl<'r, 'a> Round<'r, 'a> {
         let is_needed = symbol.used_outside_bitcode
             || self.foreign_names.contains(symbol.name)
             || self.session.command.options.kind == OutputKind::Relocatable;
-        match symbol.definition.map(|(owner, _)| (owner, self.kinds.get(&owner))) {
-            None => SymbolResolution::Undefined,
-            Some((owner, _)) if owner == file && symbol.redefined => SymbolResolution::Redefined,
-            Some((owner, _)) if owner == file && is_needed => SymbolResolution::Keep,
-            Some((owner, _)) if owner == file && symbol.exported => SymbolResolution::Exported,
-            Some((owner, _)) if owner == file => SymbolResolution::Internal,
-            Some((_, Some(FileKind::Shared))) => SymbolResolution::InLibrary,
-            Some((_, kind)) if kind == Some(&self.kind) => SymbolResolution::InOtherModule,
-            Some(_) => SymbolResolution::InMachineCode,
+        let Some((owner, _)) = symbol.definition else { return SymbolResolution::Undefined };
+        if owner != file {
+            return match self.kinds.get(&owner) {
+                Some(FileKind::Shared) => SymbolResolution::InLibrary,
+                Some(kind) if *kind == self.kind => SymbolResolution::InOtherModule,
+                _ => SymbolResolution::InMachineCode,
+            };
+        }
+        if symbol.redefined {
+            SymbolResolution::Redefined
+        } else if is_needed {
+            SymbolResolution::Keep
+        } else if symbol.exported {
+            SymbolResolution::Exported
+        } else {
+            SymbolResolution::Internal
         }
     }
 

@@ -29,7 +29,8 @@ pub(crate) struct Jobs {
 
 impl Job {
     pub fn is_offld(&self) -> bool {
-        let (Ok(program), Ok(own)) = (fs::canonicalize(&self.program), env::current_exe()) else { return false };
+        let Ok(program) = fs::canonicalize(&self.program) else { return false };
+        let Ok(own) = env::current_exe() else { return false };
         // A bare name is one that clang did not find.
         self.program.components().count() > 1 && program == own
     }
@@ -98,7 +99,7 @@ impl Jobs {
 
 /// Whether this is `clang` or `clang++`, with or without a version.
 fn is_clang(file_name: &str) -> bool {
-    let name = file_name.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.' || it == '-');
+    let name = file_name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.' || letter == '-');
     name == "clang" || name == "clang++"
 }
 

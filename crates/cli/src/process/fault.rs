@@ -4,6 +4,7 @@
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, mem, panic, ptr, thread};
 
@@ -52,11 +53,16 @@ extern "C" fn on_bus_error(_: c_int, information: *mut libc::siginfo_t, _: *mut 
 
 /// The file that `/proc/self/maps` shows at an address.
 fn file_at(maps: &str, address: usize) -> Option<&str> {
-    maps.lines().find_map(|line| {
-        let (start, end) = line.split_once(' ')?.0.split_once('-')?;
-        let range = usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?;
-        line.find('/').filter(|_| range.contains(&address)).map(|index| &line[index..])
-    })
+    let holds_address = |line: &&str| address_range(line).is_some_and(|range| range.contains(&address));
+    let line = maps.lines().find(holds_address)?;
+    Some(&line[line.find('/')?..])
+}
+
+/// A line of that file starts with `START-END`, in hexadecimal.
+fn address_range(line: &str) -> Option<Range<usize>> {
+    let (range, _) = line.split_once(' ')?;
+    let (start, end) = range.split_once('-')?;
+    Some(usize::from_str_radix(start, 16).ok()?..usize::from_str_radix(end, 16).ok()?)
 }
 
 /// Prints an error and exits, without locks or allocation. Of threads that fail together, one speaks.

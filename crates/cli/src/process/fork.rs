@@ -25,7 +25,10 @@ impl Fork {
 
     /// Returns only in the child, or in this process if there can be none. No thread may have been started.
     pub fn enter(&mut self) {
-        let (Self::Allowed, parent) = (&self, process::getpid()) else { return };
+        if !matches!(self, Self::Allowed) {
+            return;
+        }
+        let parent = process::getpid();
         let Ok((reader, writer)) = io::pipe() else { return };
         // SAFETY: the process has one thread, so the child inherits no lock that another holds.
         match unsafe { libc::fork() } {

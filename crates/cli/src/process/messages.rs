@@ -10,7 +10,13 @@ use crate::options::MessageStyle;
 
 /// Prints the errors of a tool, if it failed, and gives the exit status.
 pub(crate) fn conclude(result: Result<()>) -> ExitCode {
-    result.inspect_err(warn).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(errors) => {
+            warn(&errors);
+            ExitCode::FAILURE
+        }
+    }
 }
 
 /// Prints the diagnostics of a tool.
@@ -62,7 +68,9 @@ fn render(diagnostics: &Diagnostics, style: MessageStyle, coloured: bool) -> Str
             Severity::Error => ("error: ", 31),
         };
         let label = if coloured { format!("\x1b[0;{colour}m{label}\x1b[0m") } else { label.to_owned() };
-        errors += usize::from(diagnostic.severity == Severity::Error);
+        if diagnostic.severity == Severity::Error {
+            errors += 1;
+        }
         if style.error_limit != 0 && errors > style.error_limit {
             let advice = "too many errors emitted, stopping now (use --error-limit=0 to see all errors)";
             let _ = writeln!(text, "{separator}offld: {label}{advice}");

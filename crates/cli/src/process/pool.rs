@@ -30,5 +30,5 @@ pub(crate) fn start(size: usize, includes_caller: bool) -> Result<Option<ThreadP
     let builder = ThreadPoolBuilder::new().num_threads(size).spawn_handler(spawn);
     let builder = if includes_caller { builder.use_current_thread() } else { builder };
     let pool = builder.build().map_err(|error| Diagnostics::error(format!("cannot start threads: {error}")))?;
-    Ok(has_thread.then_some(pool))
+    Ok(if has_thread { Some(pool) } else { None })
 }

@@ -16,28 +16,33 @@ const BAR_WIDTH: usize = 24;
 /// There is a board only if standard error is a terminal that can move its cursor. One thread redraws it.
 static BOARD: LazyLock<Option<Mutex<Board>>> = LazyLock::new(|| {
     let is_shown = io::stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
-    is_shown.then(|| thread::Builder::new().spawn(keep_drawing).ok()).flatten().map(|_| Mutex::default())
+    if !is_shown {
+        return None;
+    }
+    thread::Builder::new().spawn(keep_drawing).ok()?;
+    Some(Mutex::default())
 });
 
 /// One line of progress. It goes from the screen when dropped, so drop it before printing anything.
-pub(crate) struct Task(u64);
+pub(crate) struct Task {
+    id: u64,
+}
 
 impl Task {
     /// Starts a task of `total` units. With a total of 0 it shows its time and no bar.
     pub fn new(label: impl Into<String>, total: u64) -> Self {
-        Self(board().map_or(0, |mut board| {
-            board.last_id += 1;
-            let id = board.last_id;
-            board.lines.insert(id, Line { label: label.into(), done: 0, total, start: Instant::now() });
-            id
-        }))
+        let Some(mut board) = board() else { return Self { id: 0 } };
+        board.last_id += 1;
+        let id = board.last_id;
+        board.lines.insert(id, Line { label: label.into(), done: 0, total, start: Instant::now() });
+        Self { id }
     }
 }
 
 impl Progress for Task {
     fn advance(&self, units: u64) {
         if let Some(mut board) = board() {
-            board.lines.entry(self.0).and_modify(|line| line.done += units);
+            board.lines.entry(self.id).and_modify(|line| line.done += units);
         }
     }
 }
@@ -45,7 +50,7 @@ impl Progress for Task {
 impl Drop for Task {
     fn drop(&mut self) {
         if let Some(mut board) = board() {
-            board.lines.remove(&self.0);
+            board.lines.remove(&self.id);
             board.draw();
         }
     }

@@ -39,6 +39,7 @@ pub(crate) fn is_large(inputs: &[Input<'_>]) -> bool {
     adds_up_to_large(weights) || inputs.iter().any(|input| !input.flags.lazy && HandOver::seems_to_be_in(input))
 }
 
+/// Stops as soon as the answer is known, since a weight may cost a system call.
 fn adds_up_to_large(mut weights: impl Iterator<Item = u64>) -> bool {
     weights.try_fold(LARGE, u64::checked_sub).is_none()
 }
@@ -75,12 +76,18 @@ impl Threads {
                 count = 1 + self.tokens.len();
             }
         }
-        if count == 1 && self.pool.is_some() { Ok(()) } else { self.build(count) }
+        if count == 1 && self.pool.is_some() {
+            return Ok(());
+        }
+        self.build(count)
     }
 
     /// A thread can join only one pool, so after `stay_alone` the calling thread waits while others work.
     fn build(&mut self, count: usize) -> Result<()> {
-        self.pool = pool::start(count, self.pool.is_none())?.or(self.pool.take());
+        let includes_caller = self.pool.is_none();
+        if let Some(pool) = pool::start(count, includes_caller)? {
+            self.pool = Some(pool);
+        }
         Ok(())
     }
 

@@ -59,7 +59,8 @@ impl TimeTrace {
         let events = log.events.iter().filter(|event| event.length >= Duration::from_micros(granularity));
         let events = events.map(|&Event { span, thread, start, length }| {
             let Span { name, fields } = &log.spans[span];
-            let (start, end) = (start.as_micros() as u64, (start + length).as_micros() as u64);
+            let end = (start + length).as_micros() as u64;
+            let start = start.as_micros() as u64;
             json!({"ph": "X", "pid": 1, "tid": thread, "ts": start, "dur": end - start, "name": name, "args": fields})
         });
         let title = json!({"ph": "M", "pid": 1, "tid": 0, "ts": 0, "name": "process_name", "args": {"name": "offld"}});
@@ -108,9 +109,12 @@ impl Subscriber for TimeTrace {
 
     fn exit(&self, id: &Id) {
         let end = self.origin.elapsed();
-        let entry =
-            ENTERED.with_borrow_mut(|entered| Some(entered.remove(entered.iter().rposition(|it| it.0 == *id)?)));
-        if let Some((_, start)) = entry {
+        let start = ENTERED.with_borrow_mut(|entered| {
+            let position = entered.iter().rposition(|(span, _)| span == id)?;
+            let (_, start) = entered.remove(position);
+            Some(start)
+        });
+        if let Some(start) = start {
             let thread = THREAD.with(|thread| *thread);
             self.log().events.push(Event { span: index(id), thread, start, length: end - start });
         }

@@ -63,10 +63,14 @@ pub(crate) fn translate(
         {
             continue;
         }
-        arguments.extend(translate_one(option).ok_or_else(|| {
-            let (option, prefix) = (option.display(), llvm.prefix.display());
-            Diagnostics::error(format!("-plugin-opt={option} needs LLVMgold.so, and {prefix} has none"))
-        })?);
+        let Some(translated) = translate_one(option) else {
+            return Err(Diagnostics::error(format!(
+                "-plugin-opt={} needs LLVMgold.so, and {} has none",
+                option.display(),
+                llvm.prefix.display()
+            )));
+        };
+        arguments.extend(translated);
     }
     Ok(arguments)
 }
@@ -131,5 +135,6 @@ fn is_context_sensitive(profile: &Path) -> Result<bool> {
     let mut header = [[0; 8]; 2];
     let read = File::open(profile).and_then(|mut file| file.read_exact(header.as_flattened_mut()));
     read.map_err(|error| cannot("read", profile, &error))?;
-    Ok(u64::from_le_bytes(header[1]) & CONTEXT_SENSITIVE != 0)
+    let [_magic, version] = header;
+    Ok(u64::from_le_bytes(version) & CONTEXT_SENSITIVE != 0)
 }

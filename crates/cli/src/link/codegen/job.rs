@@ -88,10 +88,11 @@ impl<'a> Job<'a> {
 
     pub fn write(&self, output: &mut impl Write) -> io::Result<()> {
         write_frame(output, &self.description()?)?;
-        self.modules.iter().try_for_each(|module| {
+        for module in &self.modules {
             write_frame(output, module.name.as_bytes())?;
-            write_frame(output, &module.bytes)
-        })
+            write_frame(output, &module.bytes)?;
+        }
+        Ok(())
     }
 
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
@@ -116,7 +117,9 @@ impl Generated {
         }
         let mut bytes = Vec::new();
         write_frame(&mut bytes, messages.as_bytes())?;
-        self.objects.iter().try_for_each(|object| write_frame(&mut bytes, object))?;
+        for object in &self.objects {
+            write_frame(&mut bytes, object)?;
+        }
         Ok(bytes)
     }
 

@@ -8,7 +8,7 @@ use offld_linker::{Diagnostics, OutputKind, Result, bitcode_identity};
 
 use super::backend::Backend;
 use super::job::{Job, Module, OutputFileType, Recipe, Route};
-use super::plugin_options::{final_extension, split};
+use super::plugin_options::{final_extension, last_value, split};
 use super::recipe;
 pub(crate) use super::target::named_processor;
 use super::toolchain::{Llvm, NewestBitcode, is_gcc_plugin, major_version};
@@ -25,8 +25,7 @@ const PARTITIONS_OPTION: &str = "lto-partitions";
 const VERSION_OPTION: &str = "-amdhsa-code-object-version";
 
 pub(crate) fn asks_to_internalize(command: &LinkCommand) -> bool {
-    let last = command.lto.plugin_options.iter().map(|option| split(option)).rfind(|it| it.0 == INTERNALIZE_OPTION);
-    last.is_some_and(|(_, value)| value != "0" && value != "false")
+    last_value(&command.lto.plugin_options, INTERNALIZE_OPTION).is_some_and(|value| value != "0" && value != "false")
 }
 
 /// The job for a host link's LLVM bitcode.
@@ -119,17 +118,20 @@ pub(crate) fn for_device<'a>(
     if !is_split {
         return Ok(vec![Job { label, recipe, modules }]);
     }
-    let jobs = separate(modules).into_iter().enumerate().map(|(index, module)| {
+    let mut jobs = Vec::new();
+    for (index, module) in separate(modules).into_iter().enumerate() {
         // A job that is not cacheable writes files, and each needs names of its own for them.
         let mut recipe = if recipe.is_cacheable {
             recipe.clone()
         } else {
             recipe_for(side_files::all_tagged(&options, &index.to_string()))?
         };
-        recipe.side_files.iter_mut().for_each(|name| name.push(format!(".{index}")));
-        Ok(Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] })
-    });
-    jobs.collect()
+        if let Some(stem) = &mut recipe.side_files {
+            stem.push(format!(".{index}"));
+        }
+        jobs.push(Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] });
+    }
+    Ok(jobs)
 }
 
 /// Marks the modules that were written for ThinLTO for full LTO.
@@ -149,10 +151,12 @@ fn code_object_version(
     options: &[OsString],
     producer: u32,
 ) -> Option<OsString> {
-    let is_settled =
-        producer > 15 || request.has_machine_code || options.iter().any(|it| split(it).0 == VERSION_OPTION);
-    let states_five = || modules.iter().any(|module| mentions(module, "amdgpu_code_object_version"));
-    (!is_settled).then(|| format!("{VERSION_OPTION}={}", if states_five() { 5 } else { 4 }).into())
+    if producer > 15 || request.has_machine_code || last_value(options, VERSION_OPTION).is_some() {
+        return None;
+    }
+    let states_five = modules.iter().any(|module| mentions(module, "amdgpu_code_object_version"));
+    let version = if states_five { 5 } else { 4 };
+    Some(format!("{VERSION_OPTION}={version}").into())
 }
 
 fn device_module<'a>(module: &offld_amdgpu::Module<'a>) -> Module<'a> {

@@ -15,9 +15,12 @@ pub(crate) fn write_generated(generated: &[Input<'_>], warnings: Diagnostics, si
 /// `--lto-obj-path`: the first object goes to the path, and the others get a number after it.
 pub(crate) fn save_generated(command: &LinkCommand, generated: &[Input<'_>]) -> Result<()> {
     let Some(path) = &command.lto.object_path else { return Ok(()) };
-    generated.iter().enumerate().try_for_each(|(index, object)| {
-        let mut path = path.clone().into_os_string();
-        path.extend((index > 0).then(|| std::ffi::OsString::from(index.to_string())));
-        output::write_file(path.as_ref(), object.bytes)
-    })
+    for (index, object) in generated.iter().enumerate() {
+        let mut path = path.clone();
+        if index > 0 {
+            path.as_mut_os_string().push(index.to_string());
+        }
+        output::write_file(&path, object.bytes)?;
+    }
+    Ok(())
 }

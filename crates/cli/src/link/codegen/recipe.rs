@@ -41,19 +41,25 @@ pub(super) fn for_llvm(
         // There is one output, so there must be one part.
         options.retain(|option| split(option).0 != "lto-partitions");
     }
-    let side_files = options.iter().any(|option| option == "save-temps").then_some(side_name);
+    let saves_temporaries = options.iter().any(|option| option == "save-temps");
+    let side_files = if saves_temporaries { Some(side_name) } else { None };
     let is_cacheable = !options.iter().any(|option| side_files::is_writer(option));
     let mut fingerprint = String::new();
     if command.offload.cache_directory.is_some() {
         fingerprint = hashes_of_named_files(&options) + &backend.fingerprint(llvm);
     }
     options.insert(0, format!("O{}", command.lto.level.unwrap_or(DEFAULT_LEVEL)).into());
-    let (route, arguments) = if llvm.is_plugin {
-        (Route::LlvmPlugin, options)
+    let route = if llvm.is_plugin {
+        Route::LlvmPlugin
+    } else if llvm.version.is_some_and(|version| version < MERGING_CLANG) {
+        Route::OldCompiler
     } else {
-        let is_old = llvm.version.is_some_and(|version| version < MERGING_CLANG);
-        let route = if is_old { Route::OldCompiler } else { Route::Compiler };
-        (route, compiler_arguments::translate(llvm, command, &options, output_file_type)?)
+        Route::Compiler
+    };
+    let arguments = if llvm.is_plugin {
+        options
+    } else {
+        compiler_arguments::translate(llvm, command, &options, output_file_type)?
     };
     Ok(Recipe {
         route,
@@ -71,7 +77,9 @@ pub(super) fn for_llvm(
 /// Neither route can set the two levels apart. Clang's driver never does.
 pub(super) fn check_levels(command: &LinkCommand, warnings: &mut Diagnostics) {
     let level = command.lto.level.unwrap_or(DEFAULT_LEVEL);
-    if let Some(other) = command.lto.code_generation_level.filter(|other| *other != level) {
+    if let Some(other) = command.lto.code_generation_level
+        && other != level
+    {
         warnings
             .add_warning(format!("--lto-CGO{other} has no effect: code is generated at the level of --lto-O{level}"));
     }

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use super::plugin_options::split;
+use super::plugin_options::{last_value, split};
 use crate::options::{LinkCommand, LtoOptions};
 
 /// Options that name a file of optimization records.
@@ -56,9 +56,9 @@ fn tagged(option: &OsStr, options: &[OsString], tag: &str) -> OsString {
     } else if REPORTS.contains(&name) {
         option.push(format!(".{tag}"));
     } else if RECORDS.contains(&name) {
-        let format = options.iter().map(|option| split(option)).rfind(|(name, _)| *name == "opt-remarks-format");
+        let format = last_value(options, "opt-remarks-format");
         option.push(format!(".{tag}."));
-        option.push(format.map_or("yaml".as_ref(), |(_, format)| format));
+        option.push(format.unwrap_or("yaml".as_ref()));
     }
     option
 }

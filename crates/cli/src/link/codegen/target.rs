@@ -6,12 +6,12 @@ use offld_amdgpu::CodeRequest;
 use offld_linker::{Diagnostics, Result, bitcode_identity};
 
 use super::job::Module;
-use super::plugin_options::split;
+use super::plugin_options::{last_value, split};
 use crate::options::LinkCommand;
 
 /// The processor that `-plugin-opt=mcpu=` names.
 pub(crate) fn named_processor(command: &LinkCommand) -> Option<&str> {
-    command.lto.plugin_options.iter().map(|option| split(option)).rfind(|(name, _)| *name == "mcpu")?.1.to_str()
+    last_value(&command.lto.plugin_options, "mcpu")?.to_str()
 }
 
 /// What messages call the target. Without a processor LLVM would write objects for none, so that is an error.

@@ -36,8 +36,10 @@ pub(crate) struct Unlinked<'a> {
     pub(super) aliases: BTreeSet<&'a [u8]>,
     /// Whether the new driver's objects need registration code.
     pub(super) has_entries: bool,
-    /// The links that clang's old driver has left to us, and the object that brought them.
-    pub(super) hand_over: Option<(HandOver, Input<'a>)>,
+    /// The links that clang's old driver has left to us.
+    pub(super) hand_over: Option<HandOver>,
+    /// The object that brought them, which is no part of the output.
+    pub(super) hand_over_object: Option<Input<'a>>,
 }
 
 impl Unlinked<'_> {
@@ -49,7 +51,7 @@ impl Unlinked<'_> {
     /// How to pack the bundles of this link: as `options` say, and where they are silent, as clang asked.
     pub fn packing(&self, options: &OffloadOptions) -> OffloadOptions {
         let mut options = options.clone();
-        if let Some((hand_over, _)) = &self.hand_over {
+        if let Some(hand_over) = &self.hand_over {
             hand_over.complete(&mut options);
         }
         options
@@ -100,14 +102,15 @@ pub(crate) fn discover<'a>(
     let _span = tracing::info_span!("find device code").entered();
     let link = HostLink::new(resolved, files);
     let mut unlinked = Unlinked::default();
-    if let Some((hand_over, _)) = &hand_over {
+    if let Some((hand_over, object)) = hand_over {
         unlinked.aliases.extend(hand_over.symbols.iter().map(|name| store.keep(name.clone().into_bytes())));
         // Clang has taken the device code out of most of these.
         for file in files.iter().filter(|file| !file.input.flags.lazy && file.kind != FileKind::Shared) {
             unlinked.aliases.extend(link.open_names(&link.symbols_of(file)));
         }
+        unlinked.hand_over = Some(hand_over);
+        unlinked.hand_over_object = Some(object);
     }
-    unlinked.hand_over = hand_over;
     let mut refusals = Diagnostics::default();
     for (file, images) in read_all(&loaded, split, store)? {
         let (hip, foreign): (Vec<_>, Vec<_>) = images.into_iter().partition(|image| image.kind == OffloadKind::Hip);
@@ -122,8 +125,10 @@ pub(crate) fn discover<'a>(
         refusals.check()?;
     }
     if !has_work && unlinked.hand_over.is_none() {
-        let stray = split.without_host.iter().find(|object| !object.input.flags.lazy);
-        return stray.map_or(Ok(None), |object| Err(refuse_stray(&object.input)));
+        if let Some(stray) = split.without_host.iter().find(|object| !object.input.flags.lazy) {
+            return Err(refuse_stray(&stray.input));
+        }
+        return Ok(None);
     }
 
     unlinked.fat_objects.extend(split.without_host.iter().cloned());
@@ -169,13 +174,15 @@ impl<'r, 'a> HostLink<'r, 'a> {
         let sections = ENTRY_SECTIONS.iter().chain(&["omp_offloading_entries", "cuda_offloading_entries"]);
         let mut starts: Vec<_> = sections.map(|section| format!("__start_{section}").into_bytes()).collect();
         starts.retain(|start| resolved.symbol(start).is_some());
-        let objects = files.iter().filter(|file| !file.input.flags.lazy && file.kind != FileKind::Shared);
-        let used_by_registrars = objects
-            .take_while(|_| !starts.is_empty())
-            .map(|file| resolved.symbols_of(file.id).into_iter().map(|(_, symbol)| symbol.name).collect::<Vec<_>>())
-            .filter(|names| starts.iter().any(|start| names.contains(&&start[..])))
-            .flatten()
-            .collect();
+        let mut used_by_registrars = HashSet::new();
+        if !starts.is_empty() {
+            for file in files.iter().filter(|file| !file.input.flags.lazy && file.kind != FileKind::Shared) {
+                let names: Vec<_> = resolved.symbols_of(file.id).into_iter().map(|(_, symbol)| symbol.name).collect();
+                if starts.iter().any(|start| names.contains(&&start[..])) {
+                    used_by_registrars.extend(names);
+                }
+            }
+        }
         Self { resolved, libraries, used_by_registrars }
     }
 
@@ -219,11 +226,12 @@ impl<'r, 'a> HostLink<'r, 'a> {
         // A library's bundle is its own, even where it exports one under the name that we need.
         let is_open = |symbol: &SymbolView<'_>| symbol.definition.is_none_or(|(by, _)| self.libraries.contains(&by));
         let starting_with = |start: &'static [u8]| symbols.iter().filter(move |symbol| symbol.name.starts_with(start));
-        let mut names: Vec<_> = starting_with(BUNDLE_SYMBOL).filter(|it| is_open(it)).map(|it| it.name).collect();
+        let mut names: Vec<_> =
+            starting_with(BUNDLE_SYMBOL).filter(|symbol| is_open(symbol)).map(|symbol| symbol.name).collect();
         if !names.is_empty() {
             // Clang 15 defines the handle, weakly, and ours takes its place.
-            let handles = starting_with(HANDLE_SYMBOL).filter(|it| is_open(it) || it.name == HANDLE_SYMBOL);
-            names.extend(handles.map(|it| it.name));
+            let handles = starting_with(HANDLE_SYMBOL).filter(|symbol| is_open(symbol) || symbol.name == HANDLE_SYMBOL);
+            names.extend(handles.map(|symbol| symbol.name));
         }
         names
     }

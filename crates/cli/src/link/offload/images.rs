@@ -97,7 +97,8 @@ pub(super) fn of_bitcode<'a>(input: &Input<'a>, store: &'a Store) -> Result<Vec<
 pub(super) fn of_bundle<'a>(input: &Input<'a>, store: &'a Store) -> Result<(&'a [u8], Vec<Image<'a>>)> {
     let located = |error| locate(input, input.bytes, error);
     let unpacked = Stored::at(input.bytes, 0).and_then(|stored| stored.unpack()).map_err(located)?;
-    let (mut host, mut images) = (&input.bytes[..0], Vec::new());
+    let mut host = &input.bytes[..0];
+    let mut images = Vec::new();
     for entry in unpacked.entries().map_err(located)? {
         let bytes = match unpacked.bytes {
             Cow::Borrowed(plain) => &plain[entry.offset as usize..][..entry.bytes.len()],
@@ -142,10 +143,16 @@ fn first_file_size(bytes: &[u8]) -> Option<usize> {
     if let Ok(header) = Header::parse(bytes) {
         // LLVM writes the section headers last.
         let table_size = size_of_val(header.section_headers(LE, bytes).ok()?);
-        return Some(header.e_shoff(LE) as usize + table_size).filter(|_| table_size > 0);
+        if table_size == 0 {
+            return None;
+        }
+        return Some(header.e_shoff(LE) as usize + table_size);
     }
     // Bitcode is a series of blocks. Each has a word that says its kind, and one that counts the words after it.
-    let mut size = bytes.starts_with(BITCODE_MAGIC).then_some(BITCODE_MAGIC.len())?;
+    if !bytes.starts_with(BITCODE_MAGIC) {
+        return None;
+    }
+    let mut size = BITCODE_MAGIC.len();
     while bytes.get(size)? & 3 == 1 {
         size += 8 + 4 * u32::from_le_bytes(*bytes.get(size + 4..)?.first_chunk()?) as usize;
     }

@@ -53,7 +53,7 @@ pub(crate) struct Offload<'a> {
 impl<'a> Offload<'a> {
     pub fn plan(unlinked: Unlinked<'a>, command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
         let mut warnings = Diagnostics::default();
-        let Some((hand_over, _)) = &unlinked.hand_over else {
+        let Some(hand_over) = &unlinked.hand_over else {
             let targets = targets::assign(&unlinked.fat_objects, &command.offload.archive_architectures, repacker)?;
             return Ok(Self { unlinked, targets, host_uses: None, warnings });
         };
@@ -94,10 +94,11 @@ impl<'a> Offload<'a> {
     /// Completes the inputs of a host link, in which no bitcode is left, and resolves them again.
     pub fn join_host(&mut self, mut resolved: Resolved<'a>, session: &Session<'a>) -> Result<Resolved<'a>> {
         let _span = tracing::info_span!("register device code").entered();
-        let (options, store) = (&session.command.options, session.store);
+        let options = &session.command.options;
+        let store = session.store;
         let is_relocatable = options.kind == OutputKind::Relocatable;
         let mut inputs: Vec<_> = resolved.files().into_iter().map(|file| file.input).collect();
-        if let Some((_, object)) = &self.unlinked.hand_over {
+        if let Some(object) = &self.unlinked.hand_over_object {
             inputs.retain(|input| !std::ptr::eq(input.bytes, object.bytes));
         }
         if !self.is_registered() {

@@ -54,7 +54,9 @@ impl Code {
         code.put(&[0x53, 0x41, 0x54, 0x41, 0x55]); // push rbx, r12, r13
         code.put(&[0x48, 0x83, 0xec, 0x20]); // sub rsp, 32
         code.register_bundle();
-        tables.iter().enumerate().for_each(|(index, layout)| code.walk(index, layout));
+        for (index, layout) in tables.iter().enumerate() {
+            code.walk(index, layout);
+        }
         code.put(&[0x48, 0x83, 0xc4, 0x20]); // add rsp, 32
         code.put(&[0x41, 0x5d, 0x41, 0x5c, 0x5b]); // pop r13, r12, rbx
         code.backward(&[0x48, 0x8d, 0x3d], 0); // lea rdi, unregister
@@ -104,7 +106,9 @@ impl Code {
         self.put(&[0x48, 0x8b, 0x73, layout.address, 0x48, 0x85, 0xf6]); // mov rsi, address; test rsi, rsi
         to_next.push(self.forward(IF_ZERO));
         self.register_entry(layout, &mut to_next);
-        to_next.into_iter().for_each(|jump| self.arrive(jump));
+        for jump in to_next {
+            self.arrive(jump);
+        }
         self.put(&[0x48, 0x83, 0xc3, layout.length]); // add rbx, length
         self.backward(JUMP, top);
         self.arrive(done);
@@ -132,7 +136,9 @@ impl Code {
             code.arrive(other);
         };
         let flag = |bit| [0x8b, 0x43, layout.flags, 0xc1, 0xe8, bit, 0x83, 0xe0, 0x01]; // eax = flags >> bit & 1
-        let (is_extern, is_constant, is_normalized) = (flag(EXTERN_BIT), flag(CONSTANT_BIT), flag(NORMALIZED_BIT));
+        let is_extern = flag(EXTERN_BIT);
+        let is_constant = flag(CONSTANT_BIT);
+        let is_normalized = flag(NORMALIZED_BIT);
 
         case(self, None, "__hipRegisterFunction", &[&[0x41, 0x83, 0xc8, 0xff]]); // or r8d, -1
         case(self, Some(VARIABLE), "__hipRegisterVar", &[&is_extern, R8_FROM_EAX, &is_constant, SEVENTH_FROM_EAX]);

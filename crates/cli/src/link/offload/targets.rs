@@ -71,7 +71,7 @@ pub(super) fn assign<'a>(
     }
     let kept: Vec<_> = repacker.select(&offered)?.into_iter().map(|index| offered[index].clone()).collect();
     // A member that states a feature narrows the link that it joins.
-    let stated = targets_of(registering())?.into_iter().filter(|other| kept.iter().any(|it| it.joins(other)));
+    let stated = targets_of(registering())?.into_iter().filter(|other| kept.iter().any(|target| target.joins(other)));
     let targets = merge(kept.iter().cloned().chain(stated).collect());
 
     let mut errors = Diagnostics::default();
@@ -123,8 +123,12 @@ fn targets_of<'c, 'a: 'c>(fat_objects: impl Iterator<Item = &'c FatObject<'a>>) 
 /// Unites the ids that one device would match: `gfx90a` and `gfx90a:xnack+` make one link, for `gfx90a:xnack+`.
 fn merge(mut targets: BTreeSet<TargetId>) -> Vec<TargetId> {
     let unite = |one: &TargetId, other: &TargetId| {
-        let (sramecc, xnack) = (one.sramecc.or(other.sramecc), one.xnack.or(other.xnack));
-        Some(TargetId { processor: one.processor.clone(), sramecc, xnack }).filter(|both| other.joins(both))
+        let both = TargetId {
+            processor: one.processor.clone(),
+            sramecc: one.sramecc.or(other.sramecc),
+            xnack: one.xnack.or(other.xnack),
+        };
+        if other.joins(&both) { Some(both) } else { None }
     };
     let unions: Vec<_> = targets.iter().flat_map(|one| targets.iter().filter_map(|other| unite(one, other))).collect();
     targets.extend(unions);

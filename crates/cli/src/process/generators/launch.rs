@@ -35,7 +35,8 @@ impl Launcher {
         let mut warned = file_in_memory("warnings")?;
         let mut printed = file_in_memory("messages")?;
         let mut writer = BufWriter::new(&exchange);
-        job.write(&mut writer).and_then(|()| writer.flush())?;
+        job.write(&mut writer)?;
+        writer.flush()?;
         drop(writer);
         let job_size = exchange.stream_position()?;
 
@@ -51,7 +52,9 @@ impl Launcher {
         if std::env::var_os("GLIBC_TUNABLES").is_none() {
             command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
         }
-        if let Some(client) = jobserver.filter(|_| job.recipe.route == Route::GccPlugin) {
+        if let Some(client) = jobserver
+            && job.recipe.route == Route::GccPlugin
+        {
             client.configure_make(&mut command);
         }
         let status = self.wait(self.spawn(&mut command)?)?;
@@ -64,13 +67,12 @@ impl Launcher {
         if !status.success() {
             let messages = format!("{warnings}\n{remarks}");
             let messages = messages.trim();
-            let is_full = messages.contains("No space left");
-            let advice = if is_full {
-                format!("\n{} may be full; set TMPDIR to another folder", temporary.display())
-            } else {
-                String::new()
-            };
-            return Err(io::Error::other(format!("{}\n{messages}{advice}", describe_end(status))));
+            let mut cause = format!("{}\n{messages}", describe_end(status));
+            // The compiler's own text is the only sign of this that we get.
+            if messages.contains("No space left") {
+                cause += &format!("\n{} may be full; set TMPDIR to another folder", temporary.display());
+            }
+            return Err(io::Error::other(cause));
         }
         let results = read_from(&mut exchange, job_size)?;
         let objects = read_frames(&results).ok_or_else(|| io::Error::other("its output is cut short"))?;
@@ -114,15 +116,18 @@ impl Launcher {
 
 /// `TMPDIR`, if a generator can use it. LLVM puts random digits in place of each `%` of a temporary path.
 fn temporary_folder() -> PathBuf {
-    let is_usable = |folder: &PathBuf| {
-        folder.is_dir() && access(folder, Access::WRITE_OK).is_ok() && !folder.to_string_lossy().contains('%')
-    };
-    Some(std::env::temp_dir()).filter(is_usable).unwrap_or_else(|| "/tmp".into())
+    let folder = std::env::temp_dir();
+    let is_writable = folder.is_dir() && access(&folder, Access::WRITE_OK).is_ok();
+    if is_writable && !folder.to_string_lossy().contains('%') { folder } else { "/tmp".into() }
 }
 
 /// How a process that failed ended. A status over 128 stands for a signal, as in a shell.
 fn describe_end(status: ExitStatus) -> String {
-    match status.signal().or(status.code().filter(|code| (129..=192).contains(code)).map(|code| code - 128)) {
+    let signal = match status.code() {
+        Some(code @ 129..=192) => Some(code - 128),
+        _ => status.signal(),
+    };
+    match signal {
         Some(libc::SIGKILL) => {
             "it was killed by signal 9; if memory ran out, lower --offload-jobs or --offload-memory".into()
         }

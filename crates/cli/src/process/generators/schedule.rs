@@ -28,10 +28,20 @@ pub(super) struct Limits<'a> {
     pub jobserver: Option<&'a Jobserver>,
 }
 
+/// The jobs that run, and what they hold.
+#[derive(Default)]
+struct Running {
+    count: usize,
+    memory: u64,
+    /// Those taken from the jobserver beyond what the process held already.
+    tokens: Vec<jobserver::Acquired>,
+}
+
 impl<'a> Limits<'a> {
     pub fn new(options: &OffloadOptions, jobserver: Option<&'a Jobserver>) -> Self {
         let jobs = options.jobs.unwrap_or_else(|| std::thread::available_parallelism().map_or(1, NonZero::get));
-        Self { jobs: jobs.max(1), memory: options.memory.or_else(available_memory).unwrap_or(u64::MAX), jobserver }
+        let memory = options.memory.or_else(available_memory).unwrap_or(u64::MAX);
+        Self { jobs: jobs.max(1), memory, jobserver }
     }
 
     /// The threads that each of `count` jobs may use for itself.
@@ -48,23 +58,31 @@ impl<'a> Limits<'a> {
         let (sender, finished) = channel::unbounded();
         let mut results = Vec::new();
         std::thread::scope(|scope| {
-            let (mut running, mut memory, mut tokens) = (0, 0u64, Vec::new());
+            let mut running = Running::default();
             while results.len() < needs.len() {
-                let fits = |index: &usize| running == 0 || memory.saturating_add(needs[*index]) <= self.memory;
-                let next = waiting.iter().rposition(fits).filter(|_| running < self.jobs);
-                if let Some(position) = next.filter(|_| self.has_token(running, &mut tokens)) {
-                    let (index, run, sender) = (waiting.remove(position), &run, &sender);
-                    (running, memory) = (running + 1, memory + needs[index]);
+                let next = self.next_to_start(&waiting, needs, &running);
+                if let Some(position) = next
+                    && self.has_token(&mut running)
+                {
+                    let index = waiting.remove(position);
+                    running.count += 1;
+                    running.memory += needs[index];
+                    let run = &run;
+                    let sender = &sender;
                     let work = move || _ = sender.send((index, run(index)));
+                    // Without a thread to spare, the job runs here.
                     if std::thread::Builder::new().spawn_scoped(scope, work).is_err() {
                         work();
                     }
                     continue;
                 }
-                tokens.truncate(running.saturating_sub(self.jobserver.map_or(0, |jobserver| jobserver.held)));
+                // Tokens that no job uses go back to make before we wait.
+                let held = self.jobserver.map_or(0, |jobserver| jobserver.held);
+                running.tokens.truncate(running.count.saturating_sub(held));
                 let done = if next.is_some() { finished.recv_timeout(TOKEN_POLL).ok() } else { finished.recv().ok() };
                 if let Some((index, result)) = done {
-                    (running, memory) = (running - 1, memory - needs[index]);
+                    running.count -= 1;
+                    running.memory -= needs[index];
                     results.push((index, result));
                 }
             }
@@ -73,13 +91,25 @@ impl<'a> Limits<'a> {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// Whether the jobserver allows one more job than are `running`. Takes a token if that needs one.
-    fn has_token(&self, running: usize, tokens: &mut Vec<jobserver::Acquired>) -> bool {
-        let Some(jobserver) = self.jobserver else { return true };
-        if running >= jobserver.held.max(1) + tokens.len() {
-            tokens.extend(jobserver.client.try_acquire().ok().flatten());
+    /// The place in `waiting` of the largest job that the limits allow beside those that run.
+    fn next_to_start(&self, waiting: &[usize], needs: &[u64], running: &Running) -> Option<usize> {
+        if running.count >= self.jobs {
+            return None;
         }
-        running < jobserver.held.max(1) + tokens.len()
+        waiting
+            .iter()
+            .rposition(|&index| running.count == 0 || running.memory.saturating_add(needs[index]) <= self.memory)
+    }
+
+    /// Whether the jobserver allows one more job. Takes a token if that needs one.
+    fn has_token(&self, running: &mut Running) -> bool {
+        let Some(jobserver) = self.jobserver else { return true };
+        if running.count >= jobserver.held.max(1) + running.tokens.len()
+            && let Ok(Some(token)) = jobserver.client.try_acquire()
+        {
+            running.tokens.push(token);
+        }
+        running.count < jobserver.held.max(1) + running.tokens.len()
     }
 }
 
@@ -104,7 +134,9 @@ mod tests {
 
     /// Jobs meet in groups of `expected`, so fewer at once would hang. More at once shows in the peak.
     fn assert_runs_at_once(limits: Limits<'_>, need: u64, expected: usize) {
-        let (barrier, running, peak) = (Barrier::new(expected), AtomicUsize::new(0), AtomicUsize::new(0));
+        let barrier = Barrier::new(expected);
+        let running = AtomicUsize::new(0);
+        let peak = AtomicUsize::new(0);
         let results = limits.run_all(&[need; 12], |index| {
             peak.fetch_max(running.fetch_add(1, SeqCst) + 1, SeqCst);
             barrier.wait();

@@ -21,12 +21,17 @@ pub(super) fn generate(workplace: &Workplace) -> io::Result<ExitStatus> {
     let mut merged = match &job.modules[..] {
         [only] => prepare(only)?,
         modules => {
-            let staged =
-                modules.iter().enumerate().map(|(index, it)| workplace.stage(&format!("{index}.bc"), &prepare(it)?));
+            let mut staged = Vec::new();
+            for (index, module) in modules.iter().enumerate() {
+                staged.push(workplace.stage(&format!("{index}.bc"), &prepare(module)?)?);
+            }
             let output = workplace.scratch.join("merged.bc");
-            let status = run(merge(workplace, &staged.collect::<io::Result<Vec<_>>>()?).arg("-o").arg(&output))?;
+            let status = run(merge(workplace, &staged).arg("-o").arg(&output))?;
             if !status.success() {
-                modules.iter().enumerate().for_each(|(index, module)| eprintln!("{index}.bc is {}", module.name));
+                // Clang's errors name the staged files.
+                for (index, module) in modules.iter().enumerate() {
+                    eprintln!("{index}.bc is {}", module.name);
+                }
                 return Ok(status);
             }
             std::fs::read(output)?
@@ -47,18 +52,27 @@ pub(super) fn generate(workplace: &Workplace) -> io::Result<ExitStatus> {
     {
         std::fs::create_dir_all(folder).map_err(|error| in_file("create", folder, &error))?;
     }
-    let (input, output) = (workplace.stage("ld-temp.bc", &merged)?, workplace.final_output());
-    let status =
-        run(compiler(workplace).args(&job.recipe.arguments).args(["-x", "ir"]).arg(&input).arg("-o").arg(&output))?;
+    let input = workplace.stage("ld-temp.bc", &merged)?;
+    let output = workplace.final_output();
+    let mut command = compiler(workplace);
+    command.args(&job.recipe.arguments).args(["-x", "ir"]).arg(&input).arg("-o").arg(&output);
+    let status = run(&mut command)?;
     if status.success() && !job.recipe.is_final {
-        for (file, suffix) in [(&input, ".internalize.bc"), (&output, ".lto.o")] {
-            let Some(mut saved) = job.recipe.side_files.clone() else { break };
-            saved.push(suffix);
-            std::fs::copy(file, &saved).map_err(|error| in_file("write", saved.as_ref(), &error))?;
+        if let Some(stem) = &job.recipe.side_files {
+            save_copy(&input, stem, ".internalize.bc")?;
+            save_copy(&output, stem, ".lto.o")?;
         }
         workplace.deliver(&output)?;
     }
     Ok(status)
+}
+
+/// Keeps a temporary file for `--save-temps`.
+fn save_copy(file: &Path, stem: &OsStr, suffix: &str) -> io::Result<()> {
+    let mut saved = stem.to_owned();
+    saved.push(suffix);
+    std::fs::copy(file, &saved).map_err(|error| in_file("write", saved.as_ref(), &error))?;
+    Ok(())
 }
 
 /// Left as they are, definitions that the modules so far do not use would be dropped, and duplicates refused.
@@ -74,7 +88,7 @@ fn prepare(module: &Module<'_>) -> io::Result<Vec<u8>> {
 fn merge(workplace: &Workplace, files: &[PathBuf]) -> Command {
     let mut command = compiler(workplace);
     command.args(["-emit-llvm-bc", "-disable-llvm-passes"]);
-    command.args(workplace.job.recipe.arguments.iter().filter(|it| *it == FATAL_WARNINGS || *it == NO_WARNINGS));
+    command.args(workplace.job.recipe.arguments.iter().filter(|word| *word == FATAL_WARNINGS || *word == NO_WARNINGS));
     let mut files = files.iter();
     if workplace.job.recipe.route == Route::OldCompiler {
         command.args(["-mcode-object-version=none", "-pic-level", "2", "-x", "c", "/dev/null"]);

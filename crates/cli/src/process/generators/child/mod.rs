@@ -3,6 +3,7 @@
 
 mod compiler;
 mod plugin;
+mod plugin_api;
 mod supervisor;
 mod workplace;
 

@@ -15,71 +15,13 @@ use std::sync::OnceLock;
 
 use offld_linker::SymbolResolution;
 
+use super::plugin_api::{ClaimHook, FAILED, Hook, InputFile, OK, Status, Symbol, Tag, Transfer};
 use super::workplace::{Workplace, complain, in_file};
 use crate::link::codegen::job::{OutputFileType, Route};
 use crate::link::codegen::plugin_options::final_extension;
 
-type Status = c_int;
-const OK: Status = 0;
-const FAILED: Status = 3;
-
-type ClaimHook = unsafe extern "C" fn(*const InputFile, *mut c_int) -> Status;
-type Hook = unsafe extern "C" fn() -> Status;
-
 unsafe extern "C" {
     fn dprintf(descriptor: c_int, format: *const c_char, ...) -> c_int;
-}
-
-/// `ld_plugin_tag`.
-#[repr(C)]
-enum Tag {
-    End = 0,
-    ApiVersion = 1,
-    LinkerOutput = 3,
-    Option = 4,
-    RegisterClaimFileHook = 5,
-    RegisterAllSymbolsReadHook = 6,
-    RegisterCleanupHook = 7,
-    AddSymbols = 8,
-    GetSymbols = 9,
-    AddInputFile = 10,
-    Message = 11,
-    GetInputFile = 12,
-    ReleaseInputFile = 13,
-    AddInputLibrary = 14,
-    OutputName = 15,
-    SetExtraLibraryPath = 16,
-    GetView = 18,
-    GetSymbolsV2 = 25,
-    GetSymbolsV3 = 28,
-    GetWrapSymbols = 32,
-}
-
-/// `ld_plugin_tv`: a tag, and a number or a pointer.
-#[repr(C)]
-struct Transfer(Tag, *const ());
-
-/// `ld_plugin_input_file`. Our handles are indices of modules, plus one.
-#[repr(C)]
-struct InputFile {
-    name: *const c_char,
-    descriptor: c_int,
-    offset: i64,
-    size: i64,
-    handle: usize,
-}
-
-/// `ld_plugin_symbol`.
-#[repr(C)]
-struct Symbol {
-    name: *const c_char,
-    version: *const c_char,
-    kind: u8,
-    more_kinds: [u8; 3],
-    visibility: c_int,
-    size: u64,
-    comdat_key: *const c_char,
-    resolution: c_int,
 }
 
 struct Host {
@@ -112,9 +54,11 @@ pub(super) fn generate(workplace: &'static Workplace) -> io::Result<()> {
     for (index, module) in workplace.job.modules.iter().enumerate() {
         let mut file = host.input_file(index + 1);
         // LLVM asks for a view. GCC reads the file, and only during this call.
-        let is_gcc = workplace.job.recipe.route == Route::GccPlugin;
-        let opened = is_gcc.then(|| File::open(OsStr::from_bytes(host.names[index].as_bytes()))).transpose()?;
-        file.descriptor = opened.as_ref().map_or(file.descriptor, AsRawFd::as_raw_fd);
+        let opened;
+        if workplace.job.recipe.route == Route::GccPlugin {
+            opened = File::open(OsStr::from_bytes(host.names[index].as_bytes()))?;
+            file.descriptor = opened.as_raw_fd();
+        }
         let mut claimed = 0;
         // SAFETY: the plugin registered this hook, and both pointers are valid for the call.
         if unsafe { claim(&file, &mut claimed) } != OK || claimed == 0 {
@@ -142,7 +86,8 @@ fn asks_for_bitcode(workplace: &Workplace) -> bool {
 /// GCC's compilers open the modules by name. ThinLTO only needs the names to differ.
 fn module_names(workplace: &Workplace) -> io::Result<Vec<CString>> {
     let mut seen = HashSet::new();
-    let names = workplace.job.modules.iter().enumerate().map(|(index, module)| {
+    let mut names = Vec::new();
+    for (index, module) in workplace.job.modules.iter().enumerate() {
         let name = if workplace.job.recipe.route == Route::GccPlugin {
             workplace.stage(&format!("{index}.o"), &module.bytes)?
         } else if seen.insert(&module.name) {
@@ -150,9 +95,9 @@ fn module_names(workplace: &Workplace) -> io::Result<Vec<CString>> {
         } else {
             PathBuf::from(format!("{}.{index}", module.name))
         };
-        Ok(CString::new(name.as_os_str().as_bytes())?)
-    });
-    names.collect()
+        names.push(CString::new(name.as_os_str().as_bytes())?);
+    }
+    Ok(names)
 }
 
 fn load(workplace: &Workplace) -> io::Result<()> {
@@ -174,8 +119,11 @@ fn load(workplace: &Workplace) -> io::Result<()> {
         // SAFETY: no other thread exists before the plugin is loaded.
         unsafe { std::env::set_var("COLLECT_GCC_OPTIONS", flags) };
     }
-    let output = recipe.side_files.clone().filter(|_| !recipe.is_final);
-    let output = output.unwrap_or_else(|| workplace.final_output().into());
+    // The plugin names its temporary files after this.
+    let output = match &recipe.side_files {
+        Some(stem) if !recipe.is_final => stem.clone(),
+        _ => workplace.final_output().into(),
+    };
 
     let mut transfers = callbacks();
     transfers.push(Transfer(Tag::LinkerOutput, std::ptr::without_provenance(recipe.output_file_type as usize)));
@@ -231,21 +179,6 @@ impl Host {
     }
 }
 
-/// `ld_plugin_symbol_resolution`.
-fn plugin_resolution(resolution: Option<SymbolResolution>, is_defined: bool) -> c_int {
-    match (is_defined, resolution) {
-        (true, None | Some(SymbolResolution::Keep | SymbolResolution::Redefined)) => 2,
-        (true, Some(SymbolResolution::Internal)) => 3,
-        (true, Some(SymbolResolution::Exported)) => 9,
-        (true, Some(SymbolResolution::InOtherModule)) => 5,
-        (true, Some(SymbolResolution::InMachineCode | SymbolResolution::InLibrary | SymbolResolution::Undefined)) => 4,
-        (false, None | Some(SymbolResolution::Undefined)) => 1,
-        (false, Some(SymbolResolution::InMachineCode)) => 7,
-        (false, Some(SymbolResolution::InLibrary)) => 8,
-        (false, Some(_)) => 6,
-    }
-}
-
 extern "C" fn register_claim(hook: ClaimHook) -> Status {
     host().claim.set(hook).map_or(FAILED, |()| OK)
 }
@@ -269,10 +202,11 @@ extern "C" fn add_symbols(_handle: usize, _count: c_int, _symbols: *const Symbol
 unsafe extern "C" fn get_symbols(handle: usize, count: c_int, symbols: *mut Symbol) -> Status {
     let resolutions: HashMap<_, _> = host().workplace.job.modules[handle - 1].symbols.iter().copied().collect();
     for index in 0..count as usize {
-        // SAFETY: the plugin passes `count` symbols, each named by a C string.
-        let (symbol, name) = unsafe { (&mut *symbols.add(index), CStr::from_ptr((*symbols.add(index)).name)) };
-        let is_defined = !matches!(symbol.kind, 2 | 3);
-        symbol.resolution = plugin_resolution(resolutions.get(name.to_bytes()).copied(), is_defined);
+        // SAFETY: the plugin passes `count` symbols.
+        let symbol = unsafe { &mut *symbols.add(index) };
+        // SAFETY: the plugin names each symbol by a C string.
+        let name = unsafe { CStr::from_ptr(symbol.name) };
+        symbol.resolve(resolutions.get(name.to_bytes()).copied());
     }
     OK
 }
@@ -282,7 +216,10 @@ unsafe extern "C" fn get_redefined_symbols(count: *mut u64, names: *mut *const *
     let redefined = symbols.filter(|(_, resolution)| *resolution == SymbolResolution::Redefined);
     let list = redefined.map(|(name, _)| lasting_string(name)).collect::<Vec<_>>().leak();
     // SAFETY: the plugin passes two places for the results.
-    unsafe { (*count, *names) = (list.len() as u64, list.as_ptr()) };
+    unsafe {
+        count.write(list.len() as u64);
+        names.write(list.as_ptr());
+    }
     OK
 }
 
@@ -305,7 +242,10 @@ unsafe extern "C" fn add_input_file(path: *const c_char) -> Status {
     // SAFETY: the plugin passes a C string.
     let path = Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()));
     // GCC ignores our status, and must not go on without an object.
-    host().workplace.deliver(path).map_or_else(|error| std::process::exit(complain(error).into()), |()| OK)
+    if let Err(error) = host().workplace.deliver(path) {
+        std::process::exit(complain(error).into());
+    }
+    OK
 }
 
 /// In C this is variadic, which stable Rust cannot define. Linux's 64-bit ABIs pass the first four integers and

@@ -63,7 +63,11 @@ fn abandon(scratch: &Path) {
     // We have this signal blocked, so it ends only the others.
     let _ = kill_current_process_group(Signal::TERM);
     // A process that is still dying may add a file while we empty the folder.
-    let _ = (0..100).find(|_| std::fs::remove_dir_all(scratch).is_ok() || !scratch.exists());
+    for _ in 0..100 {
+        if std::fs::remove_dir_all(scratch).is_ok() || !scratch.exists() {
+            break;
+        }
+    }
     let _ = kill_current_process_group(Signal::KILL);
 }
 
