@@ -10,20 +10,20 @@ use crate::arguments::state::ParseState;
 
 /// A name, and the row that lists it.
 #[derive(Clone, Copy)]
-pub(in crate::arguments) struct RowSpelling {
+pub(crate) struct RowSpelling {
     pub row: &'static OptionRow,
     pub spelling: Spelling,
 }
 
 /// Options on one topic.
-pub(in crate::arguments) struct OptionGroup {
+pub(crate) struct OptionGroup {
     pub title: &'static str,
     pub options: &'static [OptionRow],
     /// What follows `-z`.
     pub keywords: &'static [OptionRow],
 }
 
-pub(in crate::arguments) struct OptionRow {
+pub(crate) struct OptionRow {
     usage: &'static str,
     /// What the option does, why ignoring it is harmless, or why it is refused.
     pub help: &'static str,
