@@ -97,3 +97,5 @@ pub enum Policy {
     /// Fails the link.
     Error,
 }
+
+impl std::error::Error for Diagnostics {}
