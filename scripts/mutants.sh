@@ -24,7 +24,7 @@ case ${1:-} in
       host::{position_dependent_code,tls_details,tls_models})
     ;;
   resources)
-    files=(--file 'crates/amdgpu/src/resources/**')
+    files=(--file 'crates/amdgpu/src/passes/resources/**')
     cases=(device::{limits,indirect_calls,lds,hidden_arguments,unbounded_stacks,hand_written_kernels,older_compiler})
     ;;
   *) die "usage: mutants.sh resolution|relocation|resources [COUNT [SAMPLE]]" ;;
