@@ -2,7 +2,7 @@
 
 use offld_linker::bitstream::{Block, Record};
 
-use super::MODULE_BLOCK;
+use super::codes::MODULE_BLOCK;
 
 const INFORMATION_BLOCK: u64 = 0;
 const CONSTANTS_BLOCK: u64 = 11;

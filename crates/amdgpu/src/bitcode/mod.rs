@@ -1,5 +1,6 @@
 //! Bitcode: what is in it, what to ask of a code generator, and small changes to it.
 
+mod codes;
 mod constants;
 mod outline;
 mod request;
@@ -10,8 +11,3 @@ pub use outline::bitcode_shares_lds;
 pub use request::{CodeRequest, Module, Verdict};
 pub(crate) use request::{Withheld, request};
 pub use rewrite::{Relinking, relink, thin_to_full};
-
-const MODULE_BLOCK: u64 = 8;
-const STRING_TABLE_BLOCK: u64 = 23;
-const VARIABLE_RECORD: u64 = 7;
-const FUNCTION_RECORD: u64 = 8;

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use offld_linker::bitstream::{Block, Entry, Record};
 
-use super::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
+use super::codes::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
 use crate::TargetId;
 
 const ATTRIBUTE_GROUP_BLOCK: u64 = 10;

@@ -2,7 +2,7 @@
 
 use offld_linker::bitstream::{Block, Entry, Record};
 
-use super::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
+use super::codes::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
 
 const ASSEMBLY_RECORD: u64 = 4;
 const ALIAS_RECORD: u64 = 14;

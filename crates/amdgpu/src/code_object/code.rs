@@ -3,11 +3,12 @@
 use std::sync::OnceLock;
 
 use object::elf;
+use offld_linker::objects::Relocation;
 use rayon::prelude::*;
 
 use crate::code_object::decode::{Address, ArgumentPointer, Decoded, HiddenReads, InstructionSet};
 use crate::code_object::descriptor::RegisterCounts;
-use crate::code_object::elf::{Relocation, Section};
+use crate::code_object::object::Section;
 use crate::code_object::program::{FunctionId, ObjectId, Place, Program, SymbolId};
 use crate::target::engine_target::{ABS32_HI, GOTPCREL32_HI, REL32_HI};
 

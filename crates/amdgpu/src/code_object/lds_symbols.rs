@@ -5,12 +5,11 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use object::LittleEndian as LE;
-use object::elf::{self, FileHeader64};
-use object::read::elf::{FileHeader, Sym};
+use object::elf;
+use offld_linker::objects::{ElfEditor, ElfObject, Symbol, SymbolSection};
 use offld_linker::{Diagnostics, Input, Result};
 
-use crate::code_object::elf::{Editor, Home, Object, Symbol};
+use crate::code_object::object::invalid_object;
 use crate::code_object::program::{Program, SymbolId};
 use crate::target::target_id::Header;
 
@@ -18,7 +17,7 @@ const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
 const DISGUISED_TYPE: elf::SymbolType = elf::SymbolType(elf::STT_LOPROC);
 
 pub(crate) fn is_variable(symbol: &Symbol<'_>) -> bool {
-    symbol.kind == DISGUISED_TYPE && symbol.home == Home::Reserved(elf::SHN_ABS)
+    symbol.kind == DISGUISED_TYPE && symbol.section == SymbolSection::Reserved(elf::SHN_ABS)
 }
 
 /// Whether it names a table in which functions look up addresses that the compiler has chosen for each kernel.
@@ -43,36 +42,38 @@ pub(crate) fn is_declared_in(variable: &[u8], functions: &HashSet<&[u8]>) -> boo
 
 /// A copy of `input` that the engine can resolve, if it has LDS symbols.
 pub(crate) fn disguise(input: &Input<'_>) -> Result<Option<Vec<u8>>> {
-    if has_variables(input.bytes) != Some(true) {
+    if Header::read(input.bytes).is_none() {
         return Ok(None);
     }
-    let mut editor = Editor::new(&Object::parse(input)?)?;
-    for symbol in editor.symbols.iter_mut().filter(|symbol| symbol.home == Home::Reserved(SHN_AMDGPU_LDS)) {
+    // The engine says what is wrong with a file that cannot be read.
+    let Ok(object) = ElfObject::parse(input) else { return Ok(None) };
+    if !object.has_symbol_at(SHN_AMDGPU_LDS) {
+        return Ok(None);
+    }
+    let mut editor = ElfEditor::new(&object);
+    for symbol in editor.symbols_mut().map_err(invalid_object)? {
+        if symbol.section != SymbolSection::Reserved(SHN_AMDGPU_LDS) {
+            continue;
+        }
         // These look like variables, but take numbers from a space of their own and a field in the descriptor.
         if symbol.name.starts_with(b"__amdgpu_named_barrier.") {
             let name = &input.name;
-            return Err(Diagnostics::error(format!(
-                "{name}: named barriers are not supported\n>>> link it as bitcode"
-            )));
+            let message = format!("{name}: named barriers are not supported\n>>> link it as bitcode");
+            return Err(Diagnostics::error(message));
         }
-        (symbol.home, symbol.kind) = (Home::Reserved(elf::SHN_ABS), DISGUISED_TYPE);
+        symbol.section = SymbolSection::Reserved(elf::SHN_ABS);
+        symbol.kind = DISGUISED_TYPE;
         if !symbol.is_local() {
             symbol.binding = elf::STB_WEAK;
         }
     }
-    Ok(Some(editor.write()))
-}
-
-fn has_variables(bytes: &[u8]) -> Option<bool> {
-    Header::read(bytes)?;
-    let header = FileHeader64::<LE>::parse(bytes).ok()?;
-    let symbols = header.sections(LE, bytes).ok()?.symbols(LE, bytes, elf::SHT_SYMTAB).ok()?;
-    Some(symbols.iter().any(|symbol| symbol.st_shndx(LE) == SHN_AMDGPU_LDS))
+    editor.patch().map_err(invalid_object)
 }
 
 /// Undoes the disguise, for a relocatable output.
 pub(crate) fn reveal(symbol: &mut Symbol<'_>) {
-    (symbol.home, symbol.kind) = (Home::Reserved(SHN_AMDGPU_LDS), elf::STT_OBJECT);
+    symbol.section = SymbolSection::Reserved(SHN_AMDGPU_LDS);
+    symbol.kind = elf::STT_OBJECT;
     if !symbol.is_local() {
         symbol.binding = elf::STB_GLOBAL;
     }

@@ -3,6 +3,6 @@
 pub(crate) mod code;
 pub(crate) mod decode;
 pub(crate) mod descriptor;
-pub(crate) mod elf;
 pub(crate) mod lds_symbols;
+pub(crate) mod object;
 pub(crate) mod program;

@@ -5,6 +5,7 @@
 use std::fmt::Write;
 
 use memchr::memmem;
+use offld_linker::objects::Symbol;
 use offld_linker::options::Text;
 use offld_linker::{
     Diagnostics, FileKind, FileView, Input, Options, Report, Resolved, Result, Sink, Store, TypedResult, resolve,
@@ -13,7 +14,6 @@ use offld_linker::{
 
 use crate::bitcode::{self, CodeRequest, Withheld};
 use crate::code_object::code::Code;
-use crate::code_object::elf::Symbol;
 use crate::code_object::lds_symbols;
 use crate::code_object::program::{GeneratedCode, Program, SymbolId};
 use crate::options::policy::Policy;
@@ -211,7 +211,7 @@ fn is_loaded_object(file: &FileView<'_>) -> bool {
 fn is_finished(program: &Program<'_>, policy: &Policy, withheld: &Withheld<'_>) -> Result<bool> {
     let mut objects = program.object_ids();
     let (Some(object), None) = (objects.next(), objects.next()) else { return Ok(false) };
-    let notes: usize = note::notes_of(program, object)?.iter().map(|(_, _, notes)| notes.documents.len()).sum();
+    let notes: usize = note::notes_of(program, object)?.iter().map(|section| section.notes.documents.len()).sum();
     let is_overruled = |(id, symbol): (SymbolId, &Symbol<'_>)| {
         lds_symbols::is_variable(symbol)
             || symbol.is_visible() && (!program.is_exported(id) || withheld.internal.contains(symbol.name))

@@ -10,6 +10,9 @@ use crate::metadata::message_pack::{Malformed, Value};
 pub(crate) const NOTE_OWNER: &[u8] = b"AMDGPU";
 pub(crate) const NOTE_TYPE: u32 = 32;
 pub(crate) const KERNELS: &[u8] = b"amdhsa.kernels";
+pub(crate) const PRINTF: &[u8] = b"amdhsa.printf";
+pub(crate) const TARGET: &[u8] = b"amdhsa.target";
+pub(crate) const VERSION: &[u8] = b"amdhsa.version";
 pub(crate) const MALFORMED: &str = "the AMDGPU metadata note is malformed";
 
 /// What the metadata says of one kernel.
@@ -61,8 +64,14 @@ pub fn read_kernels(bytes: &[u8]) -> Result<Vec<KernelMetadata<'_>>> {
 pub(crate) struct Notes<'a> {
     /// The MessagePack document of each metadata note, not yet checked.
     pub documents: Vec<&'a [u8]>,
-    /// The owner, type and contents of every other note.
-    pub others: Vec<(&'a [u8], u32, &'a [u8])>,
+    pub others: Vec<OtherNote<'a>>,
+}
+
+/// A note that is not metadata.
+pub(crate) struct OtherNote<'a> {
+    pub owner: &'a [u8],
+    pub kind: u32,
+    pub contents: &'a [u8],
 }
 
 impl<'a> Notes<'a> {
@@ -72,9 +81,12 @@ impl<'a> Notes<'a> {
         let iterator = NoteIterator::<FileHeader64<LittleEndian>>::new(LittleEndian, alignment, contents);
         for note in iterator.map_err(|_| Malformed)? {
             let note = note.map_err(|_| Malformed)?;
-            match (note.name(), note.n_type(LittleEndian).0) {
-                (NOTE_OWNER, NOTE_TYPE) => notes.documents.push(note.desc()),
-                (owner, kind) => notes.others.push((owner, kind, note.desc())),
+            let owner = note.name();
+            let kind = note.n_type(LittleEndian).0;
+            if owner == NOTE_OWNER && kind == NOTE_TYPE {
+                notes.documents.push(note.desc());
+            } else {
+                notes.others.push(OtherNote { owner, kind, contents: note.desc() });
             }
         }
         Ok(notes)
@@ -106,12 +118,12 @@ pub(crate) struct KernelEntry<'a> {
 impl<'a> Document<'a> {
     pub fn read(bytes: &'a [u8]) -> std::result::Result<Self, Malformed> {
         let entries = Value(bytes).entries()?;
-        let kernels = match entries.iter().find(|(key, _)| *key == KERNELS) {
-            Some((_, list)) => {
-                list.items()?.into_iter().map(KernelEntry::read).collect::<std::result::Result<_, _>>()?
+        let mut kernels = Vec::new();
+        if let Some((_, list)) = entries.iter().find(|(key, _)| *key == KERNELS) {
+            for item in list.items()? {
+                kernels.push(KernelEntry::read(item)?);
             }
-            None => Vec::new(),
-        };
+        }
         Ok(Self { entries, kernels })
     }
 }

@@ -4,13 +4,17 @@
 //! descriptor is a unit here, and so is each function of a section that can be divided. The rewrite then moves dead
 //! units to sections of their own, for the engine to collect.
 
+use offld_linker::objects::Relocation;
+use std::collections::HashSet;
+use std::ops::Range;
+
 use object::elf;
 use offld_linker::Glob;
 use offld_linker::options::Strip;
 
 use crate::code_object::code::Code;
 use crate::code_object::descriptor;
-use crate::code_object::elf::{DeadParts, Relocation, Section};
+use crate::code_object::object::Section;
 use crate::code_object::program::{FunctionId, KernelId, ObjectId, Place, Program, SymbolId};
 use crate::options::policy::Policy;
 
@@ -20,6 +24,16 @@ enum Unit {
     Section(ObjectId, usize),
     Function(FunctionId),
     Descriptor(KernelId),
+}
+
+/// What is dead in one live section.
+pub(crate) struct DeadParts {
+    pub section: usize,
+    /// They ascend and do not overlap.
+    pub ranges: Vec<Range<u64>>,
+    /// Whether all that refers to the rest of the section is understood, so that it can close up. If not, zeros take
+    /// the place of what is moved.
+    pub can_close_up: bool,
 }
 
 pub(crate) struct Liveness {
@@ -172,7 +186,7 @@ impl Liveness {
 /// The given roots, those that the engine's options name, and the sections that the engine always keeps.
 fn root_places(program: &Program<'_>, policy: &Policy, roots: &[SymbolId]) -> Vec<Place> {
     let symbols = &policy.options.symbols;
-    let names: std::collections::HashSet<_> =
+    let names: HashSet<_> =
         symbols.undefined.iter().chain(&symbols.required).chain(&symbols.entry).map(Vec::as_slice).collect();
     let globs: Vec<_> = symbols.undefined_globs.iter().map(|pattern| Glob::new(pattern)).collect();
     let named = program

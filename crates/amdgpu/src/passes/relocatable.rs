@@ -5,15 +5,15 @@
 
 use std::collections::HashSet;
 
-use object::elf;
+use object::read::elf::SectionHeader;
+use object::{LittleEndian as LE, elf};
+use offld_linker::objects::{ElfEditor, ElfObject, ElfResult, FileLayout, SymbolSection};
 use offld_linker::options::{Policy, Visibility};
-use offld_linker::{
-    DiagnosticKind, Input, Report, Resolved, Result, Sink, Target, TypedDiagnostics, TypedResult, demangle,
-};
+use offld_linker::{DiagnosticKind, Input, Report, Resolved, Sink, Target, TypedDiagnostics, TypedResult, demangle};
 
 use crate::code_object::code::is_section_bound;
-use crate::code_object::elf::{Editor, Home, Object};
 use crate::code_object::lds_symbols;
+use crate::code_object::object::invalid_object;
 use crate::code_object::program::Program;
 
 /// Writes a relocatable output in which the symbols named `internal` are local.
@@ -21,16 +21,18 @@ pub(crate) fn link(resolved: &Resolved<'_>, target: &Target, internal: &[&[u8]],
     let joined = Sink::memory();
     let report = resolved.link_typed(target, &joined)?;
     let joined = joined.into_bytes()?;
-    let bytes = finish(&Input::new("the output", &joined), &internal.iter().copied().collect())?;
+    let bytes =
+        finish(&Input::new("the output", &joined), &internal.iter().copied().collect()).map_err(invalid_object)?;
     sink.fill(&bytes)?;
     Ok(report)
 }
 
 /// Also turns LDS variables back into what they were.
-fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> Result<Vec<u8>> {
-    let mut editor = Editor::new(&Object::parse(joined)?)?;
+fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> ElfResult<Vec<u8>> {
+    let object = ElfObject::parse(joined)?;
+    let mut editor = ElfEditor::new(&object);
     let mut private_sections = HashSet::new();
-    for symbol in &mut editor.symbols {
+    for symbol in editor.symbols_mut()? {
         if lds_symbols::is_variable(symbol) {
             // Another image may have a private function of the same name, with variables of its own.
             if lds_symbols::is_declared_in(symbol.name, internal) {
@@ -38,7 +40,7 @@ fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> Result<Vec<u8>> {
                 symbol.set_visibility(Visibility::Default);
             }
             lds_symbols::reveal(symbol);
-        } else if let Home::Section(section) = symbol.home
+        } else if let SymbolSection::Index(section) = symbol.section
             && !symbol.is_local()
             && internal.contains(symbol.name)
         {
@@ -47,9 +49,33 @@ fn finish(joined: &Input<'_>, internal: &HashSet<&[u8]>) -> Result<Vec<u8>> {
             private_sections.insert(section);
         }
     }
-    // A later link would discard such a group for another image's, and leave this image's calls with no callee.
-    editor.dissolve_groups(|section| private_sections.contains(&section));
-    Ok(editor.write())
+    dissolve_groups(&object, &mut editor, &private_sections)?;
+    Ok(editor.write(FileLayout::Packed)?.concat())
+}
+
+/// Makes ordinary sections of the members of each group that has a private one. A later link would discard such a
+/// group for another image's, and leave this image's calls with no callee.
+fn dissolve_groups(
+    object: &ElfObject<'_>,
+    editor: &mut ElfEditor<'_, '_>,
+    private_sections: &HashSet<usize>,
+) -> ElfResult<()> {
+    for (index, group) in object.sections().iter().enumerate() {
+        if group.sh_type(LE) != elf::SHT_GROUP {
+            continue;
+        }
+        // A word of flags comes before the members.
+        let words = object.contents(group)?.as_chunks::<4>().0.iter().skip(1);
+        let members: Vec<_> = words.map(|word| u32::from_le_bytes(*word) as usize).collect();
+        if members.iter().any(|member| private_sections.contains(member)) {
+            editor.remove_section(index);
+            for member in members {
+                object.section(member)?;
+                editor.leave_group(member);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// The engine lets any symbol stay undefined in a relocatable output, but a self-contained image has no imports.
@@ -62,7 +88,7 @@ pub(crate) fn refuse_imports(program: &Program<'_>) -> TypedResult<()> {
                 "undefined symbol: {}\n>>> referenced by {}\n\
                  >>> use --offload-internalize=exports if another image defines it",
                 demangle(symbol.name),
-                program[id.object].input.name,
+                program[id.object].input().name,
             );
             errors.add(Policy::Error, DiagnosticKind::UndefinedSymbol { name: symbol.name.to_vec() }, message);
         }

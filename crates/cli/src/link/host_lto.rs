@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use object::elf;
+use offld_linker::objects::{ElfEditor, ElfObject, SymbolSection};
 use offld_linker::options::Visibility;
 use offld_linker::{
     Diagnostics, FileId, FileKind, FileView, Input, OutputKind, Resolved, Result, SymbolResolution, SymbolView,
@@ -11,7 +12,7 @@ use offld_linker::{
 
 use super::codegen::{Job, Module, plan, save_generated, visibility};
 use super::session::Session;
-use crate::support::elf::{Editor, LE, Object};
+use crate::support::elf::{LE, edited};
 
 /// A link without bitcode.
 pub(super) struct Compiled<'a> {
@@ -135,22 +136,22 @@ impl<'r, 'a> Round<'r, 'a> {
     /// Writes into a generated object what resolution decided and the object alone would not bring about: that a
     /// name is not exported, as under `--exclude-libs`, or that machine code has the weak definition that counts.
     fn enforce(&self, generated: &Input<'a>) -> Result<Input<'a>> {
-        let object = Object::parse(generated)?;
-        let mut editor = Editor::new(&object);
+        let object = ElfObject::parse(generated)?;
+        let mut editor = ElfEditor::new(&object);
         let is_shared = self.session.command.options.kind == OutputKind::Shared;
-        for (index, symbol) in object.symbols.enumerate().filter(|(_, symbol)| symbol.st_bind() != elf::STB_LOCAL) {
-            let Some(section) = object.symbol(index.0)?.1 else { continue };
-            let Some(before) = self.resolved.symbol(object.symbol_name(symbol)) else { continue };
+        for (index, symbol) in object.symbols()?.iter().enumerate().filter(|(_, symbol)| !symbol.is_local()) {
+            let Some(section) = symbol.section.index() else { continue };
+            let Some(before) = self.resolved.symbol(symbol.name) else { continue };
             let owner = before.definition.and_then(|(owner, _)| self.kinds.get(&owner));
             let is_hidden = is_shared && !before.exported;
             // Groups settle among themselves, and one that wins must have all its definitions.
             let is_grouped = object.section(section)?.sh_flags.get(LE).contains(elf::SHF_GROUP);
-            if owner == Some(&FileKind::Object) && symbol.st_bind() == elf::STB_WEAK && !is_grouped {
-                editor.change(symbol, |symbol| symbol.st_shndx.set(LE, elf::SHN_UNDEF));
+            if owner == Some(&FileKind::Object) && symbol.binding == elf::STB_WEAK && !is_grouped {
+                editor.symbols_mut()?[index].section = SymbolSection::Undefined;
             } else if owner == Some(&self.kind) && is_hidden && !before.name.contains(&b'@') {
-                editor.change(symbol, |symbol| symbol.st_other = symbol.st_other.with_visibility(elf::STV_HIDDEN));
+                editor.symbols_mut()?[index].set_visibility(Visibility::Hidden);
             }
         }
-        editor.finish(self.session.store)
+        edited(editor, self.session.store)
     }
 }

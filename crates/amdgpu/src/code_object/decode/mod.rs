@@ -1,6 +1,7 @@
 //! Finds out from a function's machine code what the compiler knew and did not write down: the registers that it
 //! uses, its stack frame, the size of its waves, and what it calls.
 
+mod examine;
 mod flow;
 mod frame;
 mod hidden_arguments;
@@ -9,112 +10,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use flow::{Address, Calls};
-pub(crate) use frame::StackUse;
+pub(crate) use examine::Decoded;
+pub(crate) use flow::Address;
 pub(crate) use hidden_arguments::{ArgumentPointer, HiddenReads};
-use instruction::{EXEC, Instruction, Operand, Role, VCC};
 pub(crate) use table::InstructionSet;
-
-use crate::code_object::descriptor::RegisterCounts;
-
-/// The most registers in one value, and so the most that an index can reach.
-const LARGEST_TUPLE: u32 = 32;
-
-/// What the instructions of one function show. `T` stands for what a relocation refers to.
-#[derive(Debug)]
-pub(crate) struct Decoded<T> {
-    /// One more than the highest register of each kind that is named.
-    pub registers: RegisterCounts,
-    /// A bound on the vector registers that are used without being named, or 0.
-    pub unnamed_vgprs: u32,
-    /// Known only if it changes the execution mask.
-    pub wave_size: Option<u32>,
-    pub has_lds_instructions: bool,
-    /// Whether it makes a flat pointer to LDS, or tests for one.
-    pub uses_lds_aperture: bool,
-    pub stack: StackUse,
-    pub calls: Calls<T>,
-}
-
-impl InstructionSet {
-    /// Examines a whole function. `relocations` ascend, and have an offset and the function, if any, that they
-    /// refer to. `None` if an instruction is unknown.
-    pub fn examine<T: Copy + Ord>(&self, code: &[u8], relocations: &[(usize, Option<T>)]) -> Option<Decoded<T>> {
-        let instructions = self.decode_all(code)?;
-        let registers = instructions.iter().fold(RegisterCounts::default(), |most, it| most.max(self.registers_of(it)));
-        Some(Decoded {
-            registers,
-            unnamed_vgprs: unnamed_vgprs(&instructions, registers.vgprs),
-            wave_size: instructions.iter().find_map(wave_size),
-            uses_lds_aperture: instructions.iter().any(|it| it.operands.contains(&Operand::LdsAperture)),
-            has_lds_instructions: instructions.iter().any(|instruction| instruction.role == Role::Lds),
-            stack: frame::examine(&instructions),
-            calls: flow::trace(&instructions, relocations).0,
-        })
-    }
-
-    /// Which of its kernel's hidden arguments a function reads. `None` if an instruction is unknown.
-    pub fn hidden_reads<T: Copy + Ord>(
-        &self,
-        code: &[u8],
-        relocations: &[(usize, Option<T>)],
-        pointer: ArgumentPointer,
-    ) -> Option<HiddenReads> {
-        let instructions = self.decode_all(code)?;
-        if !instructions.iter().any(|instruction| instruction.reads(pointer.register)) {
-            return Some(HiddenReads::default());
-        }
-        let (_, blocks) = flow::trace(&instructions, relocations);
-        Some(hidden_arguments::trace(self.family, code, &instructions, &blocks, pointer))
-    }
-
-    fn decode_all(&self, code: &[u8]) -> Option<Vec<Instruction>> {
-        let mut instructions = Vec::with_capacity(code.len() / 6);
-        let mut offset = 0;
-        while offset < code.len() {
-            let instruction = self.decode(code, offset)?;
-            offset = instruction.end();
-            instructions.push(instruction);
-        }
-        Some(instructions)
-    }
-
-    fn registers_of(&self, instruction: &Instruction) -> RegisterCounts {
-        let mut registers = RegisterCounts::default();
-        for operand in instruction.operands {
-            let (most, first, count) = match operand {
-                Operand::Scalar { first, count, .. } if u32::from(first) < self.numbered_sgprs => {
-                    (&mut registers.sgprs, first, count)
-                }
-                Operand::Vector { first, count } => (&mut registers.vgprs, first, count),
-                Operand::AtMost { first, .. } => (&mut registers.vgprs, first, 1),
-                Operand::Accumulation { first, count } => (&mut registers.agprs, first, count),
-                _ => continue,
-            };
-            *most = (*most).max(u32::from(first) + u32::from(count));
-        }
-        registers
-    }
-}
-
-fn unnamed_vgprs(instructions: &[Instruction], named: u32) -> u32 {
-    let of_instruction = |instruction: &Instruction| match (instruction.role, instruction.operands[0]) {
-        (Role::Indexed, _) => named + LARGEST_TUPLE - 1,
-        (_, Operand::AtMost { first, count }) => u32::from(first) + u32::from(count),
-        _ => 0,
-    };
-    instructions.iter().map(of_instruction).max().unwrap_or(0)
-}
-
-/// Masks have a bit for each work-item. A plain move proves nothing, as a wide mask may be set by halves.
-fn wave_size(instruction: &Instruction) -> Option<u32> {
-    match (instruction.role, instruction.operands[0]) {
-        (Role::SaveExec, Operand::Scalar { count, .. }) | (Role::Logic, Operand::Scalar { first: EXEC, count, .. }) => {
-            Some(32 * u32::from(count))
-        }
-        (Role::Logic, Operand::Scalar { first: VCC, count, .. }) if instruction.reads(EXEC) => {
-            Some(32 * u32::from(count))
-        }
-        _ => None,
-    }
-}

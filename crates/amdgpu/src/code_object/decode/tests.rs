@@ -4,7 +4,11 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};
 
-use super::*;
+use super::examine::Decoded;
+use super::flow::Address;
+use super::instruction::Operand;
+use super::table::InstructionSet;
+use crate::code_object::descriptor::RegisterCounts;
 use crate::target::processor::Processor;
 
 fn llvm_mc(processor: &str, arguments: &[&str], input: String) -> String {

@@ -1,22 +1,11 @@
 //! Divides code into functions, by its symbols.
 
-use std::ops::Index;
+use std::cmp::Reverse;
 
 use object::elf;
-use offld_linker::demangle;
 
-use super::{ObjectId, Place, Program, SymbolId, find_holding, indices_in};
-use crate::code_object::elf::Relocation;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct FunctionId(pub usize);
-
-/// A kernel's code or any other function. It lies within its section.
-pub(crate) struct Function {
-    pub symbol: SymbolId,
-    pub place: Place,
-    pub size: u64,
-}
+use super::ids::Place;
+use super::tables::{Function, Program, find_holding};
 
 pub(super) fn find(program: &Program<'_>) -> Vec<Function> {
     // Hand-written code may leave out the type and the size of a symbol.
@@ -31,7 +20,7 @@ pub(super) fn find(program: &Program<'_>) -> Vec<Function> {
                 && !program.is_discarded(place.object, place.section)
         })
         .collect();
-    candidates.sort_by_key(|function| (function.place, std::cmp::Reverse(function.size)));
+    candidates.sort_by_key(|function| (function.place, Reverse(function.size)));
     candidates.dedup_by_key(|function| function.place);
 
     let mut functions: Vec<Function> = Vec::with_capacity(candidates.len());
@@ -51,39 +40,4 @@ pub(super) fn find(program: &Program<'_>) -> Vec<Function> {
         }
     }
     functions
-}
-
-impl<'a> Program<'a> {
-    pub fn function_ids(&self) -> impl Iterator<Item = FunctionId> + use<> {
-        (0..self.functions.len()).map(FunctionId)
-    }
-
-    pub fn functions_in(&self, object: ObjectId) -> impl Iterator<Item = FunctionId> + use<> {
-        indices_in(&self.functions, object, |function| function.place).map(FunctionId)
-    }
-
-    pub fn function_at(&self, place: Place) -> Option<FunctionId> {
-        find_holding(&self.functions, place, |function| (function.place, function.size)).map(FunctionId)
-    }
-
-    pub fn code_of(&self, function: &Function) -> &'a [u8] {
-        &self.section_at(function.place).bytes[function.place.offset as usize..][..function.size as usize]
-    }
-
-    pub fn relocations_of(&self, function: &Function) -> &[Relocation] {
-        self.section_at(function.place).relocations_in(function.place.range(function.size))
-    }
-
-    /// A symbol's name and file, for people.
-    pub fn describe(&self, symbol: SymbolId) -> String {
-        format!("{} in {}", demangle(self[symbol].name), self[symbol.object].input.name)
-    }
-}
-
-impl Index<FunctionId> for Program<'_> {
-    type Output = Function;
-
-    fn index(&self, id: FunctionId) -> &Function {
-        &self.functions[id.0]
-    }
 }

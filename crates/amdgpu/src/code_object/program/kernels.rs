@@ -2,34 +2,16 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
-use std::ops::Index;
 
 use object::elf;
 use offld_linker::Result;
+use offld_linker::objects::Relocation;
 
-use super::{FunctionId, ObjectId, Place, Program, SymbolId, find_holding, indices_in};
+use super::ids::SymbolId;
+use super::tables::{Kernel, Program};
 use crate::code_object::descriptor::{self, KernelDescriptor};
-use crate::code_object::elf::Relocation;
 
 pub(crate) const DESCRIPTOR_SUFFIX: &[u8] = b".kd";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct KernelId(pub usize);
-
-pub(crate) struct Kernel<'a> {
-    /// Without the suffix.
-    pub name: &'a [u8],
-    pub descriptor_symbol: SymbolId,
-    /// The definition of its name, if its object mentions that.
-    pub code_symbol: Option<SymbolId>,
-    /// That of the descriptor.
-    pub place: Place,
-    pub descriptor: KernelDescriptor,
-    /// What the descriptor leads to.
-    pub entry: Option<FunctionId>,
-    /// Whether this is the copy that its name resolves to.
-    pub prevails: bool,
-}
 
 pub(super) fn find<'a>(program: &Program<'a>) -> Result<Vec<Kernel<'a>>> {
     let mut kernels = Vec::new();
@@ -70,33 +52,4 @@ pub(super) fn find<'a>(program: &Program<'a>) -> Result<Vec<Kernel<'a>>> {
     }
     kernels.sort_by_key(|kernel| kernel.place);
     Ok(kernels)
-}
-
-impl<'a> Program<'a> {
-    pub fn kernels(&self) -> impl Iterator<Item = (KernelId, &Kernel<'a>)> {
-        self.kernels.iter().enumerate().map(|(index, kernel)| (KernelId(index), kernel))
-    }
-
-    pub fn kernels_in(&self, object: ObjectId) -> impl Iterator<Item = KernelId> + use<> {
-        indices_in(&self.kernels, object, |kernel| kernel.place).map(KernelId)
-    }
-
-    /// The kernel whose descriptor holds `place`.
-    pub fn kernel_at(&self, place: Place) -> Option<KernelId> {
-        find_holding(&self.kernels, place, |kernel| (kernel.place, descriptor::SIZE)).map(KernelId)
-    }
-}
-
-impl Kernel<'_> {
-    pub fn symbols(&self) -> impl Iterator<Item = SymbolId> + use<> {
-        [Some(self.descriptor_symbol), self.code_symbol].into_iter().flatten()
-    }
-}
-
-impl<'a> Index<KernelId> for Program<'a> {
-    type Output = Kernel<'a>;
-
-    fn index(&self, id: KernelId) -> &Kernel<'a> {
-        &self.kernels[id.0]
-    }
 }

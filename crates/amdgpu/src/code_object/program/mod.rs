@@ -2,73 +2,16 @@
 //! Every later pass reads this and none changes it. All lists are in link order.
 
 mod functions;
+mod ids;
 mod kernels;
+mod tables;
 
-use std::collections::{HashMap, HashSet};
-use std::ops::{Index, Range};
+use offld_linker::{FileView, Resolved, Result};
 
-pub(crate) use functions::{Function, FunctionId};
-pub(crate) use kernels::{DESCRIPTOR_SUFFIX, Kernel, KernelId};
-use object::elf;
-use offld_linker::{FileId, FileView, Resolved, Result};
-use rayon::prelude::*;
-
-use crate::code_object::elf::{Home, Object, Relocation, Section, Symbol};
-use crate::target::engine_target::{REL32, REL32_HI, REL32_LO, REL64};
-use crate::target::processor::Processor;
-use crate::target::target_id::{Header, OS_ABI_HSA};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct ObjectId(pub usize);
-
-/// An entry of one object's symbol table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct SymbolId {
-    pub object: ObjectId,
-    pub index: usize,
-}
-
-/// A byte of an input section.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Place {
-    pub object: ObjectId,
-    pub section: usize,
-    pub offset: u64,
-}
-
-pub(crate) struct Program<'a> {
-    pub header: Header,
-    /// Absent for a processor that is newer than we are.
-    pub processor: Option<&'static Processor>,
-    pub objects: Vec<Object<'a>>,
-    /// By place.
-    pub functions: Vec<Function>,
-    /// By the place of the descriptor. Copies that lost resolution are included.
-    pub kernels: Vec<Kernel<'a>>,
-    resolutions: Vec<Resolution>,
-    generated: &'a GeneratedCode,
-}
-
-/// The objects of a link that were generated from its bitcode.
-#[derive(Default)]
-pub(crate) struct GeneratedCode {
-    /// The addresses of their contents.
-    pub objects: HashSet<usize>,
-    /// Whether the bitcode asks for the address of the hidden arguments anywhere.
-    pub reads_hidden_arguments: bool,
-    /// Whether its files were compiled one by one, and could still be compiled as a whole.
-    pub is_in_units: bool,
-}
-
-/// What the engine decided about one object.
-struct Resolution {
-    /// By symbol: its definition, if an object has it.
-    definitions: Vec<Option<SymbolId>>,
-    /// By symbol: whether it goes in the dynamic symbol table.
-    exported: Vec<bool>,
-    /// By section: whether it is in a group that another object won.
-    discarded: Vec<bool>,
-}
+pub(crate) use self::ids::{FunctionId, KernelId, ObjectId, Place, SymbolId};
+pub(crate) use self::kernels::DESCRIPTOR_SUFFIX;
+pub(crate) use self::tables::{GeneratedCode, Kernel, Program};
+use crate::target::target_id::Header;
 
 impl<'a> Program<'a> {
     /// `files` are the loaded objects of `resolved`, and `header` is merged from theirs.
@@ -78,148 +21,11 @@ impl<'a> Program<'a> {
         header: Header,
         generated: &'a GeneratedCode,
     ) -> Result<Self> {
-        let objects: Vec<_> = files.par_iter().map(|file| Object::parse(&file.input)).collect();
-        let objects: Vec<_> = objects.into_iter().collect::<Result<_>>()?;
-        let ids: HashMap<_, _> = files.iter().enumerate().map(|(index, file)| (file.id, ObjectId(index))).collect();
-        let resolutions = files.par_iter().map(|file| Resolution::read(resolved, file.id, &ids, &objects)).collect();
-        let processor = header.target_id().map(|target| target.processor);
-        let mut program =
-            Self { header, processor, objects, functions: Vec::new(), kernels: Vec::new(), resolutions, generated };
+        let mut program = Self::read_objects(resolved, files, header, generated)?;
         program.functions = functions::find(&program);
         if program.has_metadata() {
             program.kernels = kernels::find(&program)?;
         }
         Ok(program)
-    }
-
-    /// Whether kernels have descriptors and MessagePack metadata. Older code and graphics code are only relocated.
-    pub fn has_metadata(&self) -> bool {
-        self.header.os_abi == OS_ABI_HSA && self.header.code_object_version() >= 3
-    }
-
-    pub fn is_generated(&self, object: ObjectId) -> bool {
-        self.generated.objects.contains(&self[object].input.bytes.as_ptr().addr())
-    }
-
-    pub fn may_read_hidden_arguments(&self, object: ObjectId) -> bool {
-        self.generated.reads_hidden_arguments || !self.is_generated(object)
-    }
-
-    pub fn object_ids(&self) -> impl Iterator<Item = ObjectId> + use<> {
-        (0..self.objects.len()).map(ObjectId)
-    }
-
-    pub fn symbols_of(&self, object: ObjectId) -> impl Iterator<Item = (SymbolId, &Symbol<'a>)> {
-        self[object].symbols.iter().enumerate().map(move |(index, symbol)| (SymbolId { object, index }, symbol))
-    }
-
-    pub fn symbols(&self) -> impl Iterator<Item = (SymbolId, &Symbol<'a>)> {
-        self.object_ids().flat_map(|object| self.symbols_of(object))
-    }
-
-    /// The definitions that global names resolve to.
-    pub fn global_definitions(&self) -> impl Iterator<Item = (SymbolId, &Symbol<'a>)> {
-        self.symbols().filter(|&(id, symbol)| !symbol.is_local() && self.definition(id) == Some(id))
-    }
-
-    pub fn definition(&self, symbol: SymbolId) -> Option<SymbolId> {
-        self.resolutions[symbol.object.0].definitions[symbol.index]
-    }
-
-    pub fn is_exported(&self, symbol: SymbolId) -> bool {
-        self.resolutions[symbol.object.0].exported[symbol.index]
-    }
-
-    pub fn is_discarded(&self, object: ObjectId, section: usize) -> bool {
-        self.resolutions[object.0].discarded[section]
-    }
-
-    pub fn section_at(&self, place: Place) -> &Section<'a> {
-        &self[place.object].sections[place.section]
-    }
-
-    /// Where this very entry says that the symbol is, whichever definition won.
-    pub fn place_of(&self, symbol: SymbolId) -> Option<Place> {
-        let Home::Section(section) = self[symbol].home else { return None };
-        Some(Place { object: symbol.object, section, offset: self[symbol].value })
-    }
-
-    /// What a relocation in `source`, a section of `object`, refers to. For a function or a variable that it names,
-    /// that is its start, whatever the addend.
-    pub fn target_of(&self, object: ObjectId, source: &Section<'_>, relocation: &Relocation) -> Option<Place> {
-        let symbol = self.definition(SymbolId { object, index: relocation.symbol })?;
-        let mut place = self.place_of(symbol)?;
-        if self[symbol].kind == elf::STT_SECTION {
-            place.offset = relocation.addend.saturating_sub(self.bias(source.bytes, relocation)).max(0) as u64;
-        }
-        Some(place)
-    }
-
-    /// By how much an addend overshoots. Code adds its offsets to the address that `s_getpc_b64` gave and not to
-    /// that of the relocated word, so the addend includes the distance between the two.
-    pub fn bias(&self, source: &[u8], relocation: &Relocation) -> i64 {
-        const REACH: usize = 12;
-        const RESULT_REGISTER: u32 = 0x7f << 16;
-        let Some(processor) = self.processor.filter(|_| [REL32, REL64, REL32_LO, REL32_HI].contains(&relocation.kind))
-        else {
-            return 0;
-        };
-        let before = source.get(..relocation.offset as usize).unwrap_or_default().as_rchunks::<4>().1;
-        let is_getpc = |word: &[u8; 4]| u32::from_le_bytes(*word) & !RESULT_REGISTER == processor.getpc_instruction();
-        before.iter().rev().take(REACH).position(is_getpc).map_or(0, |words| 4 * words as i64)
-    }
-}
-
-/// The item of `items`, which ascend by their ranges, whose range holds `place`.
-fn find_holding<T>(items: &[T], place: Place, extent: impl Fn(&T) -> (Place, u64)) -> Option<usize> {
-    let index = items.partition_point(|item| extent(item).0 <= place).checked_sub(1)?;
-    let (start, size) = extent(&items[index]);
-    (Place { offset: start.offset, ..place } == start && place.offset - start.offset < size).then_some(index)
-}
-
-/// The items of one object, among `items` that ascend by their places.
-fn indices_in<T>(items: &[T], object: ObjectId, place: impl Fn(&T) -> Place) -> Range<usize> {
-    items.partition_point(|item| place(item).object < object)
-        ..items.partition_point(|item| place(item).object <= object)
-}
-
-impl Place {
-    pub fn range(self, size: u64) -> Range<u64> {
-        self.offset..self.offset + size
-    }
-}
-
-impl Resolution {
-    fn read(resolved: &Resolved<'_>, file: FileId, ids: &HashMap<FileId, ObjectId>, objects: &[Object<'_>]) -> Self {
-        let object = ids[&file];
-        let Object { symbols, sections, .. } = &objects[object.0];
-        let is_defined_here = |index: &usize| symbols[*index].is_local() && symbols[*index].home != Home::Undefined;
-        let own = |index| Some(index).filter(is_defined_here).map(|index| SymbolId { object, index });
-        let mut definitions: Vec<_> = (0..symbols.len()).map(own).collect();
-        let mut exported = vec![false; symbols.len()];
-        for (index, view) in resolved.symbols_of(file) {
-            definitions[index] =
-                view.definition.and_then(|(file, index)| Some(SymbolId { object: *ids.get(&file)?, index }));
-            exported[index] = view.exported;
-        }
-        let mut discarded = vec![false; sections.len()];
-        resolved.discarded_sections(file).for_each(|section| discarded[section] = true);
-        Self { definitions, exported, discarded }
-    }
-}
-
-impl<'a> Index<ObjectId> for Program<'a> {
-    type Output = Object<'a>;
-
-    fn index(&self, id: ObjectId) -> &Object<'a> {
-        &self.objects[id.0]
-    }
-}
-
-impl<'a> Index<SymbolId> for Program<'a> {
-    type Output = Symbol<'a>;
-
-    fn index(&self, id: SymbolId) -> &Symbol<'a> {
-        &self[id.object].symbols[id.index]
     }
 }

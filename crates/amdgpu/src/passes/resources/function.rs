@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 
 use bitflags::bitflags;
 use object::elf;
+use offld_linker::objects::SymbolSection;
 use rayon::prelude::*;
 
-use super::hidden_arguments::HiddenArgumentUse;
+use super::hidden_argument_use::HiddenArgumentUse;
 use super::info::{FunctionInfo, Records, Signature};
 use crate::code_object::code::{Callee, Code};
 use crate::code_object::decode::{ArgumentPointer, Decoded};
 use crate::code_object::descriptor::RegisterCounts;
-use crate::code_object::elf::Home;
 use crate::code_object::lds_symbols;
 use crate::code_object::program::{FunctionId, ObjectId, Program, SymbolId};
 use crate::options::policy::Policy;
@@ -156,7 +156,7 @@ impl<'a> Examiner<'_, 'a> {
 
         let largest_lds = kernels.iter().map(|kernel| kernel.descriptor.lds()).max().unwrap_or(0);
         let has_lds_table = program[object].symbols.iter().any(|symbol| lds_symbols::is_offset_table(symbol.name));
-        let has_section = |name| program[object].sections_named(name).next().is_some();
+        let has_section = |name| program[object].has_section(name);
         ObjectMode {
             wave_size,
             // In doubt, the smaller wave gives the larger frame.
@@ -184,7 +184,7 @@ impl<'a> Examiner<'_, 'a> {
             let symbol = SymbolId { object: program[id].place.object, index: relocation.symbol };
             let Some(definition) = program.definition(symbol) else { continue };
             let is_code = program.place_of(definition).is_some_and(|place| program.section_at(place).is_code());
-            usage.has_unseen_callees |= is_code && program[symbol].home == Home::Undefined;
+            usage.has_unseen_callees |= is_code && program[symbol].section == SymbolSection::Undefined;
             usage.lds_variables.push(definition);
         }
         if let Some(info) = self.records.infos.get(&id) {

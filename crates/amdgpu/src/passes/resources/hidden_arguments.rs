@@ -3,93 +3,65 @@
 //! A compiler lists the printf buffer only if the kernel's own file has formats, so a callee may lack it. It lists the
 //! hostcall buffer for any callee that it cannot see, and without PCIe atomics HIP refuses to launch such a kernel.
 
-use super::Analysis;
+use super::analysis::Analysis;
 use super::function::Doubts;
+use super::hidden_argument_use::HiddenArgumentUse;
 use super::kernel::KernelCalls;
 use super::problem::Problem;
 use crate::code_object::decode::{ArgumentPointer, HiddenReads};
 use crate::metadata::hidden_arguments::{ArgumentChanges, HiddenArguments, HiddenBlock};
-use crate::target::target_id::Header;
 
-#[derive(Clone, Copy, Default)]
-pub(super) struct HiddenArgumentUse {
-    pub certain: HiddenArguments,
-    /// Those too that a pointer which has escaped may lead to.
-    pub possible: HiddenArguments,
+pub(super) fn assign_hidden_arguments(
+    analysis: &Analysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    problems: &mut Vec<Problem>,
+) -> ArgumentChanges {
+    let mut changes = ArgumentChanges::default();
+    let header = analysis.program.header;
+    let of_callees = kernel.all.hidden_arguments;
+    let Some(block) = analysis.metadata.hidden_block(kernel.id, header) else {
+        if !kernel.direct.hidden_arguments.certain.is_empty() {
+            problems.push(Problem::NoHiddenArguments);
+        }
+        return changes;
+    };
+    let used = of_callees.union(own_use(analysis, kernel, &block));
+    let may_call_unseen_code = kernel.all.doubts.intersects(Doubts::UNSEEN_CODE);
+
+    // The printf buffer costs nothing, and full LTO lists it for every kernel.
+    let mut wanted = of_callees.certain - HiddenArguments::PRINTF_BUFFER;
+    let may_print = of_callees.possible.contains(HiddenArguments::PRINTF_BUFFER)
+        || may_call_unseen_code && !HiddenArguments::buffers_share_a_slot(header);
+    wanted.set(HiddenArguments::PRINTF_BUFFER, may_print && analysis.metadata.has_any_printf_formats());
+    changes.added = (wanted - block.listed) & block.available;
+
+    let prints = (block.listed | changes.added).contains(HiddenArguments::PRINTF_BUFFER);
+    if prints && HiddenArguments::buffers_share_a_slot(header) {
+        if used.certain.contains(HiddenArguments::HOSTCALL_BUFFER) {
+            problems.push(Problem::TwoKindsOfPrintf);
+        }
+        changes.added -= HiddenArguments::HOSTCALL_BUFFER;
+        changes.removed = block.listed & HiddenArguments::HOSTCALL_BUFFER;
+    } else if block.listed.contains(HiddenArguments::HOSTCALL_BUFFER)
+        && !kernel.is_hand_written
+        && !may_call_unseen_code
+    {
+        if !used.possible.contains(HiddenArguments::HOSTCALL_BUFFER) {
+            changes.removed = HiddenArguments::HOSTCALL_BUFFER;
+        } else if !used.certain.contains(HiddenArguments::HOSTCALL_BUFFER) {
+            problems.push(Problem::HostcallBufferMayBeUnused);
+        }
+    }
+    changes
 }
 
-impl HiddenArgumentUse {
-    pub fn new(reads: HiddenReads, header: Header, has_printf_formats: bool) -> Self {
-        let mut candidates = HiddenArguments::all();
-        if HiddenArguments::buffers_share_a_slot(header) {
-            // The code means the buffer that its own compiler would have listed.
-            candidates -=
-                if has_printf_formats { HiddenArguments::HOSTCALL_BUFFER } else { HiddenArguments::PRINTF_BUFFER };
+/// A kernel reaches its hidden arguments through the address of its explicit ones.
+fn own_use(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, block: &HiddenBlock) -> HiddenArgumentUse {
+    let reads = match kernel.descriptor.kernarg_register() {
+        Some(register) => {
+            analysis.code.hidden_reads(kernel.function, ArgumentPointer { register, hidden_offset: block.offset })
         }
-        let is_read =
-            |argument: &HiddenArguments| argument.slot(header).is_some_and(|it| reads.includes(it.offset, it.size));
-        let certain = candidates.iter().filter(is_read).collect();
-        Self { certain, possible: if reads.has_escaped { candidates } else { certain } }
-    }
-
-    pub fn union(self, other: Self) -> Self {
-        Self { certain: self.certain | other.certain, possible: self.possible | other.possible }
-    }
-}
-
-impl Analysis<'_, '_> {
-    pub(super) fn assign_hidden_arguments(
-        &self,
-        kernel: &KernelCalls<'_>,
-        problems: &mut Vec<Problem>,
-    ) -> ArgumentChanges {
-        let mut changes = ArgumentChanges::default();
-        let header = self.program.header;
-        let of_callees = kernel.all.hidden_arguments;
-        let Some(block) = self.metadata.hidden_block(kernel.id, header) else {
-            if !kernel.direct.hidden_arguments.certain.is_empty() {
-                problems.push(Problem::NoHiddenArguments);
-            }
-            return changes;
-        };
-        let used = of_callees.union(self.own_use(kernel, &block));
-        let may_call_unseen_code = kernel.all.doubts.intersects(Doubts::UNSEEN_CODE);
-
-        // The printf buffer costs nothing, and full LTO lists it for every kernel.
-        let mut wanted = of_callees.certain - HiddenArguments::PRINTF_BUFFER;
-        let may_print = of_callees.possible.contains(HiddenArguments::PRINTF_BUFFER)
-            || may_call_unseen_code && !HiddenArguments::buffers_share_a_slot(header);
-        wanted.set(HiddenArguments::PRINTF_BUFFER, may_print && self.metadata.has_any_printf_formats());
-        changes.added = (wanted - block.listed) & block.available;
-
-        let prints = (block.listed | changes.added).contains(HiddenArguments::PRINTF_BUFFER);
-        if prints && HiddenArguments::buffers_share_a_slot(header) {
-            if used.certain.contains(HiddenArguments::HOSTCALL_BUFFER) {
-                problems.push(Problem::TwoKindsOfPrintf);
-            }
-            changes.added -= HiddenArguments::HOSTCALL_BUFFER;
-            changes.removed = block.listed & HiddenArguments::HOSTCALL_BUFFER;
-        } else if block.listed.contains(HiddenArguments::HOSTCALL_BUFFER)
-            && !kernel.is_hand_written
-            && !may_call_unseen_code
-        {
-            if !used.possible.contains(HiddenArguments::HOSTCALL_BUFFER) {
-                changes.removed = HiddenArguments::HOSTCALL_BUFFER;
-            } else if !used.certain.contains(HiddenArguments::HOSTCALL_BUFFER) {
-                problems.push(Problem::HostcallBufferMayBeUnused);
-            }
-        }
-        changes
-    }
-
-    /// A kernel reaches its hidden arguments through the address of its explicit ones.
-    fn own_use(&self, kernel: &KernelCalls<'_>, block: &HiddenBlock) -> HiddenArgumentUse {
-        let reads = match kernel.descriptor.kernarg_register() {
-            Some(register) => {
-                self.code.hidden_reads(kernel.function, ArgumentPointer { register, hidden_offset: block.offset })
-            }
-            None => HiddenReads::UNKNOWN,
-        };
-        HiddenArgumentUse::new(reads, self.program.header, block.listed.contains(HiddenArguments::PRINTF_BUFFER))
-    }
+        None => HiddenReads::UNKNOWN,
+    };
+    HiddenArgumentUse::new(reads, analysis.program.header, block.listed.contains(HiddenArguments::PRINTF_BUFFER))
 }

@@ -6,10 +6,11 @@
 use std::collections::HashMap;
 
 use offld_linker::Result;
+use offld_linker::objects::Relocation;
 
 use crate::code_object::code::Callee;
 use crate::code_object::descriptor::RegisterCounts;
-use crate::code_object::elf::{Relocation, Section};
+use crate::code_object::object::Section;
 use crate::code_object::program::{FunctionId, ObjectId, Program, SymbolId};
 
 pub(crate) const INFO_SECTION: &[u8] = b".amdgpu.info";

@@ -1,14 +1,15 @@
 //! What a kernel states, what it calls, and how much of that its author saw.
 
-use super::Analysis;
+use super::analysis::Analysis;
 use super::graph::NodeId;
-use super::stack::ASSUMED_CALLEE_STACK;
 use super::summary::{Origin, Summary};
 use crate::code_object::descriptor::{KernelDescriptor, ResourceUsage};
 use crate::code_object::program::{FunctionId, KernelId, ObjectId, Program};
 
 /// What a kernel without launch bounds states.
 pub(super) const LARGEST_WORKGROUP: u32 = 1024;
+/// Before code object version 5, LLVM allows this for recursion and for a callee that it cannot see.
+pub(super) const ASSUMED_CALLEE_STACK: u64 = 16_384;
 
 pub(super) struct KernelCalls<'k> {
     pub id: KernelId,
@@ -44,57 +45,55 @@ pub(super) fn states_unbounded_stack(descriptor: &KernelDescriptor, program: &Pr
     stack.is_dynamic || may_be_assumed && u64::from(stack.fixed) >= ASSUMED_CALLEE_STACK
 }
 
-impl Analysis<'_, '_> {
-    /// `None` for a descriptor that leads to no code.
-    pub(super) fn kernel_calls(&self, id: KernelId) -> Option<KernelCalls<'_>> {
-        let kernel = &self.program[id];
-        let function = kernel.entry?;
-        let object = kernel.place.object;
-        let usage = &self.graph[function.into()].usage;
-        let direct = &self.direct[function.into()];
-        let all = &self.all[function.into()];
+/// `None` for a descriptor that leads to no code.
+pub(super) fn kernel_calls<'k>(analysis: &'k Analysis<'_, '_>, id: KernelId) -> Option<KernelCalls<'k>> {
+    let kernel = &analysis.program[id];
+    let function = kernel.entry?;
+    let object = kernel.place.object;
+    let usage = &analysis.graph[function.into()].usage;
+    let direct = &analysis.direct[function.into()];
+    let all = &analysis.all[function.into()];
 
-        let author_saw_direct_callees = direct.origin == Origin::Object(object);
-        let is_closed = usage.is_hand_written || !states_unbounded_stack(&kernel.descriptor, self.program);
-        let is_settled = author_saw_direct_callees && is_closed;
-        let saw_pointer_targets = all.origin == Origin::Object(object) && !usage.is_in_joined_object;
-        Some(KernelCalls {
-            id,
-            function,
-            object,
-            descriptor: &kernel.descriptor,
-            stated: self.stated_usage(id, usage.is_hand_written),
-            direct,
-            all: if is_settled { direct } else { all },
-            is_hand_written: usage.is_hand_written,
-            author_saw_direct_callees,
-            author_saw_all: is_settled || saw_pointer_targets,
-            is_settled,
-        })
-    }
+    let author_saw_direct_callees = direct.origin == Origin::Object(object);
+    let is_closed = usage.is_hand_written || !states_unbounded_stack(&kernel.descriptor, analysis.program);
+    let is_settled = author_saw_direct_callees && is_closed;
+    let saw_pointer_targets = all.origin == Origin::Object(object) && !usage.is_in_joined_object;
+    Some(KernelCalls {
+        id,
+        function,
+        object,
+        descriptor: &kernel.descriptor,
+        stated: stated_usage(analysis, id, usage.is_hand_written),
+        direct,
+        all: if is_settled { direct } else { all },
+        is_hand_written: usage.is_hand_written,
+        author_saw_direct_callees,
+        author_saw_all: is_settled || saw_pointer_targets,
+        is_settled,
+    })
+}
 
-    /// A compiler's note has exact counts of registers, where the descriptor has rounded ones. A hand-written note
-    /// need not agree with the descriptor, which is what the hardware reads.
-    fn stated_usage(&self, id: KernelId, is_hand_written: bool) -> ResourceUsage {
-        let processor = self.processor;
-        let descriptor = &self.program[id].descriptor;
-        let mut usage = ResourceUsage {
-            registers: descriptor.registers(processor),
-            stack: descriptor.stack(),
-            lds: descriptor.lds(),
-            max_workgroup_size: LARGEST_WORKGROUP,
-        };
-        let Some(entry) = self.metadata.of(id) else { return usage };
-        if entry.max_workgroup_size > 0 {
-            usage.max_workgroup_size = entry.max_workgroup_size;
-        }
-        let registers = &mut usage.registers;
-        registers.sgprs = entry.sgprs.min(processor.numbered_sgprs() + processor.special_sgprs());
-        if !is_hand_written {
-            let total = entry.vgprs.min(descriptor.allocated_vgprs(processor));
-            registers.agprs = entry.agprs.min(total);
-            registers.vgprs = if processor.has_unified_registers() { total - registers.agprs } else { total };
-        }
-        usage
+/// A compiler's note has exact counts of registers, where the descriptor has rounded ones. A hand-written note
+/// need not agree with the descriptor, which is what the hardware reads.
+fn stated_usage(analysis: &Analysis<'_, '_>, id: KernelId, is_hand_written: bool) -> ResourceUsage {
+    let processor = analysis.processor;
+    let descriptor = &analysis.program[id].descriptor;
+    let mut usage = ResourceUsage {
+        registers: descriptor.registers(processor),
+        stack: descriptor.stack(),
+        lds: descriptor.lds(),
+        max_workgroup_size: LARGEST_WORKGROUP,
+    };
+    let Some(entry) = analysis.metadata.of(id) else { return usage };
+    if entry.max_workgroup_size > 0 {
+        usage.max_workgroup_size = entry.max_workgroup_size;
     }
+    let registers = &mut usage.registers;
+    registers.sgprs = entry.sgprs.min(processor.numbered_sgprs() + processor.special_sgprs());
+    if !is_hand_written {
+        let total = entry.vgprs.min(descriptor.allocated_vgprs(processor));
+        registers.agprs = entry.agprs.min(total);
+        registers.vgprs = if processor.has_unified_registers() { total - registers.agprs } else { total };
+    }
+    usage
 }

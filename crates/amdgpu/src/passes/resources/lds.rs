@@ -5,11 +5,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::analysis::Analysis;
 use super::graph::{NodeId, Subject};
 use super::kernel::KernelCalls;
 use super::lds_layout::{self, LdsDemand};
 use super::problem::Problem;
-use super::{Analysis, KernelUpdate};
+use super::update::KernelUpdate;
 use crate::code_object::lds_symbols::{self, Shape};
 use crate::code_object::program::{FunctionId, SymbolId};
 use crate::metadata::hidden_arguments::HiddenArguments;
@@ -87,213 +88,213 @@ fn padded_size(variables: &[SymbolId], shapes: &BTreeMap<SymbolId, Shape>) -> u6
     variables.iter().map(|variable| shapes[variable].size.next_multiple_of(shapes[variable].alignment)).sum()
 }
 
-impl Analysis<'_, '_> {
-    pub(super) fn place_lds(&self, kernels: &[KernelCalls<'_>]) -> LdsPlacement {
-        let unplaced = |kernel: &KernelCalls<'_>| {
-            // A callee's addresses are below what the kernels compiled with it have.
-            let placed = kernel.stated.lds.max(kernel.all.unseen_fixed_lds.unwrap_or(0)).into();
-            KernelLds { placed, size: placed, is_padded: false }
-        };
-        let mut placement =
-            LdsPlacement { addresses: LdsAddresses::default(), kernels: kernels.iter().map(unplaced).collect() };
-        let shapes = lds_symbols::variables(self.program);
-        // A relocatable output leaves its variables for the link that finishes it.
-        if !shapes.is_empty() && !self.policy.is_relocatable() {
-            let users = self.users_of_components(kernels);
-            self.place_fixed_variables(kernels, &shapes, &users, &mut placement);
-            self.place_dynamic_variables(kernels, &shapes, &users, &mut placement);
+pub(super) fn place_lds(analysis: &Analysis<'_, '_>, kernels: &[KernelCalls<'_>]) -> LdsPlacement {
+    let unplaced = |kernel: &KernelCalls<'_>| {
+        // A callee's addresses are below what the kernels compiled with it have.
+        let placed = kernel.stated.lds.max(kernel.all.unseen_fixed_lds.unwrap_or(0)).into();
+        KernelLds { placed, size: placed, is_padded: false }
+    };
+    let mut placement =
+        LdsPlacement { addresses: LdsAddresses::default(), kernels: kernels.iter().map(unplaced).collect() };
+    let shapes = lds_symbols::variables(analysis.program);
+    // A relocatable output leaves its variables for the link that finishes it.
+    if !shapes.is_empty() && !analysis.policy.is_relocatable() {
+        let users = users_of_components(analysis, kernels);
+        place_fixed_variables(analysis, kernels, &shapes, &users, &mut placement);
+        place_dynamic_variables(analysis, kernels, &shapes, &users, &mut placement);
+    }
+    placement
+}
+
+fn component_of(analysis: &Analysis<'_, '_>, node: NodeId) -> usize {
+    analysis.all.component_of[node.0]
+}
+
+fn callee_components(analysis: &Analysis<'_, '_>, component: usize) -> impl Iterator<Item = usize> {
+    let callees = analysis.all.components[component].iter().flat_map(|&member| analysis.graph[member].callees());
+    callees.map(|&callee| component_of(analysis, callee)).filter(move |&callee| callee != component)
+}
+
+fn variables_of(analysis: &Analysis<'_, '_>, component: usize) -> impl Iterator<Item = SymbolId> {
+    analysis.all.components[component]
+        .iter()
+        .flat_map(|&member| analysis.graph[member].usage.lds_variables.iter().copied())
+}
+
+fn users_of_components(analysis: &Analysis<'_, '_>, kernels: &[KernelCalls<'_>]) -> Vec<Users> {
+    let mut users = vec![Users::None; analysis.all.components.len()];
+    for (index, kernel) in kernels.iter().enumerate() {
+        users[component_of(analysis, kernel.node())].include(Users::One(index));
+    }
+    for component in (0..users.len()).rev() {
+        let of_caller = users[component];
+        for callee in callee_components(analysis, component) {
+            users[callee].include(of_caller);
         }
-        placement
     }
+    users
+}
 
-    fn component_of(&self, node: NodeId) -> usize {
-        self.all.component_of[node.0]
-    }
-
-    fn callee_components(&self, component: usize) -> impl Iterator<Item = usize> {
-        let callees = self.all.components[component].iter().flat_map(|&member| self.graph[member].callees());
-        callees.map(|&callee| self.component_of(callee)).filter(move |&callee| callee != component)
-    }
-
-    fn variables_of(&self, component: usize) -> impl Iterator<Item = SymbolId> {
-        self.all.components[component].iter().flat_map(|&member| self.graph[member].usage.lds_variables.iter().copied())
-    }
-
-    fn users_of_components(&self, kernels: &[KernelCalls<'_>]) -> Vec<Users> {
-        let mut users = vec![Users::None; self.all.components.len()];
-        for (index, kernel) in kernels.iter().enumerate() {
-            users[self.component_of(kernel.node())].include(Users::One(index));
+fn place_fixed_variables(
+    analysis: &Analysis<'_, '_>,
+    kernels: &[KernelCalls<'_>],
+    shapes: &BTreeMap<SymbolId, Shape>,
+    users: &[Users],
+    placement: &mut LdsPlacement,
+) {
+    let mut users_of: BTreeMap<SymbolId, Users> = BTreeMap::new();
+    for (component, &of_component) in users.iter().enumerate() {
+        for variable in variables_of(analysis, component).filter(|variable| !shapes[variable].is_dynamic()) {
+            users_of.entry(variable).or_default().include(of_component);
         }
-        for component in (0..users.len()).rev() {
-            let of_caller = users[component];
-            for callee in self.callee_components(component) {
-                users[callee].include(of_caller);
-            }
-        }
-        users
     }
-
-    fn place_fixed_variables(
-        &self,
-        kernels: &[KernelCalls<'_>],
-        shapes: &BTreeMap<SymbolId, Shape>,
-        users: &[Users],
-        placement: &mut LdsPlacement,
-    ) {
-        let mut users_of: BTreeMap<SymbolId, Users> = BTreeMap::new();
-        for (component, &of_component) in users.iter().enumerate() {
-            for variable in self.variables_of(component).filter(|variable| !shapes[variable].is_dynamic()) {
-                users_of.entry(variable).or_default().include(of_component);
-            }
+    let (sets, set_of) =
+        shared_sets(analysis, shapes, users, |variable| users_of.get(variable) == Some(&Users::Several));
+    let demands = kernels.iter().zip(&placement.kernels).map(|(kernel, lds)| LdsDemand {
+        placed: lds.placed,
+        shared_set: set_of[component_of(analysis, kernel.node())],
+        private: Vec::new(),
+    });
+    let mut demands: Vec<_> = demands.collect();
+    for (&variable, &users) in &users_of {
+        if let Users::One(kernel) = users {
+            demands[kernel].private.push(variable);
         }
-        let (sets, set_of) =
-            self.shared_sets(shapes, users, |variable| users_of.get(variable) == Some(&Users::Several));
-        let demands = kernels.iter().zip(&placement.kernels).map(|(kernel, lds)| LdsDemand {
-            placed: lds.placed,
-            shared_set: set_of[self.component_of(kernel.node())],
-            private: Vec::new(),
+    }
+    let layout = lds_layout::lay_out(shapes, &sets.sets, &demands);
+    for ((lds, demand), size) in placement.kernels.iter_mut().zip(&demands).zip(layout.sizes) {
+        lds.size = size;
+        lds.is_padded = size > demand.placed + sets.sizes[demand.shared_set] + padded_size(&demand.private, shapes);
+    }
+    placement.addresses.variables = layout.addresses;
+}
+
+/// The sets, and by component the index of the set that it reaches.
+fn shared_sets(
+    analysis: &Analysis<'_, '_>,
+    shapes: &BTreeMap<SymbolId, Shape>,
+    users: &[Users],
+    is_shared: impl Fn(&SymbolId) -> bool,
+) -> (VariableSets, Vec<usize>) {
+    let mut sets = VariableSets { sets: vec![Vec::new()], sizes: vec![0], indices: HashMap::new() };
+    let mut set_of = vec![0; users.len()];
+    for component in (0..users.len()).filter(|&component| users[component] != Users::None) {
+        let of_callees: BTreeSet<_> = callee_components(analysis, component).map(|callee| set_of[callee]).collect();
+        let largest = of_callees.iter().copied().max_by_key(|&set| sets.sizes[set]).unwrap_or(0);
+        set_of[component] = largest;
+        // Far past the limit, the link fails whatever else is added.
+        if sets.sizes[largest] > 16 * u64::from(analysis.processor.lds_limit()) {
+            continue;
+        }
+        let others = of_callees.iter().filter(|&&set| set != largest).flat_map(|&set| &sets.sets[set]).copied();
+        let candidates = variables_of(analysis, component).filter(&is_shared).chain(others);
+        let mut union: Vec<_> = candidates.filter(|it| sets.sets[largest].binary_search(it).is_err()).collect();
+        if union.is_empty() {
+            continue;
+        }
+        union.extend(&sets.sets[largest]);
+        union.sort();
+        union.dedup();
+        set_of[component] = *sets.indices.entry(union).or_insert_with_key(|union| {
+            sets.sizes.push(padded_size(union, shapes));
+            sets.sets.push(union.clone());
+            sets.sets.len() - 1
         });
-        let mut demands: Vec<_> = demands.collect();
-        for (&variable, &users) in &users_of {
-            if let Users::One(kernel) = users {
-                demands[kernel].private.push(variable);
-            }
-        }
-        let layout = lds_layout::lay_out(shapes, &sets.sets, &demands);
-        for ((lds, demand), size) in placement.kernels.iter_mut().zip(&demands).zip(layout.sizes) {
-            lds.size = size;
-            lds.is_padded = size > demand.placed + sets.sizes[demand.shared_set] + padded_size(&demand.private, shapes);
-        }
-        placement.addresses.variables = layout.addresses;
     }
+    (sets, set_of)
+}
 
-    /// The sets, and by component the index of the set that it reaches.
-    fn shared_sets(
-        &self,
-        shapes: &BTreeMap<SymbolId, Shape>,
-        users: &[Users],
-        is_shared: impl Fn(&SymbolId) -> bool,
-    ) -> (VariableSets, Vec<usize>) {
-        let mut sets = VariableSets { sets: vec![Vec::new()], sizes: vec![0], indices: HashMap::new() };
-        let mut set_of = vec![0; users.len()];
-        for component in (0..users.len()).filter(|&component| users[component] != Users::None) {
-            let of_callees: BTreeSet<_> = self.callee_components(component).map(|callee| set_of[callee]).collect();
-            let largest = of_callees.iter().copied().max_by_key(|&set| sets.sizes[set]).unwrap_or(0);
-            set_of[component] = largest;
-            // Far past the limit, the link fails whatever else is added.
-            if sets.sizes[largest] > 16 * u64::from(self.processor.lds_limit()) {
-                continue;
-            }
-            let others = of_callees.iter().filter(|&&set| set != largest).flat_map(|&set| &sets.sets[set]).copied();
-            let candidates = self.variables_of(component).filter(&is_shared).chain(others);
-            let mut union: Vec<_> = candidates.filter(|it| sets.sets[largest].binary_search(it).is_err()).collect();
-            if union.is_empty() {
-                continue;
-            }
-            union.extend(&sets.sets[largest]);
-            union.sort();
-            union.dedup();
-            set_of[component] = *sets.indices.entry(union).or_insert_with_key(|union| {
-                sets.sizes.push(padded_size(union, shapes));
-                sets.sets.push(union.clone());
-                sets.sets.len() - 1
-            });
+/// Dynamic LDS starts where a kernel's fixed size ends. A function has one address for it, so all the kernels that
+/// reach the function get the largest fixed size among them.
+fn place_dynamic_variables(
+    analysis: &Analysis<'_, '_>,
+    kernels: &[KernelCalls<'_>],
+    shapes: &BTreeMap<SymbolId, Shape>,
+    users: &[Users],
+    placement: &mut LdsPlacement,
+) {
+    let dynamic_variables =
+        |component| variables_of(analysis, component).filter(|variable| shapes[variable].is_dynamic());
+    let reached = || (0..users.len()).filter(|&component| users[component] != Users::None);
+    let mut groups = DynamicGroups { parents: vec![None; users.len()] };
+    for component in reached() {
+        if dynamic_variables(component).next().is_some() {
+            groups.parents[component] = Some(component);
         }
-        (sets, set_of)
-    }
-
-    /// Dynamic LDS starts where a kernel's fixed size ends. A function has one address for it, so all the kernels that
-    /// reach the function get the largest fixed size among them.
-    fn place_dynamic_variables(
-        &self,
-        kernels: &[KernelCalls<'_>],
-        shapes: &BTreeMap<SymbolId, Shape>,
-        users: &[Users],
-        placement: &mut LdsPlacement,
-    ) {
-        let dynamic_variables =
-            |component| self.variables_of(component).filter(|variable| shapes[variable].is_dynamic());
-        let reached = || (0..users.len()).filter(|&component| users[component] != Users::None);
-        let mut groups = DynamicGroups { parents: vec![None; users.len()] };
-        for component in reached() {
-            if dynamic_variables(component).next().is_some() {
-                groups.parents[component] = Some(component);
-            }
-            for callee in self.callee_components(component) {
-                let Some(theirs) = groups.root(callee) else { continue };
-                let ours = groups.root(component).unwrap_or(component);
-                groups.parents[ours] = Some(theirs);
-            }
-        }
-
-        // By the root of each group.
-        let mut alignments = vec![1; users.len()];
-        let mut starts = vec![0; users.len()];
-        for component in reached() {
-            let Some(root) = groups.root(component) else { continue };
-            alignments[root] =
-                dynamic_variables(component).map(|it| shapes[&it].alignment).fold(alignments[root], u64::max);
-        }
-        let roots: Vec<_> = kernels.iter().map(|kernel| groups.root(self.component_of(kernel.node()))).collect();
-        for (lds, root) in placement.kernels.iter().zip(&roots) {
-            if let &Some(root) = root {
-                starts[root] = lds.size.next_multiple_of(alignments[root]).max(starts[root]);
-            }
-        }
-        for (lds, &root) in placement.kernels.iter_mut().zip(&roots) {
-            match root {
-                Some(root) => {
-                    lds.is_padded |= starts[root] > lds.size.next_multiple_of(alignments[root]);
-                    lds.size = starts[root];
-                }
-                None => lds.is_padded = false,
-            }
-        }
-
-        for component in reached() {
-            let Some(root) = groups.root(component) else { continue };
-            for &member in &self.all.components[component] {
-                let node = &self.graph[member];
-                let Subject::Function(function, _) = node.subject else { continue };
-                for variable in node.usage.lds_variables.iter().filter(|variable| shapes[variable].is_dynamic()) {
-                    placement.addresses.variables.entry(*variable).or_insert(starts[root]);
-                    placement.addresses.dynamic.insert(function, starts[root]);
-                }
-            }
+        for callee in callee_components(analysis, component) {
+            let Some(theirs) = groups.root(callee) else { continue };
+            let ours = groups.root(component).unwrap_or(component);
+            groups.parents[ours] = Some(theirs);
         }
     }
 
-    pub(super) fn assign_lds(
-        &self,
-        kernel: &KernelCalls<'_>,
-        lds: &KernelLds,
-        update: &mut KernelUpdate,
-        problems: &mut Vec<Problem>,
-    ) {
-        if kernel.all.unseen_fixed_lds.is_some() {
-            problems.push(Problem::ForeignLds);
+    // By the root of each group.
+    let mut alignments = vec![1; users.len()];
+    let mut starts = vec![0; users.len()];
+    for component in reached() {
+        let Some(root) = groups.root(component) else { continue };
+        alignments[root] =
+            dynamic_variables(component).map(|it| shapes[&it].alignment).fold(alignments[root], u64::max);
+    }
+    let roots: Vec<_> = kernels.iter().map(|kernel| groups.root(component_of(analysis, kernel.node()))).collect();
+    for (lds, root) in placement.kernels.iter().zip(&roots) {
+        if let &Some(root) = root {
+            starts[root] = lds.size.next_multiple_of(alignments[root]).max(starts[root]);
         }
-        if lds.size == kernel.stated.lds.into() {
-            return;
-        }
-        if lds.size > self.processor.lds_limit().into() {
-            problems.push(Problem::TooMuchLds { size: lds.size });
-            return;
-        }
-        update.usage.lds = lds.size as u32;
-        update.descriptor.set_lds(update.usage.lds);
-        if lds.is_padded {
-            problems.push(Problem::PaddedLds);
-        }
-        // Without object linking, the start of dynamic LDS is a constant in the code: the size that the kernel stated.
-        let has_constant_start = self.graph[kernel.node()].usage.may_hold_lds_address
-            || kernel.all.may_hold_lds_address && kernel.stated.lds > 0;
-        if lds.size > lds.placed && kernel.all.may_hold_lds_address {
-            let block = self.metadata.hidden_block(kernel.id, self.program.header);
-            let uses_dynamic_lds = block.is_some_and(|block| block.listed.contains(HiddenArguments::DYNAMIC_LDS_SIZE));
-            if uses_dynamic_lds || has_constant_start {
-                problems.push(Problem::DynamicLdsOverlaps { is_certain: uses_dynamic_lds });
+    }
+    for (lds, &root) in placement.kernels.iter_mut().zip(&roots) {
+        match root {
+            Some(root) => {
+                lds.is_padded |= starts[root] > lds.size.next_multiple_of(alignments[root]);
+                lds.size = starts[root];
             }
+            None => lds.is_padded = false,
+        }
+    }
+
+    for component in reached() {
+        let Some(root) = groups.root(component) else { continue };
+        for &member in &analysis.all.components[component] {
+            let node = &analysis.graph[member];
+            let Subject::Function(function, _) = node.subject else { continue };
+            for variable in node.usage.lds_variables.iter().filter(|variable| shapes[variable].is_dynamic()) {
+                placement.addresses.variables.entry(*variable).or_insert(starts[root]);
+                placement.addresses.dynamic.insert(function, starts[root]);
+            }
+        }
+    }
+}
+
+pub(super) fn assign_lds(
+    analysis: &Analysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    lds: &KernelLds,
+    update: &mut KernelUpdate,
+    problems: &mut Vec<Problem>,
+) {
+    if kernel.all.unseen_fixed_lds.is_some() {
+        problems.push(Problem::ForeignLds);
+    }
+    if lds.size == kernel.stated.lds.into() {
+        return;
+    }
+    if lds.size > analysis.processor.lds_limit().into() {
+        problems.push(Problem::TooMuchLds { size: lds.size });
+        return;
+    }
+    update.usage.lds = lds.size as u32;
+    update.descriptor.set_lds(update.usage.lds);
+    if lds.is_padded {
+        problems.push(Problem::PaddedLds);
+    }
+    // Without object linking, the start of dynamic LDS is a constant in the code: the size that the kernel stated.
+    let has_constant_start = analysis.graph[kernel.node()].usage.may_hold_lds_address
+        || kernel.all.may_hold_lds_address && kernel.stated.lds > 0;
+    if lds.size > lds.placed && kernel.all.may_hold_lds_address {
+        let block = analysis.metadata.hidden_block(kernel.id, analysis.program.header);
+        let uses_dynamic_lds = block.is_some_and(|block| block.listed.contains(HiddenArguments::DYNAMIC_LDS_SIZE));
+        if uses_dynamic_lds || has_constant_start {
+            problems.push(Problem::DynamicLdsOverlaps { is_certain: uses_dynamic_lds });
         }
     }
 }

@@ -5,11 +5,12 @@ use std::fmt::{self, Write};
 
 use offld_linker::{Diagnostics, demangle};
 
+use super::analysis::Analysis;
 use super::function::Doubts;
 use super::graph::{Node, NodeId, Subject};
+use super::info::INFO_SECTION;
 use super::kernel::{KernelCalls, states_unbounded_stack};
 use super::problem::{Problem, RegisterShortage};
-use super::{Analysis, INFO_SECTION};
 use crate::code_object::lds_symbols;
 use crate::code_object::program::{KernelId, Program};
 use crate::metadata::hidden_arguments::HiddenArguments;
@@ -48,7 +49,7 @@ pub(super) fn unknown_processor(program: &Program<'_>, kernels: &[KernelId], is_
         ));
     }
     let has_callees = program.functions.len() > program.kernels.len();
-    let has_info = Vec::from_iter(program.objects.iter().map(|it| it.sections_named(INFO_SECTION).next().is_some()));
+    let has_info = Vec::from_iter(program.objects.iter().map(|it| it.has_section(INFO_SECTION)));
     let mut names = String::new();
     for kernel in kernels.iter().map(|&id| &program[id]) {
         let may_have_guessed = !is_one_compilation && states_unbounded_stack(&kernel.descriptor, program);
@@ -70,256 +71,278 @@ pub(super) fn unknown_processor(program: &Program<'_>, kernels: &[KernelId], is_
     diagnostics
 }
 
-impl Analysis<'_, '_> {
-    pub(super) fn message(&self, kernel: &KernelCalls<'_>, problem: Problem) -> Message {
-        let name = self.name(kernel.node());
-        let has_doubt = |doubts| move |id: NodeId| self.graph[id].usage.doubts.intersects(doubts);
-        match problem {
-            Problem::MixedWaveSizes { is_certain } => self.mixed_wave_sizes(kernel, is_certain),
-            Problem::TooManyRegisters(shortage) => self.too_many_registers(kernel, shortage),
-            Problem::TooMuchStack { limit } => self.too_much_stack(kernel, limit),
-            Problem::TooMuchLds { size } => self.too_much_lds(kernel, size),
-            Problem::UndefinedCallee => self.blame(kernel, has_doubt(Doubts::UNDEFINED), "link the object that defines it", |cause| {
-                format!("{cause} is not in this link, so kernel {name} gets all the registers that it can have, and a stack without a bound")
-            }),
-            Problem::UndecodedCallee => self.blame(kernel, has_doubt(Doubts::UNDECODED), USE_OBJECT_LINKING, |cause| {
-                format!("{cause} has instructions that offld cannot decode, so the registers and stack of kernel {name} are unknown")
-            }),
-            Problem::UnknownFrame { stack } => {
-                let remedy = "compile the device code with -fstack-size-section, or state a bound with -z stack-size=BYTES";
-                self.blame(kernel, has_doubt(Doubts::UNKNOWN_FRAME), remedy, |cause| {
-                    format!("{cause} has a stack frame of unknown size, so kernel {name} gets {stack} bytes of scratch")
-                })
-            }
-            Problem::FixedStack { stack } => {
-                let remedy = "it is too large to be dynamic, so hipLimitStackSize cannot raise it: \
-                              state how much more it needs with -z stack-size=BYTES";
-                self.unbounded_stack(kernel, stack, remedy)
-            }
-            Problem::NoRoomToGrow { stack } => {
-                let remedy = "that leaves it no room to grow, unless the program sets a larger hipLimitStackSize";
-                self.unbounded_stack(kernel, stack, remedy)
-            }
-            Problem::ForeignLds => {
-                let has_fixed_lds = |id: NodeId| id != kernel.node() && self.graph[id].usage.fixed_lds.is_some();
-                self.blame(kernel, has_fixed_lds, USE_OBJECT_LINKING, |cause| {
-                    format!("{cause} accesses LDS, but was compiled apart from kernel {name}: their __shared__ variables may overlap")
-                })
-            }
-            Problem::DynamicLdsOverlaps { is_certain } => {
-                let has_variables = |id: NodeId| !self.graph[id].usage.lds_variables.is_empty();
-                let remedy = "compile both files with LLVM 23 or later and -mllvm -amdgpu-enable-object-linking, or link both as bitcode";
-                let which = if is_certain { "the" } else { "any" };
-                self.blame(kernel, has_variables, remedy, |cause| {
-                    format!("the __shared__ variables of {cause} overlap {which} dynamic LDS of kernel {name}, whose code has a fixed address for it")
-                })
-            }
-            Problem::PaddedLds => self.blame(kernel, |_| true, "link it as bitcode", |_| {
-                format!("the __shared__ variables of other kernels would take room from the dynamic LDS of kernel {name}")
-            }),
-            Problem::NoHiddenArguments => {
-                let reads_any = |id: NodeId| !self.graph[id].usage.hidden_arguments.certain.is_empty();
-                self.blame(kernel, reads_any, "link both files as bitcode", |cause| {
-                    format!("{cause} reads hidden arguments, but kernel {name} was compiled without them")
-                })
-            }
-            Problem::TwoKindsOfPrintf => {
-                let buffers = HiddenArguments::PRINTF_BUFFER | HiddenArguments::HOSTCALL_BUFFER;
-                let reads_buffer = |id: NodeId| self.graph[id].usage.hidden_arguments.possible.intersects(buffers);
-                let remedy = "compile all files with one -mprintf-kind, or for code object version 5";
-                self.blame(kernel, reads_buffer, remedy, |_| {
-                    format!("kernel {name} needs the printf buffer and the hostcall buffer, and its code object version has room for one")
-                })
-            }
-            Problem::HostcallBufferMayBeUnused => {
-                let may_read = |id: NodeId| self.graph[id].usage.hidden_arguments.possible.contains(HiddenArguments::HOSTCALL_BUFFER);
-                self.blame(kernel, may_read, "link it as bitcode", |cause| {
-                    format!("{cause} may read the hostcall buffer, and with that kernel {name} would need PCIe atomics")
-                })
-            }
+pub(super) fn message(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, problem: Problem) -> Message {
+    let name = node_name(analysis, kernel.node());
+    let has_doubt = |doubts| move |id: NodeId| analysis.graph[id].usage.doubts.intersects(doubts);
+    match problem {
+        Problem::MixedWaveSizes { is_certain } => mixed_wave_sizes(analysis, kernel, is_certain),
+        Problem::TooManyRegisters(shortage) => too_many_registers(analysis, kernel, shortage),
+        Problem::TooMuchStack { limit } => too_much_stack(analysis, kernel, limit),
+        Problem::TooMuchLds { size } => too_much_lds(analysis, kernel, size),
+        Problem::UndefinedCallee => {
+            blame(analysis, kernel, has_doubt(Doubts::UNDEFINED), "link the object that defines it", |cause| {
+                format!(
+                    "{cause} is not in this link, so kernel {name} gets all the registers that it can have, and a stack without a bound"
+                )
+            })
         }
-    }
-
-    /// One message for the kernels that get none of their own.
-    pub(super) fn list_of_others(&self, problem: Problem, kernels: &[&KernelCalls<'_>]) -> String {
-        let subject = match problem {
-            Problem::MixedWaveSizes { .. } => "wave size",
-            Problem::TooManyRegisters(_) => "registers",
-            Problem::UndefinedCallee | Problem::UndecodedCallee => "registers and stack",
-            Problem::TooMuchStack { .. }
-            | Problem::UnknownFrame { .. }
-            | Problem::FixedStack { .. }
-            | Problem::NoRoomToGrow { .. } => "stack",
-            Problem::TooMuchLds { .. }
-            | Problem::ForeignLds
-            | Problem::DynamicLdsOverlaps { .. }
-            | Problem::PaddedLds => "LDS",
-            Problem::NoHiddenArguments | Problem::TwoKindsOfPrintf | Problem::HostcallBufferMayBeUnused => {
-                "hidden arguments"
-            }
-        };
-        let mut text = format!("{} more kernels have the same problem with their {subject}", kernels.len());
-        for kernel in kernels {
-            let _ = write!(text, "\n>>> kernel {}", self.name(kernel.node()));
+        Problem::UndecodedCallee => {
+            blame(analysis, kernel, has_doubt(Doubts::UNDECODED), USE_OBJECT_LINKING, |cause| {
+                format!(
+                    "{cause} has instructions that offld cannot decode, so the registers and stack of kernel {name} are unknown"
+                )
+            })
         }
-        text
-    }
-
-    fn name(&self, node: NodeId) -> String {
-        match self.graph[node].subject {
-            Subject::Function(function, _) => self.program.describe(self.program[function].symbol),
-            Subject::Undefined(symbol) => demangle(self.program[symbol].name),
-            Subject::Pointer => "a function pointer".to_owned(),
+        Problem::UnknownFrame { stack } => {
+            let remedy = "compile the device code with -fstack-size-section, or state a bound with -z stack-size=BYTES";
+            blame(analysis, kernel, has_doubt(Doubts::UNKNOWN_FRAME), remedy, |cause| {
+                format!("{cause} has a stack frame of unknown size, so kernel {name} gets {stack} bytes of scratch")
+            })
         }
-    }
-
-    /// The shortest path from the kernel to a node for which `is_cause` holds, or else the kernel alone.
-    fn path_to(&self, kernel: &KernelCalls<'_>, is_cause: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
-        let visits = self.graph.search(kernel.node());
-        let last = visits.iter().position(|visit| is_cause(visit.node)).unwrap_or(0);
-        let positions = std::iter::successors(Some(last), |&position| visits[position].caller);
-        let mut path: Vec<_> = positions.map(|position| visits[position].node).collect();
-        path.reverse();
-        // One call through a pointer may pass through two nodes.
-        path.dedup_by(|next, node| [*next, *node].iter().all(|&it| self.graph[it].subject == Subject::Pointer));
-        path
-    }
-
-    /// One line for each function of `path`, with a remark where `remark` has one.
-    fn chain(&self, path: &[NodeId], remark: impl Fn(&Node) -> Option<String>) -> String {
-        let omitted = LONGEST_CHAIN / 2..path.len().saturating_sub(LONGEST_CHAIN / 2);
-        let mut text = String::new();
-        for (index, &node) in path.iter().enumerate() {
-            if omitted.contains(&index) {
-                if index == omitted.start {
-                    text += "\n>>> ...";
-                }
-                continue;
-            }
-            let verb = match index.checked_sub(1).map(|caller| self.graph[path[caller]].subject) {
-                None => "",
-                Some(Subject::Pointer) => "which may point to ",
-                Some(_) => "calls ",
+        Problem::FixedStack { stack } => {
+            let remedy = "it is too large to be dynamic, so hipLimitStackSize cannot raise it: \
+                          state how much more it needs with -z stack-size=BYTES";
+            unbounded_stack(analysis, kernel, stack, remedy)
+        }
+        Problem::NoRoomToGrow { stack } => {
+            let remedy = "that leaves it no room to grow, unless the program sets a larger hipLimitStackSize";
+            unbounded_stack(analysis, kernel, stack, remedy)
+        }
+        Problem::ForeignLds => {
+            let has_fixed_lds = |id: NodeId| id != kernel.node() && analysis.graph[id].usage.fixed_lds.is_some();
+            blame(analysis, kernel, has_fixed_lds, USE_OBJECT_LINKING, |cause| {
+                format!(
+                    "{cause} accesses LDS, but was compiled apart from kernel {name}: their __shared__ variables may overlap"
+                )
+            })
+        }
+        Problem::DynamicLdsOverlaps { is_certain } => {
+            let has_variables = |id: NodeId| !analysis.graph[id].usage.lds_variables.is_empty();
+            let remedy = "compile both files with LLVM 23 or later and -mllvm -amdgpu-enable-object-linking, or link both as bitcode";
+            let which = if is_certain { "the" } else { "any" };
+            blame(analysis, kernel, has_variables, remedy, |cause| {
+                format!(
+                    "the __shared__ variables of {cause} overlap {which} dynamic LDS of kernel {name}, whose code has a fixed address for it"
+                )
+            })
+        }
+        Problem::PaddedLds => blame(
+            analysis,
+            kernel,
+            |_| true,
+            "link it as bitcode",
+            |_| {
+                format!(
+                    "the __shared__ variables of other kernels would take room from the dynamic LDS of kernel {name}"
+                )
+            },
+        ),
+        Problem::NoHiddenArguments => {
+            let reads_any = |id: NodeId| !analysis.graph[id].usage.hidden_arguments.certain.is_empty();
+            blame(analysis, kernel, reads_any, "link both files as bitcode", |cause| {
+                format!("{cause} reads hidden arguments, but kernel {name} was compiled without them")
+            })
+        }
+        Problem::TwoKindsOfPrintf => {
+            let buffers = HiddenArguments::PRINTF_BUFFER | HiddenArguments::HOSTCALL_BUFFER;
+            let reads_buffer = |id: NodeId| analysis.graph[id].usage.hidden_arguments.possible.intersects(buffers);
+            let remedy = "compile all files with one -mprintf-kind, or for code object version 5";
+            blame(analysis, kernel, reads_buffer, remedy, |_| {
+                format!(
+                    "kernel {name} needs the printf buffer and the hostcall buffer, and its code object version has room for one"
+                )
+            })
+        }
+        Problem::HostcallBufferMayBeUnused => {
+            let may_read = |id: NodeId| {
+                analysis.graph[id].usage.hidden_arguments.possible.contains(HiddenArguments::HOSTCALL_BUFFER)
             };
-            let remark = remark(&self.graph[node]).map_or(String::new(), |remark| format!(" ({remark})"));
-            let _ = write!(text, "\n>>> {verb}{}{remark}", self.name(node));
-        }
-        text
-    }
-
-    /// The shortest chain from the kernel to a node that `remark` has something to say about.
-    fn chain_to(&self, kernel: &KernelCalls<'_>, remark: impl Fn(&Node) -> Option<String>) -> String {
-        self.chain(&self.path_to(kernel, |node| remark(&self.graph[node]).is_some()), remark)
-    }
-
-    /// A message about the nearest node for which `is_cause` holds. `headline` gets that node's name.
-    fn blame(
-        &self,
-        kernel: &KernelCalls<'_>,
-        is_cause: impl Fn(NodeId) -> bool,
-        remedy: &str,
-        headline: impl FnOnce(&str) -> String,
-    ) -> Message {
-        let path = self.path_to(kernel, is_cause);
-        let cause = path[path.len() - 1];
-        Message {
-            headline: headline(&self.name(cause)),
-            chain: self.chain(&path, |_| None),
-            remedy: remedy.to_owned(),
-            cause,
+            blame(analysis, kernel, may_read, "link it as bitcode", |cause| {
+                format!("{cause} may read the hostcall buffer, and with that kernel {name} would need PCIe atomics")
+            })
         }
     }
+}
 
-    fn mixed_wave_sizes(&self, kernel: &KernelCalls<'_>, is_certain: bool) -> Message {
-        let own = kernel.descriptor.wave_size();
-        let other = if own == 32 { 64 } else { 32 };
-        let verb = if is_certain { "calls" } else { "may call" };
-        Message {
-            headline: format!("wave{own} kernel {} {verb} wave{other} code", self.name(kernel.node())),
-            chain: self.chain_to(kernel, |node| (node.usage.wave_size == Some(other)).then(|| format!("wave{other}"))),
-            remedy: "compile both files with -mwavefrontsize64, or both without".to_owned(),
-            cause: kernel.node(),
+/// One message for the kernels that get none of their own.
+pub(super) fn list_of_others(analysis: &Analysis<'_, '_>, problem: Problem, kernels: &[&KernelCalls<'_>]) -> String {
+    let subject = match problem {
+        Problem::MixedWaveSizes { .. } => "wave size",
+        Problem::TooManyRegisters(_) => "registers",
+        Problem::UndefinedCallee | Problem::UndecodedCallee => "registers and stack",
+        Problem::TooMuchStack { .. }
+        | Problem::UnknownFrame { .. }
+        | Problem::FixedStack { .. }
+        | Problem::NoRoomToGrow { .. } => "stack",
+        Problem::TooMuchLds { .. } | Problem::ForeignLds | Problem::DynamicLdsOverlaps { .. } | Problem::PaddedLds => {
+            "LDS"
         }
+        Problem::NoHiddenArguments | Problem::TwoKindsOfPrintf | Problem::HostcallBufferMayBeUnused => {
+            "hidden arguments"
+        }
+    };
+    let mut text = format!("{} more kernels have the same problem with their {subject}", kernels.len());
+    for kernel in kernels {
+        let _ = write!(text, "\n>>> kernel {}", node_name(analysis, kernel.node()));
     }
+    text
+}
 
-    fn too_many_registers(&self, kernel: &KernelCalls<'_>, shortage: RegisterShortage) -> Message {
-        let most = kernel.all.registers;
-        let mut chain = self.chain_to(kernel, |node| {
-            (node.usage.registers.vgprs == most.vgprs).then(|| format!("{} VGPRs", most.vgprs))
-        });
-        if most.agprs > 0 {
-            chain += &self.chain_to(kernel, |node| {
-                (node.usage.registers.agprs == most.agprs).then(|| format!("{} AGPRs", most.agprs))
-            });
+fn node_name(analysis: &Analysis<'_, '_>, node: NodeId) -> String {
+    match analysis.graph[node].subject {
+        Subject::Function(function, _) => analysis.program.describe(analysis.program[function].symbol),
+        Subject::Undefined(symbol) => demangle(analysis.program[symbol].name),
+        Subject::Pointer => "a function pointer".to_owned(),
+    }
+}
+
+/// The shortest path from the kernel to a node for which `is_cause` holds, or else the kernel alone.
+fn path_to(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, is_cause: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+    let visits = analysis.graph.search(kernel.node());
+    let last = visits.iter().position(|visit| is_cause(visit.node)).unwrap_or(0);
+    let positions = std::iter::successors(Some(last), |&position| visits[position].caller);
+    let mut path: Vec<_> = positions.map(|position| visits[position].node).collect();
+    path.reverse();
+    // One call through a pointer may pass through two nodes.
+    path.dedup_by(|next, node| [*next, *node].iter().all(|&it| analysis.graph[it].subject == Subject::Pointer));
+    path
+}
+
+/// One line for each function of `path`, with a remark where `remark` has one.
+fn describe_path(analysis: &Analysis<'_, '_>, path: &[NodeId], remark: impl Fn(&Node) -> Option<String>) -> String {
+    let omitted = LONGEST_CHAIN / 2..path.len().saturating_sub(LONGEST_CHAIN / 2);
+    let mut text = String::new();
+    for (index, &node) in path.iter().enumerate() {
+        if omitted.contains(&index) {
+            if index == omitted.start {
+                text += "\n>>> ...";
+            }
+            continue;
         }
-        let remedy = match shortage.fitting_workgroup_size {
-            Some(size) => format!("it can run with {size} work-items at most: give it __launch_bounds__({size})"),
-            None => "no workgroup can have that many".to_owned(),
+        let verb = match index.checked_sub(1).map(|caller| analysis.graph[path[caller]].subject) {
+            None => "",
+            Some(Subject::Pointer) => "which may point to ",
+            Some(_) => "calls ",
         };
-        let headline = format!(
-            "kernel {} needs {} vector registers, over the limit of {} for workgroups of {} on {}",
-            self.name(kernel.node()),
-            shortage.needed,
-            shortage.limit,
-            kernel.stated.max_workgroup_size,
-            self.processor.name,
-        );
-        Message { headline, chain, remedy, cause: kernel.node() }
+        let remark = remark(&analysis.graph[node]).map_or(String::new(), |remark| format!(" ({remark})"));
+        let _ = write!(text, "\n>>> {verb}{}{remark}", node_name(analysis, node));
     }
+    text
+}
 
-    fn too_much_stack(&self, kernel: &KernelCalls<'_>, limit: u32) -> Message {
-        let path: Vec<_> = std::iter::successors(Some(kernel.node()), |&node| self.direct[node].deepest).collect();
-        let headline = format!(
-            "kernel {} needs {} bytes of scratch for each work-item, over the limit of {limit} on {}",
-            self.name(kernel.node()),
-            kernel.direct.stack,
-            self.processor.name,
-        );
-        let chain =
-            self.chain(&path, |node| (node.usage.frame > 0).then(|| format!("a frame of {} bytes", node.usage.frame)));
-        Message { headline, chain, remedy: "move large local arrays to global memory".to_owned(), cause: kernel.node() }
+/// The shortest chain from the kernel to a node that `remark` has something to say about.
+fn chain_to(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, remark: impl Fn(&Node) -> Option<String>) -> String {
+    describe_path(analysis, &path_to(analysis, kernel, |node| remark(&analysis.graph[node]).is_some()), remark)
+}
+
+/// A message about the nearest node for which `is_cause` holds. `headline` gets that node's name.
+fn blame(
+    analysis: &Analysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    is_cause: impl Fn(NodeId) -> bool,
+    remedy: &str,
+    headline: impl FnOnce(&str) -> String,
+) -> Message {
+    let path = path_to(analysis, kernel, is_cause);
+    let cause = path[path.len() - 1];
+    Message {
+        headline: headline(&node_name(analysis, cause)),
+        chain: describe_path(analysis, &path, |_| None),
+        remedy: remedy.to_owned(),
+        cause,
     }
+}
 
-    fn too_much_lds(&self, kernel: &KernelCalls<'_>, size: u64) -> Message {
-        let headline = format!(
-            "kernel {} needs {size} bytes of LDS, over the limit of {} on {}",
-            self.name(kernel.node()),
-            self.processor.lds_limit(),
-            self.processor.name,
-        );
-        let reached = self.graph.search(kernel.node());
-        let mut variables: Vec<_> =
-            reached.iter().flat_map(|visit| &self.graph[visit.node].usage.lds_variables).collect();
-        variables.sort_by_key(|&&variable| (Reverse(self.program[variable].size), variable));
-        variables.dedup();
-        let mut chain = String::new();
-        for variable in variables.into_iter().take(SHOWN_VARIABLES) {
-            let symbol = &self.program[*variable];
-            let remark = || format!("uses {}, of {} bytes", demangle(symbol.name), symbol.size);
-            chain += &self.chain_to(kernel, |node| node.usage.lds_variables.contains(variable).then(remark));
-        }
-        Message { headline, chain, remedy: "use smaller __shared__ variables".to_owned(), cause: kernel.node() }
+fn mixed_wave_sizes(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, is_certain: bool) -> Message {
+    let own = kernel.descriptor.wave_size();
+    let other = if own == 32 { 64 } else { 32 };
+    let verb = if is_certain { "calls" } else { "may call" };
+    Message {
+        headline: format!("wave{own} kernel {} {verb} wave{other} code", node_name(analysis, kernel.node())),
+        chain: chain_to(analysis, kernel, |node| (node.usage.wave_size == Some(other)).then(|| format!("wave{other}"))),
+        remedy: "compile both files with -mwavefrontsize64, or both without".to_owned(),
+        cause: kernel.node(),
     }
+}
 
-    fn unbounded_stack(&self, kernel: &KernelCalls<'_>, stack: u32, remedy: &str) -> Message {
-        let causes = [
-            (Doubts::ALLOCA, "uses alloca"),
-            (Doubts::RECURSION, "may be recursive"),
-            (Doubts::UNDEFINED, "is not in this link"),
-        ];
-        let (doubt, why) = causes
-            .into_iter()
-            .find(|(doubt, _)| kernel.all.doubts.contains(*doubt))
-            .unwrap_or((Doubts::POINTER_CALL, "may lead into another code object"));
-        let is_cause = |node: NodeId| match doubt {
-            Doubts::RECURSION => self.all[node].is_cycle && self.graph[node].subject != Subject::Pointer,
-            _ => self.graph[node].usage.doubts.contains(doubt),
-        };
-        let name = self.name(kernel.node());
-        let mut message = self.blame(kernel, is_cause, remedy, |_| {
-            format!("the stack of kernel {name} has no bound, and gets {stack} bytes")
+fn too_many_registers(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, shortage: RegisterShortage) -> Message {
+    let most = kernel.all.registers;
+    let mut chain = chain_to(analysis, kernel, |node| {
+        (node.usage.registers.vgprs == most.vgprs).then(|| format!("{} VGPRs", most.vgprs))
+    });
+    if most.agprs > 0 {
+        chain += &chain_to(analysis, kernel, |node| {
+            (node.usage.registers.agprs == most.agprs).then(|| format!("{} AGPRs", most.agprs))
         });
-        let _ = write!(message.chain, ", which {why}");
-        message
     }
+    let remedy = match shortage.fitting_workgroup_size {
+        Some(size) => format!("it can run with {size} work-items at most: give it __launch_bounds__({size})"),
+        None => "no workgroup can have that many".to_owned(),
+    };
+    let headline = format!(
+        "kernel {} needs {} vector registers, over the limit of {} for workgroups of {} on {}",
+        node_name(analysis, kernel.node()),
+        shortage.needed,
+        shortage.limit,
+        kernel.stated.max_workgroup_size,
+        analysis.processor.name,
+    );
+    Message { headline, chain, remedy, cause: kernel.node() }
+}
+
+fn too_much_stack(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, limit: u32) -> Message {
+    let path: Vec<_> = std::iter::successors(Some(kernel.node()), |&node| analysis.direct[node].deepest).collect();
+    let headline = format!(
+        "kernel {} needs {} bytes of scratch for each work-item, over the limit of {limit} on {}",
+        node_name(analysis, kernel.node()),
+        kernel.direct.stack,
+        analysis.processor.name,
+    );
+    let chain = describe_path(analysis, &path, |node| {
+        (node.usage.frame > 0).then(|| format!("a frame of {} bytes", node.usage.frame))
+    });
+    Message { headline, chain, remedy: "move large local arrays to global memory".to_owned(), cause: kernel.node() }
+}
+
+fn too_much_lds(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, size: u64) -> Message {
+    let headline = format!(
+        "kernel {} needs {size} bytes of LDS, over the limit of {} on {}",
+        node_name(analysis, kernel.node()),
+        analysis.processor.lds_limit(),
+        analysis.processor.name,
+    );
+    let reached = analysis.graph.search(kernel.node());
+    let mut variables: Vec<_> =
+        reached.iter().flat_map(|visit| &analysis.graph[visit.node].usage.lds_variables).collect();
+    variables.sort_by_key(|&&variable| (Reverse(analysis.program[variable].size), variable));
+    variables.dedup();
+    let mut chain = String::new();
+    for variable in variables.into_iter().take(SHOWN_VARIABLES) {
+        let symbol = &analysis.program[*variable];
+        let remark = || format!("uses {}, of {} bytes", demangle(symbol.name), symbol.size);
+        chain += &chain_to(analysis, kernel, |node| node.usage.lds_variables.contains(variable).then(remark));
+    }
+    Message { headline, chain, remedy: "use smaller __shared__ variables".to_owned(), cause: kernel.node() }
+}
+
+fn unbounded_stack(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, stack: u32, remedy: &str) -> Message {
+    let causes = [
+        (Doubts::ALLOCA, "uses alloca"),
+        (Doubts::RECURSION, "may be recursive"),
+        (Doubts::UNDEFINED, "is not in this link"),
+    ];
+    let (doubt, why) = causes
+        .into_iter()
+        .find(|(doubt, _)| kernel.all.doubts.contains(*doubt))
+        .unwrap_or((Doubts::POINTER_CALL, "may lead into another code object"));
+    let is_cause = |node: NodeId| match doubt {
+        Doubts::RECURSION => analysis.all[node].is_cycle && analysis.graph[node].subject != Subject::Pointer,
+        _ => analysis.graph[node].usage.doubts.contains(doubt),
+    };
+    let name = node_name(analysis, kernel.node());
+    let mut message = blame(analysis, kernel, is_cause, remedy, |_| {
+        format!("the stack of kernel {name} has no bound, and gets {stack} bytes")
+    });
+    let _ = write!(message.chain, ", which {why}");
+    message
 }

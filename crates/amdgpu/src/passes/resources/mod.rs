@@ -11,9 +11,11 @@
 //!
 //! Results and messages follow the order of the kernels.
 
+mod analysis;
 mod components;
 mod function;
 mod graph;
+mod hidden_argument_use;
 mod hidden_arguments;
 mod info;
 mod kernel;
@@ -22,30 +24,34 @@ mod lds_layout;
 mod messages;
 mod problem;
 mod registers;
+mod report;
 mod stack;
 mod summary;
+mod update;
 
 use std::collections::BTreeMap;
 
 pub(crate) use info::{INFO_SECTION, SIGNATURE_SECTION, without_records_of_losers};
 pub(crate) use lds::LdsAddresses;
+use offld_linker::objects::{Symbol, SymbolSection};
 use offld_linker::{Diagnostics, Result};
 use rayon::prelude::*;
 
+use self::analysis::Analysis;
 use self::function::Examiner;
 use self::graph::CallGraph;
 use self::kernel::KernelCalls;
 use self::problem::Problem;
 use self::summary::{Edges, Summaries};
+pub(crate) use self::update::KernelUpdate;
 use crate::code_object::code::Code;
-use crate::code_object::descriptor::{KernelDescriptor, RegisterCounts, ResourceUsage};
-use crate::code_object::elf::{Home, Symbol};
+use crate::code_object::descriptor::KernelDescriptor;
+use crate::code_object::lds_symbols;
 use crate::code_object::program::{KernelId, Program, SymbolId};
 use crate::metadata::hidden_arguments::ArgumentChanges;
 use crate::options::policy::Policy;
 use crate::passes::liveness::Liveness;
 use crate::passes::note::Metadata;
-use crate::target::processor::Processor;
 
 #[derive(Default)]
 pub(crate) struct Resources {
@@ -58,36 +64,12 @@ pub(crate) struct Resources {
     pub reason_for_full_lto: Option<String>,
 }
 
-/// What changes in a kernel's descriptor and note entry.
-pub(crate) struct KernelUpdate {
-    pub stated: ResourceUsage,
-    pub usage: ResourceUsage,
-    pub descriptor: KernelDescriptor,
-    pub hidden_arguments: ArgumentChanges,
-}
-
-/// The call graph, summed up.
-struct Analysis<'p, 'a> {
-    program: &'p Program<'a>,
-    processor: &'p Processor,
-    code: &'p Code<'p, 'a>,
-    metadata: &'p Metadata<'a>,
-    policy: &'p Policy,
-    graph: CallGraph,
-    /// Over the calls that certainly exist.
-    direct: Summaries,
-    /// Over those, and over the calls that pointers may make within the link.
-    all: Summaries,
-    /// By object: the most registers of any function that full LTO would have compiled with it.
-    module_registers: Vec<RegisterCounts>,
-}
-
 /// Whether some kernel could have wrong figures. This is quick, and false for most links.
 pub(crate) fn may_change(program: &Program<'_>, is_one_compilation: bool) -> bool {
-    let has_info = program.objects.iter().any(|object| object.sections_named(INFO_SECTION).next().is_some());
+    let has_info = program.objects.iter().any(|object| object.has_section(INFO_SECTION));
     let has_callees = program.functions.len() > program.kernels.len();
     let is_open = |(_, symbol): (SymbolId, &Symbol<'_>)| {
-        crate::code_object::lds_symbols::is_variable(symbol) || !symbol.is_local() && symbol.home == Home::Undefined
+        lds_symbols::is_variable(symbol) || !symbol.is_local() && symbol.section == SymbolSection::Undefined
     };
     let stack_may_change = |descriptor: &KernelDescriptor| {
         kernel::states_unbounded_stack(descriptor, program)
@@ -125,9 +107,9 @@ pub(crate) fn assign<'a>(
     let (direct, all) = rayon::join(|| Summaries::new(&graph, Edges::Direct), || Summaries::new(&graph, Edges::All));
     let analysis = Analysis { program, processor, code, metadata, policy, graph, direct, all, module_registers };
 
-    let kernels: Vec<_> = live_kernels.into_iter().filter_map(|id| analysis.kernel_calls(id)).collect();
-    let lds = analysis.place_lds(&kernels);
-    let updates = kernels.par_iter().zip(&lds.kernels).map(|(kernel, lds)| analysis.update(kernel, lds));
+    let kernels: Vec<_> = live_kernels.into_iter().filter_map(|id| kernel::kernel_calls(&analysis, id)).collect();
+    let lds = lds::place_lds(&analysis, &kernels);
+    let updates = kernels.par_iter().zip(&lds.kernels).map(|(kernel, lds)| update_kernel(&analysis, kernel, lds));
     let (updates, problems): (Vec<_>, Vec<_>) = updates.unzip();
 
     let mut resources = Resources { lds_addresses: lds.addresses, ..Resources::default() };
@@ -136,29 +118,33 @@ pub(crate) fn assign<'a>(
             resources.kernels.insert(kernel.id, update);
         }
     }
-    analysis.report(&kernels, &problems, &mut resources);
+    let report = report::report(&analysis, &kernels, &problems);
+    resources.diagnostics = report.diagnostics;
+    resources.reason_for_full_lto = report.reason_for_full_lto;
     Ok(resources)
 }
 
-impl Analysis<'_, '_> {
-    fn update(&self, kernel: &KernelCalls<'_>, lds: &lds::KernelLds) -> (KernelUpdate, Vec<Problem>) {
-        let mut problems = Vec::new();
-        let mut update = KernelUpdate {
-            stated: kernel.stated,
-            usage: kernel.stated,
-            descriptor: *kernel.descriptor,
-            hidden_arguments: ArgumentChanges::default(),
-        };
-        self.assign_lds(kernel, lds, &mut update, &mut problems);
-        if !kernel.author_saw_all {
-            self.check_wave_size(kernel, &mut problems);
-            self.assign_registers(kernel, &mut update, &mut problems);
-            update.hidden_arguments = self.assign_hidden_arguments(kernel, &mut problems);
-        }
-        // A compiler counts no stack for a call through a pointer, even to a function that it has compiled.
-        if !kernel.is_settled {
-            self.assign_stack(kernel, &mut update, &mut problems);
-        }
-        (update, problems)
+fn update_kernel(
+    analysis: &Analysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    lds: &lds::KernelLds,
+) -> (KernelUpdate, Vec<Problem>) {
+    let mut problems = Vec::new();
+    let mut update = KernelUpdate {
+        stated: kernel.stated,
+        usage: kernel.stated,
+        descriptor: *kernel.descriptor,
+        hidden_arguments: ArgumentChanges::default(),
+    };
+    lds::assign_lds(analysis, kernel, lds, &mut update, &mut problems);
+    if !kernel.author_saw_all {
+        registers::check_wave_size(analysis, kernel, &mut problems);
+        registers::assign_registers(analysis, kernel, &mut update, &mut problems);
+        update.hidden_arguments = hidden_arguments::assign_hidden_arguments(analysis, kernel, &mut problems);
     }
+    // A compiler counts no stack for a call through a pointer, even to a function that it has compiled.
+    if !kernel.is_settled {
+        stack::assign_stack(analysis, kernel, &mut update, &mut problems);
+    }
+    (update, problems)
 }

@@ -3,10 +3,11 @@
 //! What is known to be needed must fit, or the link fails. What is only a bound is cut down to the limit, since code
 //! that needed more could not run anyway.
 
+use super::analysis::Analysis;
 use super::function::{Doubts, ExaminedFunction};
 use super::kernel::{KernelCalls, LARGEST_WORKGROUP};
 use super::problem::{Problem, RegisterShortage};
-use super::{Analysis, KernelUpdate};
+use super::update::KernelUpdate;
 use crate::code_object::descriptor::RegisterCounts;
 use crate::code_object::program::Program;
 use crate::passes::liveness::Liveness;
@@ -42,123 +43,130 @@ pub(super) fn of_modules(
     most
 }
 
-impl Analysis<'_, '_> {
-    pub(super) fn check_wave_size(&self, kernel: &KernelCalls<'_>, problems: &mut Vec<Problem>) {
-        let wave_size = kernel.descriptor.wave_size();
-        if self.processor.has_two_wave_sizes() && kernel.all.wave_sizes != wave_size {
-            problems.push(Problem::MixedWaveSizes { is_certain: kernel.direct.wave_sizes != wave_size });
+pub(super) fn check_wave_size(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, problems: &mut Vec<Problem>) {
+    let wave_size = kernel.descriptor.wave_size();
+    if analysis.processor.has_two_wave_sizes() && kernel.all.wave_sizes != wave_size {
+        problems.push(Problem::MixedWaveSizes { is_certain: kernel.direct.wave_sizes != wave_size });
+    }
+}
+
+pub(super) fn assign_registers(
+    analysis: &Analysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    update: &mut KernelUpdate,
+    problems: &mut Vec<Problem>,
+) {
+    let stated = kernel.stated.registers;
+    let needed = known_registers(kernel, kernel.all.registers);
+    let is_as_stated = kernel.is_hand_written && total_vgprs(analysis, needed) <= total_vgprs(analysis, stated);
+    if !is_as_stated && !fits(analysis, kernel, needed, kernel.stated.max_workgroup_size) {
+        let shortage = describe_shortage(analysis, kernel, needed);
+        problems.push(Problem::TooManyRegisters(shortage));
+        match shortage.fitting_workgroup_size {
+            Some(size) if !shortage.is_error => update.usage.max_workgroup_size = size,
+            _ => return,
         }
     }
 
-    pub(super) fn assign_registers(
-        &self,
-        kernel: &KernelCalls<'_>,
-        update: &mut KernelUpdate,
-        problems: &mut Vec<Problem>,
-    ) {
-        let stated = kernel.stated.registers;
-        let needed = self.known_registers(kernel, kernel.all.registers);
-        let is_as_stated = kernel.is_hand_written && self.total(needed) <= self.total(stated);
-        if !is_as_stated && !self.fits(kernel, needed, kernel.stated.max_workgroup_size) {
-            let shortage = self.shortage(kernel, needed);
-            problems.push(Problem::TooManyRegisters(shortage));
-            match shortage.fitting_workgroup_size {
-                Some(size) if !shortage.is_error => update.usage.max_workgroup_size = size,
-                _ => return,
-            }
-        }
-
-        let is_proved = !kernel.is_hand_written && !kernel.all.doubts.intersects(Doubts::UNSEEN_CODE);
-        let mut limit = self.vgpr_limit(kernel, update.usage.max_workgroup_size).max(self.total(needed));
-        let mut registers = needed;
-        if !is_proved {
-            limit = limit.max(self.total(stated));
-            registers = self.raise_within(registers, stated, limit);
-        }
-        let bound = self.register_bound(kernel);
-        registers = self.raise_within(registers, bound, limit);
-        let numbered_sgprs = needed.sgprs.max(bound.sgprs).min(self.processor.numbered_sgprs());
-        registers.sgprs = stated.sgprs.max(numbered_sgprs + self.processor.special_sgprs());
-
-        if registers != stated {
-            // To cap its waves per SIMD, a kernel may be given more registers than it uses. That stays so.
-            let allocated = kernel.descriptor.allocated_vgprs(self.processor);
-            let granule = self.processor.vgpr_granule(kernel.descriptor.wave_size());
-            let is_padded = allocated >= self.total(stated).max(1) + granule;
-            let least = if is_padded || !is_proved { allocated } else { 0 };
-            update.descriptor.set_registers(registers, least, self.processor);
-            update.usage.registers = registers;
-        }
+    let is_proved = !kernel.is_hand_written && !kernel.all.doubts.intersects(Doubts::UNSEEN_CODE);
+    let mut limit = vgpr_limit(analysis, kernel, update.usage.max_workgroup_size).max(total_vgprs(analysis, needed));
+    let mut registers = needed;
+    if !is_proved {
+        limit = limit.max(total_vgprs(analysis, stated));
+        registers = raise_within(analysis, registers, stated, limit);
     }
+    let bound = register_bound(analysis, kernel);
+    registers = raise_within(analysis, registers, bound, limit);
+    let numbered_sgprs = needed.sgprs.max(bound.sgprs).min(analysis.processor.numbered_sgprs());
+    registers.sgprs = stated.sgprs.max(numbered_sgprs + analysis.processor.special_sgprs());
 
-    /// `summed` with what the kernel needs and the call graph does not show.
-    fn known_registers(&self, kernel: &KernelCalls<'_>, summed: RegisterCounts) -> RegisterCounts {
-        let own = match kernel.is_hand_written {
-            true => RegisterCounts { sgprs: 0, ..kernel.stated.registers },
-            false => RegisterCounts { vgprs: LEAST_VGPRS, ..RegisterCounts::default() },
-        };
-        let known = summed.max(own);
-        RegisterCounts { vgprs: known.vgprs.min(ABSURD_COUNT), agprs: known.agprs.min(ABSURD_COUNT), ..known }
+    if registers != stated {
+        // To cap its waves per SIMD, a kernel may be given more registers than it uses. That stays so.
+        let allocated = kernel.descriptor.allocated_vgprs(analysis.processor);
+        let granule = analysis.processor.vgpr_granule(kernel.descriptor.wave_size());
+        let is_padded = allocated >= total_vgprs(analysis, stated).max(1) + granule;
+        let least = if is_padded || !is_proved { allocated } else { 0 };
+        update.descriptor.set_registers(registers, least, analysis.processor);
+        update.usage.registers = registers;
     }
+}
 
-    /// What the kernel may use beyond what is known.
-    fn register_bound(&self, kernel: &KernelCalls<'_>) -> RegisterCounts {
-        let doubts = kernel.all.doubts;
-        if doubts.intersects(Doubts::UNDECODED | Doubts::UNDEFINED) {
-            let vgprs = self.processor.addressable_vgprs();
-            let agprs = if self.processor.has_accumulation_registers() { vgprs } else { 0 };
-            return RegisterCounts { vgprs, agprs, sgprs: self.processor.numbered_sgprs() };
-        }
-        let unnamed = RegisterCounts { vgprs: kernel.all.unnamed_vgprs, ..RegisterCounts::default() };
-        if doubts.contains(Doubts::POINTER_CALL) {
-            unnamed.max(self.module_registers[kernel.object.0])
-        } else {
-            unnamed
-        }
-    }
+/// `summed` with what the kernel needs and the call graph does not show.
+fn known_registers(kernel: &KernelCalls<'_>, summed: RegisterCounts) -> RegisterCounts {
+    let own = match kernel.is_hand_written {
+        true => RegisterCounts { sgprs: 0, ..kernel.stated.registers },
+        false => RegisterCounts { vgprs: LEAST_VGPRS, ..RegisterCounts::default() },
+    };
+    let known = summed.max(own);
+    RegisterCounts { vgprs: known.vgprs.min(ABSURD_COUNT), agprs: known.agprs.min(ABSURD_COUNT), ..known }
+}
 
-    /// Raises the vector registers of `known` toward those of `wanted`, as far as `limit` lets them.
-    fn raise_within(&self, known: RegisterCounts, wanted: RegisterCounts, limit: u32) -> RegisterCounts {
-        let addressable = self.processor.addressable_vgprs();
-        let mut vgprs = wanted.vgprs.min(addressable).min(limit);
-        let mut agprs = wanted.agprs.min(addressable).min(limit);
-        if self.processor.has_unified_registers() && self.total(known.max(wanted)) > limit {
-            // Code that may use both kinds is compiled to take half of its budget for each.
-            let reserved = known.agprs.max(agprs.min(limit / 2));
-            vgprs = vgprs.min(limit.saturating_sub(reserved) / 4 * 4);
-            agprs = agprs.min(limit.saturating_sub(known.vgprs.max(vgprs).next_multiple_of(4)));
-        }
-        known.max(RegisterCounts { vgprs, agprs, sgprs: 0 })
+/// What the kernel may use beyond what is known.
+fn register_bound(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>) -> RegisterCounts {
+    let doubts = kernel.all.doubts;
+    if doubts.intersects(Doubts::UNDECODED | Doubts::UNDEFINED) {
+        let vgprs = analysis.processor.addressable_vgprs();
+        let agprs = if analysis.processor.has_accumulation_registers() { vgprs } else { 0 };
+        return RegisterCounts { vgprs, agprs, sgprs: analysis.processor.numbered_sgprs() };
     }
+    let unnamed = RegisterCounts { vgprs: kernel.all.unnamed_vgprs, ..RegisterCounts::default() };
+    if doubts.contains(Doubts::POINTER_CALL) {
+        unnamed.max(analysis.module_registers[kernel.object.0])
+    } else {
+        unnamed
+    }
+}
 
-    fn shortage(&self, kernel: &KernelCalls<'_>, needed: RegisterCounts) -> RegisterShortage {
-        let size = kernel.stated.max_workgroup_size;
-        let mut sizes = (1..=LARGEST_WORKGROUP / 64).rev().map(|waves| 64 * waves);
-        let fitting_workgroup_size = sizes.find(|&size| self.fits(kernel, needed, size));
-        // On these processors a kernel without launch bounds has a mere 64 registers, and whole-program LTO
-        // oversteps that without a word. Such code works with smaller workgroups, so the note is made to say so.
-        let is_customary = self.processor.family <= Family::Gfx9 && size == LARGEST_WORKGROUP;
-        // No pointer need ever lead to the function that is too large.
-        let is_uncertain = self.fits(kernel, self.known_registers(kernel, kernel.direct.registers), size);
-        RegisterShortage {
-            needed: self.total(needed),
-            limit: self.vgpr_limit(kernel, size),
-            fitting_workgroup_size,
-            is_error: fitting_workgroup_size.is_none() || !is_customary && !is_uncertain,
-        }
+/// Raises the vector registers of `known` toward those of `wanted`, as far as `limit` lets them.
+fn raise_within(
+    analysis: &Analysis<'_, '_>,
+    known: RegisterCounts,
+    wanted: RegisterCounts,
+    limit: u32,
+) -> RegisterCounts {
+    let addressable = analysis.processor.addressable_vgprs();
+    let mut vgprs = wanted.vgprs.min(addressable).min(limit);
+    let mut agprs = wanted.agprs.min(addressable).min(limit);
+    if analysis.processor.has_unified_registers() && total_vgprs(analysis, known.max(wanted)) > limit {
+        // Code that may use both kinds is compiled to take half of its budget for each.
+        let reserved = known.agprs.max(agprs.min(limit / 2));
+        vgprs = vgprs.min(limit.saturating_sub(reserved) / 4 * 4);
+        agprs = agprs.min(limit.saturating_sub(known.vgprs.max(vgprs).next_multiple_of(4)));
     }
+    known.max(RegisterCounts { vgprs, agprs, sgprs: 0 })
+}
 
-    fn fits(&self, kernel: &KernelCalls<'_>, registers: RegisterCounts, workgroup_size: u32) -> bool {
-        self.total(registers) <= self.vgpr_limit(kernel, workgroup_size)
-            && registers.vgprs.max(registers.agprs) <= self.processor.addressable_vgprs()
+fn describe_shortage(
+    analysis: &Analysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    needed: RegisterCounts,
+) -> RegisterShortage {
+    let size = kernel.stated.max_workgroup_size;
+    let mut sizes = (1..=LARGEST_WORKGROUP / 64).rev().map(|waves| 64 * waves);
+    let fitting_workgroup_size = sizes.find(|&size| fits(analysis, kernel, needed, size));
+    // On these processors a kernel without launch bounds has a mere 64 registers, and whole-program LTO
+    // oversteps that without a word. Such code works with smaller workgroups, so the note is made to say so.
+    let is_customary = analysis.processor.family <= Family::Gfx9 && size == LARGEST_WORKGROUP;
+    // No pointer need ever lead to the function that is too large.
+    let is_uncertain = fits(analysis, kernel, known_registers(kernel, kernel.direct.registers), size);
+    RegisterShortage {
+        needed: total_vgprs(analysis, needed),
+        limit: vgpr_limit(analysis, kernel, size),
+        fitting_workgroup_size,
+        is_error: fitting_workgroup_size.is_none() || !is_customary && !is_uncertain,
     }
+}
 
-    fn vgpr_limit(&self, kernel: &KernelCalls<'_>, workgroup_size: u32) -> u32 {
-        let simds = kernel.descriptor.simds(self.processor);
-        self.processor.vgpr_limit(kernel.descriptor.wave_size(), workgroup_size, simds)
-    }
+fn fits(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, registers: RegisterCounts, workgroup_size: u32) -> bool {
+    total_vgprs(analysis, registers) <= vgpr_limit(analysis, kernel, workgroup_size)
+        && registers.vgprs.max(registers.agprs) <= analysis.processor.addressable_vgprs()
+}
 
-    fn total(&self, registers: RegisterCounts) -> u32 {
-        self.processor.total_vgprs(registers.vgprs, registers.agprs)
-    }
+fn vgpr_limit(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, workgroup_size: u32) -> u32 {
+    let simds = kernel.descriptor.simds(analysis.processor);
+    analysis.processor.vgpr_limit(kernel.descriptor.wave_size(), workgroup_size, simds)
+}
+
+fn total_vgprs(analysis: &Analysis<'_, '_>, registers: RegisterCounts) -> u32 {
+    analysis.processor.total_vgprs(registers.vgprs, registers.agprs)
 }

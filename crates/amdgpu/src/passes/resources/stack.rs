@@ -3,19 +3,18 @@
 //! A stack with a proved bound gets just that. Any other gets the known bytes and is dynamic, so that the runtime
 //! gives it `hipLimitStackSize` if that is more. Where a dynamic stack is or may be too small, it is a fixed one.
 
+use super::analysis::Analysis;
 use super::function::Doubts;
-use super::kernel::KernelCalls;
+use super::kernel::{ASSUMED_CALLEE_STACK, KernelCalls};
 use super::problem::Problem;
-use super::{Analysis, KernelUpdate};
+use super::update::KernelUpdate;
 use crate::code_object::descriptor::StackSize;
 
 /// The runtime's default for `hipLimitStackSize`.
 const DEFAULT_STACK_LIMIT: u64 = 1024;
 /// HIP 6.3 cuts a dynamic stack down to this, whatever the fixed size, and whatever the code object version.
 const LARGEST_DYNAMIC_STACK: u64 = 16_384;
-/// Before code object version 5, LLVM allows this for recursion and for a callee that it cannot see.
-pub(super) const ASSUMED_CALLEE_STACK: u64 = 16_384;
-/// Likewise for `alloca`.
+/// Before code object version 5, LLVM allows this for `alloca`.
 const ASSUMED_ALLOCA_STACK: u64 = 4096;
 /// The largest frame that LLVM accepts for every processor.
 const LARGEST_FRAME: u64 = 131_056;
@@ -30,124 +29,122 @@ pub(super) fn is_cut_by_runtime(stack: StackSize) -> bool {
     stack.is_dynamic && u64::from(stack.fixed) > LARGEST_DYNAMIC_STACK
 }
 
-impl Analysis<'_, '_> {
-    pub(super) fn assign_stack(
-        &self,
-        kernel: &KernelCalls<'_>,
-        update: &mut KernelUpdate,
-        problems: &mut Vec<Problem>,
-    ) {
-        let limit = self.processor.scratch_limit(kernel.descriptor.wave_size());
-        if kernel.direct.stack > limit.into() {
-            problems.push(Problem::TooMuchStack { limit });
-            return;
-        }
-        let stack = self.stack_size(kernel, update.usage.max_workgroup_size, limit, problems);
-        if stack != kernel.stated.stack {
-            update.usage.stack = stack;
-            update.descriptor.set_stack(stack);
-        }
+pub(super) fn assign_stack(
+    analysis: &Analysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    update: &mut KernelUpdate,
+    problems: &mut Vec<Problem>,
+) {
+    let limit = analysis.processor.scratch_limit(kernel.descriptor.wave_size());
+    if kernel.direct.stack > limit.into() {
+        problems.push(Problem::TooMuchStack { limit });
+        return;
+    }
+    let stack = stack_size(analysis, kernel, update.usage.max_workgroup_size, limit, problems);
+    if stack != kernel.stated.stack {
+        update.usage.stack = stack;
+        update.descriptor.set_stack(stack);
+    }
+}
+
+fn stack_size(
+    analysis: &Analysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    workgroup_size: u32,
+    limit: u32,
+    problems: &mut Vec<Problem>,
+) -> StackSize {
+    let doubts = kernel.all.doubts;
+    let stated = kernel.stated.stack;
+    let within_limit = |bytes: u64| bytes.min(limit.into()) as u32;
+    let known = known_bytes(kernel);
+    if doubts.is_empty() && !kernel.is_hand_written && !kernel.author_saw_direct_callees {
+        return StackSize { fixed: within_limit(known), is_dynamic: false };
     }
 
-    fn stack_size(
-        &self,
-        kernel: &KernelCalls<'_>,
-        workgroup_size: u32,
-        limit: u32,
-        problems: &mut Vec<Problem>,
-    ) -> StackSize {
-        let doubts = kernel.all.doubts;
-        let stated = kernel.stated.stack;
-        let within_limit = |bytes: u64| bytes.min(limit.into()) as u32;
-        let known = known_bytes(kernel);
-        if doubts.is_empty() && !kernel.is_hand_written && !kernel.author_saw_direct_callees {
-            return StackSize { fixed: within_limit(known), is_dynamic: false };
-        }
+    let has_dynamic_stacks = analysis.program.header.has_dynamic_stacks();
+    let is_unbounded = match is_compiled_whole_but_undecoded(kernel) {
+        true => stated.is_dynamic,
+        false => doubts.intersects(Doubts::GROWING_STACK | Doubts::POINTER_CALL | Doubts::UNDEFINED),
+    };
+    // An older compiler's figure includes what it assumed.
+    let counted = if has_dynamic_stacks { known.max(stated.fixed.into()) } else { known };
+    let has_unknown_frame = has_unknown_frame(kernel);
+    let needs_fixed_stack = has_unknown_frame || is_unbounded && counted > LARGEST_DYNAMIC_STACK;
 
-        let has_dynamic_stacks = self.program.header.has_dynamic_stacks();
-        let is_unbounded = match is_compiled_whole_but_undecoded(kernel) {
-            true => stated.is_dynamic,
-            false => doubts.intersects(Doubts::GROWING_STACK | Doubts::POINTER_CALL | Doubts::UNDEFINED),
-        };
-        // An older compiler's figure includes what it assumed.
-        let counted = if has_dynamic_stacks { known.max(stated.fixed.into()) } else { known };
-        let has_unknown_frame = has_unknown_frame(kernel);
-        let needs_fixed_stack = has_unknown_frame || is_unbounded && counted > LARGEST_DYNAMIC_STACK;
-
-        let wanted = match self.policy.options.layout.stack_size {
-            _ if !needs_fixed_stack => known + self.assumed_bytes(kernel, known),
-            0 if has_unknown_frame || doubts.intersects(Doubts::GROWING_STACK) => {
-                self.largest_safe_stack(kernel, workgroup_size)
-            }
-            // A callee in another code object gets what a dynamic stack could have given it.
-            0 => {
-                let with_callee = kernel.all.stack_at_exit.unwrap_or(0) + LARGEST_DYNAMIC_STACK;
-                known.max(with_callee).min(self.largest_safe_stack(kernel, workgroup_size))
-            }
-            promised => known.saturating_add(promised),
-        };
-        let fixed = within_limit(wanted).max(stated.fixed);
-        let mut stack = StackSize { fixed, is_dynamic: stated.is_dynamic || is_unbounded && has_dynamic_stacks };
-        let is_only_assumed =
-            fixed == stated.fixed && counted <= LARGEST_DYNAMIC_STACK && !doubts.contains(Doubts::UNKNOWN_FRAME);
-        if is_cut_by_runtime(stack) && !is_only_assumed {
-            stack.is_dynamic = false;
+    let wanted = match analysis.policy.options.layout.stack_size {
+        _ if !needs_fixed_stack => known + assumed_bytes(analysis, kernel, known),
+        0 if has_unknown_frame || doubts.intersects(Doubts::GROWING_STACK) => {
+            largest_safe_stack(analysis, kernel, workgroup_size)
         }
-
-        if needs_fixed_stack {
-            if self.policy.options.layout.stack_size == 0 {
-                problems.push(match has_unknown_frame {
-                    true => Problem::UnknownFrame { stack: fixed },
-                    false => Problem::FixedStack { stack: fixed },
-                });
-            }
-        } else if has_dynamic_stacks
-            && doubts.intersects(Doubts::GROWING_STACK)
-            && known > DEFAULT_STACK_LIMIT
-            && !kernel.author_saw_all
-        {
-            problems.push(Problem::NoRoomToGrow { stack: fixed });
+        // A callee in another code object gets what a dynamic stack could have given it.
+        0 => {
+            let with_callee = kernel.all.stack_at_exit.unwrap_or(0) + LARGEST_DYNAMIC_STACK;
+            known.max(with_callee).min(largest_safe_stack(analysis, kernel, workgroup_size))
         }
-        stack
+        promised => known.saturating_add(promised),
+    };
+    let fixed = within_limit(wanted).max(stated.fixed);
+    let mut stack = StackSize { fixed, is_dynamic: stated.is_dynamic || is_unbounded && has_dynamic_stacks };
+    let is_only_assumed =
+        fixed == stated.fixed && counted <= LARGEST_DYNAMIC_STACK && !doubts.contains(Doubts::UNKNOWN_FRAME);
+    if is_cut_by_runtime(stack) && !is_only_assumed {
+        stack.is_dynamic = false;
     }
 
-    /// What stands in for a dynamic stack before code object version 5.
-    fn assumed_bytes(&self, kernel: &KernelCalls<'_>, known: u64) -> u64 {
-        let doubts = kernel.all.doubts;
-        if self.program.header.has_dynamic_stacks() || kernel.author_saw_all {
-            return 0;
+    if needs_fixed_stack {
+        if analysis.policy.options.layout.stack_size == 0 {
+            problems.push(match has_unknown_frame {
+                true => Problem::UnknownFrame { stack: fixed },
+                false => Problem::FixedStack { stack: fixed },
+            });
         }
-        let mut assumed = 0;
-        if doubts.contains(Doubts::RECURSION) {
-            assumed += ASSUMED_CALLEE_STACK;
-        } else if doubts.intersects(Doubts::POINTER_CALL | Doubts::UNDEFINED) {
-            assumed += ASSUMED_CALLEE_STACK.saturating_sub(known);
-        }
-        if doubts.contains(Doubts::ALLOCA) {
-            assumed += ASSUMED_ALLOCA_STACK;
-        }
-        assumed
+    } else if has_dynamic_stacks
+        && doubts.intersects(Doubts::GROWING_STACK)
+        && known > DEFAULT_STACK_LIMIT
+        && !kernel.author_saw_all
+    {
+        problems.push(Problem::NoRoomToGrow { stack: fixed });
     }
+    stack
+}
 
-    /// The most that ROCr can allot on the largest GPU, or what is certainly needed if that is more.
-    ///
-    /// ROCr first asks for a stack for every wave that the GPU can hold. If that fails it runs fewer waves, down to
-    /// one workgroup on each compute unit, and then aborts. It runs no fewer for a cooperative launch or under
-    /// `HSA_NO_SCRATCH_RECLAIM`, so only a stack that is known to be large counts on that.
-    fn largest_safe_stack(&self, kernel: &KernelCalls<'_>, workgroup_size: u32) -> u64 {
-        let wave_size = kernel.descriptor.wave_size();
-        let share_of = |waves: u32| {
-            let work_items = u64::from(self.processor.most_compute_units() * waves * wave_size);
-            (SCRATCH_POOL / work_items / SCRATCH_GRANULE * SCRATCH_GRANULE).min(LARGEST_FRAME)
-        };
-        let for_every_wave = share_of(SCRATCH_SLOTS);
-        let for_one_workgroup = share_of(workgroup_size.div_ceil(wave_size).clamp(1, SCRATCH_SLOTS));
-
-        let certain = kernel.all.stack.max(kernel.direct.stack_with_cycles);
-        let grows = kernel.all.doubts.intersects(Doubts::GROWING_STACK);
-        let is_large = certain >= for_every_wave || grows && certain > LARGEST_DYNAMIC_STACK;
-        certain.max(if is_large { for_one_workgroup } else { for_every_wave })
+/// What stands in for a dynamic stack before code object version 5.
+fn assumed_bytes(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, known: u64) -> u64 {
+    let doubts = kernel.all.doubts;
+    if analysis.program.header.has_dynamic_stacks() || kernel.author_saw_all {
+        return 0;
     }
+    let mut assumed = 0;
+    if doubts.contains(Doubts::RECURSION) {
+        assumed += ASSUMED_CALLEE_STACK;
+    } else if doubts.intersects(Doubts::POINTER_CALL | Doubts::UNDEFINED) {
+        assumed += ASSUMED_CALLEE_STACK.saturating_sub(known);
+    }
+    if doubts.contains(Doubts::ALLOCA) {
+        assumed += ASSUMED_ALLOCA_STACK;
+    }
+    assumed
+}
+
+/// The most that ROCr can allot on the largest GPU, or what is certainly needed if that is more.
+///
+/// ROCr first asks for a stack for every wave that the GPU can hold. If that fails it runs fewer waves, down to
+/// one workgroup on each compute unit, and then aborts. It runs no fewer for a cooperative launch or under
+/// `HSA_NO_SCRATCH_RECLAIM`, so only a stack that is known to be large counts on that.
+fn largest_safe_stack(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, workgroup_size: u32) -> u64 {
+    let wave_size = kernel.descriptor.wave_size();
+    let share_of = |waves: u32| {
+        let work_items = u64::from(analysis.processor.most_compute_units() * waves * wave_size);
+        (SCRATCH_POOL / work_items / SCRATCH_GRANULE * SCRATCH_GRANULE).min(LARGEST_FRAME)
+    };
+    let for_every_wave = share_of(SCRATCH_SLOTS);
+    let for_one_workgroup = share_of(workgroup_size.div_ceil(wave_size).clamp(1, SCRATCH_SLOTS));
+
+    let certain = kernel.all.stack.max(kernel.direct.stack_with_cycles);
+    let grows = kernel.all.doubts.intersects(Doubts::GROWING_STACK);
+    let is_large = certain >= for_every_wave || grows && certain > LARGEST_DYNAMIC_STACK;
+    certain.max(if is_large { for_one_workgroup } else { for_every_wave })
 }
 
 /// Code that cannot be decoded seems to be all one recursion through pointers. Where its compiler saw all of it, only

@@ -8,7 +8,7 @@ use std::ops::Index;
 use super::components::components;
 use super::function::Doubts;
 use super::graph::{CallGraph, Node, NodeId, Subject};
-use super::hidden_arguments::HiddenArgumentUse;
+use super::hidden_argument_use::HiddenArgumentUse;
 use crate::code_object::descriptor::RegisterCounts;
 use crate::code_object::program::ObjectId;
 

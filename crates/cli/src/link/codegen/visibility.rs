@@ -6,10 +6,11 @@
 use std::collections::{HashMap, HashSet};
 
 use object::elf;
+use offld_linker::objects::{ElfEditor, ElfObject, Symbol, SymbolSection};
 use offld_linker::options::Visibility;
 use offld_linker::{Input, Result, Store, SymbolView};
 
-use crate::support::elf::{Editor, Object};
+use crate::support::elf::edited;
 
 /// Gives the `generated` objects the visibility of `symbols`, which are those that the bitcode mentions.
 pub(crate) fn impose<'a>(generated: &mut [Input<'a>], symbols: &[SymbolView<'_>], store: &'a Store) -> Result<()> {
@@ -21,34 +22,31 @@ pub(crate) fn impose<'a>(generated: &mut [Input<'a>], symbols: &[SymbolView<'_>]
     let mut mentioned = HashSet::new();
     let count = generated.len();
     for (index, input) in generated.iter_mut().enumerate() {
-        let object = Object::parse(input)?;
-        let mut editor = Editor::new(&object);
-        for symbol in object.symbols.iter().filter(|symbol| symbol.st_bind() != elf::STB_LOCAL) {
-            let Some((&name, &wanted)) = strictest.get_key_value(object.symbol_name(symbol)) else { continue };
+        let object = ElfObject::parse(input)?;
+        let mut editor = ElfEditor::new(&object);
+        for (symbol_index, symbol) in object.symbols()?.iter().enumerate().filter(|(_, symbol)| !symbol.is_local()) {
+            let Some((&name, &wanted)) = strictest.get_key_value(symbol.name) else { continue };
             mentioned.insert(name);
-            let is_looser = [elf::STV_DEFAULT, elf::STV_PROTECTED].contains(&symbol.st_visibility());
-            if is_looser && symbol.st_visibility() != encoded(wanted) {
-                editor.change(symbol, |symbol| symbol.st_other = symbol.st_other.with_visibility(encoded(wanted)));
+            if symbol.is_visible() && symbol.visibility() != wanted {
+                editor.symbols_mut()?[symbol_index].set_visibility(wanted);
             }
         }
         // The last object declares what machine code still has and the generated code has lost.
         if index + 1 == count {
             for symbol in restricted().filter(|symbol| symbol.used_outside_bitcode) {
                 if mentioned.insert(symbol.name) {
-                    editor.declare_weak(symbol.name, encoded(symbol.visibility))?;
+                    declare_weak(&mut editor, symbol)?;
                 }
             }
         }
-        *input = editor.finish(store)?;
+        *input = edited(editor, store)?;
     }
     Ok(())
 }
 
-fn encoded(visibility: Visibility) -> elf::SymbolVisibility {
-    match visibility {
-        Visibility::Default => elf::STV_DEFAULT,
-        Visibility::Protected => elf::STV_PROTECTED,
-        Visibility::Hidden => elf::STV_HIDDEN,
-        Visibility::Internal => elf::STV_INTERNAL,
-    }
+fn declare_weak(editor: &mut ElfEditor<'_, '_>, symbol: &SymbolView<'_>) -> Result<()> {
+    let mut declaration = Symbol::new(elf::STB_WEAK, elf::STT_NOTYPE, SymbolSection::Undefined);
+    declaration.set_visibility(symbol.visibility);
+    let index = editor.add_symbol(declaration)?;
+    Ok(editor.rename_symbol(index, symbol.name)?)
 }

@@ -7,14 +7,15 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use object::elf;
-use object::read::elf::SectionHeader;
+
+use offld_linker::objects::{ElfEditor, ElfObject, Relocation};
 use offld_linker::options::Name;
 use offld_linker::{Diagnostics, FileId, Input, Reach, Resolved, Result, Store, demangle};
 use rayon::prelude::*;
 
 use super::calls::{self, Registration, Registrations};
 use super::entries::{self, VARIABLE};
-use crate::support::elf::{Editor, LE, Object};
+use crate::support::elf::edited;
 
 /// Instructions that do nothing, as long as the two kinds of call.
 const NO_OPERATIONS: [&[u8]; 2] = [&[0x0f, 0x1f, 0x44, 0, 0], &[0x66, 0x0f, 0x1f, 0x44, 0, 0]];
@@ -31,7 +32,7 @@ pub(super) struct Collected<'a> {
 /// `objects` are all that are loaded. With `keeps_registered`, as `-r` needs, only what is never registered goes.
 pub(super) fn collect<'a>(
     resolved: &Resolved<'a>,
-    objects: &[(FileId, Object<'a>)],
+    objects: &[(FileId, ElfObject<'a>)],
     keeps_registered: bool,
     store: &'a Store,
 ) -> Result<Collected<'a>> {
@@ -40,7 +41,7 @@ pub(super) fn collect<'a>(
     let found = found.into_iter().collect::<Result<Vec<_>>>()?;
     let all = || objects.iter().zip(&found).flat_map(|(file, found)| found.removable.iter().map(move |it| (file, it)));
 
-    let edge = |file, it: &Registration<'_>| (file, it.section.0, it.address.r_offset.get(LE));
+    let edge = |file, it: &Registration<'_>| (file, it.section, it.address.offset);
     let edges: HashSet<_> = all().map(|((file, _), registration)| edge(*file, registration)).collect();
     let ignore = |file, section, offset| edges.contains(&(file, section, offset));
     let reach = (!keeps_registered).then(|| resolved.reach_in_output(&ignore)).transpose()?;
@@ -59,33 +60,55 @@ pub(super) fn collect<'a>(
         warn_about_exports(resolved, &kernels, &mut warnings)?;
     }
 
-    let mut edited = Vec::new();
+    let mut edited_objects = Vec::new();
     for ((file, object), found) in objects.iter().zip(&found) {
-        let mut editor = Editor::new(object);
-        for registration in found.removable.iter().filter(|registration| !used.contains(registration.name)) {
-            for relocation in registration.call.iter().map(|(_, call)| *call).chain([registration.address]) {
-                editor.change(relocation, |relocation| relocation.r_info.set(LE, 0));
-            }
-            if let Some((call, _)) = registration.call {
-                editor.copy_of(call).copy_from_slice(NO_OPERATIONS[call.len() - NO_OPERATIONS[0].len()]);
+        let unused: Vec<_> = found.removable.iter().filter(|registration| !used.contains(registration.name)).collect();
+        edited_objects.push((*file, without_registrations(object, &unused, store)?));
+    }
+    Ok(Collected { used, objects: edited_objects, warnings })
+}
+
+/// Turns the calls into instructions that do nothing, and their relocations into `R_X86_64_NONE`.
+fn without_registrations<'a>(
+    object: &ElfObject<'a>,
+    unused: &[&Registration<'_>],
+    store: &'a Store,
+) -> Result<Input<'a>> {
+    if unused.is_empty() {
+        return Ok(object.input.clone());
+    }
+    let mut editor = ElfEditor::new(object);
+    let mut offsets_by_section: HashMap<usize, HashSet<u64>> = HashMap::new();
+    for registration in unused {
+        let offsets = offsets_by_section.entry(registration.section).or_default();
+        offsets.insert(registration.address.offset);
+        if let Some(call) = &registration.call {
+            offsets.insert(call.relocation.offset);
+            let no_operation = NO_OPERATIONS[call.instruction.len() - NO_OPERATIONS[0].len()];
+            editor.contents_mut(registration.section)?[call.instruction.clone()].copy_from_slice(no_operation);
+        }
+    }
+    for table in object.relocation_tables() {
+        let Some(offsets) = offsets_by_section.get(&table.relocated_section) else { continue };
+        for relocation in editor.relocations_mut(table.index)? {
+            if offsets.contains(&relocation.offset) {
+                *relocation = Relocation { symbol: 0, kind: elf::R_X86_64_NONE.0, ..*relocation };
             }
         }
-        edited.push((*file, editor.finish(store)?));
     }
-    Ok(Collected { used, objects: edited, warnings })
+    edited(editor, store)
 }
 
 /// For a link in which all `kernels` stay: says so if exports are a reason.
 fn warn_about_exports(
     resolved: &Resolved<'_>,
-    kernels: &[(&Object<'_>, &Registration<'_>)],
+    kernels: &[(&ElfObject<'_>, &Registration<'_>)],
     warnings: &mut Diagnostics,
 ) -> Result<()> {
     let mut exported = BTreeSet::new();
     for (object, kernel) in kernels {
-        let (handle, _) = object.target(kernel.address)?;
-        let is_global = handle.st_bind() != elf::STB_LOCAL;
-        if is_global && resolved.symbol(object.symbol_name(handle)).is_some_and(|symbol| symbol.exported) {
+        let handle = object.symbol(kernel.address.symbol)?;
+        if !handle.is_local() && resolved.symbol(handle.name).is_some_and(|symbol| symbol.exported) {
             exported.insert(kernel.name);
         }
     }
@@ -102,11 +125,11 @@ fn warn_about_exports(
     Ok(())
 }
 
-fn registrations_of<'a>(object: &Object<'a>) -> Result<Registrations<'a>> {
+fn registrations_of<'a>(object: &ElfObject<'a>) -> Result<Registrations<'a>> {
     let mut found = Registrations::default();
     let tables = entries::tables_of(object)?;
-    let registers = || object.symbols.iter().any(|symbol| object.symbol_name(symbol) == b"__hipRegisterFatBinary");
-    if object.sections.iter().any(|it| it.sh_type(LE) == elf::SHT_CREL) && (!tables.is_empty() || registers()) {
+    let registers = || object.has_symbol_with_prefix(b"__hipRegisterFatBinary");
+    if object.relocation_tables().any(|table| table.kind == elf::SHT_CREL) && (!tables.is_empty() || registers()) {
         return Err(Diagnostics::error(format!(
             "{}: --offload-gc cannot read registrations with CREL relocations; compile without -Wa,--crel",
             object.input.name
@@ -135,15 +158,18 @@ fn registrations_of<'a>(object: &Object<'a>) -> Result<Registrations<'a>> {
 fn is_reached(
     resolved: &Resolved<'_>,
     reach: &Reach,
-    objects: &HashMap<FileId, &Object<'_>>,
+    objects: &HashMap<FileId, &ElfObject<'_>>,
     file: FileId,
     registration: &Registration<'_>,
 ) -> Result<bool> {
-    let (symbol, section) = objects[&file].target(registration.address)?;
-    if symbol.st_bind() == elf::STB_LOCAL {
-        return Ok(section.is_none_or(|section| reach.contains(file, section.0)));
+    let is_live = |file, section: Option<usize>| section.is_none_or(|section| reach.contains(file, section));
+    let symbol = objects[&file].symbol(registration.address.symbol)?;
+    if symbol.is_local() {
+        return Ok(is_live(file, symbol.section.index()));
     }
-    let definition = resolved.symbol(objects[&file].symbol_name(symbol)).and_then(|symbol| symbol.definition);
-    let Some((file, index)) = definition.filter(|(file, _)| objects.contains_key(file)) else { return Ok(true) };
-    Ok(objects[&file].symbol(index)?.1.is_none_or(|section| reach.contains(file, section.0)))
+    let Some((file, index)) = resolved.symbol(symbol.name).and_then(|symbol| symbol.definition) else {
+        return Ok(true);
+    };
+    let Some(object) = objects.get(&file) else { return Ok(true) };
+    Ok(is_live(file, object.symbol(index)?.section.index()))
 }

@@ -8,12 +8,13 @@
 use std::ffi::OsString;
 use std::fmt::Write;
 
+use offld_linker::objects::ElfObject;
 use offld_linker::{Diagnostics, FileView, Input, Resolved, Result};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::options::OffloadOptions;
-use crate::support::elf::{Header, Object};
+use crate::support::elf::Header;
 use crate::support::errors::damaged;
 
 const LINK_MAGIC: &[u8] = b"offld deferred link 1\n";
@@ -83,8 +84,8 @@ impl HandOver {
         let symbol = resolved.symbol(HAND_OVER_SYMBOL.as_bytes());
         let Some((id, index)) = symbol.and_then(|symbol| symbol.definition) else { return Ok(None) };
         let Some(file) = files.iter().find(|file| file.id == id && !file.input.flags.lazy) else { return Ok(None) };
-        let object = Object::parse(&file.input)?;
-        let (_, Some(section)) = object.symbol(index)? else { return Ok(None) };
+        let object = ElfObject::parse(&file.input)?;
+        let Some(section) = object.symbol(index)?.section.index() else { return Ok(None) };
         let bytes = object.contents(object.section(section)?)?;
         Ok(Some((decode(HAND_OVER_MAGIC, bytes, &file.input)?, file.input.clone())))
     }

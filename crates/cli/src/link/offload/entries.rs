@@ -1,11 +1,11 @@
 //! The tables in which the new driver lists what must be registered.
 
-use object::SectionIndex;
 use object::elf;
 use object::read::elf::SectionHeader;
 use offld_linker::Result;
+use offld_linker::objects::{ElfObject, Relocation};
 
-use crate::support::elf::{LE, Object, Relocation, Section};
+use crate::support::elf::{LE, Section};
 use crate::support::errors::damaged;
 
 /// Clang 21 and later use the first, for all kinds of offloading.
@@ -48,7 +48,7 @@ pub(super) const LONG: Layout =
 /// One section of entries.
 pub(super) struct Table<'a> {
     pub name: &'static str,
-    pub index: SectionIndex,
+    pub index: usize,
     pub layout: Layout,
     pub entries: Vec<Entry<'a>>,
 }
@@ -60,17 +60,17 @@ pub(super) struct Entry<'a> {
     pub kind: u8,
     pub size: u64,
     /// Leads to the host's stand-in for the kernel or variable.
-    pub address: &'a Relocation,
+    pub address: Relocation,
 }
 
-pub(super) fn entry_section(object: &Object<'_>, section: &Section) -> Option<&'static str> {
+pub(super) fn entry_section(object: &ElfObject<'_>, section: &Section) -> Option<&'static str> {
     ENTRY_SECTIONS.into_iter().find(|name| name.as_bytes() == object.section_name(section))
 }
 
 /// The tables of an object. Entries are listed only where their relocations are in the common format.
-pub(super) fn tables_of<'a>(object: &Object<'a>) -> Result<Vec<Table<'a>>> {
+pub(super) fn tables_of<'a>(object: &ElfObject<'a>) -> Result<Vec<Table<'a>>> {
     let mut tables = Vec::new();
-    for (index, section) in object.sections.enumerate() {
+    for (index, section) in object.sections().iter().enumerate() {
         let Some(name) = entry_section(object, section) else { continue };
         let bytes = object.contents(section)?;
         // A long entry has 0 in its first word and a version in the next. A short one has two pointers, still blank.
@@ -79,18 +79,26 @@ pub(super) fn tables_of<'a>(object: &Object<'a>) -> Result<Vec<Table<'a>>> {
         {
             return Err(damaged(&object.input, format!("{name} holds entries of an unknown format")));
         }
-        let relocations = object.relocated_sections()?.into_iter().filter(|(target, _)| *target == index);
-        let mut relocations: Vec<_> = relocations.flat_map(|(_, relocations)| relocations).collect();
-        relocations.sort_by_key(|relocation| relocation.r_offset.get(LE));
+        let mut relocations = Vec::new();
+        for table in object.relocation_tables() {
+            if table.relocated_section == index && table.kind == elf::SHT_RELA {
+                relocations.extend(object.relocations(table.index)?);
+            }
+        }
+        relocations.sort_by_key(|relocation| relocation.offset);
         let mut entries = Vec::new();
         for (number, fields) in bytes.chunks(layout.length.into()).enumerate() {
             let at = |field: u8| {
                 let offset = (number * fields.len() + usize::from(field)) as u64;
-                let found = relocations.binary_search_by_key(&offset, |relocation| relocation.r_offset.get(LE));
+                let found = relocations.binary_search_by_key(&offset, |relocation| relocation.offset);
                 found.ok().map(|position| relocations[position])
             };
             let is_hip = layout.kind.is_none_or(|kind| HIP_KINDS.contains(&fields[usize::from(kind)]));
-            let (true, Some(address), Some(name)) = (is_hip, at(layout.address), at(layout.name)) else { continue };
+            if !is_hip {
+                continue;
+            }
+            let Some(address) = at(layout.address) else { continue };
+            let Some(name) = at(layout.name) else { continue };
             let name =
                 string_at(object, name)?.ok_or_else(|| damaged(&object.input, "an offload entry has no name"))?;
             let size = fields[layout.size.into()..].first_chunk().map_or(0, |size| u64::from_le_bytes(*size));
@@ -104,16 +112,17 @@ pub(super) fn tables_of<'a>(object: &Object<'a>) -> Result<Vec<Table<'a>>> {
 }
 
 /// The C string that a relocation leads to, if it leads to data in the same file.
-pub(super) fn string_at<'a>(object: &Object<'a>, relocation: &Relocation) -> Result<Option<&'a [u8]>> {
-    let (symbol, Some(index)) = object.target(relocation)? else { return Ok(None) };
+pub(super) fn string_at<'a>(object: &ElfObject<'a>, relocation: Relocation) -> Result<Option<&'a [u8]>> {
+    let symbol = object.symbol(relocation.symbol)?;
+    let Some(index) = symbol.section.index() else { return Ok(None) };
     let section = object.section(index)?;
     if section.sh_flags(LE).contains(elf::SHF_EXECINSTR) {
         return Ok(None);
     }
     // An operand is relative to the end of its instruction.
-    let kind = relocation.r_type(LE, false);
+    let kind = elf::RelocationType(relocation.kind);
     let is_operand = [elf::R_X86_64_PC32, elf::R_X86_64_GOTPCREL, elf::R_X86_64_REX_GOTPCRELX].contains(&kind);
-    let addend = relocation.r_addend.get(LE).wrapping_add(if is_operand { 4 } else { 0 });
-    let rest = object.contents(section)?.get(symbol.st_value.get(LE).wrapping_add_signed(addend) as usize..);
+    let addend = relocation.addend.wrapping_add(if is_operand { 4 } else { 0 });
+    let rest = object.contents(section)?.get(symbol.value.wrapping_add_signed(addend) as usize..);
     Ok(rest.and_then(|rest| Some(&rest[..memchr::memchr(0, rest)?])))
 }

@@ -11,12 +11,13 @@ use object::write::{self, Relocation, SectionId, Symbol, SymbolId, SymbolSection
 use object::{Architecture, BinaryFormat, Endianness, RelocationFlags, SectionFlags, SectionKind, SymbolFlags};
 use object::{SymbolKind, SymbolScope};
 use offld_bundler::PAGE_ALIGNMENT;
+use offld_linker::objects::ElfObject;
 use offld_linker::{Diagnostics, Resolved, Result, demangle};
 
 use super::entries::{self, HIP_KINDS, LONG, Layout, MANAGED};
 use super::registration::{Code, Reference};
 use super::symbols::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
-use crate::support::elf::{LE, Object};
+use crate::support::elf::LE;
 
 /// The magic number `HIPF`, and version 1.
 const WRAPPER_HEADER: &[u8] = b"FPIH\x01\0\0\0";
@@ -37,7 +38,7 @@ struct Managed<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn read(objects: &[Object<'a>], resolved: &Resolved<'_>) -> Result<Self> {
+    pub fn read(objects: &[ElfObject<'a>], resolved: &Resolved<'_>) -> Result<Self> {
         let mut all = Self::default();
         for object in objects {
             let refuse = |cause: String| Err(Diagnostics::error(format!("{}: {cause}", object.input.name)));
@@ -60,8 +61,10 @@ impl<'a> Tables<'a> {
                             demangle(entry.name)
                         ));
                     }
-                    let section = object.target(entry.address)?.1.map(|index| object.section(index)).transpose()?;
-                    let alignment = section.map_or(1, |section| section.sh_addralign(LE));
+                    let alignment = match object.symbol(entry.address.symbol)?.section.index() {
+                        Some(section) => object.section(section)?.sh_addralign(LE),
+                        None => 1,
+                    };
                     all.managed.push(Managed { name: entry.name, size: entry.size, alignment });
                 }
             }

@@ -7,9 +7,10 @@ use object::read::elf::{FileHeader, SectionHeader};
 use offld_bundler::{
     CONTAINER_SECTION, EntryId, OffloadKind, Stored, TargetId, entry_id_of_section, is_container, read_containers,
 };
+use offld_linker::objects::ElfObject;
 use offld_linker::{Input, Result, Store};
 
-use crate::support::elf::{Header, LE, Object, Section};
+use crate::support::elf::{Header, LE, Section};
 use crate::support::errors::{damaged, locate};
 use crate::support::files::BITCODE_MAGIC;
 
@@ -41,16 +42,16 @@ impl Image<'_> {
 }
 
 /// Whether a section holds unlinked device code. A finished OpenMP image has the same name, but is loaded.
-pub(super) fn is_payload(object: &Object<'_>, section: &Section) -> bool {
+pub(super) fn is_payload(object: &ElfObject<'_>, section: &Section) -> bool {
     let name = object.section_name(section);
     entry_id_of_section(name).is_some()
         || (name == CONTAINER_SECTION.as_bytes() && !section.sh_flags(LE).contains(elf::SHF_ALLOC))
 }
 
 pub(super) fn of_object<'a>(input: &Input<'a>) -> Result<Vec<Image<'a>>> {
-    let object = Object::parse(input)?;
+    let object = ElfObject::parse_sections(input)?;
     let mut images = Vec::new();
-    for section in object.sections.iter().filter(|section| is_payload(&object, section)) {
+    for section in object.sections().iter().filter(|section| is_payload(&object, section)) {
         let bytes = object.contents(section)?;
         match entry_id_of_section(object.section_name(section)).map(EntryId::parse) {
             Some(id) if id.is_host() => {}

@@ -22,6 +22,7 @@ mod targets;
 use std::collections::{HashMap, HashSet};
 
 use offld_bundler::{OffloadKind, Pieces};
+use offld_linker::objects::ElfObject;
 use offld_linker::options::Name;
 use offld_linker::{
     Diagnostics, FileId, FileKind, Input, OutputKind, Report, Resolved, Result, TailSection, resolve_again,
@@ -35,7 +36,6 @@ use self::targets::TargetInputs;
 use crate::link::session::Session;
 use crate::options::LinkCommand;
 use crate::repack::Repacker;
-use crate::support::elf::Object;
 
 /// What messages call the object that we add to the host link.
 const GLUE_NAME: &str = "<offload registration>";
@@ -147,10 +147,10 @@ pub(crate) fn is_placeholder(section: &TailSection<'_>) -> bool {
     section.input.name.path.as_os_str() == GLUE_NAME
 }
 
-fn loaded_objects<'a>(resolved: &Resolved<'a>) -> Result<Vec<(FileId, Object<'a>)>> {
+fn loaded_objects<'a>(resolved: &Resolved<'a>) -> Result<Vec<(FileId, ElfObject<'a>)>> {
     let is_loaded = |input: &Input<'_>| !input.flags.lazy && !input.flags.just_symbols;
     let files = resolved.files().into_iter().filter(|file| file.kind == FileKind::Object && is_loaded(&file.input));
-    files.map(|file| Ok((file.id, Object::parse(&file.input)?))).collect()
+    files.map(|file| Ok((file.id, ElfObject::parse(&file.input)?))).collect()
 }
 
 /// The inputs of a link, with some files replaced.

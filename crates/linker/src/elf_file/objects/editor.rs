@@ -11,6 +11,7 @@ use object::read::elf::FileHeader;
 use super::reader::{ElfObject, ElfResult};
 use super::records::{Relocation, SectionHeader, Symbol, null_section_header};
 use crate::base::elf::{self, HeaderFields, LE, Rel64, Rela};
+use crate::base::input::Input;
 
 /// Changes to a file, which [`patch`](Self::patch) or [`write`](Self::write) turns into a copy.
 ///
@@ -55,6 +56,16 @@ impl<'o, 'a> ElfEditor<'o, 'a> {
         }
     }
 
+    /// The file that is edited.
+    pub fn input(&self) -> &Input<'a> {
+        &self.object.input
+    }
+
+    /// Whether any change has been asked for.
+    pub fn is_changed(&self) -> bool {
+        self.is_changed
+    }
+
     /// The header of a section. Its offset and size are the editor's to set.
     pub fn header_mut(&mut self, section: usize) -> &mut SectionHeader {
         self.is_changed = true;
@@ -94,6 +105,12 @@ impl<'o, 'a> ElfEditor<'o, 'a> {
     pub fn remove_section(&mut self, section: usize) {
         self.is_changed = true;
         self.sections[section] = EditedSection::new(null_section_header());
+    }
+
+    /// Clears `SHF_GROUP`. No group may list the section any more.
+    pub fn leave_group(&mut self, section: usize) {
+        let header = self.header_mut(section);
+        header.sh_flags.set(LE, elf::SectionFlags(header.flags().0 & !elf::SHF_GROUP.0));
     }
 
     /// Takes null headers off the end of the section table. That changes no other index.

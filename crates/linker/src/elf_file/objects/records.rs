@@ -98,8 +98,18 @@ impl Symbol<'_> {
     /// Whether its own binding and visibility let it be exported.
     #[inline]
     pub fn is_visible(&self) -> bool {
-        let visibility = elf::SymbolVisibility(self.other & VISIBILITY_MASK);
-        !self.is_local() && matches!(visibility, elf::STV_DEFAULT | elf::STV_PROTECTED)
+        !self.is_local() && self.visibility() <= Visibility::Protected
+    }
+
+    /// The visibility in `st_other`.
+    #[inline]
+    pub fn visibility(&self) -> Visibility {
+        match elf::SymbolVisibility(self.other & VISIBILITY_MASK) {
+            elf::STV_DEFAULT => Visibility::Default,
+            elf::STV_PROTECTED => Visibility::Protected,
+            elf::STV_HIDDEN => Visibility::Hidden,
+            _ => Visibility::Internal,
+        }
     }
 
     /// Leaves the other bits of `st_other` as they are.

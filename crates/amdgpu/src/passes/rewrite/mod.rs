@@ -1,17 +1,21 @@
 //! Carries out what the passes decided, on copies of the objects. An object that needs no change is not copied.
 
+mod carve;
+mod merge_notes;
+
 use std::collections::{BTreeMap, HashSet};
 
 use object::elf;
 use offld_linker::Result;
+use offld_linker::objects::{ElfEditor, ElfResult, FileLayout, Relocation, Symbol, SymbolSection};
 use offld_linker::options::Visibility;
 use rayon::prelude::*;
 
 use crate::Internalize;
 use crate::code_object::code::is_section_bound;
 use crate::code_object::descriptor;
-use crate::code_object::elf::{Editor, Home, Relocation, Symbol};
 use crate::code_object::lds_symbols::{self, Shape};
+use crate::code_object::object::invalid_object;
 use crate::code_object::program::{KernelId, ObjectId, Place, Program, SymbolId};
 use crate::options::policy::Policy;
 use crate::passes::exports::{Change, Exports};
@@ -28,86 +32,88 @@ pub(crate) struct Rewrite<'p, 'a> {
     pub resources: &'p Resources,
 }
 
-/// An object, and its editor from the first change on.
-struct Draft<'p, 'a> {
-    program: &'p Program<'a>,
-    id: ObjectId,
-    editor: Option<Editor<'a>>,
-}
-
-impl<'a> Draft<'_, 'a> {
-    fn edit(&mut self) -> Result<&mut Editor<'a>> {
-        let editor = self.editor.take().map_or_else(|| Editor::new(&self.program[self.id]), Ok)?;
-        Ok(self.editor.insert(editor))
-    }
+/// The new contents of a note section.
+#[derive(Clone)]
+struct NewNotes {
+    section: usize,
+    contents: Vec<u8>,
 }
 
 impl<'a> Rewrite<'_, 'a> {
     /// By object: its new contents, if it has any.
     pub fn run(&self) -> Result<Vec<Option<Vec<u8>>>> {
         let is_listed = |kernel: KernelId| self.exports.listed[kernel.0];
-        let contents = self.metadata.merge(self.program, is_listed, &self.resources.kernels)?;
-        let mut notes = vec![Vec::new(); self.program.objects.len()];
-        for (section, contents) in self.metadata.sections.iter().zip(contents.unwrap_or_default()) {
-            notes[section.object.0].push((section.index, contents));
+        let merged = merge_notes::merge(self.metadata, self.program, is_listed, &self.resources.kernels)?;
+        let mut notes_by_object = vec![Vec::new(); self.program.objects.len()];
+        for (section, contents) in self.metadata.sections.iter().zip(merged.unwrap_or_default()) {
+            notes_by_object[section.object.0].push(NewNotes { section: section.index, contents });
         }
         let shapes = lds_symbols::variables(self.program);
-        let objects = notes.into_par_iter().enumerate();
-        let objects: Vec<_> = objects.map(|(id, notes)| self.rewrite(ObjectId(id), notes, &shapes)).collect();
-        objects.into_iter().collect()
+        let objects = notes_by_object.into_par_iter().enumerate();
+        let copies: Vec<_> = objects.map(|(id, notes)| self.rewrite(ObjectId(id), notes, &shapes)).collect();
+        // Of several errors, the first in link order is given.
+        copies.into_iter().collect::<ElfResult<_>>().map_err(invalid_object)
     }
 
     fn rewrite(
         &self,
-        id: ObjectId,
-        notes: Vec<(usize, Vec<u8>)>,
+        object: ObjectId,
+        notes: Vec<NewNotes>,
         shapes: &BTreeMap<SymbolId, Shape>,
-    ) -> Result<Option<Vec<u8>>> {
-        let mut draft = Draft { program: self.program, id, editor: None };
-        for (section, contents) in notes {
-            *draft.edit()?.contents_mut(section) = contents;
+    ) -> ElfResult<Option<Vec<u8>>> {
+        let mut editor = ElfEditor::new(&self.program[object].file);
+        for new in notes {
+            editor.set_contents(new.section, new.contents);
         }
-        self.patch_descriptors(&mut draft)?;
-        self.change_symbols(&mut draft, shapes)?;
-        self.move_dynamic_lds(&mut draft, shapes)?;
-        self.drop_dead_counts(&mut draft)?;
-        self.move_dead_parts(&mut draft)?;
+        self.patch_descriptors(object, &mut editor)?;
+        self.change_symbols(object, &mut editor, shapes)?;
+        self.move_dynamic_lds(object, &mut editor, shapes)?;
+        self.drop_dead_counts(object, &mut editor)?;
+        self.move_dead_parts(object, &mut editor)?;
         if self.policy.is_relocatable() && self.program.objects.len() > 1 {
-            self.prepare_records_for_joining(&mut draft)?;
+            self.prepare_records_for_joining(object, &mut editor);
         }
-        Ok(draft.editor.map(Editor::write))
+        if !editor.is_changed() {
+            return Ok(None);
+        }
+        Ok(Some(editor.write(FileLayout::Packed)?.concat()))
     }
 
-    fn prepare_records_for_joining(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
-        let object = &self.program[draft.id];
+    fn prepare_records_for_joining(&self, object: ObjectId, editor: &mut ElfEditor<'_, 'a>) {
         // The offsets into these tables have no relocations, so joined tables would give wrong signatures.
-        for (index, _) in object.sections_named(SIGNATURE_SECTION) {
-            draft.edit()?.remove_section(index);
+        for (index, _) in self.program[object].sections_named(SIGNATURE_SECTION) {
+            editor.remove_section(index);
         }
-        for (index, section) in object.sections_named(INFO_SECTION) {
-            if let Some(contents) = without_records_of_losers(self.program, draft.id, section) {
-                *draft.edit()?.contents_mut(index) = contents;
+        for (index, section) in self.program[object].sections_named(INFO_SECTION) {
+            if let Some(contents) = without_records_of_losers(self.program, object, section) {
+                editor.set_contents(index, contents);
             }
         }
-        Ok(())
     }
 
     /// A dynamic LDS symbol has one value. A function for which dynamic LDS starts elsewhere adds the difference.
-    fn move_dynamic_lds(&self, draft: &mut Draft<'_, 'a>, shapes: &BTreeMap<SymbolId, Shape>) -> Result<()> {
+    fn move_dynamic_lds(
+        &self,
+        object: ObjectId,
+        editor: &mut ElfEditor<'_, 'a>,
+        shapes: &BTreeMap<SymbolId, Shape>,
+    ) -> ElfResult<()> {
         let addresses = &self.resources.lds_addresses;
         if addresses.dynamic.is_empty() {
             return Ok(());
         }
-        let object = draft.id;
         let difference = |section: usize, relocation: &Relocation| {
             let variable = self.program.definition(SymbolId { object, index: relocation.symbol })?;
-            shapes.get(&variable).filter(|shape| shape.is_dynamic())?;
+            if !shapes.get(&variable)?.is_dynamic() {
+                return None;
+            }
             let function = self.program.function_at(Place { object, section, offset: relocation.offset })?;
             Some(*addresses.dynamic.get(&function)? as i64 - *addresses.variables.get(&variable)? as i64)
         };
         for (index, section) in self.program[object].sections.iter().enumerate() {
+            let Some(table) = section.relocation_table else { continue };
             if section.relocations.iter().any(|relocation| difference(index, relocation).is_some()) {
-                for relocation in draft.edit()?.relocations_mut(index) {
+                for relocation in editor.relocations_mut(table)? {
                     relocation.addend = relocation.addend.wrapping_add(difference(index, relocation).unwrap_or(0));
                 }
             }
@@ -115,11 +121,11 @@ impl<'a> Rewrite<'_, 'a> {
         Ok(())
     }
 
-    fn patch_descriptors(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
-        for kernel in self.program.kernels_in(draft.id) {
+    fn patch_descriptors(&self, object: ObjectId, editor: &mut ElfEditor<'_, 'a>) -> ElfResult<()> {
+        for kernel in self.program.kernels_in(object) {
             if let Some(update) = self.resources.kernels.get(&kernel) {
                 let place = self.program[kernel].place;
-                let contents = draft.edit()?.contents_mut(place.section);
+                let contents = editor.contents_mut(place.section)?;
                 contents[place.offset as usize..][..descriptor::SIZE as usize].copy_from_slice(&update.descriptor.0);
             }
         }
@@ -127,20 +133,25 @@ impl<'a> Rewrite<'_, 'a> {
     }
 
     /// The strictest visibility of a name counts, so every mention of it is changed and not just its definition.
-    fn change_symbols(&self, draft: &mut Draft<'_, 'a>, shapes: &BTreeMap<SymbolId, Shape>) -> Result<()> {
+    fn change_symbols(
+        &self,
+        object: ObjectId,
+        editor: &mut ElfEditor<'_, 'a>,
+        shapes: &BTreeMap<SymbolId, Shape>,
+    ) -> ElfResult<()> {
         let has_imports = self.policy.is_relocatable() && self.policy.device.internalize == Internalize::Exports;
-        for (id, symbol) in self.program.symbols_of(draft.id) {
+        for (id, symbol) in self.program.symbols_of(object) {
             let Some(definition) = self.program.definition(id) else {
                 // HIP hides every declaration, which would hide the other image's export once the two are linked.
                 if has_imports && !symbol.is_local() && !symbol.is_visible() && !is_section_bound(symbol.name) {
-                    draft.edit()?.symbols[id.index].set_visibility(Visibility::Protected);
+                    editor.symbols_mut()?[id.index].set_visibility(Visibility::Protected);
                 }
                 continue;
             };
             if let Some(shape) = shapes.get(&definition) {
-                self.settle_lds_symbol(&mut draft.edit()?.symbols[id.index], definition, *shape);
+                self.settle_lds_symbol(&mut editor.symbols_mut()?[id.index], definition, *shape);
             } else if let Some(change) = self.exports.changes.get(&definition) {
-                let symbol = &mut draft.edit()?.symbols[id.index];
+                let symbol = &mut editor.symbols_mut()?[id.index];
                 match change {
                     Change::Hide => symbol.set_visibility(Visibility::Hidden),
                     Change::Export if symbol.is_visible() => {}
@@ -160,43 +171,43 @@ impl<'a> Rewrite<'_, 'a> {
     fn settle_lds_symbol(&self, symbol: &mut Symbol<'_>, definition: SymbolId, shape: Shape) {
         symbol.size = shape.size;
         if self.policy.is_relocatable() {
-            symbol.value = if symbol.home == Home::Undefined { 0 } else { shape.alignment };
+            symbol.value = if symbol.section == SymbolSection::Undefined { 0 } else { shape.alignment };
         } else {
             symbol.value = self.resources.lds_addresses.variables.get(&definition).copied().unwrap_or(0);
-            (symbol.kind, symbol.binding, symbol.home) =
-                (elf::STT_OBJECT, elf::STB_LOCAL, Home::Reserved(elf::SHN_ABS));
+            symbol.kind = elf::STT_OBJECT;
+            symbol.binding = elf::STB_LOCAL;
+            symbol.section = SymbolSection::Reserved(elf::SHN_ABS);
         }
     }
 
     /// LLVM leaves the counts of a function `F` as absolute symbols such as `F.num_vgpr`, which no section takes along.
-    fn drop_dead_counts(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
-        let object = draft.id;
+    fn drop_dead_counts(&self, object: ObjectId, editor: &mut ElfEditor<'_, 'a>) -> ElfResult<()> {
         let symbols = || self.program.symbols_of(object);
-        let functions = symbols().filter(|(_, symbol)| symbol.kind == elf::STT_FUNC && symbol.home != Home::Undefined);
+        let functions =
+            symbols().filter(|(_, symbol)| symbol.kind == elf::STT_FUNC && symbol.section != SymbolSection::Undefined);
         let dead = functions.filter(|&(id, _)| !self.live.holds_symbol(self.program, id));
         let dead: HashSet<_> = dead.map(|(_, symbol)| symbol.name).collect();
         let is_dead_count = |symbol: &Symbol<'_>| {
             let function = memchr::memrchr(b'.', symbol.name).map(|dot| &symbol.name[..dot]);
             symbol.is_local()
-                && symbol.home == Home::Reserved(elf::SHN_ABS)
+                && symbol.section == SymbolSection::Reserved(elf::SHN_ABS)
                 && function.is_some_and(|it| dead.contains(it))
         };
         for (id, _) in symbols().filter(|(_, symbol)| is_dead_count(symbol)) {
-            draft.edit()?.unwanted_symbols.insert(id.index);
+            editor.remove_symbol_if_unused(id.index)?;
         }
         Ok(())
     }
 
-    fn move_dead_parts(&self, draft: &mut Draft<'_, 'a>) -> Result<()> {
-        let parts = self.live.dead_parts(self.program, draft.id);
+    fn move_dead_parts(&self, object: ObjectId, editor: &mut ElfEditor<'_, 'a>) -> ElfResult<()> {
+        let parts = self.live.dead_parts(self.program, object);
         if parts.is_empty() {
             return Ok(());
         }
-        let editor = draft.edit()?;
-        let moved = editor.carve(&parts, |source, relocation| self.program.bias(source, relocation));
+        let carving = carve::carve(self.program, object, editor, &parts)?;
         // With no garbage collection, what is dead is the descriptors that lost resolution.
         if !self.policy.collects_garbage() {
-            editor.discard_sections(moved);
+            carving.discard_dead_parts(editor)?;
         }
         Ok(())
     }
