@@ -21,8 +21,6 @@ pub use link::library::{CodeObject, link_objects};
 pub use metadata::document::{KernelMetadata, read_kernels};
 pub use offld_linker::{Diagnostics, Input};
 pub use options::device_options::{DeviceOptions, Internalize};
-pub use target::target_id::{TargetId, code_object_version};
+pub use target::header::{MACHINE, code_object_version};
+pub use target::target_id::TargetId;
 pub use target::triple::triple_includes;
-
-/// `EM_AMDGPU`.
-pub const MACHINE: u16 = 224;

@@ -28,6 +28,9 @@ pub fn constant_strings(bytes: &[u8]) -> Option<Vec<Vec<u8>>> {
 }
 
 fn string_of(record: &Record<'_>) -> Option<Vec<u8>> {
-    let end = (record.code == C_STRING_RECORD).then_some(0);
-    matches!(record.code, STRING_RECORD | C_STRING_RECORD).then(|| record.bytes().chain(end).collect())
+    match record.code {
+        STRING_RECORD => Some(record.bytes().collect()),
+        C_STRING_RECORD => Some(record.bytes().chain([0]).collect()),
+        _ => None,
+    }
 }

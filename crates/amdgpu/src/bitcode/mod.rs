@@ -9,5 +9,5 @@ mod rewrite;
 pub use constants::constant_strings;
 pub use outline::bitcode_shares_lds;
 pub use request::{CodeRequest, Module, Verdict};
-pub(crate) use request::{Withheld, request};
+pub(crate) use request::{WithheldSymbols, request};
 pub use rewrite::{Relinking, relink, thin_to_full};

@@ -7,7 +7,7 @@ use std::ops::Range;
 use offld_linker::bitstream::{Block, Entry, Record};
 
 use super::codes::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
-use crate::TargetId;
+use crate::target::target_id::TargetId;
 
 const ATTRIBUTE_GROUP_BLOCK: u64 = 10;
 /// The calling conventions `spir_kernel` and `amdgpu_kernel`.
@@ -16,7 +16,7 @@ const LDS_ADDRESS_SPACE: u64 = 3;
 
 /// What a name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
+pub(crate) enum GlobalKind {
     Kernel,
     Function,
     Variable,
@@ -24,9 +24,9 @@ pub(crate) enum Kind {
 }
 
 #[derive(Default)]
-pub(crate) struct Outline<'a> {
+pub(crate) struct ModuleOutline<'a> {
     /// Functions that are defined, and variables that are defined or declared. Aliases are absent.
-    pub kinds: HashMap<&'a [u8], Kind>,
+    pub kinds: HashMap<&'a [u8], GlobalKind>,
     /// What its functions were compiled for, without repeats. Empty for code that suits any processor.
     pub targets: Vec<TargetId>,
     /// Whether any of its functions was compiled for waves of 64.
@@ -34,9 +34,13 @@ pub(crate) struct Outline<'a> {
 }
 
 /// A record that names a value, before the string table has been seen.
-type Declaration = (Range<usize>, Kind);
+struct GlobalDeclaration {
+    /// Where its name is in that table.
+    name: Range<usize>,
+    kind: GlobalKind,
+}
 
-impl<'a> Outline<'a> {
+impl<'a> ModuleOutline<'a> {
     /// `None` if `bytes` is not sound bitcode.
     pub fn read(bytes: &'a [u8]) -> Option<Self> {
         let mut outline = Self::default();
@@ -47,7 +51,7 @@ impl<'a> Outline<'a> {
                 outline.read_module(block, &mut declarations)?;
             } else if id == STRING_TABLE_BLOCK {
                 let Entry::Record(strings) = block.next_entry()? else { return None };
-                for (name, kind) in declarations.drain(..) {
+                for GlobalDeclaration { name, kind } in declarations.drain(..) {
                     outline.kinds.insert(strings.blob.get(name)?, kind);
                 }
                 // Archives pad their members, so what follows the last table need not be an entry.
@@ -59,14 +63,18 @@ impl<'a> Outline<'a> {
         Some(outline)
     }
 
-    fn read_module(&mut self, mut module: Block<'_>, declarations: &mut Vec<Declaration>) -> Option<()> {
+    fn read_module(&mut self, mut module: Block<'_>, declarations: &mut Vec<GlobalDeclaration>) -> Option<()> {
         loop {
             match module.next_entry()? {
                 Entry::Block(ATTRIBUTE_GROUP_BLOCK, mut groups) => {
                     while let Entry::Record(group) = groups.next_entry()? {
-                        self.targets.extend(target_of(&group).filter(|target| !self.targets.contains(target)));
-                        self.has_wave64 |=
-                            memchr::memmem::find(&Vec::from_iter(group.bytes()), b"+wavefrontsize64").is_some();
+                        if let Some(target) = target_of(&group)
+                            && !self.targets.contains(&target)
+                        {
+                            self.targets.push(target);
+                        }
+                        let text: Vec<u8> = group.bytes().collect();
+                        self.has_wave64 |= memchr::memmem::find(&text, b"+wavefrontsize64").is_some();
                     }
                 }
                 Entry::Block(..) => {}
@@ -77,17 +85,17 @@ impl<'a> Outline<'a> {
     }
 }
 
-fn declaration_of(record: &Record<'_>) -> Option<Declaration> {
+fn declaration_of(record: &Record<'_>) -> Option<GlobalDeclaration> {
     let &[start, length, _type, detail, is_declaration, ..] = &record.operands[..] else { return None };
     let kind = match record.code {
         FUNCTION_RECORD if is_declaration != 0 => return None,
-        FUNCTION_RECORD if KERNEL_CONVENTIONS.contains(&detail) => Kind::Kernel,
-        FUNCTION_RECORD => Kind::Function,
-        VARIABLE_RECORD if detail >> 2 == LDS_ADDRESS_SPACE => Kind::LdsVariable,
-        VARIABLE_RECORD => Kind::Variable,
+        FUNCTION_RECORD if KERNEL_CONVENTIONS.contains(&detail) => GlobalKind::Kernel,
+        FUNCTION_RECORD => GlobalKind::Function,
+        VARIABLE_RECORD if detail >> 2 == LDS_ADDRESS_SPACE => GlobalKind::LdsVariable,
+        VARIABLE_RECORD => GlobalKind::Variable,
         _ => return None,
     };
-    Some((start as usize..start.saturating_add(length) as usize, kind))
+    Some(GlobalDeclaration { name: start as usize..start.saturating_add(length) as usize, kind })
 }
 
 /// An attribute with a text is the number 4, its key and its value, each of which ends with a zero.
@@ -108,8 +116,7 @@ fn target_of(group: &Record<'_>) -> Option<TargetId> {
 /// Whether a bitcode file has both LDS variables and functions that a kernel in another file might call. Before
 /// LLVM 23, the compiler can place such variables only when it sees all the files at once.
 pub fn bitcode_shares_lds(bytes: &[u8]) -> bool {
-    Outline::read(bytes).is_none_or(|outline| {
-        let has = |wanted| outline.kinds.values().any(|&kind| kind == wanted);
-        has(Kind::LdsVariable) && has(Kind::Function)
-    })
+    let Some(outline) = ModuleOutline::read(bytes) else { return true };
+    let has = |wanted| outline.kinds.values().any(|&kind| kind == wanted);
+    has(GlobalKind::LdsVariable) && has(GlobalKind::Function)
 }

@@ -3,7 +3,6 @@
 
 use std::collections::HashSet;
 
-use super::outline::{Kind, Outline};
 use offld_linker::options::Visibility;
 use offld_linker::{
     Diagnostics, FileKind, FileView, Input, Resolved, Result, SymbolResolution, SymbolView, bitcode_identity,
@@ -11,10 +10,12 @@ use offld_linker::{
 };
 use rayon::prelude::*;
 
-use crate::options::policy::Policy;
-use crate::target::engine_target::{wrong_machine, wrong_target};
+use super::outline::{GlobalKind, ModuleOutline};
+use crate::options::settings::LinkSettings;
+use crate::target::compatibility::{wrong_machine, wrong_target};
+use crate::target::header::MACHINE;
+use crate::target::target_id::TargetId;
 use crate::target::triple::Subarchitecture;
-use crate::{MACHINE, TargetId};
 
 /// The bitcode of a link, and what must become of its symbols.
 #[derive(Clone, Debug)]
@@ -72,7 +73,7 @@ impl From<Verdict> for SymbolResolution {
 
 /// What was left to the compiler, for the passes after code generation.
 #[derive(Default)]
-pub(crate) struct Withheld<'a> {
+pub(crate) struct WithheldSymbols<'a> {
     /// The names whose verdict is [`Verdict::Internal`]. A generator need not have made them local.
     pub internal: HashSet<&'a [u8]>,
     /// The kernels among them that would have been exported, had the host used them.
@@ -85,46 +86,46 @@ pub(crate) struct Withheld<'a> {
 pub(crate) fn request<'a>(
     resolved: &Resolved<'a>,
     loaded: &[&FileView<'a>],
-    policy: &Policy,
-) -> Result<Option<(CodeRequest<'a>, Withheld<'a>)>> {
+    settings: &LinkSettings,
+) -> Result<Option<(CodeRequest<'a>, WithheldSymbols<'a>)>> {
     let (bitcode, others): (Vec<_>, Vec<_>) = loaded.iter().partition(|file| file.kind == FileKind::Bitcode);
     if bitcode.is_empty() {
         return Ok(None);
     }
     let outlines: Vec<_> = bitcode.par_iter().map(|file: &&FileView<'a>| read_outline(&file.input)).collect();
     let outlines: Vec<_> = outlines.into_iter().collect::<Result<_>>()?;
-    let target = choose_target(policy.device.target, &others, &bitcode, &outlines)?;
+    let target = choose_target(settings.device.target, &others, &bitcode, &outlines)?;
 
     let bitcode_files: HashSet<_> = bitcode.iter().map(|file| file.id).collect();
-    let mut withheld = Withheld::default();
+    let mut withheld = WithheldSymbols::default();
     let mut modules = Vec::new();
     let mut restricted_symbols = Vec::new();
     for (file, outline) in bitcode.iter().zip(&outlines) {
-        let verdict = |(_, symbol): (usize, SymbolView<'a>)| {
+        let mut symbols = Vec::new();
+        for (_, symbol) in resolved.symbols_of(file.id) {
             let verdict = match symbol.definition {
                 None => Verdict::Undefined,
-                Some((home, _)) if home == file.id => judge(&symbol, outline, policy, &mut withheld),
-                Some((home, _)) if bitcode_files.contains(&home) => Verdict::InOtherBitcode,
+                Some((owner, _)) if owner == file.id => judge(&symbol, outline, settings, &mut withheld),
+                Some((owner, _)) if bitcode_files.contains(&owner) => Verdict::InOtherBitcode,
                 Some(_) => Verdict::InMachineCode,
             };
-            (symbol.name, verdict)
-        };
-        let symbols = resolved.symbols_of(file.id);
-        let views = symbols.iter().map(|(_, symbol)| *symbol);
-        restricted_symbols.extend(views.filter(|symbol| symbol.visibility != Visibility::Default));
-        let symbols = symbols.into_iter().map(verdict).collect();
+            symbols.push((symbol.name, verdict));
+            if symbol.visibility != Visibility::Default {
+                restricted_symbols.push(symbol);
+            }
+        }
         modules.push(Module { input: file.input.clone(), symbols, wave_size: wave_size(outline) });
     }
     let has_machine_code = others.iter().any(|file| file.kind == FileKind::Object);
     Ok(Some((CodeRequest { modules, target, has_machine_code, restricted_symbols }, withheld)))
 }
 
-fn read_outline<'a>(input: &Input<'a>) -> Result<Outline<'a>> {
+fn read_outline<'a>(input: &Input<'a>) -> Result<ModuleOutline<'a>> {
     if machine_of(input.bytes).is_some_and(|machine| machine != MACHINE) {
         return Err(wrong_machine(input));
     }
     let malformed = || Diagnostics::error(format!("{}: the bitcode is malformed", input.name));
-    let mut outline = Outline::read(input.bytes).ok_or_else(malformed)?;
+    let mut outline = ModuleOutline::read(input.bytes).ok_or_else(malformed)?;
     // Functions name no processor if the triple does.
     if outline.targets.is_empty() {
         outline.targets.extend(subarchitecture(input).and_then(Subarchitecture::processor));
@@ -136,7 +137,7 @@ fn subarchitecture<'a>(input: &Input<'a>) -> Option<Subarchitecture<'a>> {
     Subarchitecture::of_triple(str::from_utf8(bitcode_identity(input.bytes)?.triple).ok()?)
 }
 
-fn wave_size(outline: &Outline<'_>) -> Option<u8> {
+fn wave_size(outline: &ModuleOutline<'_>) -> Option<u8> {
     if !outline.targets.iter().any(|target| target.processor.has_two_wave_sizes()) {
         return None;
     }
@@ -148,7 +149,7 @@ fn choose_target(
     wanted: Option<TargetId>,
     objects: &[&FileView<'_>],
     bitcode: &[&FileView<'_>],
-    outlines: &[Outline<'_>],
+    outlines: &[ModuleOutline<'_>],
 ) -> Result<Option<TargetId>> {
     let of_objects = objects.iter().map(|file| (file, Vec::from_iter(TargetId::of_elf(file.input.bytes))));
     let of_bitcode = bitcode.iter().zip(outlines).map(|(file, outline)| (file, outline.targets.clone()));
@@ -175,20 +176,26 @@ fn choose_target(
 }
 
 /// The verdict on a definition that prevails.
-fn judge<'a>(symbol: &SymbolView<'a>, outline: &Outline<'_>, policy: &Policy, withheld: &mut Withheld<'a>) -> Verdict {
+fn judge<'a>(
+    symbol: &SymbolView<'a>,
+    outline: &ModuleOutline<'_>,
+    settings: &LinkSettings,
+    withheld: &mut WithheldSymbols<'a>,
+) -> Verdict {
     let name = symbol.name;
     let kind = outline.kinds.get(name).copied();
-    let is_named = if kind == Some(Kind::Kernel) { policy.exports_kernel(name) } else { policy.exports(name) };
+    let is_named =
+        if kind == Some(GlobalKind::Kernel) { settings.exports_kernel(name) } else { settings.exports(name) };
     if is_named || symbol.used_outside_bitcode || symbol.redefined {
         return Verdict::Keep;
     }
-    if symbol.exported || policy.is_relocatable() {
+    if symbol.exported || settings.is_relocatable() {
         match kind {
-            Some(Kind::Kernel) if !policy.host_launches(name) => withheld.kernels.push(name),
-            Some(Kind::Variable) if !policy.host_looks_up(name) => withheld.variables.push(name),
-            Some(Kind::Function) if policy.internalizes() => {}
+            Some(GlobalKind::Kernel) if !settings.host_launches(name) => withheld.kernels.push(name),
+            Some(GlobalKind::Variable) if !settings.host_looks_up(name) => withheld.variables.push(name),
+            Some(GlobalKind::Function) if settings.internalizes() => {}
             // The sanitizers' passes add calls to their runtime after the optimizer has dropped what is unused.
-            Some(Kind::Function) if policy.device.internalize_bitcode && !is_sanitizer_runtime(name) => {}
+            Some(GlobalKind::Function) if settings.device.internalize_bitcode && !is_sanitizer_runtime(name) => {}
             _ => return Verdict::Keep,
         }
     }

@@ -143,7 +143,10 @@ fn apply(record: &Record<'_>, relinking: Relinking, bytes: &mut [u8]) -> Option<
     };
     // In a group, a local definition could be discarded for another file's group of the same name.
     let comdat = if record.code == VARIABLE_RECORD { VARIABLE_COMDAT } else { FUNCTION_COMDAT };
-    if let Some(comdat) = record.fields.get(comdat).filter(|_| linkage == INTERNAL && record.code != ALIAS_RECORD) {
+    if linkage == INTERNAL
+        && record.code != ALIAS_RECORD
+        && let Some(comdat) = record.fields.get(comdat)
+    {
         comdat.write(0, bytes)?;
     }
     record.fields.get(LINKAGE)?.write(linkage, bytes)

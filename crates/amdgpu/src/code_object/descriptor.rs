@@ -9,29 +9,35 @@ pub(crate) const KERNEL_CODE_ENTRY_BYTE_OFFSET: u64 = 16;
 
 /// Some bits of one word.
 #[derive(Clone, Copy)]
-struct Field {
+struct DescriptorField {
     byte_offset: usize,
     position: u32,
     width: u32,
 }
 
-const fn field(byte_offset: usize, position: u32, width: u32) -> Field {
-    Field { byte_offset, position, width }
+impl DescriptorField {
+    fn mask(self) -> u32 {
+        (u32::MAX >> (32 - self.width)) << self.position
+    }
 }
 
-const GROUP_SEGMENT_FIXED_SIZE: Field = field(0, 0, 32);
-const PRIVATE_SEGMENT_FIXED_SIZE: Field = field(4, 0, 32);
-const ACCUM_OFFSET: Field = field(44, 0, 6);
-const GRANULATED_WORKITEM_VGPR_COUNT: Field = field(48, 0, 6);
-const GRANULATED_WAVEFRONT_SGPR_COUNT: Field = field(48, 6, 4);
-const WGP_MODE: Field = field(48, 29, 1);
-const ENABLE_PRIVATE_SEGMENT: Field = field(52, 0, 1);
-const ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER: Field = field(56, 0, 1);
-const ENABLE_SGPR_DISPATCH_PTR: Field = field(56, 1, 1);
-const ENABLE_SGPR_QUEUE_PTR: Field = field(56, 2, 1);
-const ENABLE_SGPR_KERNARG_SEGMENT_PTR: Field = field(56, 3, 1);
-const ENABLE_WAVEFRONT_SIZE32: Field = field(56, 10, 1);
-const USES_DYNAMIC_STACK: Field = field(56, 11, 1);
+const fn field(byte_offset: usize, position: u32, width: u32) -> DescriptorField {
+    DescriptorField { byte_offset, position, width }
+}
+
+const GROUP_SEGMENT_FIXED_SIZE: DescriptorField = field(0, 0, 32);
+const PRIVATE_SEGMENT_FIXED_SIZE: DescriptorField = field(4, 0, 32);
+const ACCUM_OFFSET: DescriptorField = field(44, 0, 6);
+const GRANULATED_WORKITEM_VGPR_COUNT: DescriptorField = field(48, 0, 6);
+const GRANULATED_WAVEFRONT_SGPR_COUNT: DescriptorField = field(48, 6, 4);
+const WGP_MODE: DescriptorField = field(48, 29, 1);
+const ENABLE_PRIVATE_SEGMENT: DescriptorField = field(52, 0, 1);
+const ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER: DescriptorField = field(56, 0, 1);
+const ENABLE_SGPR_DISPATCH_PTR: DescriptorField = field(56, 1, 1);
+const ENABLE_SGPR_QUEUE_PTR: DescriptorField = field(56, 2, 1);
+const ENABLE_SGPR_KERNARG_SEGMENT_PTR: DescriptorField = field(56, 3, 1);
+const ENABLE_WAVEFRONT_SIZE32: DescriptorField = field(56, 10, 1);
+const USES_DYNAMIC_STACK: DescriptorField = field(56, 11, 1);
 
 const SGPR_GRANULE: u32 = 8;
 const ACCUM_GRANULE: u32 = 4;
@@ -78,17 +84,16 @@ pub(crate) struct ResourceUsage {
 }
 
 impl KernelDescriptor {
-    fn word(&self, field: Field) -> u32 {
+    fn word(&self, field: DescriptorField) -> u32 {
         u32::from_le_bytes(self.0.as_chunks().0[field.byte_offset / 4])
     }
 
-    fn get(&self, field: Field) -> u32 {
-        self.word(field) >> field.position & u32::MAX >> (32 - field.width)
+    fn get(&self, field: DescriptorField) -> u32 {
+        (self.word(field) & field.mask()) >> field.position
     }
 
-    fn set(&mut self, field: Field, value: u32) {
-        let mask = u32::MAX >> (32 - field.width) << field.position;
-        let word = self.word(field) & !mask | value << field.position & mask;
+    fn set(&mut self, field: DescriptorField, value: u32) {
+        let word = (self.word(field) & !field.mask()) | ((value << field.position) & field.mask());
         self.0.as_chunks_mut().0[field.byte_offset / 4] = word.to_le_bytes();
     }
 
@@ -120,14 +125,17 @@ impl KernelDescriptor {
 
     /// The first of the two scalar registers in which the kernel gets the address of its arguments.
     pub fn kernarg_register(&self) -> Option<u8> {
+        if self.get(ENABLE_SGPR_KERNARG_SEGMENT_PTR) == 0 {
+            return None;
+        }
         let before = 4 * self.get(ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER)
             + 2 * self.get(ENABLE_SGPR_DISPATCH_PTR)
             + 2 * self.get(ENABLE_SGPR_QUEUE_PTR);
-        (self.get(ENABLE_SGPR_KERNARG_SEGMENT_PTR) != 0).then_some(before as u8)
+        Some(before as u8)
     }
 
     pub fn wave_size(&self) -> u32 {
-        64 >> self.get(ENABLE_WAVEFRONT_SIZE32)
+        if self.get(ENABLE_WAVEFRONT_SIZE32) != 0 { 32 } else { 64 }
     }
 
     /// How many SIMDs the waves of one workgroup are spread over.

@@ -9,9 +9,9 @@ use object::elf;
 use offld_linker::objects::{ElfEditor, ElfObject, Symbol, SymbolSection};
 use offld_linker::{Diagnostics, Input, Result};
 
-use crate::code_object::object::invalid_object;
-use crate::code_object::program::{Program, SymbolId};
-use crate::target::target_id::Header;
+use super::object::invalid_object;
+use super::program::{Program, SymbolId};
+use crate::target::header::TargetHeader;
 
 const SHN_AMDGPU_LDS: elf::SymbolSection = elf::SymbolSection(0xff00);
 const DISGUISED_TYPE: elf::SymbolType = elf::SymbolType(elf::STT_LOPROC);
@@ -42,7 +42,7 @@ pub(crate) fn is_declared_in(variable: &[u8], functions: &HashSet<&[u8]>) -> boo
 
 /// A copy of `input` that the engine can resolve, if it has LDS symbols.
 pub(crate) fn disguise(input: &Input<'_>) -> Result<Option<Vec<u8>>> {
-    if Header::read(input.bytes).is_none() {
+    if TargetHeader::read(input.bytes).is_none() {
         return Ok(None);
     }
     // The engine says what is wrong with a file that cannot be read.
@@ -81,23 +81,23 @@ pub(crate) fn reveal(symbol: &mut Symbol<'_>) {
 
 /// The largest alignment and size among the definitions of a variable.
 #[derive(Clone, Copy)]
-pub(crate) struct Shape {
+pub(crate) struct LdsShape {
     pub alignment: u64,
     /// 0 for dynamic LDS, whose size is given at launch.
     pub size: u64,
 }
 
-impl Shape {
+impl LdsShape {
     pub fn is_dynamic(self) -> bool {
         self.size == 0
     }
 }
 
 /// All variables, by the definitions that prevail.
-pub(crate) fn variables(program: &Program<'_>) -> BTreeMap<SymbolId, Shape> {
+pub(crate) fn variables(program: &Program<'_>) -> BTreeMap<SymbolId, LdsShape> {
     let mut shapes = BTreeMap::new();
     for (id, symbol) in program.symbols().filter(|(_, symbol)| is_variable(symbol)) {
-        let shape = shapes.entry(program.definition(id).unwrap_or(id)).or_insert(Shape { alignment: 1, size: 0 });
+        let shape = shapes.entry(program.definition(id).unwrap_or(id)).or_insert(LdsShape { alignment: 1, size: 0 });
         // The bound keeps sums from overflowing. Anything near it is over every limit.
         shape.alignment = shape.alignment.max(symbol.value.min(u32::MAX.into()));
         shape.size = shape.size.max(symbol.size.min(u32::MAX.into()));

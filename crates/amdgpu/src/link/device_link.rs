@@ -12,19 +12,19 @@ use offld_linker::{
     resolve_again,
 };
 
-use crate::bitcode::{self, CodeRequest, Withheld};
-use crate::code_object::code::Code;
+use crate::bitcode::{self, CodeRequest, WithheldSymbols};
+use crate::code_object::disassembly::Disassembly;
 use crate::code_object::lds_symbols;
-use crate::code_object::program::{GeneratedCode, Program, SymbolId};
-use crate::options::policy::Policy;
-use crate::passes::exports::{Change, Claims, Exports};
+use crate::code_object::program::{GeneratedCode, ObjectId, Program, SymbolId};
+use crate::options::device_options::{DeviceOptions, Internalize};
+use crate::options::settings::LinkSettings;
+use crate::passes::exports::{ExportChange, ExportClaims, Exports};
 use crate::passes::liveness::Liveness;
-use crate::passes::note::{self, Metadata};
+use crate::passes::note::{self, LinkMetadata};
 use crate::passes::relocatable;
 use crate::passes::resources;
-use crate::passes::rewrite::Rewrite;
-use crate::target::engine_target;
-use crate::{DeviceOptions, Internalize};
+use crate::passes::rewrite::ObjectRewriter;
+use crate::target::{compatibility, relocations};
 
 /// The intrinsic that gives the address of a kernel's hidden arguments. Bitcode keeps its name as plain bytes.
 const IMPLICIT_ARGUMENTS: &[u8] = b"llvm.amdgcn.implicitarg.ptr";
@@ -40,7 +40,7 @@ pub enum UnitOutcome {
 
 /// The settings of a device link.
 pub struct DeviceLink {
-    policy: Policy,
+    settings: LinkSettings,
     /// The options while there is bitcode, whose kernels have no descriptors yet for a version script to name.
     bitcode_options: Options,
     /// Holds the copies of inputs that had to be changed before resolution.
@@ -53,35 +53,39 @@ pub struct Prepared<'a> {
     resolved: Resolved<'a>,
     has_bitcode: bool,
     request: Option<CodeRequest<'a>>,
-    withheld: Withheld<'a>,
+    withheld: WithheldSymbols<'a>,
 }
 
 impl DeviceLink {
     /// Combines the engine's options with those for device code.
     pub fn new(options: Options, device: DeviceOptions) -> Self {
-        let policy = Policy::new(options, device);
-        let mut bitcode_options = policy.options.clone();
+        let settings = LinkSettings::new(options, device);
+        let mut bitcode_options = settings.options.clone();
         bitcode_options.checks.allow_undefined_version = true;
-        Self { policy, bitcode_options, store: Store::default() }
+        Self { settings, bitcode_options, store: Store::default() }
     }
 
     /// Chooses archive members and definitions. Archives must have been replaced by their members.
     pub fn prepare<'a>(&'a self, inputs: &[Input<'a>]) -> Result<Prepared<'a>> {
         let has_bitcode = inputs.iter().any(|input| input.bytes.starts_with(b"BC"));
-        let options = if has_bitcode { &self.bitcode_options } else { &self.policy.options };
+        let options = if has_bitcode { &self.bitcode_options } else { &self.settings.options };
         let resolved = resolve(options, &self.readable(inputs)?)?;
         let files = resolved.files();
         let loaded: Vec<_> = files.iter().filter(|file| !file.input.flags.lazy).collect();
-        let (request, withheld) = bitcode::request(&resolved, &loaded, &self.policy)?.unzip();
+        let (request, withheld) = bitcode::request(&resolved, &loaded, &self.settings)?.unzip();
         Ok(Prepared { link: self, resolved, has_bitcode, request, withheld: withheld.unwrap_or_default() })
     }
 
     /// The inputs as the engine can read them.
     fn readable<'a>(&'a self, inputs: &[Input<'a>]) -> Result<Vec<Input<'a>>> {
-        let convert = |input: &Input<'a>| {
-            Ok(input.with_bytes(lds_symbols::disguise(input)?.map_or(input.bytes, |copy| self.store.keep(copy))))
-        };
-        inputs.iter().map(convert).collect()
+        let mut readable = Vec::with_capacity(inputs.len());
+        for input in inputs {
+            match lds_symbols::disguise(input)? {
+                Some(copy) => readable.push(input.with_bytes(self.store.keep(copy))),
+                None => readable.push(input.with_bytes(input.bytes)),
+            }
+        }
+        Ok(readable)
     }
 }
 
@@ -117,9 +121,9 @@ impl<'a> Prepared<'a> {
     }
 
     fn link_with(&self, generated: &[Input<'_>], is_in_units: bool, sink: &Sink) -> TypedResult<UnitOutcome> {
-        let policy = &self.link.policy;
+        let settings = &self.link.settings;
         if !self.has_bitcode {
-            return link_machine_code(&self.resolved, policy, &self.withheld, &GeneratedCode::default(), sink);
+            return link_machine_code(&self.resolved, settings, &self.withheld, &GeneratedCode::default(), sink);
         }
         let mut generated = self.link.readable(generated)?;
         let mut modules = self.request.iter().flat_map(|request| &request.modules);
@@ -137,49 +141,49 @@ impl<'a> Prepared<'a> {
                 _ => inputs.push(file.input),
             }
         }
-        link_machine_code(&resolve_again(&policy.options, &inputs)?, policy, &self.withheld, &description, sink)
+        link_machine_code(&resolve_again(&settings.options, &inputs)?, settings, &self.withheld, &description, sink)
     }
 }
 
 fn link_machine_code(
     resolved: &Resolved<'_>,
-    policy: &Policy,
-    withheld: &Withheld<'_>,
+    settings: &LinkSettings,
+    withheld: &WithheldSymbols<'_>,
     generated: &GeneratedCode,
     sink: &Sink,
 ) -> TypedResult<UnitOutcome> {
     let files = resolved.files();
     let objects: Vec<_> = files.iter().filter(|file| is_loaded_object(file)).collect();
-    let header =
-        engine_target::merge_headers(&Vec::from_iter(objects.iter().map(|it| &it.input)), policy.device.target)?;
-    let target = engine_target::describe(header);
+    let object_inputs: Vec<_> = objects.iter().map(|file| &file.input).collect();
+    let header = compatibility::merge_headers(&object_inputs, settings.device.target)?;
+    let target = relocations::describe(header);
     let program =
         tracing::info_span!("read device objects").in_scope(|| Program::read(resolved, &objects, header, generated))?;
-    if is_finished(&program, policy, withheld)? {
+    if is_finished(&program, settings, withheld)? {
         return resolved.link_typed(&target, sink).map(UnitOutcome::Linked);
     }
-    if policy.is_relocatable() && policy.device.internalize == Internalize::All {
+    if settings.is_relocatable() && settings.device.internalize == Internalize::All {
         relocatable::refuse_imports(&program)?;
     }
 
     let span = tracing::info_span!("analyse device code").entered();
-    let metadata = Metadata::read(&program)?;
-    let code = Code::new(&program);
-    let claims = Claims::new(&program, &metadata, policy, withheld);
-    let roots = claims.roots(&program, policy);
-    let live = Liveness::find(&program, &code, policy, &roots);
-    let exports = claims.settle(&program, &live, policy, withheld);
-    let mut resources = resources::assign(&program, &code, &metadata, &live, policy)?;
+    let metadata = LinkMetadata::read(&program)?;
+    let code = Disassembly::new(&program);
+    let claims = ExportClaims::new(&program, &metadata, settings, withheld);
+    let roots = claims.roots(&program, settings);
+    let live = Liveness::find(&program, &code, settings, &roots);
+    let exports = claims.settle(&program, &live, settings, withheld);
+    let mut resources = resources::assign(&program, &code, &metadata, &live, settings)?;
     if generated.is_in_units {
         let reason = resources.reason_for_full_lto.take().or_else(|| metadata.clash_of_formats(&program));
         if let Some(reason) = reason {
             return Ok(UnitOutcome::NeedsFullLto(reason));
         }
     }
-    resources.diagnostics.check_under(&policy.options)?;
-    let rewrite = Rewrite {
+    resources.diagnostics.check_under(&settings.options)?;
+    let rewrite = ObjectRewriter {
         program: &program,
-        policy,
+        settings,
         metadata: &metadata,
         live: &live,
         exports: &exports,
@@ -188,18 +192,30 @@ fn link_machine_code(
     let copies = rewrite.run()?;
     drop(span);
 
-    let options = final_options(&program, policy, &exports, &roots);
-    let mut copies = copies.iter();
-    let inputs = files.iter().map(|file| match is_loaded_object(file).then(|| copies.next()).flatten() {
-        Some(Some(copy)) => file.input.with_bytes(copy),
-        _ => file.input.clone(),
-    });
-    let resolved = resolve_again(&options, &inputs.collect::<Vec<_>>())?;
-    let report = match policy.is_relocatable() {
-        true => relocatable::link(&resolved, &target, &changed_names(&program, &exports, Change::Hide), sink),
-        false => resolved.link_typed(&target, sink),
+    let options = final_options(&program, settings, &exports, &roots);
+    let resolved = resolve_again(&options, &with_copies(&files, &copies))?;
+    let report = if settings.is_relocatable() {
+        relocatable::link(&resolved, &target, &changed_names(&program, &exports, ExportChange::Hide), sink)?
+    } else {
+        resolved.link_typed(&target, sink)?
     };
-    Ok(UnitOutcome::Linked(conclude(report?, resources.diagnostics, &exports, policy)))
+    Ok(UnitOutcome::Linked(conclude(report, resources.diagnostics, &exports, settings)))
+}
+
+/// The inputs of the link, with each object that was rewritten replaced by its copy. `copies` are by loaded object.
+fn with_copies<'a>(files: &[FileView<'a>], copies: &'a [Option<Vec<u8>>]) -> Vec<Input<'a>> {
+    let mut copies = copies.iter();
+    let mut inputs = Vec::with_capacity(files.len());
+    for file in files {
+        if is_loaded_object(file)
+            && let Some(Some(copy)) = copies.next()
+        {
+            inputs.push(file.input.with_bytes(copy));
+        } else {
+            inputs.push(file.input.clone());
+        }
+    }
+    inputs
 }
 
 fn is_loaded_object(file: &FileView<'_>) -> bool {
@@ -208,50 +224,55 @@ fn is_loaded_object(file: &FileView<'_>) -> bool {
 
 /// Whether the link has one object, which needs nothing but relocating. So it is for JIT compilers, for clang without
 /// `-fgpu-rdc` and after whole-program LTO. Then neither its metadata nor its code is read.
-fn is_finished(program: &Program<'_>, policy: &Policy, withheld: &Withheld<'_>) -> Result<bool> {
-    let mut objects = program.object_ids();
-    let (Some(object), None) = (objects.next(), objects.next()) else { return Ok(false) };
-    let notes: usize = note::notes_of(program, object)?.iter().map(|section| section.notes.documents.len()).sum();
+fn is_finished(program: &Program<'_>, settings: &LinkSettings, withheld: &WithheldSymbols<'_>) -> Result<bool> {
+    if program.objects.len() != 1 {
+        return Ok(false);
+    }
+    let notes: usize = note::notes_of(program, ObjectId(0))?.iter().map(|section| section.notes.documents.len()).sum();
     let is_overruled = |(id, symbol): (SymbolId, &Symbol<'_>)| {
         lds_symbols::is_variable(symbol)
-            || symbol.is_visible() && (!program.is_exported(id) || withheld.internal.contains(symbol.name))
+            || (symbol.is_visible() && (!program.is_exported(id) || withheld.internal.contains(symbol.name)))
     };
     Ok(notes <= 1
-        && !policy.collects_garbage()
-        && !policy.changes_exports()
+        && !settings.collects_garbage()
+        && !settings.changes_exports()
         && !program.symbols().any(is_overruled)
         && !resources::may_change(program, true))
 }
 
-fn changed_names<'a>(program: &Program<'a>, exports: &Exports, wanted: Change) -> Vec<&'a [u8]> {
+fn changed_names<'a>(program: &Program<'a>, exports: &Exports, wanted: ExportChange) -> Vec<&'a [u8]> {
     exports.changes.iter().filter(|&(_, &change)| change == wanted).map(|(&symbol, _)| program[symbol].name).collect()
 }
 
 /// Tells the engine what the objects cannot.
-fn final_options(program: &Program<'_>, policy: &Policy, exports: &Exports, roots: &[SymbolId]) -> Options {
-    let mut options = policy.options.clone();
-    let exported = changed_names(program, exports, Change::Export);
+fn final_options(program: &Program<'_>, settings: &LinkSettings, exports: &Exports, roots: &[SymbolId]) -> Options {
+    let mut options = settings.options.clone();
+    let exported = changed_names(program, exports, ExportChange::Export);
     // A name in a version script beats the patterns, such as `local: *`, of any other.
     if !options.symbols.version_scripts.is_empty() && !exported.is_empty() {
-        let names = exported.iter().flat_map(|&name| [b" \"", name, b"\";"].concat());
-        let bytes = b"{ global:".iter().copied().chain(names).chain(*b" };").collect();
+        let mut bytes = b"{ global:".to_vec();
+        for name in exported {
+            bytes.extend([b" \"", name, b"\";"].concat());
+        }
+        bytes.extend(b" };");
         options.symbols.version_scripts.push(Text { name: "<device exports>".to_owned(), bytes });
     }
     // A kernel that is listed must stay, even where it is not exported or only its code is referred to.
-    if policy.collects_garbage() && !policy.is_shared() {
-        let kernels = program.kernels().filter(|(id, _)| exports.listed[id.0]).map(|(_, it)| it.descriptor_symbol);
+    if settings.collects_garbage() && !settings.is_shared() {
+        let kernels =
+            program.kernels().filter(|(id, _)| exports.listed[id.0]).map(|(_, kernel)| kernel.descriptor_symbol);
         let kept = kernels.chain(roots.iter().copied()).map(|symbol| &program[symbol]);
         options.symbols.undefined.extend(kept.filter(|symbol| !symbol.is_local()).map(|symbol| symbol.name.to_vec()));
     }
     options
 }
 
-fn conclude(mut report: Report, warnings: Diagnostics, exports: &Exports, policy: &Policy) -> Report {
+fn conclude(mut report: Report, warnings: Diagnostics, exports: &Exports, settings: &LinkSettings) -> Report {
     report.warnings.append(warnings);
-    if policy.options.listings.collected {
+    if settings.options.listings.collected {
         for (what, names) in [("kernel", &exports.dropped_kernels), ("device variable", &exports.dropped_variables)] {
             for name in names {
-                let _ = writeln!(report.collected, "removing unused {what} {}", policy.options.spell(name));
+                let _ = writeln!(report.collected, "removing unused {what} {}", settings.options.spell(name));
             }
         }
     }

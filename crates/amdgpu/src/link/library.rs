@@ -3,7 +3,8 @@
 use offld_linker::options::Policy;
 use offld_linker::{Diagnostics, Input, Options, OutputKind, Result, Sink, archive_members};
 
-use crate::{DeviceLink, DeviceOptions};
+use super::device_link::DeviceLink;
+use crate::options::device_options::{DeviceOptions, Internalize};
 
 /// The output may be this many times the inputs, whose debug sections may be compressed, and this much more.
 const GROWTH: u64 = 64;
@@ -20,7 +21,7 @@ pub struct CodeObject {
 }
 
 /// Links AMDGPU objects and archives as `offld -shared --no-undefined` does. Imports are allowed only under
-/// [`Internalize::Exports`](crate::Internalize::Exports). Bitcode is refused, since it needs a compiler.
+/// [`Internalize::Exports`]. Bitcode is refused, since it needs a compiler.
 ///
 /// The call touches no file and no global state, and leaves no thread behind. So any number of threads may call it
 /// at once, and so may the child of a `fork`.
@@ -45,7 +46,7 @@ fn link(inputs: &[Input<'_>], device: DeviceOptions) -> Result<CodeObject> {
     }
     let mut options = Options::new(OutputKind::Shared);
     options.output = "the code object".into();
-    if device.internalize != crate::Internalize::Exports {
+    if device.internalize != Internalize::Exports {
         options.checks.undefined = Some(Policy::Error);
     }
     let members = inputs.iter().map(archive_members).collect::<Result<Vec<_>>>()?.concat();

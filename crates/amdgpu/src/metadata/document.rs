@@ -5,7 +5,7 @@ use object::elf::{FileHeader64, SHT_NOTE};
 use object::read::elf::{FileHeader, NoteIterator, SectionHeader};
 use offld_linker::{Diagnostics, Result};
 
-use crate::metadata::message_pack::{Malformed, Value};
+use super::message_pack::{EncodedValue, Malformed};
 
 pub(crate) const NOTE_OWNER: &[u8] = b"AMDGPU";
 pub(crate) const NOTE_TYPE: u32 = 32;
@@ -52,7 +52,7 @@ pub fn read_kernels(bytes: &[u8]) -> Result<Vec<KernelMetadata<'_>>> {
     for section in header.section_headers(LittleEndian, bytes).map_err(invalid)? {
         if section.sh_type(LittleEndian) == SHT_NOTE {
             let contents = section.data(LittleEndian, bytes).map_err(invalid)?;
-            let notes = Notes::read(contents, section.sh_addralign(LittleEndian));
+            let notes = SectionNotes::read(contents, section.sh_addralign(LittleEndian));
             kernels.extend(notes.and_then(|notes| notes.kernels()).map_err(|Malformed| Diagnostics::error(MALFORMED))?);
         }
     }
@@ -61,7 +61,7 @@ pub fn read_kernels(bytes: &[u8]) -> Result<Vec<KernelMetadata<'_>>> {
 
 /// The contents of one note section.
 #[derive(Default)]
-pub(crate) struct Notes<'a> {
+pub(crate) struct SectionNotes<'a> {
     /// The MessagePack document of each metadata note, not yet checked.
     pub documents: Vec<&'a [u8]>,
     pub others: Vec<OtherNote<'a>>,
@@ -74,7 +74,7 @@ pub(crate) struct OtherNote<'a> {
     pub contents: &'a [u8],
 }
 
-impl<'a> Notes<'a> {
+impl<'a> SectionNotes<'a> {
     pub fn read(contents: &'a [u8], alignment: u64) -> std::result::Result<Self, Malformed> {
         let mut notes = Self::default();
         let alignment = if alignment == 8 { 8 } else { 4 };
@@ -95,29 +95,29 @@ impl<'a> Notes<'a> {
     fn kernels(&self) -> std::result::Result<Vec<KernelMetadata<'a>>, Malformed> {
         let mut kernels = Vec::new();
         for document in &self.documents {
-            kernels.extend(Document::read(document)?.kernels.iter().map(|entry| entry.metadata));
+            kernels.extend(MetadataDocument::read(document)?.kernels.iter().map(|entry| entry.metadata));
         }
         Ok(kernels)
     }
 }
 
 /// One metadata note.
-pub(crate) struct Document<'a> {
+pub(crate) struct MetadataDocument<'a> {
     /// Every top-level entry, the list of kernels included.
-    pub entries: Vec<(&'a [u8], Value<'a>)>,
+    pub entries: Vec<(&'a [u8], EncodedValue<'a>)>,
     pub kernels: Vec<KernelEntry<'a>>,
 }
 
 /// One item of `amdhsa.kernels`.
 #[derive(Clone, Copy)]
 pub(crate) struct KernelEntry<'a> {
-    pub encoded: Value<'a>,
+    pub encoded: EncodedValue<'a>,
     pub metadata: KernelMetadata<'a>,
 }
 
-impl<'a> Document<'a> {
+impl<'a> MetadataDocument<'a> {
     pub fn read(bytes: &'a [u8]) -> std::result::Result<Self, Malformed> {
-        let entries = Value(bytes).entries()?;
+        let entries = EncodedValue(bytes).entries()?;
         let mut kernels = Vec::new();
         if let Some((_, list)) = entries.iter().find(|(key, _)| *key == KERNELS) {
             for item in list.items()? {
@@ -129,7 +129,7 @@ impl<'a> Document<'a> {
 }
 
 impl<'a> KernelEntry<'a> {
-    fn read(encoded: Value<'a>) -> std::result::Result<Self, Malformed> {
+    fn read(encoded: EncodedValue<'a>) -> std::result::Result<Self, Malformed> {
         let mut metadata = KernelMetadata::default();
         for (key, value) in encoded.entries()? {
             let number = || value.number().and_then(|number| u32::try_from(number).ok()).ok_or(Malformed);

@@ -2,8 +2,8 @@
 
 use bitflags::bitflags;
 
-use crate::metadata::message_pack::{Value, encode_array, encode_map, encode_number, encode_text};
-use crate::target::target_id::Header;
+use super::message_pack::{EncodedValue, encode_array, encode_map, encode_number, encode_text};
+use crate::target::header::TargetHeader;
 
 pub(crate) const ARGUMENTS: &[u8] = b".args";
 /// Before code object version 5, every slot is listed, and an unused one is of this kind.
@@ -11,6 +11,13 @@ const UNUSED_KIND: &[u8] = b"hidden_none";
 /// The kinds that come first, from version 5 on and before it.
 const FIRST_KIND: &[u8] = b"hidden_block_count_x";
 const OLD_FIRST_KIND: &[u8] = b"hidden_global_offset_x";
+
+/// The kinds that a link may add or remove.
+const PRINTF_KIND: &[u8] = b"hidden_printf_buffer";
+const HOSTCALL_KIND: &[u8] = b"hidden_hostcall_buffer";
+const MULTIGRID_KIND: &[u8] = b"hidden_multigrid_sync_arg";
+const HEAP_KIND: &[u8] = b"hidden_heap_v1";
+const DYNAMIC_LDS_KIND: &[u8] = b"hidden_dynamic_lds_size";
 
 bitflags! {
     /// The hidden arguments that a compiler lists only if it sees a need for them.
@@ -26,7 +33,7 @@ bitflags! {
 
 /// Where an argument is among the hidden ones.
 #[derive(Clone, Copy)]
-pub(crate) struct Slot {
+pub(crate) struct HiddenArgumentSlot {
     pub offset: u32,
     pub size: u32,
     value_kind: &'static [u8],
@@ -34,22 +41,29 @@ pub(crate) struct Slot {
 
 impl HiddenArguments {
     /// Whether the printf buffer and the hostcall buffer exclude each other.
-    pub fn buffers_share_a_slot(header: Header) -> bool {
+    pub fn buffers_share_a_slot(header: TargetHeader) -> bool {
         header.code_object_version() < 5
     }
 
     /// The slot of a single argument, if the code object version has one.
-    pub fn slot(self, header: Header) -> Option<Slot> {
-        let (value_kind, size, offset, old_offset): (&[u8], _, _, _) = match self {
-            Self::PRINTF_BUFFER => (b"hidden_printf_buffer", 8, 72, Some(24)),
-            Self::HOSTCALL_BUFFER => (b"hidden_hostcall_buffer", 8, 80, Some(24)),
-            Self::MULTIGRID_SYNC => (b"hidden_multigrid_sync_arg", 8, 88, Some(48)),
-            Self::HEAP => (b"hidden_heap_v1", 8, 96, None),
-            Self::DYNAMIC_LDS_SIZE => (b"hidden_dynamic_lds_size", 4, 120, None),
-            _ => return None,
-        };
-        let offset = if header.code_object_version() >= 5 { offset } else { old_offset? };
-        Some(Slot { offset, size, value_kind })
+    pub fn slot(self, header: TargetHeader) -> Option<HiddenArgumentSlot> {
+        let slot = |value_kind, offset, size| Some(HiddenArgumentSlot { offset, size, value_kind });
+        if header.code_object_version() < 5 {
+            return match self {
+                Self::PRINTF_BUFFER => slot(PRINTF_KIND, 24, 8),
+                Self::HOSTCALL_BUFFER => slot(HOSTCALL_KIND, 24, 8),
+                Self::MULTIGRID_SYNC => slot(MULTIGRID_KIND, 48, 8),
+                _ => None,
+            };
+        }
+        match self {
+            Self::PRINTF_BUFFER => slot(PRINTF_KIND, 72, 8),
+            Self::HOSTCALL_BUFFER => slot(HOSTCALL_KIND, 80, 8),
+            Self::MULTIGRID_SYNC => slot(MULTIGRID_KIND, 88, 8),
+            Self::HEAP => slot(HEAP_KIND, 96, 8),
+            Self::DYNAMIC_LDS_SIZE => slot(DYNAMIC_LDS_KIND, 120, 4),
+            _ => None,
+        }
     }
 }
 
@@ -69,27 +83,28 @@ pub(crate) struct HiddenBlock {
 }
 
 /// One item of `.args`.
-struct Argument<'a> {
-    encoded: Value<'a>,
+struct KernelArgument<'a> {
+    encoded: EncodedValue<'a>,
     offset: u64,
     value_kind: &'a [u8],
 }
 
-fn value_of<'a>(map: Value<'a>, key: &[u8]) -> Option<Value<'a>> {
-    map.entries().ok()?.into_iter().find(|entry| entry.0 == key).map(|entry| entry.1)
+fn value_of<'a>(map: EncodedValue<'a>, key: &[u8]) -> Option<EncodedValue<'a>> {
+    let (_, value) = map.entries().ok()?.into_iter().find(|&(name, _)| name == key)?;
+    Some(value)
 }
 
-fn read_arguments(kernel: Value<'_>) -> Option<Vec<Argument<'_>>> {
+fn read_arguments(kernel: EncodedValue<'_>) -> Option<Vec<KernelArgument<'_>>> {
     let read = |encoded| {
         let offset = value_of(encoded, b".offset")?.number()?;
-        Some(Argument { encoded, offset, value_kind: value_of(encoded, b".value_kind")?.text()? })
+        Some(KernelArgument { encoded, offset, value_kind: value_of(encoded, b".value_kind")?.text()? })
     };
     value_of(kernel, ARGUMENTS)?.items().ok()?.into_iter().map(read).collect()
 }
 
 impl HiddenBlock {
     /// `None` if the note entry lists no hidden arguments.
-    pub fn read(kernel: Value<'_>, header: Header) -> Option<Self> {
+    pub fn read(kernel: EncodedValue<'_>, header: TargetHeader) -> Option<Self> {
         let arguments = read_arguments(kernel)?;
         let first_kind = if header.code_object_version() >= 5 { FIRST_KIND } else { OLD_FIRST_KIND };
         let offset = arguments.iter().find(|argument| argument.value_kind == first_kind)?.offset;
@@ -111,26 +126,45 @@ impl HiddenBlock {
 
 impl ArgumentChanges {
     /// The new value of `.args` for a note entry.
-    pub fn apply(self, kernel: Value<'_>, header: Header) -> Option<Vec<u8>> {
+    pub fn apply(self, kernel: EncodedValue<'_>, header: TargetHeader) -> Option<Vec<u8>> {
         let start = u64::from(HiddenBlock::read(kernel, header)?.offset);
         let arguments = read_arguments(kernel)?;
-        let mut items: Vec<_> =
-            arguments.iter().map(|argument| (argument.offset, argument.encoded.0.to_vec())).collect();
-        // An added argument may take the slot of a removed one, so it comes second.
-        let removed = self.removed.iter().map(|hidden| (hidden, false));
-        for (hidden, is_added) in removed.chain(self.added.iter().map(|hidden| (hidden, true))) {
+        let mut items = Vec::new();
+        for argument in arguments {
+            items.push(EncodedArgument { offset: argument.offset, bytes: argument.encoded.0.to_vec() });
+        }
+        for hidden in self.removed {
             let slot = hidden.slot(header)?;
-            let offset = start + u64::from(slot.offset);
-            items.retain(|item| item.0 != offset);
-            if is_added || header.code_object_version() < 5 {
-                let encoded = encode_map(&[
-                    (b".offset", encode_number(offset)),
-                    (b".size", encode_number(slot.size.into())),
-                    (b".value_kind", encode_text(if is_added { slot.value_kind } else { UNUSED_KIND })),
-                ]);
-                items.insert(items.partition_point(|item| item.0 < offset), (offset, encoded));
+            if header.code_object_version() < 5 {
+                fill_slot(&mut items, start, HiddenArgumentSlot { value_kind: UNUSED_KIND, ..slot });
+            } else {
+                items.retain(|item| item.offset != start + u64::from(slot.offset));
             }
         }
-        Some(encode_array(&Vec::from_iter(items.into_iter().map(|item| item.1))))
+        // An added argument may take the slot of a removed one, so it comes second.
+        for hidden in self.added {
+            fill_slot(&mut items, start, hidden.slot(header)?);
+        }
+        let encoded: Vec<_> = items.into_iter().map(|item| item.bytes).collect();
+        Some(encode_array(&encoded))
     }
+}
+
+/// An item of the new `.args`.
+struct EncodedArgument {
+    offset: u64,
+    bytes: Vec<u8>,
+}
+
+/// Lists `slot` in place of whatever is at its offset. The hidden arguments begin at `start`.
+fn fill_slot(items: &mut Vec<EncodedArgument>, start: u64, slot: HiddenArgumentSlot) {
+    let offset = start + u64::from(slot.offset);
+    items.retain(|item| item.offset != offset);
+    let bytes = encode_map(&[
+        (b".offset", encode_number(offset)),
+        (b".size", encode_number(slot.size.into())),
+        (b".value_kind", encode_text(slot.value_kind)),
+    ]);
+    let position = items.partition_point(|item| item.offset < offset);
+    items.insert(position, EncodedArgument { offset, bytes });
 }

@@ -8,18 +8,18 @@ pub(crate) struct Malformed;
 
 /// The encoding of exactly one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Value<'a>(pub &'a [u8]);
+pub(crate) struct EncodedValue<'a>(pub &'a [u8]);
 
-impl<'a> Value<'a> {
+impl<'a> EncodedValue<'a> {
     /// Takes one value off the front of `rest`. A count of values still owed stands in for a stack, so that
     /// nesting costs nothing and needs no limit.
     pub fn take(rest: &mut &'a [u8]) -> Result<Self, Malformed> {
         let start = *rest;
         let mut owed = 1u64;
         while owed > 0 {
-            let (bytes, values) = take_head(rest)?;
-            *rest = rest.get(bytes as usize..).ok_or(Malformed)?;
-            owed = owed - 1 + values;
+            let payload = take_head(rest)?;
+            *rest = rest.get(payload.bytes as usize..).ok_or(Malformed)?;
+            owed = owed - 1 + payload.values;
             if owed > rest.len() as u64 {
                 return Err(Malformed);
             }
@@ -29,15 +29,18 @@ impl<'a> Value<'a> {
 
     pub fn text(self) -> Option<&'a [u8]> {
         let mut rest = self.0;
-        decode::read_str_len(&mut rest).ok().map(|_| rest)
+        decode::read_str_len(&mut rest).ok()?;
+        Some(rest)
     }
 
     pub fn number(self) -> Option<u64> {
-        decode::read_int(&mut { self.0 }).ok()
+        let mut rest = self.0;
+        decode::read_int(&mut rest).ok()
     }
 
     pub fn boolean(self) -> Option<bool> {
-        decode::read_bool(&mut { self.0 }).ok()
+        let mut rest = self.0;
+        decode::read_bool(&mut rest).ok()
     }
 
     pub fn items(self) -> Result<Vec<Self>, Malformed> {
@@ -50,40 +53,53 @@ impl<'a> Value<'a> {
     pub fn entries(self) -> Result<Vec<(&'a [u8], Self)>, Malformed> {
         let mut rest = self.0;
         let count = decode::read_map_len(&mut rest).map_err(|_| Malformed)?;
-        (0..count).map(|_| Ok((Self::take(&mut rest)?.text().ok_or(Malformed)?, Self::take(&mut rest)?))).collect()
+        let mut entries = Vec::new();
+        for _ in 0..count {
+            let key = Self::take(&mut rest)?.text().ok_or(Malformed)?;
+            entries.push((key, Self::take(&mut rest)?));
+        }
+        Ok(entries)
     }
 }
 
-/// Takes a marker and its length field. Gives the bytes and the values that belong to it and follow.
-fn take_head(rest: &mut &[u8]) -> Result<(u64, u64), Malformed> {
+/// What follows a marker and its length field, and belongs to it.
+struct MarkerPayload {
+    bytes: u64,
+    values: u64,
+}
+
+/// Takes a marker and its length field.
+fn take_head(rest: &mut &[u8]) -> Result<MarkerPayload, Malformed> {
     let marker = Marker::from_u8(*rest.split_off_first().ok_or(Malformed)?);
     let mut length = |width: usize| {
         let field = rest.split_off(..width).ok_or(Malformed)?;
         Ok(field.iter().fold(0, |value, &byte| value << 8 | u64::from(byte)))
     };
+    let bytes = |bytes| MarkerPayload { bytes, values: 0 };
+    let values = |values| MarkerPayload { bytes: 0, values };
     Ok(match marker {
-        Marker::FixPos(_) | Marker::FixNeg(_) | Marker::Null | Marker::True | Marker::False => (0, 0),
-        Marker::U8 | Marker::I8 => (1, 0),
-        Marker::U16 | Marker::I16 | Marker::FixExt1 => (2, 0),
-        Marker::FixExt2 => (3, 0),
-        Marker::U32 | Marker::I32 | Marker::F32 => (4, 0),
-        Marker::FixExt4 => (5, 0),
-        Marker::U64 | Marker::I64 | Marker::F64 => (8, 0),
-        Marker::FixExt8 => (9, 0),
-        Marker::FixExt16 => (17, 0),
-        Marker::FixStr(bytes) => (bytes.into(), 0),
-        Marker::Str8 | Marker::Bin8 => (length(1)?, 0),
-        Marker::Str16 | Marker::Bin16 => (length(2)?, 0),
-        Marker::Str32 | Marker::Bin32 => (length(4)?, 0),
-        Marker::Ext8 => (length(1)? + 1, 0),
-        Marker::Ext16 => (length(2)? + 1, 0),
-        Marker::Ext32 => (length(4)? + 1, 0),
-        Marker::FixArray(items) => (0, items.into()),
-        Marker::Array16 => (0, length(2)?),
-        Marker::Array32 => (0, length(4)?),
-        Marker::FixMap(entries) => (0, 2 * u64::from(entries)),
-        Marker::Map16 => (0, 2 * length(2)?),
-        Marker::Map32 => (0, 2 * length(4)?),
+        Marker::FixPos(_) | Marker::FixNeg(_) | Marker::Null | Marker::True | Marker::False => bytes(0),
+        Marker::U8 | Marker::I8 => bytes(1),
+        Marker::U16 | Marker::I16 | Marker::FixExt1 => bytes(2),
+        Marker::FixExt2 => bytes(3),
+        Marker::U32 | Marker::I32 | Marker::F32 => bytes(4),
+        Marker::FixExt4 => bytes(5),
+        Marker::U64 | Marker::I64 | Marker::F64 => bytes(8),
+        Marker::FixExt8 => bytes(9),
+        Marker::FixExt16 => bytes(17),
+        Marker::FixStr(size) => bytes(size.into()),
+        Marker::Str8 | Marker::Bin8 => bytes(length(1)?),
+        Marker::Str16 | Marker::Bin16 => bytes(length(2)?),
+        Marker::Str32 | Marker::Bin32 => bytes(length(4)?),
+        Marker::Ext8 => bytes(length(1)? + 1),
+        Marker::Ext16 => bytes(length(2)? + 1),
+        Marker::Ext32 => bytes(length(4)? + 1),
+        Marker::FixArray(items) => values(items.into()),
+        Marker::Array16 => values(length(2)?),
+        Marker::Array32 => values(length(4)?),
+        Marker::FixMap(entries) => values(2 * u64::from(entries)),
+        Marker::Map16 => values(2 * length(2)?),
+        Marker::Map32 => values(2 * length(4)?),
         Marker::Reserved => return Err(Malformed),
     })
 }
@@ -111,7 +127,9 @@ pub(crate) fn encode_text(text: &[u8]) -> Vec<u8> {
 pub(crate) fn encode_array(items: &[impl AsRef<[u8]>]) -> Vec<u8> {
     let mut output = Vec::new();
     let _ = encode::write_array_len(&mut output, items.len() as u32);
-    items.iter().for_each(|item| output.extend_from_slice(item.as_ref()));
+    for item in items {
+        output.extend_from_slice(item.as_ref());
+    }
     output
 }
 
@@ -134,13 +152,13 @@ mod tests {
     fn what_is_written_is_read_back() {
         let list = encode_array(&[encode_number(70_000), encode_boolean(true), encode_text(&[b'x'; 300])]);
         let map = encode_map(&[(b"list", list)]);
-        let entries = Value::take(&mut &map[..]).unwrap().entries().unwrap();
+        let entries = EncodedValue::take(&mut &map[..]).unwrap().entries().unwrap();
         let items = entries[0].1.items().unwrap();
         assert_eq!(entries[0].0, b"list");
         assert_eq!((items[0].number(), items[1].boolean()), (Some(70_000), Some(true)));
         assert_eq!(items[2].text().unwrap(), [b'x'; 300]);
         for cut in 0..map.len() {
-            assert_eq!(Value::take(&mut &map[..cut]), Err(Malformed));
+            assert_eq!(EncodedValue::take(&mut &map[..cut]), Err(Malformed));
         }
     }
 
@@ -148,7 +166,7 @@ mod tests {
     fn deep_nesting_needs_no_stack_and_huge_counts_no_memory() {
         let mut nested = vec![0x91; 5_000_000];
         nested.push(0);
-        assert_eq!(Value::take(&mut &nested[..]).unwrap().0.len(), nested.len());
-        assert_eq!(Value::take(&mut &[0xdd, 0xff, 0xff, 0xff, 0xff, 0][..]), Err(Malformed));
+        assert_eq!(EncodedValue::take(&mut &nested[..]).unwrap().0.len(), nested.len());
+        assert_eq!(EncodedValue::take(&mut &[0xdd, 0xff, 0xff, 0xff, 0xff, 0][..]), Err(Malformed));
     }
 }

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use offld_linker::options::Name;
 
-use crate::TargetId;
+use crate::target::target_id::TargetId;
 
 /// The options that only device links have.
 #[derive(Clone, Debug, Default)]

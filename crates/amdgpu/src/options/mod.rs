@@ -1,4 +1,4 @@
 //! The settings of a device link.
 
 pub(crate) mod device_options;
-pub(crate) mod policy;
+pub(crate) mod settings;

@@ -1,6 +1,6 @@
 //! Decides which symbols of the machine code stay global, and which kernels the runtime is told of.
 //!
-//! This takes two steps around liveness. [`Claims`] are what the options say, and give the roots. Some symbols stay
+//! This takes two steps around liveness. [`ExportClaims`] are what the options say, and give the roots. Some symbols stay
 //! only if device code reaches them, so [`Exports`] are settled afterwards. A kernel's function and descriptor
 //! always share one fate.
 
@@ -8,15 +8,15 @@ use std::collections::{BTreeMap, HashSet};
 
 use offld_linker::options::Name;
 
-use crate::bitcode::Withheld;
+use super::liveness::Liveness;
+use super::note::LinkMetadata;
+use crate::bitcode::WithheldSymbols;
 use crate::code_object::lds_symbols;
-use crate::code_object::program::{Kernel, KernelId, Program, SymbolId};
-use crate::options::policy::Policy;
-use crate::passes::liveness::Liveness;
-use crate::passes::note::Metadata;
+use crate::code_object::program::{Kernel, Program, SymbolId};
+use crate::options::settings::LinkSettings;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Claim {
+enum ExportClaim {
     /// It is alive and exported, even if its visibility or a version script says otherwise.
     Exported,
     /// The same, if device code reaches it. If not, it goes.
@@ -27,23 +27,23 @@ enum Claim {
     Unchanged,
 }
 
-pub(crate) struct Claims {
+pub(crate) struct ExportClaims {
     /// By kernel.
-    kernels: Vec<Claim>,
+    kernels: Vec<ExportClaim>,
     /// The global definitions that are not part of a kernel.
-    others: Vec<(SymbolId, Claim)>,
+    others: Vec<(SymbolId, ExportClaim)>,
 }
 
 /// What is done to a definition, and to every mention of its name.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Change {
+pub(crate) enum ExportChange {
     Export,
     Hide,
 }
 
 #[derive(Default)]
 pub(crate) struct Exports {
-    pub changes: BTreeMap<SymbolId, Change>,
+    pub changes: BTreeMap<SymbolId, ExportChange>,
     /// By kernel: whether the note lists it.
     pub listed: Vec<bool>,
     pub dropped_kernels: Vec<Name>,
@@ -51,74 +51,103 @@ pub(crate) struct Exports {
 }
 
 /// Whether the engine, left to itself, shows a definition to whatever uses the output.
-fn is_public(program: &Program<'_>, policy: &Policy, symbol: SymbolId) -> bool {
-    if policy.is_shared() { program.is_exported(symbol) } else { program[symbol].is_visible() }
+fn is_public(program: &Program<'_>, settings: &LinkSettings, symbol: SymbolId) -> bool {
+    if settings.is_shared() { program.is_exported(symbol) } else { program[symbol].is_visible() }
 }
 
-impl Claims {
-    pub fn new(program: &Program<'_>, metadata: &Metadata<'_>, policy: &Policy, withheld: &Withheld<'_>) -> Self {
-        let unused: HashSet<_> = withheld.kernels.iter().collect();
-        let claim_kernel = |(id, kernel): (KernelId, &Kernel<'_>)| {
-            let is_public = kernel.symbols().any(|symbol| is_public(program, policy, symbol));
+impl ExportClaims {
+    pub fn new(
+        program: &Program<'_>,
+        metadata: &LinkMetadata<'_>,
+        settings: &LinkSettings,
+        withheld: &WithheldSymbols<'_>,
+    ) -> Self {
+        let withheld_kernels: HashSet<_> = withheld.kernels.iter().collect();
+        let mut kernels = Vec::with_capacity(program.kernels.len());
+        for (id, kernel) in program.kernels() {
+            let is_public = kernel.symbols().any(|symbol| is_public(program, settings, symbol));
             let is_run_unasked = metadata.of(id).is_some_and(|entry| entry.is_init_or_fini);
-            if !kernel.prevails {
-                Claim::Unchanged
-            } else if is_run_unasked || policy.exports_kernel(kernel.name) {
-                Claim::Exported
-            } else if unused.contains(&kernel.name) || is_public && !policy.host_launches(kernel.name) {
-                Claim::IfReached
+            let claim = if !kernel.prevails {
+                ExportClaim::Unchanged
+            } else if is_run_unasked || settings.exports_kernel(kernel.name) {
+                ExportClaim::Exported
+            } else if withheld_kernels.contains(&kernel.name) || (is_public && !settings.host_launches(kernel.name)) {
+                ExportClaim::IfReached
             } else if is_public {
-                Claim::Exported
+                ExportClaim::Exported
             } else {
-                Claim::Unchanged
-            }
-        };
-        let of_kernels: HashSet<_> = program.kernels.iter().flat_map(Kernel::symbols).collect();
-        let others =
-            program.global_definitions().filter(|(id, it)| !of_kernels.contains(id) && !lds_symbols::is_variable(it));
-        let others = others.map(|(id, symbol)| {
-            let is_function = program.place_of(id).is_some_and(|place| program.section_at(place).is_code());
-            let claim = if policy.exports(symbol.name) {
-                Claim::Exported
-            } else if is_function && (policy.internalizes() || withheld.internal.contains(symbol.name)) {
-                Claim::Internal
-            } else if !is_public(program, policy, id) {
-                Claim::Unchanged
-            } else if is_function || policy.host_looks_up(symbol.name) {
-                Claim::Exported
-            } else {
-                Claim::IfReached
+                ExportClaim::Unchanged
             };
-            (id, claim)
-        });
-        Self { kernels: program.kernels().map(claim_kernel).collect(), others: others.collect() }
+            kernels.push(claim);
+        }
+
+        let kernel_symbols: HashSet<_> = program.kernels.iter().flat_map(Kernel::symbols).collect();
+        let mut others = Vec::new();
+        for (id, symbol) in program.global_definitions() {
+            if kernel_symbols.contains(&id) || lds_symbols::is_variable(symbol) {
+                continue;
+            }
+            let is_function = program.location_of(id).is_some_and(|location| program.section_at(location).is_code());
+            let claim = if settings.exports(symbol.name) {
+                ExportClaim::Exported
+            } else if is_function && (settings.internalizes() || withheld.internal.contains(symbol.name)) {
+                ExportClaim::Internal
+            } else if !is_public(program, settings, id) {
+                ExportClaim::Unchanged
+            } else if is_function || settings.host_looks_up(symbol.name) {
+                ExportClaim::Exported
+            } else {
+                ExportClaim::IfReached
+            };
+            others.push((id, claim));
+        }
+        Self { kernels, others }
     }
 
     /// The symbols that are alive whatever refers to them. As in lld, a relocatable output has none of its own
     /// accord: only `-u` and its kin make roots there.
-    pub fn roots(&self, program: &Program<'_>, policy: &Policy) -> Vec<SymbolId> {
-        if policy.is_relocatable() && !policy.internalizes() {
+    pub fn roots(&self, program: &Program<'_>, settings: &LinkSettings) -> Vec<SymbolId> {
+        if settings.is_relocatable() && !settings.internalizes() {
             return Vec::new();
         }
-        let is_root = |claim: Claim| claim == Claim::Exported || policy.is_relocatable() && claim == Claim::Unchanged;
-        let kernels = program.kernels.iter().zip(&self.kernels).filter(|(it, claim)| it.prevails && is_root(**claim));
-        let others = self.others.iter().filter(|(_, claim)| is_root(*claim)).map(|&(symbol, _)| symbol);
-        kernels.flat_map(|(kernel, _)| kernel.symbols()).chain(others).collect()
+        let is_root = |claim: ExportClaim| {
+            claim == ExportClaim::Exported || (settings.is_relocatable() && claim == ExportClaim::Unchanged)
+        };
+        let mut roots = Vec::new();
+        for (kernel, &claim) in program.kernels.iter().zip(&self.kernels) {
+            if kernel.prevails && is_root(claim) {
+                roots.extend(kernel.symbols());
+            }
+        }
+        for &(symbol, claim) in &self.others {
+            if is_root(claim) {
+                roots.push(symbol);
+            }
+        }
+        roots
     }
 
-    pub fn settle(&self, program: &Program<'_>, live: &Liveness, policy: &Policy, withheld: &Withheld<'_>) -> Exports {
+    pub fn settle(
+        &self,
+        program: &Program<'_>,
+        live: &Liveness,
+        settings: &LinkSettings,
+        withheld: &WithheldSymbols<'_>,
+    ) -> Exports {
         let mut exports = Exports::default();
         for ((id, kernel), &claim) in program.kernels().zip(&self.kernels) {
             let is_live = kernel.prevails && live.holds_kernel(id);
             let is_listed = match claim {
-                Claim::Exported | Claim::IfReached => is_live,
+                ExportClaim::Exported | ExportClaim::IfReached => is_live,
                 // A kernel that its own source hides keeps its entry, as with lld, unless it is collected.
-                _ if policy.is_shared() => {
-                    is_live && !policy.collects_garbage() && !program[kernel.descriptor_symbol].is_visible()
+                _ if settings.is_shared() => {
+                    is_live && !settings.collects_garbage() && !program[kernel.descriptor_symbol].is_visible()
                 }
                 _ => is_live,
             };
-            kernel.symbols().for_each(|symbol| exports.apply(claim, is_live, symbol, program, policy));
+            for symbol in kernel.symbols() {
+                exports.apply(claim, is_live, symbol, program, settings);
+            }
             exports.listed.push(is_listed);
             if kernel.prevails && !is_live {
                 exports.dropped_kernels.push(kernel.name.to_vec());
@@ -126,8 +155,8 @@ impl Claims {
         }
         for &(symbol, claim) in &self.others {
             let is_live = live.holds_symbol(program, symbol);
-            exports.apply(claim, is_live, symbol, program, policy);
-            if claim == Claim::IfReached && !is_live {
+            exports.apply(claim, is_live, symbol, program, settings);
+            if claim == ExportClaim::IfReached && !is_live {
                 exports.dropped_variables.push(program[symbol].name.to_vec());
             }
         }
@@ -137,31 +166,41 @@ impl Claims {
 }
 
 impl Exports {
-    fn apply(&mut self, claim: Claim, is_live: bool, symbol: SymbolId, program: &Program<'_>, policy: &Policy) {
-        let is_public = is_public(program, policy, symbol);
-        let change = match claim {
-            Claim::Unchanged => None,
-            Claim::Exported | Claim::IfReached if is_live => (!is_public).then_some(Change::Export),
-            Claim::Exported => None,
+    fn apply(
+        &mut self,
+        claim: ExportClaim,
+        is_live: bool,
+        symbol: SymbolId,
+        program: &Program<'_>,
+        settings: &LinkSettings,
+    ) {
+        let is_public = is_public(program, settings, symbol);
+        let is_wanted = is_live && matches!(claim, ExportClaim::Exported | ExportClaim::IfReached);
+        if is_wanted {
+            if !is_public {
+                self.changes.insert(symbol, ExportChange::Export);
+            }
+        } else if matches!(claim, ExportClaim::IfReached | ExportClaim::Internal) {
             // In a relocatable output even a hidden symbol is global, and would clash.
-            Claim::IfReached | Claim::Internal => (is_public || policy.is_relocatable()).then_some(Change::Hide),
-        };
-        self.changes.extend(change.map(|change| (symbol, change)));
+            if is_public || settings.is_relocatable() {
+                self.changes.insert(symbol, ExportChange::Hide);
+            }
+        }
     }
 
     /// The compiler drops most of what it need not keep, and leaves the rest as local symbols.
-    fn add_dropped_from_bitcode(&mut self, program: &Program<'_>, live: &Liveness, withheld: &Withheld<'_>) {
+    fn add_dropped_from_bitcode(&mut self, program: &Program<'_>, live: &Liveness, withheld: &WithheldSymbols<'_>) {
         if withheld.kernels.is_empty() && withheld.variables.is_empty() {
             return;
         }
         let alive = program.symbols().filter(|&(id, _)| live.holds_symbol(program, id));
         let alive: HashSet<_> = alive.map(|(_, symbol)| symbol.name).collect();
-        for (dropped, names) in
-            [(&mut self.dropped_kernels, &withheld.kernels), (&mut self.dropped_variables, &withheld.variables)]
-        {
+        let add = |dropped: &mut Vec<Name>, names: &[&[u8]]| {
             dropped.extend(names.iter().filter(|&name| !alive.contains(name)).map(|name| name.to_vec()));
             dropped.sort_unstable();
             dropped.dedup();
-        }
+        };
+        add(&mut self.dropped_kernels, &withheld.kernels);
+        add(&mut self.dropped_variables, &withheld.variables);
     }
 }

@@ -4,7 +4,6 @@
 //! descriptor is a unit here, and so is each function of a section that can be divided. The rewrite then moves dead
 //! units to sections of their own, for the engine to collect.
 
-use offld_linker::objects::Relocation;
 use std::collections::HashSet;
 use std::ops::Range;
 
@@ -12,18 +11,47 @@ use object::elf;
 use offld_linker::Glob;
 use offld_linker::options::Strip;
 
-use crate::code_object::code::Code;
 use crate::code_object::descriptor;
+use crate::code_object::disassembly::Disassembly;
 use crate::code_object::object::Section;
-use crate::code_object::program::{FunctionId, KernelId, ObjectId, Place, Program, SymbolId};
-use crate::options::policy::Policy;
+use crate::code_object::program::{FunctionId, KernelId, ObjectId, Program, SectionLocation, SymbolId};
+use crate::options::settings::LinkSettings;
 
 #[derive(Clone, Copy)]
-enum Unit {
+enum LivenessUnit {
     /// What is left of a section without the units below.
     Section(ObjectId, usize),
     Function(FunctionId),
     Descriptor(KernelId),
+}
+
+/// The bytes of a unit.
+struct UnitExtent {
+    start: SectionLocation,
+    size: u64,
+}
+
+impl LivenessUnit {
+    fn is_section(self) -> bool {
+        matches!(self, Self::Section(..))
+    }
+
+    fn extent(self, program: &Program<'_>) -> UnitExtent {
+        match self {
+            Self::Section(object, section) => {
+                UnitExtent { start: SectionLocation { object, section, offset: 0 }, size: u64::MAX }
+            }
+            Self::Function(function) => UnitExtent { start: program[function].location, size: program[function].size },
+            Self::Descriptor(kernel) => UnitExtent { start: program[kernel].location, size: descriptor::SIZE },
+        }
+    }
+}
+
+/// A function or a descriptor, which can be moved out of its section.
+struct MovablePart {
+    section: usize,
+    range: Range<u64>,
+    is_live: bool,
 }
 
 /// What is dead in one live section.
@@ -47,8 +75,13 @@ pub(crate) struct Liveness {
 
 impl Liveness {
     /// Without garbage collection all is alive but the copies that lost resolution.
-    pub fn find(program: &Program<'_>, code: &Code<'_, '_>, policy: &Policy, roots: &[SymbolId]) -> Self {
-        let keeps_all = !policy.collects_garbage();
+    pub fn find(
+        program: &Program<'_>,
+        code: &Disassembly<'_, '_>,
+        settings: &LinkSettings,
+        roots: &[SymbolId],
+    ) -> Self {
+        let keeps_all = !settings.collects_garbage();
         let by_section = |value| program.objects.iter().map(|object| vec![value; object.sections.len()]).collect();
         let mut live = Self {
             sections: by_section(keeps_all),
@@ -57,135 +90,153 @@ impl Liveness {
             kernels: program.kernels.iter().map(|kernel| keeps_all && kernel.prevails).collect(),
         };
         if !keeps_all {
-            live.find_divisible(program, code, policy);
-            live.mark(program, policy, roots);
+            live.find_divisible(program, code, settings);
+            live.mark(program, settings, roots);
         }
         live
     }
 
     /// Debug information describes a section of code as a whole, so such a section stays in one piece.
-    fn find_divisible(&mut self, program: &Program<'_>, code: &Code<'_, '_>, policy: &Policy) {
-        let keeps_debug = policy.options.sections.strip == Strip::None;
-        let has_debug: Vec<_> = program.objects.iter().map(|it| it.sections.iter().any(Section::is_debug)).collect();
+    fn find_divisible(&mut self, program: &Program<'_>, code: &Disassembly<'_, '_>, settings: &LinkSettings) {
+        let keeps_debug = settings.options.sections.strip == Strip::None;
+        let has_debug: Vec<_> =
+            program.objects.iter().map(|object| object.sections.iter().any(Section::is_debug)).collect();
         let ids: Vec<_> = program.function_ids().collect();
-        let section_of = |id: &FunctionId| (program[*id].place.object, program[*id].place.section);
-        let shared = ids.chunk_by(|left, right| section_of(left) == section_of(right)).filter(|ids| {
-            let place = program[ids[0]].place;
-            let is_described = keeps_debug && has_debug[place.object.0];
-            ids.len() > 1 && !is_described && !program.section_at(place).has_flag(elf::SHF_GROUP)
-        });
-        for functions in shared.filter(|functions| code.are_movable(functions)) {
-            let (object, section) = section_of(&functions[0]);
-            self.divisible[object.0][section] = true;
+        for functions in ids.chunk_by(|&left, &right| program[left].location.is_in_section_of(program[right].location))
+        {
+            let location = program[functions[0]].location;
+            let is_described = keeps_debug && has_debug[location.object.0];
+            let is_grouped = program.section_at(location).has_flag(elf::SHF_GROUP);
+            if functions.len() > 1 && !is_described && !is_grouped && code.are_movable(functions) {
+                self.divisible[location.object.0][location.section] = true;
+            }
         }
     }
 
-    fn mark(&mut self, program: &Program<'_>, policy: &Policy, roots: &[SymbolId]) {
+    fn mark(&mut self, program: &Program<'_>, settings: &LinkSettings, roots: &[SymbolId]) {
         let mut kernel_of = vec![None; program.functions.len()];
         for (id, kernel) in program.kernels().filter(|(_, kernel)| kernel.prevails) {
-            kernel.entry.into_iter().for_each(|entry| kernel_of[entry.0] = Some(id));
+            if let Some(entry) = kernel.entry {
+                kernel_of[entry.0] = Some(id);
+            }
         }
         let mut pending = Vec::new();
-        let reach = |live: &Self, place: Place, pending: &mut Vec<Unit>| {
-            let function = program.function_at(place);
+        let reach = |live: &Self, location: SectionLocation, pending: &mut Vec<LivenessUnit>| {
+            let function = program.function_at(location);
             // To refer to a kernel's code is to refer to the kernel.
-            let kernel = program.kernel_at(place).or(function.and_then(|function| kernel_of[function.0]));
-            pending.push(Unit::Section(place.object, place.section));
-            pending.extend(function.filter(|_| live.divisible[place.object.0][place.section]).map(Unit::Function));
-            pending.extend(kernel.map(Unit::Descriptor));
+            let kernel = program.kernel_at(location).or(function.and_then(|function| kernel_of[function.0]));
+            pending.push(LivenessUnit::Section(location.object, location.section));
+            if live.divisible[location.object.0][location.section] {
+                pending.extend(function.map(LivenessUnit::Function));
+            }
+            pending.extend(kernel.map(LivenessUnit::Descriptor));
         };
-        for place in root_places(program, policy, roots) {
-            reach(self, place, &mut pending);
+        for location in root_locations(program, settings, roots) {
+            reach(self, location, &mut pending);
         }
         while let Some(unit) = pending.pop() {
-            let (flag, start, range) = match unit {
-                Unit::Section(object, section) => {
-                    (&mut self.sections[object.0][section], Place { object, section, offset: 0 }, 0..u64::MAX)
-                }
-                Unit::Function(id) => {
-                    (&mut self.functions[id.0], program[id].place, program[id].place.range(program[id].size))
-                }
-                Unit::Descriptor(id) => {
-                    (&mut self.kernels[id.0], program[id].place, program[id].place.range(descriptor::SIZE))
-                }
-            };
-            if std::mem::replace(flag, true) {
+            if !self.set_live(unit) {
                 continue;
             }
-            pending.push(Unit::Section(start.object, start.section));
+            let UnitExtent { start, size } = unit.extent(program);
+            pending.push(LivenessUnit::Section(start.object, start.section));
             let section = program.section_at(start);
-            let is_own = |relocation: &&Relocation| {
-                !matches!(unit, Unit::Section(..))
-                    || matches!(self.unit_at(program, Place { offset: relocation.offset, ..start }), Unit::Section(..))
-            };
-            for relocation in section.relocations_in(range).iter().filter(is_own) {
-                if let Some(place) = program.target_of(start.object, section, relocation) {
-                    reach(self, place, &mut pending);
+            for relocation in section.relocations_in(start.range(size)) {
+                // A function or a descriptor that is a unit does not live just because its section does.
+                let source = SectionLocation { offset: relocation.offset, ..start };
+                if unit.is_section() && !self.unit_at(program, source).is_section() {
+                    continue;
+                }
+                if let Some(location) = program.target_of(start.object, section, relocation) {
+                    reach(self, location, &mut pending);
                 }
             }
         }
     }
 
-    fn unit_at(&self, program: &Program<'_>, place: Place) -> Unit {
-        let function = || program.function_at(place).filter(|_| self.divisible[place.object.0][place.section]);
-        let unit = program.kernel_at(place).map(Unit::Descriptor).or_else(|| function().map(Unit::Function));
-        unit.unwrap_or(Unit::Section(place.object, place.section))
+    /// Says whether the unit was dead until now.
+    fn set_live(&mut self, unit: LivenessUnit) -> bool {
+        let is_live = match unit {
+            LivenessUnit::Section(object, section) => &mut self.sections[object.0][section],
+            LivenessUnit::Function(function) => &mut self.functions[function.0],
+            LivenessUnit::Descriptor(kernel) => &mut self.kernels[kernel.0],
+        };
+        !std::mem::replace(is_live, true)
+    }
+
+    fn unit_at(&self, program: &Program<'_>, location: SectionLocation) -> LivenessUnit {
+        if let Some(kernel) = program.kernel_at(location) {
+            return LivenessUnit::Descriptor(kernel);
+        }
+        if self.divisible[location.object.0][location.section]
+            && let Some(function) = program.function_at(location)
+        {
+            return LivenessUnit::Function(function);
+        }
+        LivenessUnit::Section(location.object, location.section)
     }
 
     pub fn holds_kernel(&self, kernel: KernelId) -> bool {
         self.kernels[kernel.0]
     }
 
-    pub fn holds(&self, program: &Program<'_>, place: Place) -> bool {
-        match self.unit_at(program, place) {
-            Unit::Section(object, section) => {
+    pub fn holds(&self, program: &Program<'_>, location: SectionLocation) -> bool {
+        match self.unit_at(program, location) {
+            LivenessUnit::Section(object, section) => {
                 self.sections[object.0][section] && !program.is_discarded(object, section)
             }
-            Unit::Function(function) => self.functions[function.0],
-            Unit::Descriptor(kernel) => self.kernels[kernel.0],
+            LivenessUnit::Function(function) => self.functions[function.0],
+            LivenessUnit::Descriptor(kernel) => self.kernels[kernel.0],
         }
     }
 
     /// Whether this entry of a symbol table defines something that stays.
     pub fn holds_symbol(&self, program: &Program<'_>, symbol: SymbolId) -> bool {
-        program.definition(symbol) == Some(symbol) && program.place_of(symbol).is_none_or(|it| self.holds(program, it))
+        program.definition(symbol) == Some(symbol)
+            && program.location_of(symbol).is_none_or(|location| self.holds(program, location))
     }
 
     /// What is dead in the live sections of an object.
     pub fn dead_parts(&self, program: &Program<'_>, object: ObjectId) -> Vec<DeadParts> {
-        let functions = program.functions_in(object).filter(|it| self.divisible[object.0][program[*it].place.section]);
-        let functions = functions.map(|id| (program[id].place, program[id].size, self.functions[id.0]));
-        let kernels = program.kernels_in(object).map(|id| (program[id].place, descriptor::SIZE, self.kernels[id.0]));
-        let mut units: Vec<_> = functions.chain(kernels).collect();
-        units.sort_by_key(|(place, ..)| *place);
-
-        let mut parts = Vec::new();
-        for units in units.chunk_by(|left, right| left.0.section == right.0.section) {
-            let section = units[0].0.section;
-            let are_apart = units.windows(2).all(|pair| pair[0].0.offset + pair[0].1 <= pair[1].0.offset);
-            let ranges: Vec<_> =
-                units.iter().filter(|unit| !unit.2).map(|(place, size, _)| place.range(*size)).collect();
-            if are_apart
-                && !ranges.is_empty()
-                && self.sections[object.0][section]
-                && !program.is_discarded(object, section)
-            {
-                let is_all_units = units.iter().map(|unit| unit.1).sum::<u64>()
-                    == program[object].sections[section].bytes.len() as u64;
-                parts.push(DeadParts {
-                    section,
-                    ranges,
-                    can_close_up: is_all_units || self.divisible[object.0][section],
-                });
+        let mut movable = Vec::new();
+        let mut add = |unit: LivenessUnit, is_live: bool| {
+            let UnitExtent { start, size } = unit.extent(program);
+            movable.push(MovablePart { section: start.section, range: start.range(size), is_live });
+        };
+        for function in program.functions_in(object) {
+            if self.divisible[object.0][program[function].location.section] {
+                add(LivenessUnit::Function(function), self.functions[function.0]);
             }
         }
-        parts
+        for kernel in program.kernels_in(object) {
+            add(LivenessUnit::Descriptor(kernel), self.kernels[kernel.0]);
+        }
+        movable.sort_by_key(|part| (part.section, part.range.start));
+
+        let mut dead = Vec::new();
+        for parts in movable.chunk_by(|left, right| left.section == right.section) {
+            let section = parts[0].section;
+            let is_section_live = self.sections[object.0][section] && !program.is_discarded(object, section);
+            let are_apart = parts.windows(2).all(|pair| pair[0].range.end <= pair[1].range.start);
+            let ranges: Vec<_> = parts.iter().filter(|part| !part.is_live).map(|part| part.range.clone()).collect();
+            if !is_section_live || !are_apart || ranges.is_empty() {
+                continue;
+            }
+            let covered: u64 = parts.iter().map(|part| part.range.end - part.range.start).sum();
+            let has_nothing_else = covered == program[object].sections[section].bytes.len() as u64;
+            dead.push(DeadParts {
+                section,
+                ranges,
+                can_close_up: has_nothing_else || self.divisible[object.0][section],
+            });
+        }
+        dead
     }
 }
 
 /// The given roots, those that the engine's options name, and the sections that the engine always keeps.
-fn root_places(program: &Program<'_>, policy: &Policy, roots: &[SymbolId]) -> Vec<Place> {
-    let symbols = &policy.options.symbols;
+fn root_locations(program: &Program<'_>, settings: &LinkSettings, roots: &[SymbolId]) -> Vec<SectionLocation> {
+    let symbols = &settings.options.symbols;
     let names: HashSet<_> =
         symbols.undefined.iter().chain(&symbols.required).chain(&symbols.entry).map(Vec::as_slice).collect();
     let globs: Vec<_> = symbols.undefined_globs.iter().map(|pattern| Glob::new(pattern)).collect();
@@ -193,24 +244,26 @@ fn root_places(program: &Program<'_>, policy: &Policy, roots: &[SymbolId]) -> Ve
         .global_definitions()
         .filter(|(_, symbol)| names.contains(symbol.name) || globs.iter().any(|glob| glob.matches(symbol.name)));
     let symbols = roots.iter().copied().chain(named.map(|(id, _)| id));
-    let mut places: Vec<_> = symbols.filter_map(|symbol| program.place_of(symbol)).collect();
+    let mut locations: Vec<_> = symbols.filter_map(|symbol| program.location_of(symbol)).collect();
     for object in program.object_ids() {
         let kept = |section: usize| {
             is_always_kept(&program[object].sections[section]) && !program.is_discarded(object, section)
         };
         let sections = (0..program[object].sections.len()).filter(|&section| kept(section));
-        places.extend(sections.map(|section| Place { object, section, offset: 0 }));
-        let functions = program.functions_in(object).map(|function| program[function].place);
-        places.extend(functions.filter(|place| kept(place.section)));
+        locations.extend(sections.map(|section| SectionLocation { object, section, offset: 0 }));
+        let functions = program.functions_in(object).map(|function| program[function].location);
+        locations.extend(functions.filter(|location| kept(location.section)));
     }
-    places
+    locations
 }
 
 /// A section that is named like a C identifier counts too, as `__start_` and `__stop_` symbols may reach it.
 fn is_always_kept(section: &Section<'_>) -> bool {
-    section.has_flag(elf::SHF_ALLOC)
-        && (section.has_flag(elf::SHF_GNU_RETAIN)
-            || matches!(section.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
-            || [&b".ctors"[..], b".dtors", b".init", b".fini"].iter().any(|prefix| section.name.starts_with(prefix))
-            || !section.name.starts_with(b"."))
+    if !section.has_flag(elf::SHF_ALLOC) {
+        return false;
+    }
+    section.has_flag(elf::SHF_GNU_RETAIN)
+        || matches!(section.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY)
+        || [&b".ctors"[..], b".dtors", b".init", b".fini"].iter().any(|prefix| section.name.starts_with(prefix))
+        || !section.name.starts_with(b".")
 }

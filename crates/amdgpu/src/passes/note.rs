@@ -8,13 +8,15 @@ use offld_linker::Result;
 use rayon::prelude::*;
 
 use crate::code_object::program::{KernelId, ObjectId, Program};
-use crate::metadata::document::{Document, KernelEntry, KernelMetadata, MALFORMED, Notes, OtherNote, PRINTF};
+use crate::metadata::document::{
+    KernelEntry, KernelMetadata, MALFORMED, MetadataDocument, OtherNote, PRINTF, SectionNotes,
+};
 use crate::metadata::hidden_arguments::HiddenBlock;
-use crate::metadata::message_pack::{Malformed, Value};
-use crate::target::target_id::Header;
+use crate::metadata::message_pack::{EncodedValue, Malformed};
+use crate::target::header::TargetHeader;
 
 /// The metadata of all objects.
-pub(crate) struct Metadata<'a> {
+pub(crate) struct LinkMetadata<'a> {
     pub sections: Vec<NoteSection<'a>>,
     /// Every entry of every note, in link order.
     pub entries: Vec<MatchedEntry<'a>>,
@@ -34,7 +36,7 @@ pub(crate) struct NoteSection<'a> {
     pub object: ObjectId,
     pub index: usize,
     pub alignment: usize,
-    documents: Vec<Document<'a>>,
+    documents: Vec<MetadataDocument<'a>>,
     pub other_notes: Vec<OtherNote<'a>>,
 }
 
@@ -42,7 +44,7 @@ pub(crate) struct NoteSection<'a> {
 pub(crate) struct UnreadNotes<'a> {
     index: usize,
     alignment: u64,
-    pub notes: Notes<'a>,
+    pub notes: SectionNotes<'a>,
 }
 
 /// The note sections of an object.
@@ -56,13 +58,14 @@ pub(crate) fn notes_of<'a>(program: &Program<'a>, object: ObjectId) -> Result<Ve
             continue;
         }
         let alignment = if section.header.sh_addralign.get(LE) == 8 { 8 } else { 4 };
-        let notes = Notes::read(section.bytes, alignment).map_err(|Malformed| program[object].malformed(MALFORMED))?;
+        let notes =
+            SectionNotes::read(section.bytes, alignment).map_err(|Malformed| program[object].malformed(MALFORMED))?;
         sections.push(UnreadNotes { index, alignment, notes });
     }
     Ok(sections)
 }
 
-impl<'a> Metadata<'a> {
+impl<'a> LinkMetadata<'a> {
     pub fn read(program: &Program<'a>) -> Result<Self> {
         let objects = (0..program.objects.len()).into_par_iter();
         let by_object: Vec<_> = objects.map(|object| NoteSection::read_all(program, ObjectId(object))).collect();
@@ -75,7 +78,7 @@ impl<'a> Metadata<'a> {
         let mut kernels = HashMap::new();
         for (id, kernel) in program.kernels() {
             let symbol = &program[kernel.descriptor_symbol];
-            kernels.insert((Some(kernel.place.object), symbol.name), id);
+            kernels.insert((Some(kernel.location.object), symbol.name), id);
             if kernel.prevails && !symbol.is_local() {
                 kernels.insert((None, symbol.name), id);
             }
@@ -105,7 +108,7 @@ impl<'a> Metadata<'a> {
         !self.objects_with_formats.is_empty()
     }
 
-    pub fn hidden_block(&self, kernel: KernelId, header: Header) -> Option<HiddenBlock> {
+    pub fn hidden_block(&self, kernel: KernelId, header: TargetHeader) -> Option<HiddenBlock> {
         HiddenBlock::read(self.entries[self.entry_of[kernel.0]?].entry.encoded, header)
     }
 
@@ -120,12 +123,12 @@ impl<'a> Metadata<'a> {
         own.map(|section| section.documents.len()).sum::<usize>() <= 1
     }
 
-    pub fn documents(&self) -> impl Iterator<Item = (ObjectId, &Document<'a>)> {
+    pub fn documents(&self) -> impl Iterator<Item = (ObjectId, &MetadataDocument<'a>)> {
         self.sections.iter().flat_map(|section| section.documents.iter().map(|document| (section.object, document)))
     }
 
     /// Each object's value for a top-level key.
-    pub fn values_of(&self, wanted: &'static [u8]) -> impl Iterator<Item = (ObjectId, Value<'a>)> {
+    pub fn values_of(&self, wanted: &'static [u8]) -> impl Iterator<Item = (ObjectId, EncodedValue<'a>)> {
         self.documents().flat_map(move |(object, document)| {
             document.entries.iter().filter(move |(key, _)| *key == wanted).map(move |&(_, value)| (object, value))
         })
@@ -163,7 +166,8 @@ impl<'a> NoteSection<'a> {
             }
             let mut documents = Vec::new();
             for bytes in notes.documents {
-                documents.push(Document::read(bytes).map_err(|Malformed| program[object].malformed(MALFORMED))?);
+                documents
+                    .push(MetadataDocument::read(bytes).map_err(|Malformed| program[object].malformed(MALFORMED))?);
             }
             sections.push(Self { object, index, alignment: alignment as usize, documents, other_notes: notes.others });
         }

@@ -11,7 +11,7 @@ use offld_linker::objects::{ElfEditor, ElfObject, ElfResult, FileLayout, SymbolS
 use offld_linker::options::{Policy, Visibility};
 use offld_linker::{DiagnosticKind, Input, Report, Resolved, Sink, Target, TypedDiagnostics, TypedResult, demangle};
 
-use crate::code_object::code::is_section_bound;
+use crate::code_object::disassembly::is_section_bound;
 use crate::code_object::lds_symbols;
 use crate::code_object::object::invalid_object;
 use crate::code_object::program::Program;

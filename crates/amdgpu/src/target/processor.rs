@@ -28,6 +28,13 @@ pub(crate) struct Processor {
     features: u8,
 }
 
+/// The vector registers of one SIMD, counted for waves of one size.
+struct VgprFile {
+    size: u32,
+    allocation_granule: u32,
+    most_for_one_wave: u32,
+}
+
 const XNACK: u8 = 1;
 const SRAMECC: u8 = 2;
 /// Half as many vector registers again as the rest of the family.
@@ -163,15 +170,29 @@ impl Processor {
 
     /// The most vector registers that leave room for all the waves of a workgroup on `simds` SIMDs.
     pub fn vgpr_limit(&self, wave_size: u32, workgroup_size: u32, simds: u32) -> u32 {
-        let (file, granule, addressable) = match self.family {
-            Family::Gfx6 | Family::Gfx7 | Family::Gfx8 | Family::Gfx9 => (256, 4, 256),
-            Family::Gfx90a | Family::Gfx94 => (512, 8, 512),
-            Family::Gfx125 => (1024, 16, 1024),
-            _ if self.features & LARGE_FILE != 0 => (1536 * 32 / wave_size, 24 * 32 / wave_size, 256),
-            _ => (1024 * 32 / wave_size, 16 * 32 / wave_size, 256),
-        };
+        let file = self.vgpr_file(wave_size);
         let waves = workgroup_size.div_ceil(wave_size).div_ceil(simds).max(1);
-        (file / waves / granule * granule).min(addressable)
+        (file.size / waves / file.allocation_granule * file.allocation_granule).min(file.most_for_one_wave)
+    }
+
+    fn vgpr_file(&self, wave_size: u32) -> VgprFile {
+        match self.family {
+            Family::Gfx6 | Family::Gfx7 | Family::Gfx8 | Family::Gfx9 => {
+                VgprFile { size: 256, allocation_granule: 4, most_for_one_wave: 256 }
+            }
+            Family::Gfx90a | Family::Gfx94 => VgprFile { size: 512, allocation_granule: 8, most_for_one_wave: 512 },
+            Family::Gfx125 => VgprFile { size: 1024, allocation_granule: 16, most_for_one_wave: 1024 },
+            _ if self.features & LARGE_FILE != 0 => VgprFile {
+                size: 1536 * 32 / wave_size,
+                allocation_granule: 24 * 32 / wave_size,
+                most_for_one_wave: 256,
+            },
+            _ => VgprFile {
+                size: 1024 * 32 / wave_size,
+                allocation_granule: 16 * 32 / wave_size,
+                most_for_one_wave: 256,
+            },
+        }
     }
 
     /// The scalar registers that instructions name by number.
@@ -194,12 +215,12 @@ impl Processor {
 
     /// The most bytes of stack for one work-item, from the width of the field that holds a wave's.
     pub fn scratch_limit(&self, wave_size: u32) -> u32 {
-        let (field_bits, unit) = match self.family {
-            Family::Gfx12 | Family::Gfx125 | Family::Gfx13 => (18, 256),
-            Family::Gfx11 => (15, 256),
-            _ => (13, 1024),
-        };
-        ((1 << field_bits) - 1) * unit / wave_size
+        let largest = |field_bits: u32, unit: u32| ((1 << field_bits) - 1) * unit / wave_size;
+        match self.family {
+            Family::Gfx12 | Family::Gfx125 | Family::Gfx13 => largest(18, 256),
+            Family::Gfx11 => largest(15, 256),
+            _ => largest(13, 1024),
+        }
     }
 
     /// The compute units that share one pool of scratch on the largest GPU of the family, rounded up to whole shader

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::TargetId;
+use super::target_id::TargetId;
 
 /// The version in such a triple. A minor part of two digits names a processor, and a shorter one a family.
 #[derive(Clone, Copy, Debug)]
@@ -71,8 +71,9 @@ mod tests {
 
     #[test]
     fn a_triple_gives_the_processor_that_clang_23_compiles_for() {
-        let named =
-            |architecture: &str| TargetId::of_triple(&format!("{architecture}-amd-amdhsa")).map(|it| it.processor());
+        let named = |architecture: &str| {
+            TargetId::of_triple(&format!("{architecture}-amd-amdhsa")).map(|target| target.processor())
+        };
         assert_eq!(named("amdgpu11.00"), Some("gfx1100"));
         assert_eq!(named("amdgpu9.0a"), Some("gfx90a"));
         assert_eq!(named("amdgpu9.4"), Some("gfx9-4-generic"));

@@ -1,9 +1,9 @@
 //! Decodes a whole function, and runs the analyses of this folder over it.
 
-use super::flow::{self, Calls};
+use super::flow::{self, CodeReference, FunctionCalls};
 use super::frame::{self, StackUse};
 use super::hidden_arguments::{self, ArgumentPointer, HiddenReads};
-use super::instruction::{EXEC, Instruction, Operand, Role, VCC};
+use super::instruction::{EXEC, Instruction, OpcodeRole, Operand, VCC};
 use super::table::InstructionSet;
 use crate::code_object::descriptor::RegisterCounts;
 
@@ -12,7 +12,7 @@ const LARGEST_TUPLE: u32 = 32;
 
 /// What the instructions of one function show. `T` stands for what a relocation refers to.
 #[derive(Debug)]
-pub(crate) struct Decoded<T> {
+pub(crate) struct DecodedFunction<T> {
     /// One more than the highest register of each kind that is named.
     pub registers: RegisterCounts,
     /// A bound on the vector registers that are used without being named, or 0.
@@ -23,23 +23,27 @@ pub(crate) struct Decoded<T> {
     /// Whether it makes a flat pointer to LDS, or tests for one.
     pub uses_lds_aperture: bool,
     pub stack: StackUse,
-    pub calls: Calls<T>,
+    pub calls: FunctionCalls<T>,
 }
 
 impl InstructionSet {
-    /// Examines a whole function. `relocations` ascend, and have an offset and the function, if any, that they
-    /// refer to. `None` if an instruction is unknown.
-    pub fn examine<T: Copy + Ord>(&self, code: &[u8], relocations: &[(usize, Option<T>)]) -> Option<Decoded<T>> {
+    /// Examines a whole function. `relocations` ascend by offset. `None` if an instruction is unknown.
+    pub fn examine<T: Copy + Ord>(&self, code: &[u8], relocations: &[CodeReference<T>]) -> Option<DecodedFunction<T>> {
         let instructions = self.decode_all(code)?;
-        let registers = instructions.iter().fold(RegisterCounts::default(), |most, it| most.max(self.registers_of(it)));
-        Some(Decoded {
+        let mut registers = RegisterCounts::default();
+        for instruction in &instructions {
+            registers = registers.max(self.registers_of(instruction));
+        }
+        Some(DecodedFunction {
             registers,
             unnamed_vgprs: unnamed_vgprs(&instructions, registers.vgprs),
             wave_size: instructions.iter().find_map(wave_size),
-            uses_lds_aperture: instructions.iter().any(|it| it.operands.contains(&Operand::LdsAperture)),
-            has_lds_instructions: instructions.iter().any(|instruction| instruction.role == Role::Lds),
+            uses_lds_aperture: instructions
+                .iter()
+                .any(|instruction| instruction.operands.contains(&Operand::LdsAperture)),
+            has_lds_instructions: instructions.iter().any(|instruction| instruction.role == OpcodeRole::Lds),
             stack: frame::examine(&instructions),
-            calls: flow::trace(&instructions, relocations).0,
+            calls: flow::trace(&instructions, relocations).calls,
         })
     }
 
@@ -47,14 +51,14 @@ impl InstructionSet {
     pub fn hidden_reads<T: Copy + Ord>(
         &self,
         code: &[u8],
-        relocations: &[(usize, Option<T>)],
+        relocations: &[CodeReference<T>],
         pointer: ArgumentPointer,
     ) -> Option<HiddenReads> {
         let instructions = self.decode_all(code)?;
         if !instructions.iter().any(|instruction| instruction.reads(pointer.register)) {
             return Some(HiddenReads::default());
         }
-        let (_, blocks) = flow::trace(&instructions, relocations);
+        let blocks = flow::trace(&instructions, relocations).blocks;
         Some(hidden_arguments::trace(self.family, code, &instructions, &blocks, pointer))
     }
 
@@ -71,17 +75,17 @@ impl InstructionSet {
 
     pub(super) fn registers_of(&self, instruction: &Instruction) -> RegisterCounts {
         let mut registers = RegisterCounts::default();
+        let raise = |most: &mut u32, first: u8, count: u8| *most = (*most).max(u32::from(first) + u32::from(count));
         for operand in instruction.operands {
-            let (most, first, count) = match operand {
+            match operand {
                 Operand::Scalar { first, count, .. } if u32::from(first) < self.numbered_sgprs => {
-                    (&mut registers.sgprs, first, count)
+                    raise(&mut registers.sgprs, first, count)
                 }
-                Operand::Vector { first, count } => (&mut registers.vgprs, first, count),
-                Operand::AtMost { first, .. } => (&mut registers.vgprs, first, 1),
-                Operand::Accumulation { first, count } => (&mut registers.agprs, first, count),
-                _ => continue,
-            };
-            *most = (*most).max(u32::from(first) + u32::from(count));
+                Operand::Vector { first, count } => raise(&mut registers.vgprs, first, count),
+                Operand::AtMost { first, .. } => raise(&mut registers.vgprs, first, 1),
+                Operand::Accumulation { first, count } => raise(&mut registers.agprs, first, count),
+                _ => {}
+            }
         }
         registers
     }
@@ -89,7 +93,7 @@ impl InstructionSet {
 
 fn unnamed_vgprs(instructions: &[Instruction], named: u32) -> u32 {
     let of_instruction = |instruction: &Instruction| match (instruction.role, instruction.operands[0]) {
-        (Role::Indexed, _) => named + LARGEST_TUPLE - 1,
+        (OpcodeRole::Indexed, _) => named + LARGEST_TUPLE - 1,
         (_, Operand::AtMost { first, count }) => u32::from(first) + u32::from(count),
         _ => 0,
     };
@@ -99,10 +103,9 @@ fn unnamed_vgprs(instructions: &[Instruction], named: u32) -> u32 {
 /// Masks have a bit for each work-item. A plain move proves nothing, as a wide mask may be set by halves.
 fn wave_size(instruction: &Instruction) -> Option<u32> {
     match (instruction.role, instruction.operands[0]) {
-        (Role::SaveExec, Operand::Scalar { count, .. }) | (Role::Logic, Operand::Scalar { first: EXEC, count, .. }) => {
-            Some(32 * u32::from(count))
-        }
-        (Role::Logic, Operand::Scalar { first: VCC, count, .. }) if instruction.reads(EXEC) => {
+        (OpcodeRole::SaveExec, Operand::Scalar { count, .. })
+        | (OpcodeRole::Logic, Operand::Scalar { first: EXEC, count, .. }) => Some(32 * u32::from(count)),
+        (OpcodeRole::Logic, Operand::Scalar { first: VCC, count, .. }) if instruction.reads(EXEC) => {
             Some(32 * u32::from(count))
         }
         _ => None,

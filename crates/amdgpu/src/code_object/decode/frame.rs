@@ -6,7 +6,7 @@
 
 use std::collections::BTreeMap;
 
-use super::instruction::{BASE_POINTER, FRAME_POINTER, Instruction, Operand, Role, STACK_POINTER, StackAccess};
+use super::instruction::{BASE_POINTER, FRAME_POINTER, Instruction, OpcodeRole, Operand, STACK_POINTER, StackAccess};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct StackUse {
@@ -32,22 +32,24 @@ pub(super) fn examine(instructions: &[Instruction]) -> StackUse {
     let mut stack = StackUse::default();
     let mut has_frame_pointer = false;
     for instruction in instructions {
-        stack.is_flat |= instruction.role == Role::Scratch;
+        stack.is_flat |= instruction.role == OpcodeRole::Scratch;
         if instruction.writes(STACK_POINTER) {
             match change(instruction) {
-                Change::Advance(amount) => {
+                StackPointerChange::Advance(amount) => {
                     stack.is_dynamic |= stack.advance.is_some();
                     stack.advance = Some(stack.advance.unwrap_or(0).saturating_add(amount));
                 }
-                Change::Restore => {}
-                Change::Computed => stack.is_dynamic = true,
+                StackPointerChange::Restore => {}
+                StackPointerChange::Computed => stack.is_dynamic = true,
             }
         } else if instruction.reads(STACK_POINTER) || has_frame_pointer && instruction.reads(FRAME_POINTER) {
             match instruction.stack_access {
                 StackAccess::Fixed(offset) => {
                     stack.extent = stack.extent.max(offset.max(0) as u32 + bytes(instruction))
                 }
-                _ if instruction.role == Role::Move && instruction.writes(FRAME_POINTER) => has_frame_pointer = true,
+                _ if instruction.role == OpcodeRole::Move && instruction.writes(FRAME_POINTER) => {
+                    has_frame_pointer = true
+                }
                 _ => stack.computes_addresses = true,
             }
         }
@@ -71,8 +73,8 @@ fn outgoing_arguments(instructions: &[Instruction]) -> Option<u32> {
         let [result, left, right, ..] = instruction.operands;
         if let StackAccess::Fixed(offset) = instruction.stack_access {
             end = u32::max(end, u32::saturating_add(base, offset.max(0) as u32 + bytes(instruction)));
-        } else if instruction.reads(STACK_POINTER) && matches!(instruction.role, Role::Add | Role::Move) {
-            let added = if instruction.role == Role::Add { right.constant().or(left.constant())? } else { 0 };
+        } else if instruction.reads(STACK_POINTER) && matches!(instruction.role, OpcodeRole::Add | OpcodeRole::Move) {
+            let added = if instruction.role == OpcodeRole::Add { right.constant().or(left.constant())? } else { 0 };
             let distance = u32::try_from(added).ok()?;
             distances.insert(result.register()?, distance);
             end = end.max(distance + LARGEST_ACCESS);
@@ -83,23 +85,25 @@ fn outgoing_arguments(instructions: &[Instruction]) -> Option<u32> {
     Some(end)
 }
 
-enum Change {
+enum StackPointerChange {
     Advance(u32),
     Restore,
     Computed,
 }
 
-fn change(instruction: &Instruction) -> Change {
+fn change(instruction: &Instruction) -> StackPointerChange {
     let [_, left, right, ..] = instruction.operands;
     let amount = match (instruction.role, left.register()) {
-        (Role::MoveImmediate | Role::AddImmediate, _) => Some(instruction.immediate.into()),
-        (Role::Move, Some(FRAME_POINTER | BASE_POINTER)) => return Change::Restore,
-        (Role::Move, _) => left.constant(),
-        (Role::Add, Some(STACK_POINTER)) => right.constant(),
-        (Role::Subtract, Some(STACK_POINTER)) => right.constant().map(i32::wrapping_neg),
+        (OpcodeRole::MoveImmediate | OpcodeRole::AddImmediate, _) => Some(instruction.immediate.into()),
+        (OpcodeRole::Move, Some(FRAME_POINTER | BASE_POINTER)) => return StackPointerChange::Restore,
+        (OpcodeRole::Move, _) => left.constant(),
+        (OpcodeRole::Add, Some(STACK_POINTER)) => right.constant(),
+        (OpcodeRole::Subtract, Some(STACK_POINTER)) => right.constant().map(i32::wrapping_neg),
         _ => None,
     };
-    amount.map_or(Change::Computed, |amount| u32::try_from(amount).map_or(Change::Restore, Change::Advance))
+    let Some(amount) = amount else { return StackPointerChange::Computed };
+    // A negative amount gives the frame back.
+    u32::try_from(amount).map_or(StackPointerChange::Restore, StackPointerChange::Advance)
 }
 
 /// The most that a memory instruction can move for one work-item.

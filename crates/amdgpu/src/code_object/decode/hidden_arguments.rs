@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::flow::BasicBlock;
-use super::instruction::{IMPLICIT_ARGUMENT_POINTER, Instruction, Memory, Operand, Role};
+use super::instruction::{IMPLICIT_ARGUMENT_POINTER, Instruction, MemoryFormat, OpcodeRole, Operand};
 use crate::target::processor::Family;
 
 /// The hidden arguments take up to 64 words.
@@ -52,7 +52,7 @@ fn word_mask(offset: i64, size: u32) -> u64 {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Place {
+enum PointerHolder {
     Register(u8),
     Lane {
         register: u8,
@@ -63,14 +63,14 @@ enum Place {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Pointer {
+struct TracedPointer {
     /// The constant part of its distance from the hidden arguments. It is negative for the explicit ones.
     offset: i64,
     /// Whether something else has been added.
     is_indexed: bool,
 }
 
-impl Pointer {
+impl TracedPointer {
     /// Indexing stays within the explicit arguments or the hidden ones, so only that difference is kept.
     fn join(self, other: Self) -> Self {
         if self == other {
@@ -84,12 +84,12 @@ impl Pointer {
     }
 }
 
-type State = BTreeMap<Place, Pointer>;
+type HeldPointers = BTreeMap<PointerHolder, TracedPointer>;
 
 /// Says whether `state` changed.
-fn include(state: &mut State, place: Place, pointer: Pointer) -> bool {
-    let joined = state.get(&place).map_or(pointer, |old| old.join(pointer));
-    state.insert(place, joined) != Some(joined)
+fn include(state: &mut HeldPointers, holder: PointerHolder, pointer: TracedPointer) -> bool {
+    let joined = state.get(&holder).map_or(pointer, |old| old.join(pointer));
+    state.insert(holder, joined) != Some(joined)
 }
 
 pub(super) fn trace(
@@ -99,10 +99,10 @@ pub(super) fn trace(
     blocks: &[BasicBlock],
     entry: ArgumentPointer,
 ) -> HiddenReads {
-    let mut tracer = Tracer { family, code, reads: HiddenReads::default() };
-    let mut states = vec![State::new(); blocks.len()];
-    let pointer = Pointer { offset: -i64::from(entry.hidden_offset), is_indexed: false };
-    states[0].insert(Place::Register(entry.register), pointer);
+    let mut tracer = PointerTracer { family, code, reads: HiddenReads::default() };
+    let mut states = vec![HeldPointers::new(); blocks.len()];
+    let pointer = TracedPointer { offset: -i64::from(entry.hidden_offset), is_indexed: false };
+    states[0].insert(PointerHolder::Register(entry.register), pointer);
     let mut pending = BTreeSet::from([0]);
     while let Some(block) = pending.pop_first() {
         let mut state = states[block].clone();
@@ -113,8 +113,8 @@ pub(super) fn trace(
             break;
         }
         for &next in &blocks[block].successors {
-            for (&place, &pointer) in &state {
-                if include(&mut states[next], place, pointer) {
+            for (&holder, &pointer) in &state {
+                if include(&mut states[next], holder, pointer) {
                     pending.insert(next);
                 }
             }
@@ -123,54 +123,59 @@ pub(super) fn trace(
     tracer.reads
 }
 
-struct Tracer<'c> {
+struct PointerTracer<'c> {
     family: Family,
     code: &'c [u8],
     reads: HiddenReads,
 }
 
-impl Tracer<'_> {
-    fn step(&mut self, instruction: &Instruction, state: &mut State) {
+impl PointerTracer<'_> {
+    fn step(&mut self, instruction: &Instruction, state: &mut HeldPointers) {
         if state.is_empty() {
             return;
         }
         let copies = self.copies_made_by(instruction, state);
-        for register in instruction.scalars(true).flatten() {
-            state.remove(&Place::Register(register));
+        for register in instruction.scalars_written() {
+            state.remove(&PointerHolder::Register(register));
         }
         state.extend(copies);
     }
 
     /// Notes what the instruction reads, and gives the places that hold the pointer anew after it.
-    fn copies_made_by(&mut self, instruction: &Instruction, state: &mut State) -> Vec<(Place, Pointer)> {
+    fn copies_made_by(
+        &mut self,
+        instruction: &Instruction,
+        state: &mut HeldPointers,
+    ) -> Vec<(PointerHolder, TracedPointer)> {
         let [result, left, right, ..] = instruction.operands;
-        let held = |register: u8| state.get(&Place::Register(register)).copied();
-        let source = instruction.scalars(false).flatten().find_map(held);
+        let held = |register: u8| state.get(&PointerHolder::Register(register)).copied();
+        let source = instruction.scalars_read().find_map(held);
         let result_register = result.register().filter(|&register| instruction.writes(register));
-        let to_result = |pointer| Vec::from_iter(result_register.map(Place::Register).zip(pointer));
+        let to_result = |pointer| Vec::from_iter(result_register.map(PointerHolder::Register).zip(pointer));
 
         match (instruction.role, result, left, right.constant()) {
-            (Role::Move, ..) => {
-                let moves = instruction.scalars(true).flatten().zip(instruction.scalars(false).flatten());
-                moves.filter_map(|(to, from)| Some((Place::Register(to), held(from)?))).collect()
+            (OpcodeRole::Move, ..) => {
+                let moves = instruction.scalars_written().zip(instruction.scalars_read());
+                moves.filter_map(|(to, from)| Some((PointerHolder::Register(to), held(from)?))).collect()
             }
-            (Role::AddImmediate, ..) => {
-                let advance = |old: Pointer| Pointer { offset: old.offset + i64::from(instruction.immediate), ..old };
+            (OpcodeRole::AddImmediate, ..) => {
+                let advance =
+                    |old: TracedPointer| TracedPointer { offset: old.offset + i64::from(instruction.immediate), ..old };
                 to_result(result_register.and_then(held).map(advance))
             }
-            (Role::WriteLane, Operand::Vector { first: register, .. }, _, Some(lane)) => {
-                let place = Place::Lane { register, lane };
-                state.remove(&place);
-                Vec::from_iter(source.map(|pointer| (place, pointer)))
+            (OpcodeRole::WriteLane, Operand::Vector { first: register, .. }, _, Some(lane)) => {
+                let holder = PointerHolder::Lane { register, lane };
+                state.remove(&holder);
+                Vec::from_iter(source.map(|pointer| (holder, pointer)))
             }
-            (Role::ReadLane, _, Operand::Vector { first: register, .. }, Some(lane)) => {
-                let places = [Place::Lane { register, lane }, Place::SpilledLane(lane)];
-                to_result(places.iter().filter_map(|place| state.get(place).copied()).reduce(Pointer::join))
+            (OpcodeRole::ReadLane, _, Operand::Vector { first: register, .. }, Some(lane)) => {
+                let holders = [PointerHolder::Lane { register, lane }, PointerHolder::SpilledLane(lane)];
+                to_result(holders.iter().filter_map(|holder| state.get(holder).copied()).reduce(TracedPointer::join))
             }
             _ => {
                 spill_lanes(instruction, state);
                 let Some(source) = source else { return Vec::new() };
-                if instruction.memory != Memory::Other {
+                if instruction.memory != MemoryFormat::Other {
                     self.note_load(instruction, source);
                     Vec::new()
                 } else if instruction.operands.iter().any(|operand| operand.is_vector()) {
@@ -184,7 +189,7 @@ impl Tracer<'_> {
         }
     }
 
-    fn note_load(&mut self, instruction: &Instruction, pointer: Pointer) {
+    fn note_load(&mut self, instruction: &Instruction, pointer: TracedPointer) {
         let displacement = self.displacement(instruction);
         let offset = pointer.offset + displacement.offset;
         let words = match instruction.operands[0] {
@@ -202,44 +207,43 @@ impl Tracer<'_> {
     }
 
     /// What a load adds to its scalar address.
-    fn displacement(&self, instruction: &Instruction) -> Pointer {
+    fn displacement(&self, instruction: &Instruction) -> TracedPointer {
         let bytes = &self.code[instruction.offset..instruction.end()];
         let raw = bytes.iter().rev().fold(0, |raw, &byte| raw << 8 | u128::from(byte));
         let unsigned = |position: u32, width: u32| (raw >> position) as i64 & ((1 << width) - 1);
         let signed = |position: u32, width: u32| unsigned(position, width) << (64 - width) >> (64 - width);
-        let (offset, is_indexed) = match (instruction.memory, self.family) {
-            (Memory::Global, Family::Gfx12) => (signed(72, 24), true),
-            (Memory::Global, Family::Gfx10) => (signed(0, 12), true),
-            (Memory::Global, _) => (signed(0, 13), true),
+        match (instruction.memory, self.family) {
+            (MemoryFormat::Global, Family::Gfx12) => TracedPointer { offset: signed(72, 24), is_indexed: true },
+            (MemoryFormat::Global, Family::Gfx10) => TracedPointer { offset: signed(0, 12), is_indexed: true },
+            (MemoryFormat::Global, _) => TracedPointer { offset: signed(0, 13), is_indexed: true },
             // The SOFFSET field names a register, or else the null register.
-            (_, Family::Gfx12) => (signed(32, 24), unsigned(57, 7) != 124),
-            (_, Family::Gfx11) => (signed(32, 21), unsigned(57, 7) != 124),
-            (_, Family::Gfx10) => (signed(32, 21), unsigned(57, 7) != 125),
+            (_, Family::Gfx12) => TracedPointer { offset: signed(32, 24), is_indexed: unsigned(57, 7) != 124 },
+            (_, Family::Gfx11) => TracedPointer { offset: signed(32, 21), is_indexed: unsigned(57, 7) != 124 },
+            (_, Family::Gfx10) => TracedPointer { offset: signed(32, 21), is_indexed: unsigned(57, 7) != 125 },
             // Without the IMM bit the offset field names a register. The SOE bit adds one.
-            _ if unsigned(17, 1) == 0 => (0, true),
-            _ => (signed(32, 21), unsigned(14, 1) != 0),
-        };
-        Pointer { offset, is_indexed }
+            _ if unsigned(17, 1) == 0 => TracedPointer { offset: 0, is_indexed: true },
+            _ => TracedPointer { offset: signed(32, 21), is_indexed: unsigned(14, 1) != 0 },
+        }
     }
 }
 
 /// The result of scalar arithmetic on a pointer.
-fn compute(instruction: &Instruction, source: Pointer) -> Pointer {
+fn compute(instruction: &Instruction, source: TracedPointer) -> TracedPointer {
     let constant = instruction.operands.iter().find_map(|operand| operand.constant()).map(i64::from);
     match (instruction.role, constant) {
-        (Role::Add, Some(added)) => Pointer { offset: source.offset + added, ..source },
-        _ => Pointer { offset: source.offset + constant.unwrap_or(0).max(0), is_indexed: true },
+        (OpcodeRole::Add, Some(added)) => TracedPointer { offset: source.offset + added, ..source },
+        _ => TracedPointer { offset: source.offset + constant.unwrap_or(0).max(0), is_indexed: true },
     }
 }
 
 /// A vector register that is used as a whole may take its lanes to another.
-fn spill_lanes(instruction: &Instruction, state: &mut State) {
+fn spill_lanes(instruction: &Instruction, state: &mut HeldPointers) {
     for operand in instruction.operands {
         let Operand::Vector { first: register, .. } = operand else { continue };
-        let lanes = Place::Lane { register, lane: i32::MIN }..=Place::Lane { register, lane: i32::MAX };
-        while let Some((&place @ Place::Lane { lane, .. }, &pointer)) = state.range(lanes.clone()).next() {
-            state.remove(&place);
-            include(state, Place::SpilledLane(lane), pointer);
+        let lanes = PointerHolder::Lane { register, lane: i32::MIN }..=PointerHolder::Lane { register, lane: i32::MAX };
+        while let Some((&holder @ PointerHolder::Lane { lane, .. }, &pointer)) = state.range(lanes.clone()).next() {
+            state.remove(&holder);
+            include(state, PointerHolder::SpilledLane(lane), pointer);
         }
     }
 }

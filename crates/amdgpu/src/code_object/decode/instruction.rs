@@ -18,18 +18,18 @@ pub(super) struct Instruction {
     /// From the start of the function.
     pub offset: usize,
     pub size: u8,
-    pub role: Role,
+    pub role: OpcodeRole,
     /// In the order of the format's fields, where results come first.
     pub operands: [Operand; MOST_OPERANDS],
     /// The low 16 bits, which in some formats are a constant or the distance of a branch.
     pub immediate: i16,
     pub stack_access: StackAccess,
-    pub memory: Memory,
+    pub memory: MemoryFormat,
 }
 
 /// The formats that can load from an address in scalar registers.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Memory {
+pub(super) enum MemoryFormat {
     #[default]
     Other,
     Scalar,
@@ -78,7 +78,7 @@ pub(super) enum StackAccess {
 
 /// `tools/probe_instructions.py` says which instructions have each role.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum Role {
+pub(super) enum OpcodeRole {
     #[default]
     Other,
     GetPc,
@@ -107,7 +107,7 @@ pub(super) enum Role {
     Scratch,
 }
 
-impl Role {
+impl OpcodeRole {
     pub fn named(name: &str) -> Option<Self> {
         Some(match name {
             "getpc" => Self::GetPc,
@@ -176,11 +176,19 @@ impl Instruction {
     }
 
     /// The scalar registers that it writes, or those that it reads.
-    pub fn scalars(&self, written: bool) -> impl Iterator<Item = Range<u8>> {
+    fn scalars(&self, written: bool) -> impl Iterator<Item = Range<u8>> {
         self.operands.into_iter().filter_map(move |operand| match operand {
             Operand::Scalar { first, count, is_written } if is_written == written => Some(first..first + count),
             _ => None,
         })
+    }
+
+    pub fn scalars_read(&self) -> impl Iterator<Item = u8> {
+        self.scalars(false).flatten()
+    }
+
+    pub fn scalars_written(&self) -> impl Iterator<Item = u8> {
+        self.scalars(true).flatten()
     }
 
     pub fn reads(&self, register: u8) -> bool {

@@ -10,7 +10,7 @@ mod table;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use examine::Decoded;
-pub(crate) use flow::Address;
+pub(crate) use examine::DecodedFunction;
+pub(crate) use flow::{CodeAddress, CodeReference};
 pub(crate) use hidden_arguments::{ArgumentPointer, HiddenReads};
 pub(crate) use table::InstructionSet;

@@ -10,7 +10,7 @@
 //! it is unused, else a letter and a number of registers. The letters are `s` scalar, `v` vector, `a` accumulation,
 //! `m` vector or accumulation, `h` half of a vector register, and `u` up to that many vector registers.
 
-use super::instruction::{Instruction, MOST_OPERANDS, Memory, Operand, Role, StackAccess};
+use super::instruction::{Instruction, MOST_OPERANDS, MemoryFormat, OpcodeRole, Operand, StackAccess};
 use crate::target::processor::{Family, Processor};
 
 const TABLE: &str = include_str!("instructions.txt");
@@ -21,51 +21,57 @@ const SDWA: u32 = 249;
 const DPP: [u32; 3] = [233, 234, 250];
 
 pub(crate) struct InstructionSet {
-    formats: Vec<Format>,
+    formats: Vec<InstructionFormat>,
     pub(super) family: Family,
     pub(super) numbered_sgprs: u32,
 }
 
 #[derive(Default)]
-struct Format {
+struct InstructionFormat {
     name: &'static str,
-    memory: Memory,
+    memory: MemoryFormat,
     mask: u128,
     value: u128,
     words: usize,
-    opcode: Bits,
-    offset: Option<Bits>,
+    opcode: BitRange,
+    offset: Option<BitRange>,
     is_offset_unsigned: bool,
-    index: Bits,
-    fields: Vec<Field>,
+    index: BitRange,
+    fields: Vec<OperandField>,
     /// By opcode.
-    rows: Vec<Option<Row>>,
+    rows: Vec<Option<OpcodeRow>>,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Bits {
+struct BitRange {
     position: u32,
     width: u32,
 }
 
 #[derive(Default)]
-struct Field {
-    bits: Bits,
+struct OperandField {
+    bits: BitRange,
     is_written: bool,
     is_paired: bool,
-    accumulation: Bits,
-    wider: Bits,
+    accumulation: BitRange,
+    wider: BitRange,
 }
 
 #[derive(Clone, Copy, Default)]
-struct Row {
-    /// A letter and a number of registers; zeros if unused.
-    operands: [(u8, u8); MOST_OPERANDS],
-    role: Role,
+struct OpcodeRow {
+    operands: [RowOperand; MOST_OPERANDS],
+    role: OpcodeRole,
     has_literal: bool,
 }
 
-impl Bits {
+/// What one field holds for some opcodes. It is all zeros if the field is unused.
+#[derive(Clone, Copy, Default)]
+struct RowOperand {
+    letter: u8,
+    count: u8,
+}
+
+impl BitRange {
     fn parse(text: &str) -> Option<Self> {
         let (position, width) = text.split_once(':').unwrap_or((text, "1"));
         Some(Self { position: position.parse().ok()?, width: width.parse().ok()? })
@@ -93,13 +99,13 @@ impl InstructionSet {
             Family::Gfx12 => "gfx12",
             Family::Gfx6 | Family::Gfx7 | Family::Gfx125 | Family::Gfx13 => return None,
         };
-        let mut formats: Vec<Format> = Vec::new();
+        let mut formats: Vec<InstructionFormat> = Vec::new();
         let mut applies = false;
         for line in TABLE.lines().filter(|line| !line.starts_with('#')) {
             if !line.starts_with(' ') {
                 applies = line.split(' ').nth(1)?.split(',').any(|name| name == family);
                 if applies {
-                    formats.push(Format::parse(line)?);
+                    formats.push(InstructionFormat::parse(line)?);
                 }
             } else if applies {
                 formats.last_mut()?.add_row(line)?;
@@ -122,7 +128,9 @@ impl InstructionSet {
         let mut has_extra_word = row.has_literal;
         let mut is_sdwa = false;
         let mut operands = [Operand::None; MOST_OPERANDS];
-        for ((field, &(letter, count)), operand) in format.fields.iter().zip(&row.operands).zip(&mut operands) {
+        for ((field, &RowOperand { letter, count }), operand) in
+            format.fields.iter().zip(&row.operands).zip(&mut operands)
+        {
             if count == 0 {
                 continue;
             }
@@ -132,7 +140,8 @@ impl InstructionSet {
                 // The second result of a dual instruction is odd if the first is even.
                 value = 2 * value + u32::from(!is_scalar && raw >> 56 & 1 == 0);
             } else if field.bits.width == 9 && (value == SDWA || DPP.contains(&value)) {
-                (has_extra_word, is_sdwa) = (true, value == SDWA);
+                has_extra_word = true;
+                is_sdwa = value == SDWA;
                 is_scalar = is_sdwa && extra_word >> 23 & 1 != 0;
                 value = extra_word & 0xff;
             } else if field.bits.width == 9 {
@@ -141,7 +150,8 @@ impl InstructionSet {
             } else if is_sdwa {
                 is_scalar = extra_word >> 31 != 0;
             }
-            let (first, count) = (value as u8, count + field.wider.of(raw) as u8);
+            let first = value as u8;
+            let count = count + field.wider.of(raw) as u8;
             *operand = match letter {
                 _ if is_scalar && value == LITERAL && !field.is_written => {
                     has_extra_word = true;
@@ -159,7 +169,10 @@ impl InstructionSet {
             operands[2] = Operand::scalar((extra_word >> 8 & 0x7f) as u8, 2, true);
         }
         let size = 4 * (format.words + usize::from(has_extra_word));
-        (size <= rest.len()).then(|| Instruction {
+        if size > rest.len() {
+            return None;
+        }
+        Some(Instruction {
             offset,
             size: size as u8,
             role: row.role,
@@ -171,14 +184,14 @@ impl InstructionSet {
     }
 }
 
-impl Format {
+impl InstructionFormat {
     fn parse(line: &'static str) -> Option<Self> {
         let mut words = line.split(' ');
         let name = words.next()?;
         let memory = match name {
-            "SMEM" => Memory::Scalar,
-            "GLOBAL" => Memory::Global,
-            _ => Memory::Other,
+            "SMEM" => MemoryFormat::Scalar,
+            "GLOBAL" => MemoryFormat::Global,
+            _ => MemoryFormat::Other,
         };
         let mut format = Self { name, memory, ..Self::default() };
         for word in words.skip(1) {
@@ -186,11 +199,11 @@ impl Format {
                 Some(("mask", mask)) => format.mask = u128::from_str_radix(mask, 16).ok()?,
                 Some(("match", value)) => format.value = u128::from_str_radix(value, 16).ok()?,
                 Some(("words", count)) => format.words = count.parse().ok()?,
-                Some(("opcode", bits)) => format.opcode = Bits::parse(bits)?,
-                Some(("offset", bits)) => format.offset = Some(Bits::parse(bits)?),
-                Some(("index", bits)) => format.index = Bits::parse(bits)?,
+                Some(("opcode", bits)) => format.opcode = BitRange::parse(bits)?,
+                Some(("offset", bits)) => format.offset = Some(BitRange::parse(bits)?),
+                Some(("index", bits)) => format.index = BitRange::parse(bits)?,
                 None if word == "unsigned" => format.is_offset_unsigned = true,
-                _ => format.fields.push(Field::parse(word)?),
+                _ => format.fields.push(OperandField::parse(word)?),
             }
         }
         format.rows = vec![None; 1 << format.opcode.width];
@@ -200,14 +213,16 @@ impl Format {
     fn add_row(&mut self, line: &str) -> Option<()> {
         let (description, opcodes) = line.split_once('=')?;
         let mut words = description.split_whitespace();
-        let mut row = Row::default();
+        let mut row = OpcodeRow::default();
         for (operand, word) in row.operands[..self.fields.len()].iter_mut().zip(&mut words) {
-            *operand = if word == "-" { (0, 0) } else { (word.as_bytes()[0], word[1..].parse().ok()?) };
+            if word != "-" {
+                *operand = RowOperand { letter: word.as_bytes()[0], count: word[1..].parse().ok()? };
+            }
         }
         for word in words {
             match word {
                 "literal" => row.has_literal = true,
-                _ => row.role = Role::named(word)?,
+                _ => row.role = OpcodeRole::named(word)?,
             }
         }
         for range in opcodes.split_whitespace() {
@@ -220,22 +235,23 @@ impl Format {
     fn stack_access(&self, raw: u128) -> StackAccess {
         let Some(bits) = self.offset else { return StackAccess::None };
         let unused = if self.is_offset_unsigned { 0 } else { 32 - bits.width };
-        match self.index.of(raw) {
-            0 => StackAccess::Fixed((bits.of(raw) << unused) as i32 >> unused),
-            _ => StackAccess::Indexed,
+        if self.index.of(raw) != 0 {
+            return StackAccess::Indexed;
         }
+        // The shifts extend the sign.
+        StackAccess::Fixed(((bits.of(raw) << unused) as i32) >> unused)
     }
 }
 
-impl Field {
+impl OperandField {
     fn parse(word: &str) -> Option<Self> {
         let (bits, modifier) = word[1..].split_once('/').unwrap_or((&word[1..], ""));
-        let mut field = Self { bits: Bits::parse(bits)?, is_written: word.starts_with('w'), ..Self::default() };
+        let mut field = Self { bits: BitRange::parse(bits)?, is_written: word.starts_with('w'), ..Self::default() };
         match modifier.split_at_checked(1) {
             None => {}
             Some(("x", "2")) => field.is_paired = true,
-            Some(("a", bit)) => field.accumulation = Bits::parse(bit)?,
-            Some(("+", bit)) => field.wider = Bits::parse(bit)?,
+            Some(("a", bit)) => field.accumulation = BitRange::parse(bit)?,
+            Some(("+", bit)) => field.wider = BitRange::parse(bit)?,
             Some(_) => return None,
         }
         Some(field)

@@ -4,8 +4,8 @@ use std::fmt::Write as _;
 use std::io::Write as _;
 use std::process::{Command, Stdio};
 
-use super::examine::Decoded;
-use super::flow::Address;
+use super::examine::DecodedFunction;
+use super::flow::{CodeAddress, CodeReference};
 use super::instruction::Operand;
 use super::table::InstructionSet;
 use crate::code_object::descriptor::RegisterCounts;
@@ -93,14 +93,16 @@ fn random_instructions_have_the_lengths_and_registers_that_llvm_finds() {
 }
 
 /// Assembles for gfx90a. A literal from 0x1000 to 0x100f stands for a relocation to the function of that number.
-fn examine(source: &str) -> Decoded<u8> {
+fn examine(source: &str) -> DecodedFunction<u8> {
     let listing = llvm_mc("gfx90a", &["-show-encoding"], source.replace(';', "\n"));
     let encodings: Vec<_> = listing.lines().filter_map(|line| line.split_once("encoding: [")).collect();
     assert_eq!(encodings.len(), source.split(';').count(), "{listing}");
     let bytes = encodings.iter().flat_map(|(_, list)| list.trim_end_matches(']').split(','));
     let code: Vec<_> = bytes.map(|byte| u8::from_str_radix(&byte[2..], 16).unwrap()).collect();
     let words = code.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).enumerate();
-    let relocations = words.filter(|(_, word)| word >> 4 == 0x100).map(|(index, word)| (4 * index, Some(word as u8)));
+    let relocations = words
+        .filter(|(_, word)| word >> 4 == 0x100)
+        .map(|(index, word)| CodeReference { offset: 4 * index, target: Some(word as u8) });
     instruction_set("gfx90a").examine(&code, &relocations.collect::<Vec<_>>()).unwrap()
 }
 
@@ -112,7 +114,7 @@ fn calls(source: &str) -> (Vec<u8>, Vec<u8>, bool) {
         .replace("CALL", "s_swappc_b64 s[30:31], s[4:5]");
     let calls = examine(&format!("{source}; s_setpc_b64 s[30:31]")).calls;
     let numbers = |set: std::collections::BTreeSet<_>| {
-        set.into_iter().map(|address| if let Address::Relocated(number) = address { number } else { 0 }).collect()
+        set.into_iter().map(|address| if let CodeAddress::Relocated(number) = address { number } else { 0 }).collect()
     };
     (numbers(calls.called), numbers(calls.taken), calls.is_indirect)
 }

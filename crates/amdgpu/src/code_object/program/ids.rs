@@ -14,13 +14,17 @@ pub(crate) struct SymbolId {
 
 /// A byte of an input section.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) struct Place {
+pub(crate) struct SectionLocation {
     pub object: ObjectId,
     pub section: usize,
     pub offset: u64,
 }
 
-impl Place {
+impl SectionLocation {
+    pub fn is_in_section_of(self, other: Self) -> bool {
+        self.object == other.object && self.section == other.section
+    }
+
     pub fn range(self, size: u64) -> Range<u64> {
         self.offset..self.offset + size
     }

@@ -8,17 +8,17 @@ mod tables;
 
 use offld_linker::{FileView, Resolved, Result};
 
-pub(crate) use self::ids::{FunctionId, KernelId, ObjectId, Place, SymbolId};
+pub(crate) use self::ids::{FunctionId, KernelId, ObjectId, SectionLocation, SymbolId};
 pub(crate) use self::kernels::DESCRIPTOR_SUFFIX;
 pub(crate) use self::tables::{GeneratedCode, Kernel, Program};
-use crate::target::target_id::Header;
+use crate::target::header::TargetHeader;
 
 impl<'a> Program<'a> {
     /// `files` are the loaded objects of `resolved`, and `header` is merged from theirs.
     pub fn read(
         resolved: &Resolved<'a>,
         files: &[&FileView<'a>],
-        header: Header,
+        header: TargetHeader,
         generated: &'a GeneratedCode,
     ) -> Result<Self> {
         let mut program = Self::read_objects(resolved, files, header, generated)?;

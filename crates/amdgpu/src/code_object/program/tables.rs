@@ -8,31 +8,31 @@ use offld_linker::objects::{Relocation, Symbol, SymbolSection};
 use offld_linker::{FileId, FileView, Resolved, Result, demangle};
 use rayon::prelude::*;
 
-use super::ids::{FunctionId, KernelId, ObjectId, Place, SymbolId};
+use super::ids::{FunctionId, KernelId, ObjectId, SectionLocation, SymbolId};
 use crate::code_object::descriptor::{self, KernelDescriptor};
 use crate::code_object::object::DeviceObject;
 use crate::code_object::object::Section;
-use crate::target::engine_target::{REL32, REL32_HI, REL32_LO, REL64};
+use crate::target::header::{OS_ABI_HSA, TargetHeader};
 use crate::target::processor::Processor;
-use crate::target::target_id::{Header, OS_ABI_HSA};
+use crate::target::relocations::{REL32, REL32_HI, REL32_LO, REL64};
 
 pub(crate) struct Program<'a> {
-    pub header: Header,
+    pub header: TargetHeader,
     /// Absent for a processor that is newer than we are.
     pub processor: Option<&'static Processor>,
     pub objects: Vec<DeviceObject<'a>>,
-    /// By place.
+    /// By location.
     pub functions: Vec<Function>,
-    /// By the place of the descriptor. Copies that lost resolution are included.
+    /// By the location of the descriptor. Copies that lost resolution are included.
     pub kernels: Vec<Kernel<'a>>,
-    resolutions: Vec<Resolution>,
+    resolutions: Vec<ObjectResolution>,
     generated: &'a GeneratedCode,
 }
 
 /// A kernel's code or any other function. It lies within its section.
 pub(crate) struct Function {
     pub symbol: SymbolId,
-    pub place: Place,
+    pub location: SectionLocation,
     pub size: u64,
 }
 
@@ -43,7 +43,7 @@ pub(crate) struct Kernel<'a> {
     /// The definition of its name, if its object mentions that.
     pub code_symbol: Option<SymbolId>,
     /// That of the descriptor.
-    pub place: Place,
+    pub location: SectionLocation,
     pub descriptor: KernelDescriptor,
     /// What the descriptor leads to.
     pub entry: Option<FunctionId>,
@@ -63,7 +63,7 @@ pub(crate) struct GeneratedCode {
 }
 
 /// What the engine decided about one object.
-struct Resolution {
+struct ObjectResolution {
     /// By symbol: its definition, if an object has it.
     definitions: Vec<Option<SymbolId>>,
     /// By symbol: whether it goes in the dynamic symbol table.
@@ -77,13 +77,14 @@ impl<'a> Program<'a> {
     pub(super) fn read_objects(
         resolved: &Resolved<'a>,
         files: &[&FileView<'a>],
-        header: Header,
+        header: TargetHeader,
         generated: &'a GeneratedCode,
     ) -> Result<Self> {
         let objects: Vec<_> = files.par_iter().map(|file| DeviceObject::parse(&file.input)).collect();
         let objects: Vec<_> = objects.into_iter().collect::<Result<_>>()?;
         let ids: HashMap<_, _> = files.iter().enumerate().map(|(index, file)| (file.id, ObjectId(index))).collect();
-        let resolutions = files.par_iter().map(|file| Resolution::read(resolved, file.id, &ids, &objects)).collect();
+        let resolutions =
+            files.par_iter().map(|file| ObjectResolution::read(resolved, file.id, &ids, &objects)).collect();
         let processor = header.target_id().map(|target| target.processor);
         Ok(Self { header, processor, objects, functions: Vec::new(), kernels: Vec::new(), resolutions, generated })
     }
@@ -130,25 +131,30 @@ impl<'a> Program<'a> {
         self.resolutions[object.0].discarded[section]
     }
 
-    pub fn section_at(&self, place: Place) -> &Section<'a> {
-        &self[place.object].sections[place.section]
+    pub fn section_at(&self, location: SectionLocation) -> &Section<'a> {
+        &self[location.object].sections[location.section]
     }
 
     /// Where this very entry says that the symbol is, whichever definition won.
-    pub fn place_of(&self, symbol: SymbolId) -> Option<Place> {
+    pub fn location_of(&self, symbol: SymbolId) -> Option<SectionLocation> {
         let SymbolSection::Index(section) = self[symbol].section else { return None };
-        Some(Place { object: symbol.object, section, offset: self[symbol].value })
+        Some(SectionLocation { object: symbol.object, section, offset: self[symbol].value })
     }
 
     /// What a relocation in `source`, a section of `object`, refers to. For a function or a variable that it names,
     /// that is its start, whatever the addend.
-    pub fn target_of(&self, object: ObjectId, source: &Section<'_>, relocation: &Relocation) -> Option<Place> {
+    pub fn target_of(
+        &self,
+        object: ObjectId,
+        source: &Section<'_>,
+        relocation: &Relocation,
+    ) -> Option<SectionLocation> {
         let symbol = self.definition(SymbolId { object, index: relocation.symbol })?;
-        let mut place = self.place_of(symbol)?;
+        let mut location = self.location_of(symbol)?;
         if self[symbol].kind == elf::STT_SECTION {
-            place.offset = relocation.addend.saturating_sub(self.bias(source.bytes, relocation)).max(0) as u64;
+            location.offset = relocation.addend.saturating_sub(self.bias(source.bytes, relocation)).max(0) as u64;
         }
-        Some(place)
+        Some(location)
     }
 
     /// By how much an addend overshoots. Code adds its offsets to the address that `s_getpc_b64` gave and not to
@@ -156,30 +162,36 @@ impl<'a> Program<'a> {
     pub fn bias(&self, source: &[u8], relocation: &Relocation) -> i64 {
         const REACH: usize = 12;
         const RESULT_REGISTER: u32 = 0x7f << 16;
-        let Some(processor) = self.processor.filter(|_| [REL32, REL64, REL32_LO, REL32_HI].contains(&relocation.kind))
-        else {
+        if ![REL32, REL64, REL32_LO, REL32_HI].contains(&relocation.kind) {
             return 0;
-        };
-        let before = source.get(..relocation.offset as usize).unwrap_or_default().as_rchunks::<4>().1;
+        }
+        let Some(processor) = self.processor else { return 0 };
+        let before = source.get(..relocation.offset as usize).unwrap_or_default();
+        let (_, words) = before.as_rchunks::<4>();
         let is_getpc = |word: &[u8; 4]| u32::from_le_bytes(*word) & !RESULT_REGISTER == processor.getpc_instruction();
-        before.iter().rev().take(REACH).position(is_getpc).map_or(0, |words| 4 * words as i64)
+        words.iter().rev().take(REACH).position(is_getpc).map_or(0, |count| 4 * count as i64)
     }
 }
 
-/// The item of `items`, which ascend by their ranges, whose range holds `place`.
-pub(super) fn find_holding<T>(items: &[T], place: Place, extent: impl Fn(&T) -> (Place, u64)) -> Option<usize> {
-    let index = items.partition_point(|item| extent(item).0 <= place).checked_sub(1)?;
+/// The item of `items`, which ascend by their ranges, whose range holds `location`.
+pub(super) fn find_holding<T>(
+    items: &[T],
+    location: SectionLocation,
+    extent: impl Fn(&T) -> (SectionLocation, u64),
+) -> Option<usize> {
+    let index = items.partition_point(|item| extent(item).0 <= location).checked_sub(1)?;
     let (start, size) = extent(&items[index]);
-    (Place { offset: start.offset, ..place } == start && place.offset - start.offset < size).then_some(index)
+    if location.is_in_section_of(start) && location.offset - start.offset < size { Some(index) } else { None }
 }
 
-/// The items of one object, among `items` that ascend by their places.
-fn indices_in<T>(items: &[T], object: ObjectId, place: impl Fn(&T) -> Place) -> Range<usize> {
-    items.partition_point(|item| place(item).object < object)
-        ..items.partition_point(|item| place(item).object <= object)
+/// The items of one object, among `items` that ascend by their locations.
+fn indices_in<T>(items: &[T], object: ObjectId, location: impl Fn(&T) -> SectionLocation) -> Range<usize> {
+    let start = items.partition_point(|item| location(item).object < object);
+    let end = items.partition_point(|item| location(item).object <= object);
+    start..end
 }
 
-impl Resolution {
+impl ObjectResolution {
     fn read(
         resolved: &Resolved<'_>,
         file: FileId,
@@ -188,10 +200,12 @@ impl Resolution {
     ) -> Self {
         let object = ids[&file];
         let DeviceObject { symbols, sections, .. } = &objects[object.0];
-        let is_defined_here =
-            |index: &usize| symbols[*index].is_local() && symbols[*index].section != SymbolSection::Undefined;
-        let own = |index| Some(index).filter(is_defined_here).map(|index| SymbolId { object, index });
-        let mut definitions: Vec<_> = (0..symbols.len()).map(own).collect();
+        let mut definitions = vec![None; symbols.len()];
+        for (index, symbol) in symbols.iter().enumerate() {
+            if symbol.is_local() && symbol.section != SymbolSection::Undefined {
+                definitions[index] = Some(SymbolId { object, index });
+            }
+        }
         let mut exported = vec![false; symbols.len()];
         for (index, view) in resolved.symbols_of(file) {
             definitions[index] =
@@ -199,7 +213,9 @@ impl Resolution {
             exported[index] = view.exported;
         }
         let mut discarded = vec![false; sections.len()];
-        resolved.discarded_sections(file).for_each(|section| discarded[section] = true);
+        for section in resolved.discarded_sections(file) {
+            discarded[section] = true;
+        }
         Self { definitions, exported, discarded }
     }
 }
@@ -226,19 +242,19 @@ impl<'a> Program<'a> {
     }
 
     pub fn functions_in(&self, object: ObjectId) -> impl Iterator<Item = FunctionId> + use<> {
-        indices_in(&self.functions, object, |function| function.place).map(FunctionId)
+        indices_in(&self.functions, object, |function| function.location).map(FunctionId)
     }
 
-    pub fn function_at(&self, place: Place) -> Option<FunctionId> {
-        find_holding(&self.functions, place, |function| (function.place, function.size)).map(FunctionId)
+    pub fn function_at(&self, location: SectionLocation) -> Option<FunctionId> {
+        find_holding(&self.functions, location, |function| (function.location, function.size)).map(FunctionId)
     }
 
     pub fn code_of(&self, function: &Function) -> &'a [u8] {
-        &self.section_at(function.place).bytes[function.place.offset as usize..][..function.size as usize]
+        &self.section_at(function.location).bytes[function.location.offset as usize..][..function.size as usize]
     }
 
     pub fn relocations_of(&self, function: &Function) -> &[Relocation] {
-        self.section_at(function.place).relocations_in(function.place.range(function.size))
+        self.section_at(function.location).relocations_in(function.location.range(function.size))
     }
 
     /// A symbol's name and file, for people.
@@ -261,12 +277,12 @@ impl<'a> Program<'a> {
     }
 
     pub fn kernels_in(&self, object: ObjectId) -> impl Iterator<Item = KernelId> + use<> {
-        indices_in(&self.kernels, object, |kernel| kernel.place).map(KernelId)
+        indices_in(&self.kernels, object, |kernel| kernel.location).map(KernelId)
     }
 
-    /// The kernel whose descriptor holds `place`.
-    pub fn kernel_at(&self, place: Place) -> Option<KernelId> {
-        find_holding(&self.kernels, place, |kernel| (kernel.place, descriptor::SIZE)).map(KernelId)
+    /// The kernel whose descriptor holds `location`.
+    pub fn kernel_at(&self, location: SectionLocation) -> Option<KernelId> {
+        find_holding(&self.kernels, location, |kernel| (kernel.location, descriptor::SIZE)).map(KernelId)
     }
 }
 

@@ -4,6 +4,15 @@
 
 use super::graph::NodeId;
 
+/// A node on the path of the search.
+struct PathStep<'g> {
+    node: NodeId,
+    /// Its height among the open nodes, from 1.
+    height: usize,
+    /// The callees that are still to be looked at.
+    rest: &'g [NodeId],
+}
+
 /// The strongly connected components, each after all that it reaches.
 pub(super) fn components<'g>(count: usize, callees: impl Fn(NodeId) -> &'g [NodeId]) -> Vec<Vec<NodeId>> {
     const UNSEEN: usize = 0;
@@ -14,14 +23,17 @@ pub(super) fn components<'g>(count: usize, callees: impl Fn(NodeId) -> &'g [Node
     let mut open = Vec::new();
     let mut path = Vec::new();
     for start in (0..count).map(NodeId) {
-        let mut next = Some(start).filter(|start| lowest[start.0] == UNSEEN);
+        if lowest[start.0] != UNSEEN {
+            continue;
+        }
+        let mut next = Some(start);
         loop {
             if let Some(node) = next.take() {
                 open.push(node);
                 lowest[node.0] = open.len();
-                path.push((node, open.len(), callees(node)));
+                path.push(PathStep { node, height: open.len(), rest: callees(node) });
             }
-            let Some((node, height, rest)) = path.last_mut() else { break };
+            let Some(PathStep { node, height, rest }) = path.last_mut() else { break };
             match rest.first() {
                 Some(&callee) if lowest[callee.0] == UNSEEN => next = Some(callee),
                 Some(&callee) => {
@@ -31,7 +43,9 @@ pub(super) fn components<'g>(count: usize, callees: impl Fn(NodeId) -> &'g [Node
                 None => {
                     if lowest[node.0] == *height {
                         let component = open.split_off(*height - 1);
-                        component.iter().for_each(|member| lowest[member.0] = DONE);
+                        for member in &component {
+                            lowest[member.0] = DONE;
+                        }
                         components.push(component);
                     }
                     path.pop();

@@ -9,14 +9,14 @@ use offld_linker::objects::SymbolSection;
 use rayon::prelude::*;
 
 use super::hidden_argument_use::HiddenArgumentUse;
-use super::info::{FunctionInfo, Records, Signature};
-use crate::code_object::code::{Callee, Code};
-use crate::code_object::decode::{ArgumentPointer, Decoded};
+use super::info::{CompilerRecords, FunctionInfo, Signature};
+use crate::code_object::decode::{ArgumentPointer, DecodedFunction};
 use crate::code_object::descriptor::RegisterCounts;
+use crate::code_object::disassembly::{Callee, Disassembly};
 use crate::code_object::lds_symbols;
 use crate::code_object::program::{FunctionId, ObjectId, Program, SymbolId};
-use crate::options::policy::Policy;
-use crate::passes::note::Metadata;
+use crate::options::settings::LinkSettings;
+use crate::passes::note::LinkMetadata;
 use crate::target::processor::Processor;
 
 bitflags! {
@@ -100,16 +100,16 @@ struct ObjectMode {
     has_printf_formats: bool,
 }
 
-pub(super) struct Examiner<'p, 'a> {
+pub(super) struct FunctionExaminer<'p, 'a> {
     pub program: &'p Program<'a>,
     pub processor: &'p Processor,
-    pub code: &'p Code<'p, 'a>,
-    pub metadata: &'p Metadata<'a>,
-    pub policy: &'p Policy,
-    pub records: &'p Records<'a>,
+    pub code: &'p Disassembly<'p, 'a>,
+    pub metadata: &'p LinkMetadata<'a>,
+    pub settings: &'p LinkSettings,
+    pub records: &'p CompilerRecords<'a>,
 }
 
-impl<'a> Examiner<'_, 'a> {
+impl<'a> FunctionExaminer<'_, 'a> {
     /// By function.
     pub fn examine_all(&self) -> Vec<ExaminedFunction<'a>> {
         let program = self.program;
@@ -123,7 +123,7 @@ impl<'a> Examiner<'_, 'a> {
         }
         let functions = kernel_wave_sizes.into_par_iter().enumerate().map(|(index, kernel_wave_size)| {
             let id = FunctionId(index);
-            let mode = modes[program[id].place.object.0];
+            let mode = modes[program[id].location.object.0];
             let mut function = self.examine(id, mode);
             match kernel_wave_size {
                 Some(wave_size) => self.adjust_kernel(&mut function, id, wave_size, mode),
@@ -143,20 +143,23 @@ impl<'a> Examiner<'_, 'a> {
         // Code that never changes the execution mask shows no wave size, and takes the one of its neighbours.
         let mut wave_sizes: BTreeSet<_> = decoded.iter().filter_map(|decoded| decoded.wave_size).collect();
         wave_sizes.extend(kernels.iter().map(|kernel| kernel.descriptor.wave_size()));
-        let wave_size = match wave_sizes.len() {
-            _ if !self.processor.has_two_wave_sizes() => Some(64),
-            1 => wave_sizes.first().copied(),
-            _ => None,
+        let wave_size = if !self.processor.has_two_wave_sizes() {
+            Some(64)
+        } else if wave_sizes.len() == 1 {
+            wave_sizes.first().copied()
+        } else {
+            None
         };
 
         let sets_stack = |entry| self.code.decoded(entry).is_some_and(|decoded| decoded.stack.advance > Some(0));
         let is_flat = self.processor.has_flat_stack()
             || decoded.iter().any(|decoded| decoded.stack.is_flat)
-            || kernels.iter().any(|it| !it.descriptor.has_scratch_buffer() && it.entry.is_some_and(sets_stack));
+            || kernels
+                .iter()
+                .any(|kernel| !kernel.descriptor.has_scratch_buffer() && kernel.entry.is_some_and(sets_stack));
 
         let largest_lds = kernels.iter().map(|kernel| kernel.descriptor.lds()).max().unwrap_or(0);
         let has_lds_table = program[object].symbols.iter().any(|symbol| lds_symbols::is_offset_table(symbol.name));
-        let has_section = |name| program[object].has_section(name);
         ObjectMode {
             wave_size,
             // In doubt, the smaller wave gives the larger frame.
@@ -165,7 +168,7 @@ impl<'a> Examiner<'_, 'a> {
             has_placed_lds: largest_lds > 0 || has_lds_table,
             is_joined: !self.metadata.is_from_one_compilation(object),
             // LLVM writes these of its own accord, and an assembler only if it is told to.
-            is_compiled: has_section(b".comment") || has_section(b".note.GNU-stack"),
+            is_compiled: program[object].has_section(b".comment") || program[object].has_section(b".note.GNU-stack"),
             has_printf_formats: self.metadata.has_printf_formats(object),
         }
     }
@@ -181,9 +184,10 @@ impl<'a> Examiner<'_, 'a> {
 
         let program = self.program;
         for relocation in program.relocations_of(&program[id]) {
-            let symbol = SymbolId { object: program[id].place.object, index: relocation.symbol };
+            let symbol = SymbolId { object: program[id].location.object, index: relocation.symbol };
             let Some(definition) = program.definition(symbol) else { continue };
-            let is_code = program.place_of(definition).is_some_and(|place| program.section_at(place).is_code());
+            let is_code =
+                program.location_of(definition).is_some_and(|location| program.section_at(location).is_code());
             usage.has_unseen_callees |= is_code && program[symbol].section == SymbolSection::Undefined;
             usage.lds_variables.push(definition);
         }
@@ -200,8 +204,13 @@ impl<'a> Examiner<'_, 'a> {
         function
     }
 
-    fn read_instructions(&self, id: FunctionId, decoded: &Decoded<Callee>, mode: ObjectMode) -> ExaminedFunction<'a> {
-        let Decoded { calls, stack, .. } = decoded;
+    fn read_instructions(
+        &self,
+        id: FunctionId,
+        decoded: &DecodedFunction<Callee>,
+        mode: ObjectMode,
+    ) -> ExaminedFunction<'a> {
+        let DecodedFunction { calls, stack, .. } = decoded;
         let mut usage = FunctionUsage {
             registers: decoded.registers,
             unnamed_vgprs: decoded.unnamed_vgprs,
@@ -211,7 +220,9 @@ impl<'a> Examiner<'_, 'a> {
         };
         // An atomic operation tests whether its pointer is into LDS, so the aperture alone proves no variable.
         let has_fixed_lds = if decoded.uses_lds_aperture { mode.has_placed_lds } else { decoded.has_lds_instructions };
-        usage.fixed_lds = has_fixed_lds.then_some(mode.largest_lds);
+        if has_fixed_lds {
+            usage.fixed_lds = Some(mode.largest_lds);
+        }
 
         usage.doubts.set(Doubts::ALLOCA, stack.is_dynamic);
         let stated_frame = self.records.stack_sizes.get(&id).copied();
@@ -224,7 +235,8 @@ impl<'a> Examiner<'_, 'a> {
                 usage.doubts.set(Doubts::UNKNOWN_FRAME, stack.computes_addresses);
             }
         }
-        let callees = |addresses: &BTreeSet<_>| addresses.iter().map(|&it| self.code.callee_at(id, it)).collect();
+        let callees =
+            |addresses: &BTreeSet<_>| addresses.iter().map(|&address| self.code.callee_at(id, address)).collect();
         ExaminedFunction {
             usage,
             called: callees(&calls.called),
@@ -237,11 +249,12 @@ impl<'a> Examiner<'_, 'a> {
 
     /// Code that cannot be decoded may call, and take the address of, whatever it refers to.
     fn read_relocations(&self, id: FunctionId, mode: ObjectMode) -> ExaminedFunction<'a> {
-        let referenced: Vec<_> = self.code.references(id).into_iter().filter_map(|(_, callee)| callee).collect();
+        let referenced: Vec<_> =
+            self.code.references(id).into_iter().filter_map(|reference| reference.target).collect();
         let usage = FunctionUsage {
             frame: self.records.stack_sizes.get(&id).copied().unwrap_or(0),
             doubts: Doubts::UNDECODED,
-            fixed_lds: mode.has_placed_lds.then_some(mode.largest_lds),
+            fixed_lds: if mode.has_placed_lds { Some(mode.largest_lds) } else { None },
             may_hold_lds_address: true,
             ..FunctionUsage::default()
         };
@@ -259,10 +272,11 @@ impl<'a> Examiner<'_, 'a> {
     fn adjust_kernel(&self, kernel: &mut ExaminedFunction<'a>, id: FunctionId, wave_size: u32, mode: ObjectMode) {
         kernel.usage.wave_size = Some(wave_size);
         let has_size = self.program[self.program[id].symbol].size > 0;
-        if self.records.infos.contains_key(&id) || mode.is_compiled && has_size {
+        if self.records.infos.contains_key(&id) || (mode.is_compiled && has_size) {
             return;
         }
-        let referenced: BTreeSet<_> = self.code.references(id).into_iter().filter_map(|(_, callee)| callee).collect();
+        let referenced: BTreeSet<_> =
+            self.code.references(id).into_iter().filter_map(|reference| reference.target).collect();
         kernel.called.retain(|callee| referenced.contains(callee));
         kernel.pointer_calls.clear();
         kernel.outgoing_arguments.get_or_insert(0);
@@ -279,8 +293,8 @@ impl<'a> Examiner<'_, 'a> {
     fn adjust_callee(&self, function: &mut ExaminedFunction<'a>, id: FunctionId, mode: ObjectMode) {
         let program = self.program;
         let symbol = &program[program[id].symbol];
-        let stays_global = !self.policy.internalizes() || self.policy.exports(symbol.name);
-        if self.policy.is_relocatable() && symbol.binding == elf::STB_WEAK && stays_global {
+        let stays_global = !self.settings.internalizes() || self.settings.exports(symbol.name);
+        if self.settings.is_relocatable() && symbol.binding == elf::STB_WEAK && stays_global {
             function.usage.doubts |= Doubts::REPLACEABLE;
         }
         // The kernels of a single compilation have the hidden arguments that they need.

@@ -2,7 +2,7 @@
 
 use crate::code_object::decode::HiddenReads;
 use crate::metadata::hidden_arguments::HiddenArguments;
-use crate::target::target_id::Header;
+use crate::target::header::TargetHeader;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct HiddenArgumentUse {
@@ -12,15 +12,16 @@ pub(super) struct HiddenArgumentUse {
 }
 
 impl HiddenArgumentUse {
-    pub fn new(reads: HiddenReads, header: Header, has_printf_formats: bool) -> Self {
+    pub fn new(reads: HiddenReads, header: TargetHeader, has_printf_formats: bool) -> Self {
         let mut candidates = HiddenArguments::all();
         if HiddenArguments::buffers_share_a_slot(header) {
             // The code means the buffer that its own compiler would have listed.
             candidates -=
                 if has_printf_formats { HiddenArguments::HOSTCALL_BUFFER } else { HiddenArguments::PRINTF_BUFFER };
         }
-        let is_read =
-            |argument: &HiddenArguments| argument.slot(header).is_some_and(|it| reads.includes(it.offset, it.size));
+        let is_read = |argument: &HiddenArguments| {
+            argument.slot(header).is_some_and(|slot| reads.includes(slot.offset, slot.size))
+        };
         let certain = candidates.iter().filter(is_read).collect();
         Self { certain, possible: if reads.has_escaped { candidates } else { certain } }
     }

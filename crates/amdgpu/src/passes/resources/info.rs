@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use offld_linker::Result;
 use offld_linker::objects::Relocation;
 
-use crate::code_object::code::Callee;
 use crate::code_object::descriptor::RegisterCounts;
+use crate::code_object::disassembly::Callee;
 use crate::code_object::object::Section;
 use crate::code_object::program::{FunctionId, ObjectId, Program, SymbolId};
 
@@ -50,9 +50,9 @@ pub(super) struct FunctionInfo<'a> {
 }
 
 /// Another linker's `-r` makes the records of a definition that lost name the winner. So a function may be described
-/// twice, and then the larger figures count.
+/// twice, and then the larger numbers count.
 #[derive(Default)]
-pub(super) struct Records<'a> {
+pub(super) struct CompilerRecords<'a> {
     pub infos: HashMap<FunctionId, FunctionInfo<'a>>,
     /// The signatures under which the address of a function is taken.
     pub signatures: HashMap<FunctionId, Vec<Signature<'a>>>,
@@ -83,7 +83,7 @@ fn split_records<'s>(section: &'s Section<'_>) -> Option<Vec<InfoRecord<'s>>> {
     Some(records)
 }
 
-/// The contents of an `.amdgpu.info` section without the figures of definitions that lost, if it has any. They are
+/// The contents of an `.amdgpu.info` section without the numbers of definitions that lost, if it has any. They are
 /// found by name, so in a relocatable output they would describe the winner.
 pub(crate) fn without_records_of_losers(
     program: &Program<'_>,
@@ -100,10 +100,10 @@ pub(crate) fn without_records_of_losers(
             contents[record.offset] = IGNORED;
         }
     }
-    (contents != section.bytes).then_some(contents)
+    if contents == section.bytes { None } else { Some(contents) }
 }
 
-impl<'a> Records<'a> {
+impl<'a> CompilerRecords<'a> {
     /// Signatures are offsets with no relocation, so they mean nothing once objects have been joined.
     pub fn read(program: &Program<'a>, has_signatures: impl Fn(ObjectId) -> bool) -> Result<Self> {
         let mut records = Self::default();
@@ -127,8 +127,8 @@ impl<'a> Records<'a> {
     fn read_stack_sizes(&mut self, program: &Program<'a>, object: ObjectId, section: &Section<'a>) {
         for relocation in &section.relocations {
             let entry = section.bytes.get(relocation.offset as usize..).unwrap_or_default();
-            let size = entry.get(8..).and_then(read_uleb);
-            if let Some((function, size)) = described_function(program, object, section, relocation).zip(size) {
+            let Some(size) = entry.get(8..).and_then(read_uleb) else { continue };
+            if let Some(function) = described_function(program, object, section, relocation) {
                 let largest = self.stack_sizes.entry(function).or_default();
                 *largest = size.max(*largest);
             }
@@ -147,17 +147,19 @@ impl<'a> Records<'a> {
         let mut resolved = None;
         for InfoRecord { kind, number, relocation, .. } in split_records(section)? {
             let signature =
-                || strings.get(number as usize..)?.split(|&byte| byte == 0).next().filter(|it| !it.is_empty());
+                || strings.get(number as usize..)?.split(|&byte| byte == 0).next().filter(|text| !text.is_empty());
             let callee = || relocation.and_then(|relocation| Callee::of(program, object, section, relocation));
             match (kind, described, resolved) {
                 (FUNCTION, ..) => {
-                    described = relocation.and_then(|it| described_function(program, object, section, it));
+                    described =
+                        relocation.and_then(|relocation| described_function(program, object, section, relocation));
                     resolved = callee().and_then(Callee::function);
                 }
                 (SIGNATURE, _, Some(function)) => self.signatures.entry(function).or_default().push(signature()),
                 (FLAGS..=CALLS_INDIRECTLY, Some(function), _) => {
                     let info = self.infos.entry(function).or_default();
-                    let symbol = relocation.and_then(|it| program.definition(SymbolId { object, index: it.symbol }));
+                    let symbol = relocation
+                        .and_then(|relocation| program.definition(SymbolId { object, index: relocation.symbol }));
                     match kind {
                         FLAGS => info.apply_flags(number),
                         SGPRS => info.registers.sgprs = info.registers.sgprs.max(number),
@@ -195,15 +197,21 @@ fn described_function(
     relocation: &Relocation,
 ) -> Option<FunctionId> {
     let symbol = SymbolId { object, index: relocation.symbol };
-    let place = if program[symbol].is_local() {
+    let location = if program[symbol].is_local() {
         program.target_of(object, section, relocation)
     } else {
-        program.place_of(symbol)
+        program.location_of(symbol)
     };
-    program.function_at(place?)
+    program.function_at(location?)
 }
 
 fn read_uleb(bytes: &[u8]) -> Option<u32> {
-    let length = bytes.iter().take(5).position(|&byte| byte < 0x80)? + 1;
-    u32::try_from(bytes[..length].iter().rev().fold(0, |value, &byte| value << 7 | u64::from(byte & 0x7f))).ok()
+    let mut value = 0u64;
+    for (index, &byte) in bytes.iter().take(5).enumerate() {
+        value |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 {
+            return u32::try_from(value).ok();
+        }
+    }
+    None
 }

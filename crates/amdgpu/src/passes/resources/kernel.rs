@@ -1,8 +1,8 @@
 //! What a kernel states, what it calls, and how much of that its author saw.
 
-use super::analysis::Analysis;
+use super::analysis::ResourceAnalysis;
 use super::graph::NodeId;
-use super::summary::{Origin, Summary};
+use super::summary::{CodeOrigin, UsageSummary};
 use crate::code_object::descriptor::{KernelDescriptor, ResourceUsage};
 use crate::code_object::program::{FunctionId, KernelId, ObjectId, Program};
 
@@ -18,9 +18,9 @@ pub(super) struct KernelCalls<'k> {
     pub descriptor: &'k KernelDescriptor,
     pub stated: ResourceUsage,
     /// The sum over the calls that certainly exist.
-    pub direct: &'k Summary,
+    pub direct: &'k UsageSummary,
     /// The same, with the calls that pointers may make within the link.
-    pub all: &'k Summary,
+    pub all: &'k UsageSummary,
     pub is_hand_written: bool,
     /// Whether what it states covers every function that it calls directly.
     pub author_saw_direct_callees: bool,
@@ -42,22 +42,22 @@ pub(super) fn states_unbounded_stack(descriptor: &KernelDescriptor, program: &Pr
     let stack = descriptor.stack();
     // A relocatable output may have been given a fixed stack in place of a dynamic one.
     let may_be_assumed = !program.header.has_dynamic_stacks() || program.functions.len() > program.kernels.len();
-    stack.is_dynamic || may_be_assumed && u64::from(stack.fixed) >= ASSUMED_CALLEE_STACK
+    stack.is_dynamic || (may_be_assumed && u64::from(stack.fixed) >= ASSUMED_CALLEE_STACK)
 }
 
 /// `None` for a descriptor that leads to no code.
-pub(super) fn kernel_calls<'k>(analysis: &'k Analysis<'_, '_>, id: KernelId) -> Option<KernelCalls<'k>> {
+pub(super) fn kernel_calls<'k>(analysis: &'k ResourceAnalysis<'_, '_>, id: KernelId) -> Option<KernelCalls<'k>> {
     let kernel = &analysis.program[id];
     let function = kernel.entry?;
-    let object = kernel.place.object;
+    let object = kernel.location.object;
     let usage = &analysis.graph[function.into()].usage;
     let direct = &analysis.direct[function.into()];
     let all = &analysis.all[function.into()];
 
-    let author_saw_direct_callees = direct.origin == Origin::Object(object);
+    let author_saw_direct_callees = direct.origin == CodeOrigin::Object(object);
     let is_closed = usage.is_hand_written || !states_unbounded_stack(&kernel.descriptor, analysis.program);
     let is_settled = author_saw_direct_callees && is_closed;
-    let saw_pointer_targets = all.origin == Origin::Object(object) && !usage.is_in_joined_object;
+    let saw_pointer_targets = all.origin == CodeOrigin::Object(object) && !usage.is_in_joined_object;
     Some(KernelCalls {
         id,
         function,
@@ -75,7 +75,7 @@ pub(super) fn kernel_calls<'k>(analysis: &'k Analysis<'_, '_>, id: KernelId) -> 
 
 /// A compiler's note has exact counts of registers, where the descriptor has rounded ones. A hand-written note
 /// need not agree with the descriptor, which is what the hardware reads.
-fn stated_usage(analysis: &Analysis<'_, '_>, id: KernelId, is_hand_written: bool) -> ResourceUsage {
+fn stated_usage(analysis: &ResourceAnalysis<'_, '_>, id: KernelId, is_hand_written: bool) -> ResourceUsage {
     let processor = analysis.processor;
     let descriptor = &analysis.program[id].descriptor;
     let mut usage = ResourceUsage {

@@ -5,13 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::analysis::Analysis;
-use super::graph::{NodeId, Subject};
+use super::analysis::ResourceAnalysis;
+use super::graph::{NodeId, NodeKind};
 use super::kernel::KernelCalls;
 use super::lds_layout::{self, LdsDemand};
-use super::problem::Problem;
+use super::problem::ResourceProblem;
 use super::update::KernelUpdate;
-use crate::code_object::lds_symbols::{self, Shape};
+use crate::code_object::lds_symbols::{self, LdsShape};
 use crate::code_object::program::{FunctionId, SymbolId};
 use crate::metadata::hidden_arguments::HiddenArguments;
 
@@ -40,14 +40,14 @@ pub(super) struct LdsPlacement {
 
 /// The kernels that reach a function or a variable.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-enum Users {
+enum KernelUsers {
     #[default]
     None,
     One(usize),
     Several,
 }
 
-impl Users {
+impl KernelUsers {
     fn include(&mut self, other: Self) {
         *self = match (*self, other) {
             (Self::None, users) | (users, Self::None) => users,
@@ -63,6 +63,8 @@ struct VariableSets {
     /// By set: the bytes of its variables, each with its padding.
     sizes: Vec<u64>,
     indices: HashMap<Vec<SymbolId>, usize>,
+    /// By component: the index of the set that it reaches.
+    set_of: Vec<usize>,
 }
 
 /// Sets of components that must agree on the start of dynamic LDS, as a union-find forest.
@@ -84,11 +86,11 @@ impl DynamicGroups {
     }
 }
 
-fn padded_size(variables: &[SymbolId], shapes: &BTreeMap<SymbolId, Shape>) -> u64 {
+fn padded_size(variables: &[SymbolId], shapes: &BTreeMap<SymbolId, LdsShape>) -> u64 {
     variables.iter().map(|variable| shapes[variable].size.next_multiple_of(shapes[variable].alignment)).sum()
 }
 
-pub(super) fn place_lds(analysis: &Analysis<'_, '_>, kernels: &[KernelCalls<'_>]) -> LdsPlacement {
+pub(super) fn place_lds(analysis: &ResourceAnalysis<'_, '_>, kernels: &[KernelCalls<'_>]) -> LdsPlacement {
     let unplaced = |kernel: &KernelCalls<'_>| {
         // A callee's addresses are below what the kernels compiled with it have.
         let placed = kernel.stated.lds.max(kernel.all.unseen_fixed_lds.unwrap_or(0)).into();
@@ -98,7 +100,7 @@ pub(super) fn place_lds(analysis: &Analysis<'_, '_>, kernels: &[KernelCalls<'_>]
         LdsPlacement { addresses: LdsAddresses::default(), kernels: kernels.iter().map(unplaced).collect() };
     let shapes = lds_symbols::variables(analysis.program);
     // A relocatable output leaves its variables for the link that finishes it.
-    if !shapes.is_empty() && !analysis.policy.is_relocatable() {
+    if !shapes.is_empty() && !analysis.settings.is_relocatable() {
         let users = users_of_components(analysis, kernels);
         place_fixed_variables(analysis, kernels, &shapes, &users, &mut placement);
         place_dynamic_variables(analysis, kernels, &shapes, &users, &mut placement);
@@ -106,25 +108,25 @@ pub(super) fn place_lds(analysis: &Analysis<'_, '_>, kernels: &[KernelCalls<'_>]
     placement
 }
 
-fn component_of(analysis: &Analysis<'_, '_>, node: NodeId) -> usize {
+fn component_of(analysis: &ResourceAnalysis<'_, '_>, node: NodeId) -> usize {
     analysis.all.component_of[node.0]
 }
 
-fn callee_components(analysis: &Analysis<'_, '_>, component: usize) -> impl Iterator<Item = usize> {
+fn callee_components(analysis: &ResourceAnalysis<'_, '_>, component: usize) -> impl Iterator<Item = usize> {
     let callees = analysis.all.components[component].iter().flat_map(|&member| analysis.graph[member].callees());
     callees.map(|&callee| component_of(analysis, callee)).filter(move |&callee| callee != component)
 }
 
-fn variables_of(analysis: &Analysis<'_, '_>, component: usize) -> impl Iterator<Item = SymbolId> {
+fn variables_of(analysis: &ResourceAnalysis<'_, '_>, component: usize) -> impl Iterator<Item = SymbolId> {
     analysis.all.components[component]
         .iter()
         .flat_map(|&member| analysis.graph[member].usage.lds_variables.iter().copied())
 }
 
-fn users_of_components(analysis: &Analysis<'_, '_>, kernels: &[KernelCalls<'_>]) -> Vec<Users> {
-    let mut users = vec![Users::None; analysis.all.components.len()];
+fn users_of_components(analysis: &ResourceAnalysis<'_, '_>, kernels: &[KernelCalls<'_>]) -> Vec<KernelUsers> {
+    let mut users = vec![KernelUsers::None; analysis.all.components.len()];
     for (index, kernel) in kernels.iter().enumerate() {
-        users[component_of(analysis, kernel.node())].include(Users::One(index));
+        users[component_of(analysis, kernel.node())].include(KernelUsers::One(index));
     }
     for component in (0..users.len()).rev() {
         let of_caller = users[component];
@@ -136,28 +138,27 @@ fn users_of_components(analysis: &Analysis<'_, '_>, kernels: &[KernelCalls<'_>])
 }
 
 fn place_fixed_variables(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     kernels: &[KernelCalls<'_>],
-    shapes: &BTreeMap<SymbolId, Shape>,
-    users: &[Users],
+    shapes: &BTreeMap<SymbolId, LdsShape>,
+    users: &[KernelUsers],
     placement: &mut LdsPlacement,
 ) {
-    let mut users_of: BTreeMap<SymbolId, Users> = BTreeMap::new();
+    let mut users_of: BTreeMap<SymbolId, KernelUsers> = BTreeMap::new();
     for (component, &of_component) in users.iter().enumerate() {
         for variable in variables_of(analysis, component).filter(|variable| !shapes[variable].is_dynamic()) {
             users_of.entry(variable).or_default().include(of_component);
         }
     }
-    let (sets, set_of) =
-        shared_sets(analysis, shapes, users, |variable| users_of.get(variable) == Some(&Users::Several));
+    let sets = shared_sets(analysis, shapes, users, |variable| users_of.get(variable) == Some(&KernelUsers::Several));
     let demands = kernels.iter().zip(&placement.kernels).map(|(kernel, lds)| LdsDemand {
         placed: lds.placed,
-        shared_set: set_of[component_of(analysis, kernel.node())],
+        shared_set: sets.set_of[component_of(analysis, kernel.node())],
         private: Vec::new(),
     });
     let mut demands: Vec<_> = demands.collect();
     for (&variable, &users) in &users_of {
-        if let Users::One(kernel) = users {
+        if let KernelUsers::One(kernel) = users {
             demands[kernel].private.push(variable);
         }
     }
@@ -169,53 +170,55 @@ fn place_fixed_variables(
     placement.addresses.variables = layout.addresses;
 }
 
-/// The sets, and by component the index of the set that it reaches.
+/// Finds the shared variables that each component reaches.
 fn shared_sets(
-    analysis: &Analysis<'_, '_>,
-    shapes: &BTreeMap<SymbolId, Shape>,
-    users: &[Users],
+    analysis: &ResourceAnalysis<'_, '_>,
+    shapes: &BTreeMap<SymbolId, LdsShape>,
+    users: &[KernelUsers],
     is_shared: impl Fn(&SymbolId) -> bool,
-) -> (VariableSets, Vec<usize>) {
-    let mut sets = VariableSets { sets: vec![Vec::new()], sizes: vec![0], indices: HashMap::new() };
-    let mut set_of = vec![0; users.len()];
-    for component in (0..users.len()).filter(|&component| users[component] != Users::None) {
-        let of_callees: BTreeSet<_> = callee_components(analysis, component).map(|callee| set_of[callee]).collect();
+) -> VariableSets {
+    let mut sets =
+        VariableSets { sets: vec![Vec::new()], sizes: vec![0], indices: HashMap::new(), set_of: vec![0; users.len()] };
+    for component in (0..users.len()).filter(|&component| users[component] != KernelUsers::None) {
+        let of_callees: BTreeSet<_> =
+            callee_components(analysis, component).map(|callee| sets.set_of[callee]).collect();
         let largest = of_callees.iter().copied().max_by_key(|&set| sets.sizes[set]).unwrap_or(0);
-        set_of[component] = largest;
+        sets.set_of[component] = largest;
         // Far past the limit, the link fails whatever else is added.
         if sets.sizes[largest] > 16 * u64::from(analysis.processor.lds_limit()) {
             continue;
         }
         let others = of_callees.iter().filter(|&&set| set != largest).flat_map(|&set| &sets.sets[set]).copied();
         let candidates = variables_of(analysis, component).filter(&is_shared).chain(others);
-        let mut union: Vec<_> = candidates.filter(|it| sets.sets[largest].binary_search(it).is_err()).collect();
+        let mut union: Vec<_> =
+            candidates.filter(|variable| sets.sets[largest].binary_search(variable).is_err()).collect();
         if union.is_empty() {
             continue;
         }
         union.extend(&sets.sets[largest]);
         union.sort();
         union.dedup();
-        set_of[component] = *sets.indices.entry(union).or_insert_with_key(|union| {
+        sets.set_of[component] = *sets.indices.entry(union).or_insert_with_key(|union| {
             sets.sizes.push(padded_size(union, shapes));
             sets.sets.push(union.clone());
             sets.sets.len() - 1
         });
     }
-    (sets, set_of)
+    sets
 }
 
 /// Dynamic LDS starts where a kernel's fixed size ends. A function has one address for it, so all the kernels that
 /// reach the function get the largest fixed size among them.
 fn place_dynamic_variables(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     kernels: &[KernelCalls<'_>],
-    shapes: &BTreeMap<SymbolId, Shape>,
-    users: &[Users],
+    shapes: &BTreeMap<SymbolId, LdsShape>,
+    users: &[KernelUsers],
     placement: &mut LdsPlacement,
 ) {
     let dynamic_variables =
         |component| variables_of(analysis, component).filter(|variable| shapes[variable].is_dynamic());
-    let reached = || (0..users.len()).filter(|&component| users[component] != Users::None);
+    let reached = || (0..users.len()).filter(|&component| users[component] != KernelUsers::None);
     let mut groups = DynamicGroups { parents: vec![None; users.len()] };
     for component in reached() {
         if dynamic_variables(component).next().is_some() {
@@ -233,8 +236,9 @@ fn place_dynamic_variables(
     let mut starts = vec![0; users.len()];
     for component in reached() {
         let Some(root) = groups.root(component) else { continue };
-        alignments[root] =
-            dynamic_variables(component).map(|it| shapes[&it].alignment).fold(alignments[root], u64::max);
+        for variable in dynamic_variables(component) {
+            alignments[root] = alignments[root].max(shapes[&variable].alignment);
+        }
     }
     let roots: Vec<_> = kernels.iter().map(|kernel| groups.root(component_of(analysis, kernel.node()))).collect();
     for (lds, root) in placement.kernels.iter().zip(&roots) {
@@ -256,7 +260,7 @@ fn place_dynamic_variables(
         let Some(root) = groups.root(component) else { continue };
         for &member in &analysis.all.components[component] {
             let node = &analysis.graph[member];
-            let Subject::Function(function, _) = node.subject else { continue };
+            let NodeKind::Function(function, _) = node.kind else { continue };
             for variable in node.usage.lds_variables.iter().filter(|variable| shapes[variable].is_dynamic()) {
                 placement.addresses.variables.entry(*variable).or_insert(starts[root]);
                 placement.addresses.dynamic.insert(function, starts[root]);
@@ -266,35 +270,35 @@ fn place_dynamic_variables(
 }
 
 pub(super) fn assign_lds(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     kernel: &KernelCalls<'_>,
     lds: &KernelLds,
     update: &mut KernelUpdate,
-    problems: &mut Vec<Problem>,
+    problems: &mut Vec<ResourceProblem>,
 ) {
     if kernel.all.unseen_fixed_lds.is_some() {
-        problems.push(Problem::ForeignLds);
+        problems.push(ResourceProblem::ForeignLds);
     }
     if lds.size == kernel.stated.lds.into() {
         return;
     }
     if lds.size > analysis.processor.lds_limit().into() {
-        problems.push(Problem::TooMuchLds { size: lds.size });
+        problems.push(ResourceProblem::TooMuchLds { size: lds.size });
         return;
     }
     update.usage.lds = lds.size as u32;
     update.descriptor.set_lds(update.usage.lds);
     if lds.is_padded {
-        problems.push(Problem::PaddedLds);
+        problems.push(ResourceProblem::PaddedLds);
     }
     // Without object linking, the start of dynamic LDS is a constant in the code: the size that the kernel stated.
     let has_constant_start = analysis.graph[kernel.node()].usage.may_hold_lds_address
-        || kernel.all.may_hold_lds_address && kernel.stated.lds > 0;
+        || (kernel.all.may_hold_lds_address && kernel.stated.lds > 0);
     if lds.size > lds.placed && kernel.all.may_hold_lds_address {
         let block = analysis.metadata.hidden_block(kernel.id, analysis.program.header);
         let uses_dynamic_lds = block.is_some_and(|block| block.listed.contains(HiddenArguments::DYNAMIC_LDS_SIZE));
         if uses_dynamic_lds || has_constant_start {
-            problems.push(Problem::DynamicLdsOverlaps { is_certain: uses_dynamic_lds });
+            problems.push(ResourceProblem::DynamicLdsOverlaps { is_certain: uses_dynamic_lds });
         }
     }
 }

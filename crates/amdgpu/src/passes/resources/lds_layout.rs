@@ -6,7 +6,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crate::code_object::lds_symbols::Shape;
+use crate::code_object::lds_symbols::LdsShape;
 use crate::code_object::program::SymbolId;
 
 /// What one kernel needs.
@@ -28,14 +28,18 @@ pub(super) struct LdsLayout {
 }
 
 /// The kernels that have the same shared variables above the same start. They are laid out as one.
-struct Group {
+struct KernelGroup {
     kernels: usize,
     end: u64,
 }
 
 /// Each variable goes just above all that its kernels have so far. Those with the most kernels go first, since every
 /// one of these pays for the space below.
-pub(super) fn lay_out(shapes: &BTreeMap<SymbolId, Shape>, sets: &[Vec<SymbolId>], demands: &[LdsDemand]) -> LdsLayout {
+pub(super) fn lay_out(
+    shapes: &BTreeMap<SymbolId, LdsShape>,
+    sets: &[Vec<SymbolId>],
+    demands: &[LdsDemand],
+) -> LdsLayout {
     let mut groups = Vec::new();
     let mut group_of = BTreeMap::new();
     let mut users: BTreeMap<SymbolId, Vec<usize>> = BTreeMap::new();
@@ -44,7 +48,7 @@ pub(super) fn lay_out(shapes: &BTreeMap<SymbolId, Shape>, sets: &[Vec<SymbolId>]
             for &variable in &sets[demand.shared_set] {
                 users.entry(variable).or_default().push(groups.len());
             }
-            groups.push(Group { kernels: 0, end: demand.placed });
+            groups.push(KernelGroup { kernels: 0, end: demand.placed });
             groups.len() - 1
         });
         groups[group].kernels += 1;
@@ -78,7 +82,7 @@ pub(super) fn lay_out(shapes: &BTreeMap<SymbolId, Shape>, sets: &[Vec<SymbolId>]
 
 impl LdsLayout {
     /// Puts a variable at `lowest` or just above, and gives its end.
-    fn place(&mut self, variable: SymbolId, shape: Shape, lowest: u64) -> u64 {
+    fn place(&mut self, variable: SymbolId, shape: LdsShape, lowest: u64) -> u64 {
         let address = lowest.next_multiple_of(shape.alignment);
         self.addresses.insert(variable, address);
         address + shape.size
@@ -100,7 +104,7 @@ mod tests {
         let variable = |index| SymbolId { object: ObjectId(0), index };
         for _ in 0..500 {
             let shapes =
-                (0..14).map(|index| (variable(index), Shape { alignment: 1 << random(6), size: 1 + random(90) }));
+                (0..14).map(|index| (variable(index), LdsShape { alignment: 1 << random(6), size: 1 + random(90) }));
             let shapes: BTreeMap<_, _> = shapes.collect();
             let sets: Vec<Vec<_>> = (0..3).map(|_| (0..8).filter(|_| random(3) == 0).map(variable).collect()).collect();
             let demand = |kernel: usize| LdsDemand {
@@ -112,7 +116,8 @@ mod tests {
             let layout = lay_out(&shapes, &sets, &demands);
             for (demand, &size) in demands.iter().zip(&layout.sizes) {
                 let variables = sets[demand.shared_set].iter().chain(&demand.private);
-                let mut parts: Vec<_> = variables.map(|it| (layout.addresses[it], shapes[it])).collect();
+                let mut parts: Vec<_> =
+                    variables.map(|variable| (layout.addresses[variable], shapes[variable])).collect();
                 parts.sort_by_key(|(address, _)| *address);
                 let mut end = demand.placed;
                 for (address, shape) in parts {

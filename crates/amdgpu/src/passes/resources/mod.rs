@@ -31,30 +31,30 @@ mod update;
 
 use std::collections::BTreeMap;
 
-pub(crate) use info::{INFO_SECTION, SIGNATURE_SECTION, without_records_of_losers};
-pub(crate) use lds::LdsAddresses;
+pub(crate) use self::info::{INFO_SECTION, SIGNATURE_SECTION, without_records_of_losers};
+pub(crate) use self::lds::LdsAddresses;
 use offld_linker::objects::{Symbol, SymbolSection};
 use offld_linker::{Diagnostics, Result};
 use rayon::prelude::*;
 
-use self::analysis::Analysis;
-use self::function::Examiner;
+use self::analysis::ResourceAnalysis;
+use self::function::FunctionExaminer;
 use self::graph::CallGraph;
 use self::kernel::KernelCalls;
-use self::problem::Problem;
-use self::summary::{Edges, Summaries};
+use self::problem::ResourceProblem;
+use self::summary::{CallEdges, UsageSummaries};
 pub(crate) use self::update::KernelUpdate;
-use crate::code_object::code::Code;
+use super::liveness::Liveness;
+use super::note::LinkMetadata;
 use crate::code_object::descriptor::KernelDescriptor;
+use crate::code_object::disassembly::Disassembly;
 use crate::code_object::lds_symbols;
 use crate::code_object::program::{KernelId, Program, SymbolId};
 use crate::metadata::hidden_arguments::ArgumentChanges;
-use crate::options::policy::Policy;
-use crate::passes::liveness::Liveness;
-use crate::passes::note::Metadata;
+use crate::options::settings::LinkSettings;
 
 #[derive(Default)]
-pub(crate) struct Resources {
+pub(crate) struct ResourceAssignment {
     /// The kernels that change.
     pub kernels: BTreeMap<KernelId, KernelUpdate>,
     pub lds_addresses: LdsAddresses,
@@ -64,55 +64,60 @@ pub(crate) struct Resources {
     pub reason_for_full_lto: Option<String>,
 }
 
-/// Whether some kernel could have wrong figures. This is quick, and false for most links.
+/// Whether some kernel could have the wrong resource usage. This is quick, and false for most links.
 pub(crate) fn may_change(program: &Program<'_>, is_one_compilation: bool) -> bool {
+    if program.kernels.is_empty() {
+        return false;
+    }
     let has_info = program.objects.iter().any(|object| object.has_section(INFO_SECTION));
     let has_callees = program.functions.len() > program.kernels.len();
-    let is_open = |(_, symbol): (SymbolId, &Symbol<'_>)| {
-        lds_symbols::is_variable(symbol) || !symbol.is_local() && symbol.section == SymbolSection::Undefined
-    };
+    if has_info || (has_callees && !is_one_compilation) {
+        return true;
+    }
     let stack_may_change = |descriptor: &KernelDescriptor| {
         kernel::states_unbounded_stack(descriptor, program)
             && (has_callees || stack::is_cut_by_runtime(descriptor.stack()))
     };
-    !program.kernels.is_empty()
-        && (has_info
-            || has_callees && !is_one_compilation
-            || program.kernels.iter().any(|kernel| stack_may_change(&kernel.descriptor))
-            || program.symbols().any(is_open))
+    let is_left_to_the_link = |(_, symbol): (SymbolId, &Symbol<'_>)| {
+        lds_symbols::is_variable(symbol) || (!symbol.is_local() && symbol.section == SymbolSection::Undefined)
+    };
+    program.kernels.iter().any(|kernel| stack_may_change(&kernel.descriptor))
+        || program.symbols().any(is_left_to_the_link)
 }
 
 pub(crate) fn assign<'a>(
     program: &Program<'a>,
-    code: &Code<'_, 'a>,
-    metadata: &Metadata<'a>,
+    code: &Disassembly<'_, 'a>,
+    metadata: &LinkMetadata<'a>,
     live: &Liveness,
-    policy: &Policy,
-) -> Result<Resources> {
+    settings: &LinkSettings,
+) -> Result<ResourceAssignment> {
     let is_one_compilation = program.object_ids().all(|id| id.0 == 0 && metadata.is_from_one_compilation(id));
     if !may_change(program, is_one_compilation) {
-        return Ok(Resources::default());
+        return Ok(ResourceAssignment::default());
     }
     let live_kernels = program.kernels().filter(|&(id, kernel)| kernel.prevails && live.holds_kernel(id));
     let live_kernels: Vec<_> = live_kernels.map(|(id, _)| id).collect();
     let Some(processor) = program.processor else {
         let diagnostics = messages::unknown_processor(program, &live_kernels, is_one_compilation);
-        return Ok(Resources { diagnostics, ..Resources::default() });
+        return Ok(ResourceAssignment { diagnostics, ..ResourceAssignment::default() });
     };
 
-    let records = info::Records::read(program, |object| metadata.is_from_one_compilation(object))?;
-    let functions = Examiner { program, processor, code, metadata, policy, records: &records }.examine_all();
+    let records = info::CompilerRecords::read(program, |object| metadata.is_from_one_compilation(object))?;
+    let functions = FunctionExaminer { program, processor, code, metadata, settings, records: &records }.examine_all();
     let module_registers = registers::of_modules(program, live, &functions);
-    let graph = CallGraph::build(program, policy, &records, live, functions);
-    let (direct, all) = rayon::join(|| Summaries::new(&graph, Edges::Direct), || Summaries::new(&graph, Edges::All));
-    let analysis = Analysis { program, processor, code, metadata, policy, graph, direct, all, module_registers };
+    let graph = CallGraph::build(program, settings, &records, live, functions);
+    let (direct, all) =
+        rayon::join(|| UsageSummaries::new(&graph, CallEdges::Direct), || UsageSummaries::new(&graph, CallEdges::All));
+    let analysis =
+        ResourceAnalysis { program, processor, code, metadata, settings, graph, direct, all, module_registers };
 
     let kernels: Vec<_> = live_kernels.into_iter().filter_map(|id| kernel::kernel_calls(&analysis, id)).collect();
     let lds = lds::place_lds(&analysis, &kernels);
     let updates = kernels.par_iter().zip(&lds.kernels).map(|(kernel, lds)| update_kernel(&analysis, kernel, lds));
     let (updates, problems): (Vec<_>, Vec<_>) = updates.unzip();
 
-    let mut resources = Resources { lds_addresses: lds.addresses, ..Resources::default() };
+    let mut resources = ResourceAssignment { lds_addresses: lds.addresses, ..ResourceAssignment::default() };
     for (kernel, update) in kernels.iter().zip(updates) {
         if update.usage != update.stated || update.hidden_arguments != ArgumentChanges::default() {
             resources.kernels.insert(kernel.id, update);
@@ -125,10 +130,10 @@ pub(crate) fn assign<'a>(
 }
 
 fn update_kernel(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     kernel: &KernelCalls<'_>,
     lds: &lds::KernelLds,
-) -> (KernelUpdate, Vec<Problem>) {
+) -> (KernelUpdate, Vec<ResourceProblem>) {
     let mut problems = Vec::new();
     let mut update = KernelUpdate {
         stated: kernel.stated,

@@ -1,7 +1,7 @@
 //! What can be wrong with a kernel's resources, and how grave each is.
 
 #[derive(Clone, Copy)]
-pub(super) enum Problem {
+pub(super) enum ResourceProblem {
     /// It is uncertain if only a pointer leads to the other size.
     MixedWaveSizes {
         is_certain: bool,
@@ -51,24 +51,24 @@ pub(super) struct RegisterShortage {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Severity {
+pub(super) enum ProblemSeverity {
     Error,
     Warning,
     /// The kernel is no worse than from any other linker. It matters only if full LTO could do better.
     Silent,
 }
 
-impl Problem {
-    pub fn severity(self) -> Severity {
+impl ResourceProblem {
+    pub fn severity(self) -> ProblemSeverity {
         match self {
             Self::MixedWaveSizes { is_certain: true }
             | Self::TooManyRegisters(RegisterShortage { is_error: true, .. })
             | Self::TooMuchStack { .. }
             | Self::TooMuchLds { .. }
             | Self::DynamicLdsOverlaps { is_certain: true }
-            | Self::TwoKindsOfPrintf => Severity::Error,
-            Self::PaddedLds | Self::HostcallBufferMayBeUnused => Severity::Silent,
-            _ => Severity::Warning,
+            | Self::TwoKindsOfPrintf => ProblemSeverity::Error,
+            Self::PaddedLds | Self::HostcallBufferMayBeUnused => ProblemSeverity::Silent,
+            _ => ProblemSeverity::Warning,
         }
     }
 

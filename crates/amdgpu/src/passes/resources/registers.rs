@@ -3,10 +3,10 @@
 //! What is known to be needed must fit, or the link fails. What is only a bound is cut down to the limit, since code
 //! that needed more could not run anyway.
 
-use super::analysis::Analysis;
+use super::analysis::ResourceAnalysis;
 use super::function::{Doubts, ExaminedFunction};
 use super::kernel::{KernelCalls, LARGEST_WORKGROUP};
-use super::problem::{Problem, RegisterShortage};
+use super::problem::{RegisterShortage, ResourceProblem};
 use super::update::KernelUpdate;
 use crate::code_object::descriptor::RegisterCounts;
 use crate::code_object::program::Program;
@@ -31,8 +31,8 @@ pub(super) fn of_modules(
         is_kernel[entry.0] = true;
     }
     let mut most = vec![RegisterCounts::default(); program.objects.len()];
-    for id in program.function_ids().filter(|&id| !is_kernel[id.0] && live.holds(program, program[id].place)) {
-        let object = program[id].place.object.0;
+    for id in program.function_ids().filter(|&id| !is_kernel[id.0] && live.holds(program, program[id].location)) {
+        let object = program[id].location.object.0;
         most[object] = most[object].max(functions[id.0].usage.registers);
     }
     let generated: Vec<_> = program.object_ids().filter(|&object| program.is_generated(object)).collect();
@@ -43,25 +43,29 @@ pub(super) fn of_modules(
     most
 }
 
-pub(super) fn check_wave_size(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, problems: &mut Vec<Problem>) {
+pub(super) fn check_wave_size(
+    analysis: &ResourceAnalysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    problems: &mut Vec<ResourceProblem>,
+) {
     let wave_size = kernel.descriptor.wave_size();
     if analysis.processor.has_two_wave_sizes() && kernel.all.wave_sizes != wave_size {
-        problems.push(Problem::MixedWaveSizes { is_certain: kernel.direct.wave_sizes != wave_size });
+        problems.push(ResourceProblem::MixedWaveSizes { is_certain: kernel.direct.wave_sizes != wave_size });
     }
 }
 
 pub(super) fn assign_registers(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     kernel: &KernelCalls<'_>,
     update: &mut KernelUpdate,
-    problems: &mut Vec<Problem>,
+    problems: &mut Vec<ResourceProblem>,
 ) {
     let stated = kernel.stated.registers;
     let needed = known_registers(kernel, kernel.all.registers);
     let is_as_stated = kernel.is_hand_written && total_vgprs(analysis, needed) <= total_vgprs(analysis, stated);
     if !is_as_stated && !fits(analysis, kernel, needed, kernel.stated.max_workgroup_size) {
         let shortage = describe_shortage(analysis, kernel, needed);
-        problems.push(Problem::TooManyRegisters(shortage));
+        problems.push(ResourceProblem::TooManyRegisters(shortage));
         match shortage.fitting_workgroup_size {
             Some(size) if !shortage.is_error => update.usage.max_workgroup_size = size,
             _ => return,
@@ -93,16 +97,17 @@ pub(super) fn assign_registers(
 
 /// `summed` with what the kernel needs and the call graph does not show.
 fn known_registers(kernel: &KernelCalls<'_>, summed: RegisterCounts) -> RegisterCounts {
-    let own = match kernel.is_hand_written {
-        true => RegisterCounts { sgprs: 0, ..kernel.stated.registers },
-        false => RegisterCounts { vgprs: LEAST_VGPRS, ..RegisterCounts::default() },
+    let own = if kernel.is_hand_written {
+        RegisterCounts { sgprs: 0, ..kernel.stated.registers }
+    } else {
+        RegisterCounts { vgprs: LEAST_VGPRS, ..RegisterCounts::default() }
     };
     let known = summed.max(own);
     RegisterCounts { vgprs: known.vgprs.min(ABSURD_COUNT), agprs: known.agprs.min(ABSURD_COUNT), ..known }
 }
 
 /// What the kernel may use beyond what is known.
-fn register_bound(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>) -> RegisterCounts {
+fn register_bound(analysis: &ResourceAnalysis<'_, '_>, kernel: &KernelCalls<'_>) -> RegisterCounts {
     let doubts = kernel.all.doubts;
     if doubts.intersects(Doubts::UNDECODED | Doubts::UNDEFINED) {
         let vgprs = analysis.processor.addressable_vgprs();
@@ -119,7 +124,7 @@ fn register_bound(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>) -> Regi
 
 /// Raises the vector registers of `known` toward those of `wanted`, as far as `limit` lets them.
 fn raise_within(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     known: RegisterCounts,
     wanted: RegisterCounts,
     limit: u32,
@@ -137,7 +142,7 @@ fn raise_within(
 }
 
 fn describe_shortage(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     kernel: &KernelCalls<'_>,
     needed: RegisterCounts,
 ) -> RegisterShortage {
@@ -153,20 +158,25 @@ fn describe_shortage(
         needed: total_vgprs(analysis, needed),
         limit: vgpr_limit(analysis, kernel, size),
         fitting_workgroup_size,
-        is_error: fitting_workgroup_size.is_none() || !is_customary && !is_uncertain,
+        is_error: fitting_workgroup_size.is_none() || (!is_customary && !is_uncertain),
     }
 }
 
-fn fits(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, registers: RegisterCounts, workgroup_size: u32) -> bool {
+fn fits(
+    analysis: &ResourceAnalysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    registers: RegisterCounts,
+    workgroup_size: u32,
+) -> bool {
     total_vgprs(analysis, registers) <= vgpr_limit(analysis, kernel, workgroup_size)
         && registers.vgprs.max(registers.agprs) <= analysis.processor.addressable_vgprs()
 }
 
-fn vgpr_limit(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, workgroup_size: u32) -> u32 {
+fn vgpr_limit(analysis: &ResourceAnalysis<'_, '_>, kernel: &KernelCalls<'_>, workgroup_size: u32) -> u32 {
     let simds = kernel.descriptor.simds(analysis.processor);
     analysis.processor.vgpr_limit(kernel.descriptor.wave_size(), workgroup_size, simds)
 }
 
-fn total_vgprs(analysis: &Analysis<'_, '_>, registers: RegisterCounts) -> u32 {
+fn total_vgprs(analysis: &ResourceAnalysis<'_, '_>, registers: RegisterCounts) -> u32 {
     analysis.processor.total_vgprs(registers.vgprs, registers.agprs)
 }

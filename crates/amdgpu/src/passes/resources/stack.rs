@@ -3,10 +3,10 @@
 //! A stack with a proved bound gets just that. Any other gets the known bytes and is dynamic, so that the runtime
 //! gives it `hipLimitStackSize` if that is more. Where a dynamic stack is or may be too small, it is a fixed one.
 
-use super::analysis::Analysis;
+use super::analysis::ResourceAnalysis;
 use super::function::Doubts;
 use super::kernel::{ASSUMED_CALLEE_STACK, KernelCalls};
-use super::problem::Problem;
+use super::problem::ResourceProblem;
 use super::update::KernelUpdate;
 use crate::code_object::descriptor::StackSize;
 
@@ -30,14 +30,14 @@ pub(super) fn is_cut_by_runtime(stack: StackSize) -> bool {
 }
 
 pub(super) fn assign_stack(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     kernel: &KernelCalls<'_>,
     update: &mut KernelUpdate,
-    problems: &mut Vec<Problem>,
+    problems: &mut Vec<ResourceProblem>,
 ) {
     let limit = analysis.processor.scratch_limit(kernel.descriptor.wave_size());
     if kernel.direct.stack > limit.into() {
-        problems.push(Problem::TooMuchStack { limit });
+        problems.push(ResourceProblem::TooMuchStack { limit });
         return;
     }
     let stack = stack_size(analysis, kernel, update.usage.max_workgroup_size, limit, problems);
@@ -48,11 +48,11 @@ pub(super) fn assign_stack(
 }
 
 fn stack_size(
-    analysis: &Analysis<'_, '_>,
+    analysis: &ResourceAnalysis<'_, '_>,
     kernel: &KernelCalls<'_>,
     workgroup_size: u32,
     limit: u32,
-    problems: &mut Vec<Problem>,
+    problems: &mut Vec<ResourceProblem>,
 ) -> StackSize {
     let doubts = kernel.all.doubts;
     let stated = kernel.stated.stack;
@@ -63,29 +63,31 @@ fn stack_size(
     }
 
     let has_dynamic_stacks = analysis.program.header.has_dynamic_stacks();
-    let is_unbounded = match is_compiled_whole_but_undecoded(kernel) {
-        true => stated.is_dynamic,
-        false => doubts.intersects(Doubts::GROWING_STACK | Doubts::POINTER_CALL | Doubts::UNDEFINED),
+    let is_unbounded = if is_compiled_whole_but_undecoded(kernel) {
+        stated.is_dynamic
+    } else {
+        doubts.intersects(Doubts::GROWING_STACK | Doubts::POINTER_CALL | Doubts::UNDEFINED)
     };
     // An older compiler's figure includes what it assumed.
     let counted = if has_dynamic_stacks { known.max(stated.fixed.into()) } else { known };
     let has_unknown_frame = has_unknown_frame(kernel);
-    let needs_fixed_stack = has_unknown_frame || is_unbounded && counted > LARGEST_DYNAMIC_STACK;
+    let needs_fixed_stack = has_unknown_frame || (is_unbounded && counted > LARGEST_DYNAMIC_STACK);
 
-    let wanted = match analysis.policy.options.layout.stack_size {
-        _ if !needs_fixed_stack => known + assumed_bytes(analysis, kernel, known),
-        0 if has_unknown_frame || doubts.intersects(Doubts::GROWING_STACK) => {
-            largest_safe_stack(analysis, kernel, workgroup_size)
-        }
+    // `-z stack-size` promises how much is needed beyond what is known.
+    let promised = analysis.settings.options.layout.stack_size;
+    let wanted = if !needs_fixed_stack {
+        known + assumed_bytes(analysis, kernel, known)
+    } else if promised > 0 {
+        known.saturating_add(promised)
+    } else if has_unknown_frame || doubts.intersects(Doubts::GROWING_STACK) {
+        largest_safe_stack(analysis, kernel, workgroup_size)
+    } else {
         // A callee in another code object gets what a dynamic stack could have given it.
-        0 => {
-            let with_callee = kernel.all.stack_at_exit.unwrap_or(0) + LARGEST_DYNAMIC_STACK;
-            known.max(with_callee).min(largest_safe_stack(analysis, kernel, workgroup_size))
-        }
-        promised => known.saturating_add(promised),
+        let with_callee = kernel.all.stack_at_exit.unwrap_or(0) + LARGEST_DYNAMIC_STACK;
+        known.max(with_callee).min(largest_safe_stack(analysis, kernel, workgroup_size))
     };
     let fixed = within_limit(wanted).max(stated.fixed);
-    let mut stack = StackSize { fixed, is_dynamic: stated.is_dynamic || is_unbounded && has_dynamic_stacks };
+    let mut stack = StackSize { fixed, is_dynamic: stated.is_dynamic || (is_unbounded && has_dynamic_stacks) };
     let is_only_assumed =
         fixed == stated.fixed && counted <= LARGEST_DYNAMIC_STACK && !doubts.contains(Doubts::UNKNOWN_FRAME);
     if is_cut_by_runtime(stack) && !is_only_assumed {
@@ -93,24 +95,23 @@ fn stack_size(
     }
 
     if needs_fixed_stack {
-        if analysis.policy.options.layout.stack_size == 0 {
-            problems.push(match has_unknown_frame {
-                true => Problem::UnknownFrame { stack: fixed },
-                false => Problem::FixedStack { stack: fixed },
-            });
+        if promised == 0 && has_unknown_frame {
+            problems.push(ResourceProblem::UnknownFrame { stack: fixed });
+        } else if promised == 0 {
+            problems.push(ResourceProblem::FixedStack { stack: fixed });
         }
     } else if has_dynamic_stacks
         && doubts.intersects(Doubts::GROWING_STACK)
         && known > DEFAULT_STACK_LIMIT
         && !kernel.author_saw_all
     {
-        problems.push(Problem::NoRoomToGrow { stack: fixed });
+        problems.push(ResourceProblem::NoRoomToGrow { stack: fixed });
     }
     stack
 }
 
 /// What stands in for a dynamic stack before code object version 5.
-fn assumed_bytes(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, known: u64) -> u64 {
+fn assumed_bytes(analysis: &ResourceAnalysis<'_, '_>, kernel: &KernelCalls<'_>, known: u64) -> u64 {
     let doubts = kernel.all.doubts;
     if analysis.program.header.has_dynamic_stacks() || kernel.author_saw_all {
         return 0;
@@ -132,7 +133,7 @@ fn assumed_bytes(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, known: u
 /// ROCr first asks for a stack for every wave that the GPU can hold. If that fails it runs fewer waves, down to
 /// one workgroup on each compute unit, and then aborts. It runs no fewer for a cooperative launch or under
 /// `HSA_NO_SCRATCH_RECLAIM`, so only a stack that is known to be large counts on that.
-fn largest_safe_stack(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, workgroup_size: u32) -> u64 {
+fn largest_safe_stack(analysis: &ResourceAnalysis<'_, '_>, kernel: &KernelCalls<'_>, workgroup_size: u32) -> u64 {
     let wave_size = kernel.descriptor.wave_size();
     let share_of = |waves: u32| {
         let work_items = u64::from(analysis.processor.most_compute_units() * waves * wave_size);
@@ -143,7 +144,7 @@ fn largest_safe_stack(analysis: &Analysis<'_, '_>, kernel: &KernelCalls<'_>, wor
 
     let certain = kernel.all.stack.max(kernel.direct.stack_with_cycles);
     let grows = kernel.all.doubts.intersects(Doubts::GROWING_STACK);
-    let is_large = certain >= for_every_wave || grows && certain > LARGEST_DYNAMIC_STACK;
+    let is_large = certain >= for_every_wave || (grows && certain > LARGEST_DYNAMIC_STACK);
     certain.max(if is_large { for_one_workgroup } else { for_every_wave })
 }
 

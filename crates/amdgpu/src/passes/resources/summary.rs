@@ -7,13 +7,13 @@ use std::ops::Index;
 
 use super::components::components;
 use super::function::Doubts;
-use super::graph::{CallGraph, Node, NodeId, Subject};
+use super::graph::{CallGraph, CallNode, NodeId, NodeKind};
 use super::hidden_argument_use::HiddenArgumentUse;
 use crate::code_object::descriptor::RegisterCounts;
 use crate::code_object::program::ObjectId;
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Summary {
+pub(super) struct UsageSummary {
     pub registers: RegisterCounts,
     pub unnamed_vgprs: u32,
     /// The bytes of the deepest chain of frames, where recursion counts as its largest frame.
@@ -30,10 +30,10 @@ pub(super) struct Summary {
     /// The wave sizes, each of which is a bit of its own.
     pub wave_sizes: u32,
     pub hidden_arguments: HiddenArgumentUse,
-    pub origin: Origin,
+    pub origin: CodeOrigin,
     /// If LDS is accessed at addresses that a compiler chose, a size that those lie within.
     fixed_lds: Option<u32>,
-    fixed_lds_origin: Origin,
+    fixed_lds_origin: CodeOrigin,
     /// The same, for the accesses behind a call that the caller's compiler did not see through.
     pub unseen_fixed_lds: Option<u32>,
     pub may_hold_lds_address: bool,
@@ -41,14 +41,14 @@ pub(super) struct Summary {
 
 /// Whether one run of the compiler saw all of some code.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(super) enum CodeOrigin {
     #[default]
     NoCode,
     Object(ObjectId),
     Several,
 }
 
-impl Origin {
+impl CodeOrigin {
     fn join(self, other: Self) -> Self {
         match (self, other) {
             (Self::NoCode, origin) | (origin, Self::NoCode) => origin,
@@ -58,23 +58,23 @@ impl Origin {
     }
 }
 
-impl Summary {
-    fn of(node: &Node) -> Self {
+impl UsageSummary {
+    fn of(node: &CallNode) -> Self {
         let usage = &node.usage;
-        let home = node.object().map_or(Origin::NoCode, Origin::Object);
-        let is_unfinished = usage.has_unseen_callees || matches!(node.subject, Subject::Undefined(_));
+        let own_origin = node.object().map_or(CodeOrigin::NoCode, CodeOrigin::Object);
+        let is_unfinished = usage.has_unseen_callees || matches!(node.kind, NodeKind::Undefined(_));
         Self {
             registers: usage.registers,
             unnamed_vgprs: usage.unnamed_vgprs,
             stack: node.outgoing_arguments.into(),
             stack_with_cycles: node.outgoing_arguments.into(),
-            stack_at_exit: node.object().is_none().then_some(0),
+            stack_at_exit: if node.object().is_none() { Some(0) } else { None },
             doubts: usage.doubts,
             wave_sizes: usage.wave_size.unwrap_or(0),
             hidden_arguments: usage.hidden_arguments,
-            origin: if is_unfinished { Origin::Several } else { home },
+            origin: if is_unfinished { CodeOrigin::Several } else { own_origin },
             fixed_lds: usage.fixed_lds,
-            fixed_lds_origin: if usage.fixed_lds.is_some() { home } else { Origin::NoCode },
+            fixed_lds_origin: if usage.fixed_lds.is_some() { own_origin } else { CodeOrigin::NoCode },
             may_hold_lds_address: usage.may_hold_lds_address,
             ..Self::default()
         }
@@ -99,25 +99,25 @@ impl Summary {
 
 /// Which calls a sum follows.
 #[derive(Clone, Copy)]
-pub(super) enum Edges {
+pub(super) enum CallEdges {
     Direct,
     All,
 }
 
-pub(super) struct Summaries {
+pub(super) struct UsageSummaries {
     /// Each comes after all that it reaches.
     pub components: Vec<Vec<NodeId>>,
     /// By node: the index of its component.
     pub component_of: Vec<usize>,
     /// By component.
-    summaries: Vec<Summary>,
+    summaries: Vec<UsageSummary>,
 }
 
-impl Summaries {
-    pub fn new(graph: &CallGraph, edges: Edges) -> Self {
+impl UsageSummaries {
+    pub fn new(graph: &CallGraph, edges: CallEdges) -> Self {
         let callees = |node: NodeId| match edges {
-            Edges::Direct => graph[node].direct_callees(),
-            Edges::All => graph[node].callees(),
+            CallEdges::Direct => graph[node].direct_callees(),
+            CallEdges::All => graph[node].callees(),
         };
         let components = components(graph.nodes.len(), callees);
         let mut component_of = vec![0; graph.nodes.len()];
@@ -126,18 +126,23 @@ impl Summaries {
                 component_of[member.0] = index;
             }
         }
-        let mut this = Self { summaries: Vec::with_capacity(components.len()), components, component_of };
-        for index in 0..this.components.len() {
-            this.summaries.push(this.sum_up(graph, index, callees));
+        let mut sums = Self { summaries: Vec::with_capacity(components.len()), components, component_of };
+        for index in 0..sums.components.len() {
+            sums.summaries.push(sums.sum_up(graph, index, callees));
         }
-        this
+        sums
     }
 
-    fn sum_up<'g>(&self, graph: &CallGraph, component: usize, callees: impl Fn(NodeId) -> &'g [NodeId]) -> Summary {
+    fn sum_up<'g>(
+        &self,
+        graph: &CallGraph,
+        component: usize,
+        callees: impl Fn(NodeId) -> &'g [NodeId],
+    ) -> UsageSummary {
         let members = &self.components[component];
-        let mut sum = Summary::default();
+        let mut sum = UsageSummary::default();
         for &member in members {
-            sum.include(&Summary::of(&graph[member]));
+            sum.include(&UsageSummary::of(&graph[member]));
             for &callee in callees(member) {
                 if self.component_of[callee.0] == component {
                     sum.is_cycle = true;
@@ -157,7 +162,7 @@ impl Summaries {
         sum.stack_with_cycles += frames.sum::<u64>();
 
         for &member in members {
-            if graph[member].subject == Subject::Pointer
+            if graph[member].kind == NodeKind::Pointer
                 && sum.doubts.intersects(Doubts::UNKNOWN_FRAME | Doubts::UNDECODED)
             {
                 sum.doubts |= Doubts::UNCOUNTED_FRAME;
@@ -174,19 +179,19 @@ impl Summaries {
 }
 
 /// Whether the compiler of `caller` could not know of the LDS that is accessed behind a call.
-fn hides_lds(caller: &Node, callee: &Node, behind: &Summary) -> bool {
+fn hides_lds(caller: &CallNode, callee: &CallNode, behind: &UsageSummary) -> bool {
     let Some(object) = caller.object() else { return false };
-    let is_at_home = match callee.subject {
-        Subject::Pointer => behind.fixed_lds_origin == Origin::Object(object),
+    let is_in_same_object = match callee.kind {
+        NodeKind::Pointer => behind.fixed_lds_origin == CodeOrigin::Object(object),
         _ => callee.object() == Some(object),
     };
-    !is_at_home || caller.usage.is_in_joined_object
+    !is_in_same_object || caller.usage.is_in_joined_object
 }
 
-impl Index<NodeId> for Summaries {
-    type Output = Summary;
+impl Index<NodeId> for UsageSummaries {
+    type Output = UsageSummary;
 
-    fn index(&self, node: NodeId) -> &Summary {
+    fn index(&self, node: NodeId) -> &UsageSummary {
         &self.summaries[self.component_of[node.0]]
     }
 }

@@ -12,16 +12,16 @@ use crate::code_object::program::{KernelId, Program};
 use crate::metadata::document::{KERNELS, KernelEntry, MALFORMED, NOTE_OWNER, NOTE_TYPE, PRINTF, TARGET, VERSION};
 use crate::metadata::hidden_arguments::{ARGUMENTS, ArgumentChanges};
 use crate::metadata::message_pack::{
-    Malformed, Value, encode_array, encode_boolean, encode_map, encode_number, encode_text,
+    EncodedValue, Malformed, encode_array, encode_boolean, encode_map, encode_number, encode_text,
 };
-use crate::passes::note::{MatchedEntry, Metadata, NoteSection};
+use crate::passes::note::{LinkMetadata, MatchedEntry, NoteSection};
 use crate::passes::resources::KernelUpdate;
+use crate::target::header::TargetHeader;
 use crate::target::processor::Processor;
-use crate::target::target_id::Header;
 
 /// The new contents of each note section of `metadata`, or `None` if they can stay as they are.
 pub(super) fn merge(
-    metadata: &Metadata<'_>,
+    metadata: &LinkMetadata<'_>,
     program: &Program<'_>,
     is_listed: impl Fn(KernelId) -> bool,
     updates: &BTreeMap<KernelId, KernelUpdate>,
@@ -76,7 +76,7 @@ fn write_section(section: &NoteSection<'_>, document: Option<&[u8]>) -> Vec<u8> 
 }
 
 /// For a key that has no rule of its own, the first value counts.
-fn merged_document(metadata: &Metadata<'_>, program: &Program<'_>, kernels: &[Vec<u8>]) -> Result<Vec<u8>> {
+fn merged_document(metadata: &LinkMetadata<'_>, program: &Program<'_>, kernels: &[Vec<u8>]) -> Result<Vec<u8>> {
     let mut firsts: Vec<_> = metadata.documents().flat_map(|(_, document)| &document.entries).collect();
     firsts.sort_by_key(|(key, _)| key);
     firsts.dedup_by_key(|(key, _)| key);
@@ -94,7 +94,7 @@ fn merged_document(metadata: &Metadata<'_>, program: &Program<'_>, kernels: &[Ve
     Ok(encode_map(&entries))
 }
 
-fn merged_formats(metadata: &Metadata<'_>, program: &Program<'_>) -> Result<Vec<u8>> {
+fn merged_formats(metadata: &LinkMetadata<'_>, program: &Program<'_>) -> Result<Vec<u8>> {
     if let Some(clash) = metadata.clash_of_formats(program) {
         let remedy = "link them as bitcode, so that the compiler numbers all formats at once";
         return Err(Diagnostics::error(format!("{clash}\n>>> {remedy}")));
@@ -109,16 +109,18 @@ fn merged_formats(metadata: &Metadata<'_>, program: &Program<'_>) -> Result<Vec<
 }
 
 /// The triple stays, and the target id after it becomes that of the output's header.
-fn merged_target(program: &Program<'_>, first: Value<'_>) -> Vec<u8> {
+fn merged_target(program: &Program<'_>, first: EncodedValue<'_>) -> Vec<u8> {
     let text = first.text().unwrap_or_default();
-    match text.windows(4).position(|window| window == b"-gfx").zip(program.header.target_id()) {
-        Some((dash, target)) => encode_text(&[&text[..=dash], target.to_string().as_bytes()].concat()),
-        None => first.0.to_vec(),
+    if let Some(dash) = memchr::memmem::find(text, b"-gfx")
+        && let Some(target) = program.header.target_id()
+    {
+        return encode_text(&[&text[..=dash], target.to_string().as_bytes()].concat());
     }
+    first.0.to_vec()
 }
 
-/// The figures of a note entry, by their keys.
-fn figures(usage: &ResourceUsage, processor: &Processor) -> [(&'static [u8], Vec<u8>); 7] {
+/// The keys and values in which a note entry states its resource usage.
+fn usage_fields(usage: &ResourceUsage, processor: &Processor) -> [(&'static [u8], Vec<u8>); 7] {
     let registers = usage.registers;
     [
         (b".vgpr_count", encode_number(processor.total_vgprs(registers.vgprs, registers.agprs).into())),
@@ -132,15 +134,19 @@ fn figures(usage: &ResourceUsage, processor: &Processor) -> [(&'static [u8], Vec
 }
 
 /// A note entry with the values that have changed. A key that the entry lacks is not added.
-fn updated(entry: KernelEntry<'_>, update: &KernelUpdate, processor: &Processor, header: Header) -> Vec<u8> {
-    let stated = figures(&update.stated, processor);
+fn updated(entry: KernelEntry<'_>, update: &KernelUpdate, processor: &Processor, header: TargetHeader) -> Vec<u8> {
+    let stated = usage_fields(&update.stated, processor);
     let mut changed: BTreeMap<_, _> =
-        figures(&update.usage, processor).into_iter().filter(|it| !stated.contains(it)).collect();
-    if update.hidden_arguments != ArgumentChanges::default() {
-        changed.extend(update.hidden_arguments.apply(entry.encoded, header).map(|arguments| (ARGUMENTS, arguments)));
+        usage_fields(&update.usage, processor).into_iter().filter(|field| !stated.contains(field)).collect();
+    if update.hidden_arguments != ArgumentChanges::default()
+        && let Some(arguments) = update.hidden_arguments.apply(entry.encoded, header)
+    {
+        changed.insert(ARGUMENTS, arguments);
     }
     // The entry has been read once already, so it is a map.
-    let entries = entry.encoded.entries().unwrap_or_default();
-    let entries = entries.into_iter().map(|(key, old)| (key, changed.remove(key).unwrap_or_else(|| old.0.to_vec())));
-    encode_map(&Vec::from_iter(entries))
+    let mut fields = Vec::new();
+    for (key, old) in entry.encoded.entries().unwrap_or_default() {
+        fields.push((key, changed.remove(key).unwrap_or_else(|| old.0.to_vec())));
+    }
+    encode_map(&fields)
 }

@@ -11,25 +11,25 @@ use offld_linker::objects::{ElfEditor, ElfResult, FileLayout, Relocation, Symbol
 use offld_linker::options::Visibility;
 use rayon::prelude::*;
 
-use crate::Internalize;
-use crate::code_object::code::is_section_bound;
+use super::exports::{ExportChange, Exports};
+use super::liveness::Liveness;
+use super::note::LinkMetadata;
+use super::resources::{INFO_SECTION, ResourceAssignment, SIGNATURE_SECTION, without_records_of_losers};
 use crate::code_object::descriptor;
-use crate::code_object::lds_symbols::{self, Shape};
+use crate::code_object::disassembly::is_section_bound;
+use crate::code_object::lds_symbols::{self, LdsShape};
 use crate::code_object::object::invalid_object;
-use crate::code_object::program::{KernelId, ObjectId, Place, Program, SymbolId};
-use crate::options::policy::Policy;
-use crate::passes::exports::{Change, Exports};
-use crate::passes::liveness::Liveness;
-use crate::passes::note::Metadata;
-use crate::passes::resources::{INFO_SECTION, Resources, SIGNATURE_SECTION, without_records_of_losers};
+use crate::code_object::program::{KernelId, ObjectId, Program, SectionLocation, SymbolId};
+use crate::options::device_options::Internalize;
+use crate::options::settings::LinkSettings;
 
-pub(crate) struct Rewrite<'p, 'a> {
+pub(crate) struct ObjectRewriter<'p, 'a> {
     pub program: &'p Program<'a>,
-    pub policy: &'p Policy,
-    pub metadata: &'p Metadata<'a>,
+    pub settings: &'p LinkSettings,
+    pub metadata: &'p LinkMetadata<'a>,
     pub live: &'p Liveness,
     pub exports: &'p Exports,
-    pub resources: &'p Resources,
+    pub resources: &'p ResourceAssignment,
 }
 
 /// The new contents of a note section.
@@ -39,7 +39,7 @@ struct NewNotes {
     contents: Vec<u8>,
 }
 
-impl<'a> Rewrite<'_, 'a> {
+impl<'a> ObjectRewriter<'_, 'a> {
     /// By object: its new contents, if it has any.
     pub fn run(&self) -> Result<Vec<Option<Vec<u8>>>> {
         let is_listed = |kernel: KernelId| self.exports.listed[kernel.0];
@@ -59,7 +59,7 @@ impl<'a> Rewrite<'_, 'a> {
         &self,
         object: ObjectId,
         notes: Vec<NewNotes>,
-        shapes: &BTreeMap<SymbolId, Shape>,
+        shapes: &BTreeMap<SymbolId, LdsShape>,
     ) -> ElfResult<Option<Vec<u8>>> {
         let mut editor = ElfEditor::new(&self.program[object].file);
         for new in notes {
@@ -70,7 +70,7 @@ impl<'a> Rewrite<'_, 'a> {
         self.move_dynamic_lds(object, &mut editor, shapes)?;
         self.drop_dead_counts(object, &mut editor)?;
         self.move_dead_parts(object, &mut editor)?;
-        if self.policy.is_relocatable() && self.program.objects.len() > 1 {
+        if self.settings.is_relocatable() && self.program.objects.len() > 1 {
             self.prepare_records_for_joining(object, &mut editor);
         }
         if !editor.is_changed() {
@@ -96,7 +96,7 @@ impl<'a> Rewrite<'_, 'a> {
         &self,
         object: ObjectId,
         editor: &mut ElfEditor<'_, 'a>,
-        shapes: &BTreeMap<SymbolId, Shape>,
+        shapes: &BTreeMap<SymbolId, LdsShape>,
     ) -> ElfResult<()> {
         let addresses = &self.resources.lds_addresses;
         if addresses.dynamic.is_empty() {
@@ -107,7 +107,7 @@ impl<'a> Rewrite<'_, 'a> {
             if !shapes.get(&variable)?.is_dynamic() {
                 return None;
             }
-            let function = self.program.function_at(Place { object, section, offset: relocation.offset })?;
+            let function = self.program.function_at(SectionLocation { object, section, offset: relocation.offset })?;
             Some(*addresses.dynamic.get(&function)? as i64 - *addresses.variables.get(&variable)? as i64)
         };
         for (index, section) in self.program[object].sections.iter().enumerate() {
@@ -124,9 +124,9 @@ impl<'a> Rewrite<'_, 'a> {
     fn patch_descriptors(&self, object: ObjectId, editor: &mut ElfEditor<'_, 'a>) -> ElfResult<()> {
         for kernel in self.program.kernels_in(object) {
             if let Some(update) = self.resources.kernels.get(&kernel) {
-                let place = self.program[kernel].place;
-                let contents = editor.contents_mut(place.section)?;
-                contents[place.offset as usize..][..descriptor::SIZE as usize].copy_from_slice(&update.descriptor.0);
+                let location = self.program[kernel].location;
+                let contents = editor.contents_mut(location.section)?;
+                contents[location.offset as usize..][..descriptor::SIZE as usize].copy_from_slice(&update.descriptor.0);
             }
         }
         Ok(())
@@ -137,9 +137,9 @@ impl<'a> Rewrite<'_, 'a> {
         &self,
         object: ObjectId,
         editor: &mut ElfEditor<'_, 'a>,
-        shapes: &BTreeMap<SymbolId, Shape>,
+        shapes: &BTreeMap<SymbolId, LdsShape>,
     ) -> ElfResult<()> {
-        let has_imports = self.policy.is_relocatable() && self.policy.device.internalize == Internalize::Exports;
+        let has_imports = self.settings.is_relocatable() && self.settings.device.internalize == Internalize::Exports;
         for (id, symbol) in self.program.symbols_of(object) {
             let Some(definition) = self.program.definition(id) else {
                 // HIP hides every declaration, which would hide the other image's export once the two are linked.
@@ -153,9 +153,9 @@ impl<'a> Rewrite<'_, 'a> {
             } else if let Some(change) = self.exports.changes.get(&definition) {
                 let symbol = &mut editor.symbols_mut()?[id.index];
                 match change {
-                    Change::Hide => symbol.set_visibility(Visibility::Hidden),
-                    Change::Export if symbol.is_visible() => {}
-                    Change::Export => {
+                    ExportChange::Hide => symbol.set_visibility(Visibility::Hidden),
+                    ExportChange::Export if symbol.is_visible() => {}
+                    ExportChange::Export => {
                         symbol.set_visibility(Visibility::Protected);
                         if symbol.is_local() {
                             symbol.binding = elf::STB_GLOBAL;
@@ -168,9 +168,9 @@ impl<'a> Rewrite<'_, 'a> {
     }
 
     /// A placed variable is a constant that each object has for itself.
-    fn settle_lds_symbol(&self, symbol: &mut Symbol<'_>, definition: SymbolId, shape: Shape) {
+    fn settle_lds_symbol(&self, symbol: &mut Symbol<'_>, definition: SymbolId, shape: LdsShape) {
         symbol.size = shape.size;
-        if self.policy.is_relocatable() {
+        if self.settings.is_relocatable() {
             symbol.value = if symbol.section == SymbolSection::Undefined { 0 } else { shape.alignment };
         } else {
             symbol.value = self.resources.lds_addresses.variables.get(&definition).copied().unwrap_or(0);
@@ -191,7 +191,7 @@ impl<'a> Rewrite<'_, 'a> {
             let function = memchr::memrchr(b'.', symbol.name).map(|dot| &symbol.name[..dot]);
             symbol.is_local()
                 && symbol.section == SymbolSection::Reserved(elf::SHN_ABS)
-                && function.is_some_and(|it| dead.contains(it))
+                && function.is_some_and(|name| dead.contains(name))
         };
         for (id, _) in symbols().filter(|(_, symbol)| is_dead_count(symbol)) {
             editor.remove_symbol_if_unused(id.index)?;
@@ -206,7 +206,7 @@ impl<'a> Rewrite<'_, 'a> {
         }
         let carving = carve::carve(self.program, object, editor, &parts)?;
         // With no garbage collection, what is dead is the descriptors that lost resolution.
-        if !self.policy.collects_garbage() {
+        if !self.settings.collects_garbage() {
             carving.discard_dead_parts(editor)?;
         }
         Ok(())

@@ -6,11 +6,11 @@ use object::elf;
 use offld_linker::objects::Relocation;
 use rayon::prelude::*;
 
-use crate::code_object::decode::{Address, ArgumentPointer, Decoded, HiddenReads, InstructionSet};
-use crate::code_object::descriptor::RegisterCounts;
-use crate::code_object::object::Section;
-use crate::code_object::program::{FunctionId, ObjectId, Place, Program, SymbolId};
-use crate::target::engine_target::{ABS32_HI, GOTPCREL32_HI, REL32_HI};
+use super::decode::{ArgumentPointer, CodeAddress, CodeReference, DecodedFunction, HiddenReads, InstructionSet};
+use super::descriptor::RegisterCounts;
+use super::object::Section;
+use super::program::{FunctionId, ObjectId, Program, SectionLocation, SymbolId};
+use crate::target::relocations::{ABS32_HI, GOTPCREL32_HI, REL32_HI};
 
 /// Code that something refers to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -27,11 +27,12 @@ impl Callee {
     pub fn of(program: &Program<'_>, object: ObjectId, section: &Section<'_>, relocation: &Relocation) -> Option<Self> {
         let symbol = SymbolId { object, index: relocation.symbol };
         match program.target_of(object, section, relocation) {
-            Some(place) if !program.section_at(place).is_code() => None,
-            Some(place) => Some(program.function_at(place).map_or(Self::Unknown(symbol), Self::Function)),
+            Some(location) if !program.section_at(location).is_code() => None,
+            Some(location) => Some(program.function_at(location).map_or(Self::Unknown(symbol), Self::Function)),
             None if program.definition(symbol).is_some() || relocation.symbol == 0 => None,
             None if program[symbol].binding == elf::STB_WEAK => Some(Self::Null),
-            None => (!is_section_bound(program[symbol].name)).then_some(Self::Unknown(symbol)),
+            None if is_section_bound(program[symbol].name) => None,
+            None => Some(Self::Unknown(symbol)),
         }
     }
 
@@ -47,14 +48,14 @@ pub(crate) fn is_section_bound(name: &[u8]) -> bool {
         .any(|prefix| name.starts_with(prefix.as_bytes()))
 }
 
-pub(crate) struct Code<'p, 'a> {
+pub(crate) struct Disassembly<'p, 'a> {
     program: &'p Program<'a>,
     instruction_set: OnceLock<Option<InstructionSet>>,
     /// By function.
-    decoded: Vec<OnceLock<Option<Decoded<Callee>>>>,
+    decoded: Vec<OnceLock<Option<DecodedFunction<Callee>>>>,
 }
 
-impl<'p, 'a> Code<'p, 'a> {
+impl<'p, 'a> Disassembly<'p, 'a> {
     pub fn new(program: &'p Program<'a>) -> Self {
         let decoded = program.functions.iter().map(|_| OnceLock::new()).collect();
         Self { program, instruction_set: OnceLock::new(), decoded }
@@ -68,7 +69,7 @@ impl<'p, 'a> Code<'p, 'a> {
     }
 
     /// `None` if the processor or one of the instructions is unknown.
-    pub fn decoded(&self, id: FunctionId) -> Option<&Decoded<Callee>> {
+    pub fn decoded(&self, id: FunctionId) -> Option<&DecodedFunction<Callee>> {
         let decode = || self.instruction_set()?.examine(self.program.code_of(&self.program[id]), &self.references(id));
         self.decoded[id.0].get_or_init(decode).as_ref()
     }
@@ -76,7 +77,7 @@ impl<'p, 'a> Code<'p, 'a> {
     /// Which of its kernel's hidden arguments a function reads.
     pub fn hidden_reads(&self, id: FunctionId, pointer: ArgumentPointer) -> HiddenReads {
         let function = &self.program[id];
-        if !self.program.may_read_hidden_arguments(function.place.object) {
+        if !self.program.may_read_hidden_arguments(function.location.object) {
             return HiddenReads::default();
         }
         let trace =
@@ -84,27 +85,31 @@ impl<'p, 'a> Code<'p, 'a> {
         self.instruction_set().and_then(trace).unwrap_or(HiddenReads::UNKNOWN)
     }
 
-    /// Each relocation of a function: its offset from the start, and the code that it refers to.
-    /// The high half of an address refers to nothing, since the low half stands for both.
-    pub fn references(&self, id: FunctionId) -> Vec<(usize, Option<Callee>)> {
+    /// The relocations of a function. The high half of an address refers to nothing, since the low half stands for both.
+    pub fn references(&self, id: FunctionId) -> Vec<CodeReference<Callee>> {
         let function = &self.program[id];
-        let section = self.program.section_at(function.place);
+        let section = self.program.section_at(function.location);
         let reference = |relocation: &Relocation| {
-            let is_high_half = [ABS32_HI, GOTPCREL32_HI, REL32_HI].contains(&relocation.kind);
-            let callee = Callee::of(self.program, function.place.object, section, relocation);
-            ((relocation.offset - function.place.offset) as usize, callee.filter(|_| !is_high_half))
+            let offset = (relocation.offset - function.location.offset) as usize;
+            if [ABS32_HI, GOTPCREL32_HI, REL32_HI].contains(&relocation.kind) {
+                return CodeReference { offset, target: None };
+            }
+            CodeReference { offset, target: Callee::of(self.program, function.location.object, section, relocation) }
         };
         self.program.relocations_of(function).iter().map(reference).collect()
     }
 
     /// The code at an address that `id` computes.
-    pub fn callee_at(&self, id: FunctionId, address: Address<Callee>) -> Callee {
+    pub fn callee_at(&self, id: FunctionId, address: CodeAddress<Callee>) -> Callee {
         let function = &self.program[id];
         match address {
-            Address::Relocated(callee) => callee,
-            Address::Relative(distance) => {
-                let place = Place { offset: function.place.offset.wrapping_add_signed(distance), ..function.place };
-                self.program.function_at(place).map_or(Callee::Unknown(function.symbol), Callee::Function)
+            CodeAddress::Relocated(callee) => callee,
+            CodeAddress::Relative(distance) => {
+                let location = SectionLocation {
+                    offset: function.location.offset.wrapping_add_signed(distance),
+                    ..function.location
+                };
+                self.program.function_at(location).map_or(Callee::Unknown(function.symbol), Callee::Function)
             }
         }
     }
@@ -114,8 +119,8 @@ impl<'p, 'a> Code<'p, 'a> {
     pub fn are_movable(&self, functions: &[FunctionId]) -> bool {
         functions.par_iter().all(|&id| {
             let has_size = self.program[self.program[id].symbol].size > 0;
-            self.decoded(id)
-                .is_some_and(|it| it.calls.is_movable && (has_size || it.registers == RegisterCounts::default()))
+            let Some(decoded) = self.decoded(id) else { return false };
+            decoded.calls.is_movable && (has_size || decoded.registers == RegisterCounts::default())
         })
     }
 }

@@ -3,17 +3,17 @@
 use offld_linker::options::{Policy as Severity, Strip};
 use offld_linker::{Glob, Options, OutputKind};
 
+use super::device_options::{DeviceOptions, Internalize};
 use crate::code_object::program::DESCRIPTOR_SUFFIX;
-use crate::{DeviceOptions, Internalize};
 
-pub(crate) struct Policy {
+pub(crate) struct LinkSettings {
     /// The engine's options, with what the device options imply.
     pub options: Options,
     pub device: DeviceOptions,
     exports: Vec<Glob>,
 }
 
-impl Policy {
+impl LinkSettings {
     pub fn new(mut options: Options, device: DeviceOptions) -> Self {
         // A relocatable output keeps its garbage for the link that finishes it, unless `--gc-sections` is given.
         if options.kind != OutputKind::Relocatable {
