@@ -20,7 +20,7 @@ struct ModuleOrder {
 const MODULE_ORDERS: [ModuleOrder; 4] = [
     ModuleOrder { folder: "linker", modules: &ENGINE_MODULES, is_strict: true },
     ModuleOrder { folder: "bundler", modules: &BUNDLER_MODULES, is_strict: true },
-    ModuleOrder { folder: "amdgpu", modules: &DEVICE_MODULES, is_strict: false },
+    ModuleOrder { folder: "amdgpu", modules: &DEVICE_MODULES, is_strict: true },
     ModuleOrder { folder: "cli", modules: &PROGRAM_MODULES, is_strict: false },
 ];
 
