@@ -62,9 +62,6 @@ impl<'a> ObjectRewriter<'_, 'a> {
         shapes: &BTreeMap<SymbolId, LdsShape>,
     ) -> ElfResult<Option<Vec<u8>>> {
         let mut editor = ElfEditor::new(&self.program[object].file);
-        for new in notes {
-            editor.set_contents(new.section, new.contents);
-        }
         self.patch_descriptors(object, &mut editor)?;
         self.change_symbols(object, &mut editor, shapes)?;
         self.move_dynamic_lds(object, &mut editor, shapes)?;
@@ -72,6 +69,10 @@ impl<'a> ObjectRewriter<'_, 'a> {
         self.move_dead_parts(object, &mut editor)?;
         if self.settings.is_relocatable() && self.program.objects.len() > 1 {
             self.prepare_records_for_joining(object, &mut editor);
+        }
+        // This changes sizes, so it comes last: a damaged object may have a descriptor in a note section.
+        for new in notes {
+            editor.set_contents(new.section, new.contents);
         }
         if !editor.is_changed() {
             return Ok(None);
