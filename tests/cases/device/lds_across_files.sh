@@ -51,6 +51,16 @@ echo 'FUNCTION int back(int); FUNCTION int away(int v) { return back(v) + 1; }' 
 warns 'back in home.o accesses LDS, but was compiled apart from kernel k ' "$LD" -shared home.o away.o -o out.co
 lacks 'kernel near' "$ERR"; runs out.co k 8
 
+step "an older function with dynamic LDS, in a file without kernels"
+echo 'extern __shared__ volatile int extra[]; FUNCTION int flat(int v) { extra[v] = 1; return extra[0]; }
+      FUNCTION void add(float *p) { __atomic_fetch_add(p, 1.0f, __ATOMIC_RELAXED); }' > flat.hip
+echo 'FUNCTION int flat(int); FUNCTION void add(float *);
+      KERNEL k(int *p) { *p = flat(*p); } KERNEL atomic(float *p) { add(p); }' > caller.hip
+for target in gfx803:4 gfx803:5 gfx90a:5 gfx1100:5; do
+  for name in flat caller; do ARCH=${target%:*} device sized $name -mcode-object-version="${target#*:}"; done
+  warns 'flat in flat.o accesses LDS.* kernel k ' "$LD" -shared caller.o flat.o -o out.co; lacks 'kernel atomic' "$ERR"
+done
+
 for linkage in '' inline; do
   step "two images with a private $linkage function of one name"
   helper="$linkage __device__ __attribute__((noinline)) int helper(int v) { __shared__ volatile int s[32];"

@@ -4,6 +4,7 @@ use super::flow::{self, CodeReference, FunctionCalls};
 use super::frame::{self, StackUse};
 use super::hidden_arguments::{self, ArgumentPointer, HiddenReads};
 use super::instruction::{EXEC, Instruction, OpcodeRole, Operand, VCC};
+use super::lds::{self, LdsUse};
 use super::table::InstructionSet;
 use crate::code_object::descriptor::RegisterCounts;
 
@@ -19,9 +20,7 @@ pub(crate) struct DecodedFunction<T> {
     pub unnamed_vgprs: u32,
     /// Known only if it changes the execution mask.
     pub wave_size: Option<u32>,
-    pub has_lds_instructions: bool,
-    /// Whether it makes a flat pointer to LDS, or tests for one.
-    pub uses_lds_aperture: bool,
+    pub lds: LdsUse,
     pub stack: StackUse,
     pub calls: FunctionCalls<T>,
 }
@@ -38,10 +37,7 @@ impl InstructionSet {
             registers,
             unnamed_vgprs: unnamed_vgprs(&instructions, registers.vgprs),
             wave_size: instructions.iter().find_map(wave_size),
-            uses_lds_aperture: instructions
-                .iter()
-                .any(|instruction| instruction.operands.contains(&Operand::LdsAperture)),
-            has_lds_instructions: instructions.iter().any(|instruction| instruction.role == OpcodeRole::Lds),
+            lds: lds::examine(self.family, code, &instructions),
             stack: frame::examine(&instructions),
             calls: flow::trace(&instructions, relocations).calls,
         })

@@ -25,6 +25,8 @@ pub(super) struct Instruction {
     pub immediate: i16,
     pub stack_access: StackAccess,
     pub memory: MemoryFormat,
+    /// Whether it has one of the formats that only compare.
+    pub is_comparison: bool,
 }
 
 /// The formats that can load from an address in scalar registers.

@@ -6,6 +6,7 @@ mod flow;
 mod frame;
 mod hidden_arguments;
 mod instruction;
+mod lds;
 mod table;
 #[cfg(test)]
 mod tests;

@@ -30,6 +30,7 @@ pub(crate) struct InstructionSet {
 struct InstructionFormat {
     name: &'static str,
     memory: MemoryFormat,
+    is_comparison: bool,
     mask: u128,
     value: u128,
     words: usize,
@@ -180,6 +181,7 @@ impl InstructionSet {
             immediate: raw as i16,
             stack_access: format.stack_access(raw),
             memory: format.memory,
+            is_comparison: format.is_comparison,
         })
     }
 }
@@ -193,7 +195,7 @@ impl InstructionFormat {
             "GLOBAL" => MemoryFormat::Global,
             _ => MemoryFormat::Other,
         };
-        let mut format = Self { name, memory, ..Self::default() };
+        let mut format = Self { name, memory, is_comparison: matches!(name, "VOPC" | "SOPC"), ..Self::default() };
         for word in words.skip(1) {
             match word.split_once('=') {
                 Some(("mask", mask)) => format.mask = u128::from_str_radix(mask, 16).ok()?,

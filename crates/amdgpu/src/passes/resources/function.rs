@@ -210,17 +210,18 @@ impl<'a> FunctionExaminer<'_, 'a> {
         decoded: &DecodedFunction<Callee>,
         mode: ObjectMode,
     ) -> ExaminedFunction<'a> {
-        let DecodedFunction { calls, stack, .. } = decoded;
+        let DecodedFunction { calls, stack, lds, .. } = decoded;
         let mut usage = FunctionUsage {
             registers: decoded.registers,
             unnamed_vgprs: decoded.unnamed_vgprs,
             wave_size: decoded.wave_size,
-            may_hold_lds_address: decoded.uses_lds_aperture || decoded.has_lds_instructions,
+            may_hold_lds_address: lds.reads_aperture || lds.has_instructions,
             ..FunctionUsage::default()
         };
-        // An atomic operation tests whether its pointer is into LDS, so the aperture alone proves no variable.
-        let has_fixed_lds = if decoded.uses_lds_aperture { mode.has_placed_lds } else { decoded.has_lds_instructions };
-        if has_fixed_lds {
+        // An atomic operation tests whether its pointer is into LDS, and then uses an LDS instruction. That shows no
+        // variable, unless the object has some.
+        let is_atomic_only = lds.reads_aperture && !mode.has_placed_lds;
+        if lds.makes_pointer || lds.has_instructions && !is_atomic_only {
             usage.fixed_lds = Some(mode.largest_lds);
         }
 
