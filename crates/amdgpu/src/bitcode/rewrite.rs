@@ -2,7 +2,7 @@
 
 use offld_linker::bitstream::{Block, Entry, Record};
 
-use super::codes::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, VARIABLE_RECORD};
+use super::codes::{FUNCTION_RECORD, MODULE_BLOCK, STRING_TABLE_BLOCK, SYMBOL_TABLE_BLOCK, VARIABLE_RECORD};
 
 const ASSEMBLY_RECORD: u64 = 4;
 const ALIAS_RECORD: u64 = 14;
@@ -56,6 +56,11 @@ pub fn relink(bytes: &[u8], choose: impl Fn(&[u8]) -> Relinking) -> Option<Vec<u
     for (id, mut block) in Block::of_file(bytes)?.nested_blocks() {
         if id == MODULE_BLOCK {
             records.extend(block.records()?);
+        } else if id == SYMBOL_TABLE_BLOCK {
+            // The table is stale now. LLVM makes a new one if it does not know the version, which is the first word.
+            let Entry::Record(table) = block.next_entry()? else { return None };
+            let version = table.blob.get(..4)?.as_ptr().addr() - bytes.as_ptr().addr();
+            copy[version..][..4].fill(0);
         } else if id == STRING_TABLE_BLOCK {
             let Entry::Record(strings) = block.next_entry()? else { return None };
             let assembly: Vec<u8> =

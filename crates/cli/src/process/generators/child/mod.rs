@@ -4,6 +4,7 @@
 mod compiler;
 mod plugin;
 mod plugin_api;
+mod private_symbols;
 mod supervisor;
 mod workplace;
 
@@ -28,7 +29,8 @@ fn run(arguments: &[OsString]) -> io::Result<u8> {
     let [parent, threads, scratch] = arguments else { return Err(misuse()) };
     let parent = parent.to_string_lossy().parse().map_err(|_| misuse())?;
     let threads = threads.to_string_lossy().parse().map_err(|_| misuse())?;
-    let workplace = Workplace::receive(threads, scratch.into())?.ok_or_else(misuse)?;
+    let mut workplace = Workplace::receive(threads, scratch.into())?.ok_or_else(misuse)?;
+    private_symbols::internalize_early(&mut workplace.job);
     // The plugin's callbacks reach it through a static.
     let workplace = &*Box::leak(Box::new(workplace));
     let status = generate_and_deliver(parent, workplace);
