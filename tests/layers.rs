@@ -13,15 +13,13 @@ struct ModuleOrder {
     folder: &'static str,
     /// The top-level modules, from the bottom up. Each may use only those before it.
     modules: &'static [&'static str],
-    /// Whether imports also point one way inside its folders: no cycles, and no file uses its folder's `mod.rs`.
-    is_strict: bool,
 }
 
 const MODULE_ORDERS: [ModuleOrder; 4] = [
-    ModuleOrder { folder: "linker", modules: &ENGINE_MODULES, is_strict: true },
-    ModuleOrder { folder: "bundler", modules: &BUNDLER_MODULES, is_strict: true },
-    ModuleOrder { folder: "amdgpu", modules: &DEVICE_MODULES, is_strict: true },
-    ModuleOrder { folder: "cli", modules: &PROGRAM_MODULES, is_strict: false },
+    ModuleOrder { folder: "linker", modules: &ENGINE_MODULES },
+    ModuleOrder { folder: "bundler", modules: &BUNDLER_MODULES },
+    ModuleOrder { folder: "amdgpu", modules: &DEVICE_MODULES },
+    ModuleOrder { folder: "cli", modules: &PROGRAM_MODULES },
 ];
 
 const ENGINE_MODULES: [&str; 17] = [
@@ -216,9 +214,10 @@ fn no_module_uses_one_above_it() {
     }
 }
 
+/// There is no cycle, and no file uses its folder's `mod.rs`.
 #[test]
 fn imports_point_one_way_inside_folders() {
-    for order in MODULE_ORDERS.iter().filter(|order| order.is_strict) {
+    for order in MODULE_ORDERS {
         // Each import joins two entries of one folder: the files themselves, or the folders that they are in.
         let mut edges = BTreeSet::new();
         for Import { from, to } in imports_of(&modules_of(order.folder)) {
