@@ -16,16 +16,17 @@ case ${1:-} in
   resolution)
     files=(--file 'crates/linker/src/resolve/**')
     cases=(host::{weak_symbols,archives,visibility_and_binding,undefined_and_duplicate,common_symbols,symbol_versions}
-      host::{version_scripts,wrap_and_defsym,linker_symbols,exclude_libs_as_needed})
+      host::{version_scripts,wrap_and_defsym,linker_symbols,exclude_libs_as_needed,shared_libraries})
     ;;
   relocation)
     files=(--file crates/linker/src/sections/scanner.rs --file crates/linker/src/write/relocate/applier.rs)
     cases=(host::{relocation_types,dynamic_relocations,plt_and_got,copy_relocations,refused_at_link_time,ifunc}
-      host::{position_dependent_code,tls_details,tls_models})
+      host::{narrow_pointers_in_data,position_dependent_code,tls_details,tls_models})
     ;;
   resources)
     files=(--file 'crates/amdgpu/src/passes/resources/**')
-    cases=(device::{limits,indirect_calls,lds,hidden_arguments,unbounded_stacks,hand_written_kernels,older_compiler})
+    cases=(device::{limits,indirect_calls,lds,hidden_arguments,unbounded_stacks,hand_written_kernels,older_compiler}
+      device::{long_call_chain,assumed_stack,lds_across_files,images_linked_later})
     ;;
   *) die "usage: mutants.sh resolution|relocation|resources [COUNT [SAMPLE]]" ;;
 esac
