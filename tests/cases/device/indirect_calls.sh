@@ -60,7 +60,7 @@ for form in sized info; do
   device $form open; device $form triple; silent "$LD" -shared open.o triple.o -o out.co
   same "$(figure out.co k vgpr_count) $(figure out.co k uses_dynamic_stack) $(directive out.co k uses_dynamic_stack)" "61 true 1"
 done
-device bitcode open; device bitcode triple; ld.lld -shared -plugin-opt=mcpu=$ARCH open.bc triple.bc -o lto.co
+device bitcode open; device bitcode triple; ld.lld -shared -plugin-opt=mcpu="$ARCH" open.bc triple.bc -o lto.co
 silent "$LD" -shared --offload-lto=unit open.bc triple.bc -o out.co
 same "$(figure out.co k vgpr_count) $(figure out.co k uses_dynamic_stack)" "$(figure lto.co k vgpr_count) true"
 step "a function that is too large, and to which no pointer need lead"
