@@ -3,46 +3,45 @@
 //! It takes two steps and no locks. Tasks drop fingerprints into a fixed number of shards; then one task per shard
 //! fills a table in order of occurrence, so the first always wins whatever the timing.
 //!
-//! Strings are equal if 96 bits of their XXH3 hashes are. The strings themselves, cold in the cache by then, are
-//! never read again. Among 100 million distinct strings the chance of any false match is below 1 in 10^13.
+//! Equal hashes only propose a match. The caller compares the bytes afterwards, in order of occurrence, which reads
+//! one side of each pair in sequence. It hands those that differ to [`separate`].
 
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hashbrown::HashTable;
 use hashbrown::hash_table::Entry;
+use hashbrown::{HashMap, HashTable};
 use rayon::prelude::*;
 
 use super::parallel::{Traced, task};
 
 const SHARDS: usize = 64;
 
-/// A fingerprint, and the number of the occurrence that has it.
+/// A hash, and the number of the occurrence that has it. It is packed, as there is one for each occurrence.
 #[derive(Clone, Copy)]
+#[repr(C, packed(4))]
 struct Fingerprint {
-    low: u64,
-    high: u32,
+    hash: u64,
     occurrence: u32,
 }
 
 impl Fingerprint {
     #[inline]
     fn new(text: &[u8], space: u32, occurrence: u32) -> Self {
-        let hash = xxhash_rust::xxh3::xxh3_128(text);
-        // The multiplier spreads the space's number over all bits.
-        let low = hash as u64 ^ u64::from(space).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        Self { low, high: (hash >> 64) as u32, occurrence }
+        // The multiplier is odd, so one text has a different hash in each space.
+        let hash = xxhash_rust::xxh3::xxh3_64(text) ^ u64::from(space).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        Self { hash, occurrence }
     }
 
     /// hashbrown uses the top and the bottom bits, so the shard comes from the middle.
     #[inline]
     fn shard(&self) -> usize {
-        (self.low >> 40) as usize % SHARDS
+        (self.hash >> 40) as usize % SHARDS
     }
 
     #[inline]
     fn matches(&self, other: &Self) -> bool {
-        self.low == other.low && self.high == other.high
+        self.hash == other.hash
     }
 }
 
@@ -57,7 +56,7 @@ pub(crate) struct SortedStringBatch {
 }
 
 impl StringBatch {
-    /// Adds the next occurrence. Strings in different spaces never match.
+    /// Adds the next occurrence. Equal strings in different spaces never match.
     #[inline]
     pub fn add(&mut self, text: &[u8], space: u32) {
         self.0.push(Fingerprint::new(text, space, self.0.len() as u32));
@@ -97,18 +96,18 @@ impl SortedStringBatch {
     }
 }
 
-/// Looks up the first occurrence of a string.
+/// Looks up the first occurrence with a string's hash.
 pub(crate) struct StringIndex(Vec<HashTable<Fingerprint>>);
 
 impl StringIndex {
     pub fn find(&self, text: &[u8]) -> Option<usize> {
         let wanted = Fingerprint::new(text, 0, 0);
-        let found = self.0[wanted.shard()].find(wanted.low, |record| record.matches(&wanted))?;
+        let found = self.0[wanted.shard()].find(wanted.hash, |record| record.matches(&wanted))?;
         Some(found.occurrence as usize)
     }
 }
 
-/// For each occurrence, numbered through all batches, the first one with the same string.
+/// For each occurrence, numbered through all batches, the first one with the same hash.
 /// Fails if there are more occurrences than 32 bits can number.
 pub(crate) fn first_occurrences(
     batches: &[SortedStringBatch],
@@ -118,12 +117,12 @@ pub(crate) fn first_occurrences(
     let firsts: Vec<_> = (0..total).into_par_iter().with_min_len(1 << 16).traced().map(AtomicU32::new).collect();
     let fill = |table: &mut HashTable<Fingerprint>, shard: usize| {
         let _span = task();
-        table.reserve(total as usize / SHARDS / 2, |record| record.low);
+        table.reserve(total as usize / SHARDS / 2, |record| record.hash);
         let mut base = 0;
         for batch in batches {
             for record in batch.shard(shard) {
                 let record = Fingerprint { occurrence: base + record.occurrence, ..*record };
-                match table.entry(record.low, |other| other.matches(&record), |other| other.low) {
+                match table.entry(record.hash, |other| other.matches(&record), |other| other.hash) {
                     Entry::Occupied(first) => firsts[record.occurrence as usize].store(first.get().occurrence, Relaxed),
                     Entry::Vacant(slot) => {
                         slot.insert(record);
@@ -144,6 +143,23 @@ pub(crate) fn first_occurrences(
     let shards = (0..SHARDS).into_par_iter().with_min_len(shards_per_task);
     let index = StringIndex(shards.map_init(HashTable::new, fill).collect());
     Some((firsts, index))
+}
+
+/// An occurrence whose bytes differ from those of the first with its hash.
+pub(crate) struct Collision<'t> {
+    pub occurrence: usize,
+    pub text: &'t [u8],
+}
+
+/// Corrects `firsts`, given all collisions in order.
+pub(crate) fn separate(firsts: &[AtomicU32], collisions: &[Collision<'_>]) {
+    let mut true_firsts = HashMap::new();
+    for collision in collisions {
+        let first = &firsts[collision.occurrence];
+        // The same hash and the same text mean the same space.
+        let key = (first.load(Relaxed), collision.text);
+        first.store(*true_firsts.entry(key).or_insert(collision.occurrence as u32), Relaxed);
+    }
 }
 
 #[cfg(test)]

@@ -4,9 +4,10 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
+use hashbrown::HashMap;
 use rayon::prelude::*;
 
-use crate::base::dedupe::{self, SortedStringBatch};
+use crate::base::dedupe::{self, Collision, SortedStringBatch, StringIndex};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::ids::{FileId, Id, IdVec, NameId};
 use crate::base::parallel::{Traced, filled, prefix_sums, split};
@@ -18,13 +19,16 @@ pub(crate) struct NameTable<'a> {
     pub of_file: IdVec<FileId, Vec<NameId>>,
     /// The number of each name's first occurrence; ascending.
     first_occurrences: Vec<u32>,
-    index: dedupe::StringIndex,
+    index: StringIndex,
+    /// The names that have the hash of an earlier, different name.
+    colliding: HashMap<&'a [u8], NameId>,
 }
 
 impl NameTable<'_> {
     pub fn find(&self, name: &[u8]) -> Option<NameId> {
         let first = self.index.find(name)? as u32;
-        self.first_occurrences.binary_search(&first).ok().map(NameId::new)
+        let id = NameId::new(self.first_occurrences.binary_search(&first).ok()?);
+        if self.text[id] == name { Some(id) } else { self.colliding.get(name).copied() }
     }
 }
 
@@ -39,6 +43,50 @@ pub(crate) fn intern<'a>(
     };
     drop(batches);
     let occurrence_starts = prefix_sums(files.iter().map(|file| file.globals.len()));
+    let mut names = number(files, &occurrence_starts, &firsts, index);
+    let collisions = find_collisions(files, &occurrence_starts, &firsts, &names);
+    if collisions.is_empty() {
+        return Ok(names);
+    }
+    dedupe::separate(&firsts, &collisions);
+    names = number(files, &occurrence_starts, &firsts, names.index);
+    for Collision { occurrence, text } in collisions {
+        if let Ok(id) = names.first_occurrences.binary_search(&(occurrence as u32)) {
+            names.colliding.insert(text, NameId::new(id));
+        }
+    }
+    Ok(names)
+}
+
+/// Compares each repeated name with the text of the id that it was given.
+fn find_collisions<'a>(
+    files: &IdVec<FileId, InputFile<'a>>,
+    occurrence_starts: &[usize],
+    firsts: &[AtomicU32],
+    names: &NameTable<'a>,
+) -> Vec<Collision<'a>> {
+    let in_file = |id: FileId| {
+        let file = &files[id];
+        let mut collisions = Vec::new();
+        for (index, &name) in names.of_file[id].iter().enumerate() {
+            let occurrence = occurrence_starts[id.index()] + index;
+            let is_first = firsts[occurrence].load(Relaxed) as usize == occurrence;
+            if !is_first && file.global_name(index) != names.text[name] {
+                collisions.push(Collision { occurrence, text: file.global_name(index) });
+            }
+        }
+        collisions
+    };
+    files.par_ids().traced().flat_map_iter(in_file).collect()
+}
+
+/// Gives an id to each first occurrence.
+fn number<'a>(
+    files: &IdVec<FileId, InputFile<'a>>,
+    occurrence_starts: &[usize],
+    firsts: &[AtomicU32],
+    index: StringIndex,
+) -> NameTable<'a> {
     let occurrences = |file: FileId| occurrence_starts[file.index()]..occurrence_starts[file.index() + 1];
     let is_first = |&occurrence: &usize| firsts[occurrence].load(Relaxed) as usize == occurrence;
 
@@ -62,5 +110,5 @@ pub(crate) fn intern<'a>(
 
     let id_of = |first: &AtomicU32| NameId::new(id_of_first[first.load(Relaxed) as usize].load(Relaxed) as usize);
     let of_file = files.par_map(|file, _| firsts[occurrences(file)].iter().map(id_of).collect());
-    Ok(NameTable { text: text.into(), of_file, first_occurrences, index })
+    NameTable { text: text.into(), of_file, first_occurrences, index, colliding: HashMap::new() }
 }

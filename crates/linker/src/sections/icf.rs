@@ -2,7 +2,7 @@
 //!
 //! Each candidate gets a 128-bit digest of its bytes and relocations. Each round then mixes in the digests of the
 //! candidates that it refers to, which can only split classes, until none splits. Of a class's most aligned
-//! sections, the first in link order is kept.
+//! sections, the first in link order is kept. A section is folded only after a comparison with that one.
 
 use std::hash::Hash;
 
@@ -16,7 +16,7 @@ use super::merge::MergedSections;
 use super::scanner::{FileScanner, RelocationScanner};
 use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, Sym, SymbolFields};
-use crate::base::ids::{FileId, NameId, SectionId, SymbolId};
+use crate::base::ids::{BinId, FileId, NameId, SectionId, SymbolId};
 use crate::options::Icf;
 use crate::resolve::SymbolFlags;
 
@@ -50,18 +50,39 @@ pub(crate) fn run(
         };
         digests = digests.par_iter().zip(&edges).map(refine).collect();
     }
-    let mut leaders = HashMap::new();
-    let alignment = |section: SectionId| scanner.link.header(section).sh_addralign.get(elf::LE);
-    for (&section, digest) in candidates.iter().zip(&digests) {
-        let leader = leaders.entry(digest).or_insert(section);
-        if alignment(section) > alignment(*leader) {
-            *leader = section;
+    let mut leader_of_digest = HashMap::new();
+    let alignment = |number: usize| scanner.link.header(candidates[number]).sh_addralign.get(elf::LE);
+    for (number, digest) in digests.iter().enumerate() {
+        let leader = leader_of_digest.entry(digest).or_insert(number);
+        if alignment(number) > alignment(*leader) {
+            *leader = number;
         }
     }
-    let with_leaders = candidates.into_iter().zip(&digests).map(|(section, digest)| (section, leaders[digest]));
+    let mut leaders: Vec<usize> = digests.iter().map(|digest| leader_of_digest[digest]).collect();
+    let is_same = |one: usize, other: usize| has_same_contents(scanner, merged, &numbers, candidates[one], candidates[other]);
+    unfold_unequal(&mut leaders, &edges, is_same);
+    let with_leaders = candidates.iter().zip(leaders).map(|(&section, leader)| (section, candidates[leader]));
     let folded: FoldedSections = with_leaders.filter(|(section, leader)| section != leader).collect();
     marks.remove(folded.keys().copied());
     folded
+}
+
+/// Makes a leader of each candidate that has only a digest in common with its own, and so of those that refer to one.
+fn unfold_unequal(leaders: &mut [usize], edges: &[Vec<usize>], is_same: impl Fn(usize, usize) -> bool + Sync) {
+    let numbers = || (0..edges.len()).into_par_iter();
+    let differs = |&number: &usize| leaders[number] != number && !is_same(number, leaders[number]);
+    let mut unequal: Vec<usize> = numbers().filter(differs).collect();
+    loop {
+        for number in unequal {
+            leaders[number] = number;
+        }
+        let reached = |number: usize| edges[number].iter().map(|&edge| leaders[edge]);
+        let leads_elsewhere = |&number: &usize| leaders[number] != number && !reached(number).eq(reached(leaders[number]));
+        unequal = numbers().filter(leads_elsewhere).collect();
+        if unequal.is_empty() {
+            return;
+        }
+    }
 }
 
 fn count_distinct(digests: &[u128]) -> usize {
@@ -147,27 +168,69 @@ fn describe(
     id: SectionId,
 ) -> (u128, Vec<usize>) {
     let file = scanner.in_file(id.file);
-    let header = scanner.link.header(id);
-    let flags = header.flags().0 & !elf::SHF_GROUP.0;
     let mut hasher = Xxh3Default::new();
-    (scanner.sections[id].bin, flags, header.size()).hash(&mut hasher);
+    placement(scanner, id).hash(&mut hasher);
     let mut edges = Vec::new();
     for relocation in file.relocations(id.index) {
-        let mut destination = destination_of(scanner, &file, merged, relocation);
-        if let RelocationDestination::Section { section, value, addend, is_ifunc } = destination
-            && let Some(&number) = numbers.get(&section)
-        {
-            edges.push(number);
-            destination = RelocationDestination::Candidate { value, addend, is_ifunc };
-        }
+        let (destination, edge) = destination_and_edge(scanner, &file, merged, numbers, relocation);
+        edges.extend(edge);
         (relocation.offset(), relocation.kind(), destination).hash(&mut hasher);
     }
-    hasher.update(file.object.raw_contents(header));
+    hasher.update(file.object.raw_contents(scanner.link.header(id)));
     (hasher.digest128(), edges)
 }
 
+/// Compares all that [`describe`] puts in a digest.
+fn has_same_contents(
+    scanner: RelocationScanner<'_, '_>,
+    merged: &MergedSections<'_>,
+    numbers: &HashMap<SectionId, usize>,
+    one: SectionId,
+    other: SectionId,
+) -> bool {
+    let bytes = |id: SectionId| scanner.link.files[id.file].object.raw_contents(scanner.link.header(id));
+    let relocations = |id: SectionId| {
+        let file = scanner.in_file(id.file);
+        file.relocations(id.index).iter().map(move |relocation| {
+            let (destination, _) = destination_and_edge(scanner, &file, merged, numbers, relocation);
+            (relocation.offset(), relocation.kind(), destination)
+        })
+    };
+    placement(scanner, one) == placement(scanner, other) && bytes(one) == bytes(other) && relocations(one).eq(relocations(other))
+}
+
+/// What a section's header and the scripts say of it.
+#[derive(Hash, PartialEq)]
+struct SectionPlacement {
+    bin: BinId,
+    flags: u64,
+    size: u64,
+}
+
+fn placement(scanner: RelocationScanner<'_, '_>, id: SectionId) -> SectionPlacement {
+    let header = scanner.link.header(id);
+    SectionPlacement { bin: scanner.sections[id].bin, flags: header.flags().0 & !elf::SHF_GROUP.0, size: header.size() }
+}
+
+/// Where a relocation leads, and the number of that section if it is a candidate.
+fn destination_and_edge(
+    scanner: RelocationScanner<'_, '_>,
+    file: &FileScanner<'_, '_>,
+    merged: &MergedSections<'_>,
+    numbers: &HashMap<SectionId, usize>,
+    relocation: &Rela,
+) -> (RelocationDestination, Option<usize>) {
+    let destination = destination_of(scanner, file, merged, relocation);
+    if let RelocationDestination::Section { section, value, addend, is_ifunc } = destination
+        && let Some(&number) = numbers.get(&section)
+    {
+        return (RelocationDestination::Candidate { value, addend, is_ifunc }, Some(number));
+    }
+    (destination, None)
+}
+
 /// Where a relocation leads. Relocations with equal destinations have the same effect.
-#[derive(Clone, Copy, Hash)]
+#[derive(Clone, Copy, Hash, PartialEq)]
 enum RelocationDestination {
     Invalid,
     /// A symbol whose address no section of this link decides.

@@ -2,6 +2,7 @@
 //!
 //! The first occurrence in link order keeps its place, so a pool is its sections end to end, less the repeats.
 
+mod compare;
 mod pieces;
 mod place;
 mod pools;
@@ -67,6 +68,7 @@ pub(crate) fn run<'a>(
         return Err(Diagnostics::error("the mergeable sections have more than 2^32 pieces; link with -O0"));
     };
     drop(batches);
+    compare::run(&merged.pieces, &firsts);
     place::run(link, &mut merged, firsts)?;
     Ok(merged)
 }

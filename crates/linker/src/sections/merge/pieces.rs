@@ -16,7 +16,7 @@ pub(crate) struct SectionPieces<'a> {
     pub(super) bytes: Cow<'a, [u8]>,
     /// One for each 64 bytes. They find the piece at an offset without a search.
     blocks: Vec<PieceBlock>,
-    /// For each piece, what to add to an offset in it to get an offset in the pool.
+    /// For each piece, what to add to an offset in it to get an offset in the pool. Until it is placed, its start.
     pub(super) shifts: Vec<u32>,
     /// The pieces that garbage collection drops; ascending.
     unused: Vec<u32>,
@@ -122,11 +122,20 @@ impl<'a> SectionPieces<'a> {
             let name = elf::show(file.object.name(header));
             return Err(Diagnostics::error(format!("{}:({name}): string is not null terminated", file.input.name)));
         }
-        let mut count = 0;
-        for block in &mut blocks {
-            block.pieces_before = count;
-            count += block.starts.count_ones();
+        if u32::try_from(bytes.len()).is_err() {
+            let name = elf::show(file.object.name(header));
+            let message = format!("{}:({name}): a section over 4 GiB cannot be merged; link with -O0", file.input.name);
+            return Err(Diagnostics::error(message));
         }
-        Ok(Self { section, pool, bytes, blocks, shifts: vec![0; batch.len() - before], unused, own: 0..0 })
+        let mut shifts = Vec::with_capacity(batch.len() - before);
+        for (index, block) in blocks.iter_mut().enumerate() {
+            block.pieces_before = shifts.len() as u32;
+            let mut starts = block.starts;
+            while starts != 0 {
+                shifts.push(index as u32 * 64 + starts.trailing_zeros());
+                starts &= starts - 1;
+            }
+        }
+        Ok(Self { section, pool, bytes, blocks, shifts, unused, own: 0..0 })
     }
 }
