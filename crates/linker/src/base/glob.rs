@@ -42,6 +42,21 @@ impl Glob {
         self.prefix.is_empty() && matches!(self.rest[..], [GlobToken::Star])
     }
 
+    /// The runs of plain bytes. A name that matches holds each of them.
+    pub(crate) fn literal_runs(&self) -> Vec<Vec<u8>> {
+        let mut runs = Vec::new();
+        let mut run = self.prefix.clone();
+        for token in &self.rest {
+            match token {
+                GlobToken::Byte(byte) => run.push(*byte),
+                _ => runs.push(std::mem::take(&mut run)),
+            }
+        }
+        runs.push(run);
+        runs.retain(|run| !run.is_empty());
+        runs
+    }
+
     /// Whether all of `name` matches.
     pub fn matches(&self, name: &[u8]) -> bool {
         let Some(name) = name.strip_prefix(&self.prefix[..]) else { return false };

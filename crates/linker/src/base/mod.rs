@@ -5,6 +5,7 @@ pub(crate) mod demangle;
 pub(crate) mod diagnostics;
 pub(crate) mod elf;
 pub(crate) mod glob;
+pub(crate) mod glob_index;
 pub(crate) mod ids;
 pub(crate) mod input;
 pub(crate) mod parallel;

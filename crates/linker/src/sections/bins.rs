@@ -6,12 +6,12 @@ use std::sync::Mutex;
 
 use hashbrown::HashMap;
 
+use super::descriptions::{DescribedFile, DescriptionIndex};
 use crate::base::elf::{self, HeaderFields, SectionFlags, SectionHeader};
 use crate::base::ids::{BinId, Id, SectionId};
 use crate::base::parallel::lock;
 use crate::input::InputFile;
 use crate::options::Options;
-use crate::script::{Script, SectionPattern};
 
 /// `NAME` and `NAME.*` fold into `NAME`. The first match counts, and the most common come first.
 const FOLDED: [&str; 17] = [
@@ -57,6 +57,7 @@ pub(crate) enum BinDistinction {
 /// All bins: first the script's descriptions, then [`FOLDED`], then others as they turn up.
 pub(crate) struct Bins<'a> {
     options: &'a Options,
+    descriptions: DescriptionIndex<'a>,
     others: Mutex<OtherBins<'a>>,
 }
 
@@ -73,7 +74,7 @@ pub(super) struct BinChoice {
 
 impl<'a> Bins<'a> {
     pub(super) fn new(options: &'a Options) -> Self {
-        Self { options, others: Mutex::default() }
+        Self { options, descriptions: DescriptionIndex::new(&options.script), others: Mutex::default() }
     }
 
     /// All bins so far, by id.
@@ -85,7 +86,8 @@ impl<'a> Bins<'a> {
 
     /// The bin of a section that the linker makes, which a script knows as `name`. `None` if a script discards it.
     pub fn for_synthetic(&self, name: &[u8], output: &'a [u8], flags: SectionFlags) -> Option<BinId> {
-        match first_description(&self.options.script, b"<internal>", name, flags) {
+        let internal = self.descriptions.file(b"<internal>".to_vec());
+        match self.descriptions.first(&internal, name, flags) {
             Some(description) => self.described_choice(description).map(|choice| choice.bin),
             None => Some(self.named(output, BinDistinction::None)),
         }
@@ -93,17 +95,18 @@ impl<'a> Bins<'a> {
 
     pub(super) fn chooser<'r>(&'r self, file: &InputFile<'_>) -> BinChooser<'r, 'a> {
         let name = &file.input.name;
-        let mut file_name = Vec::new();
+        let mut described = DescribedFile::default();
         if !self.options.script.inputs.is_empty() {
-            file_name.extend(name.path.as_os_str().as_bytes());
+            let mut file_name = name.path.as_os_str().as_bytes().to_vec();
             if let Some(member) = &name.member {
                 file_name.push(b':');
                 file_name.extend(member.iter());
             }
+            described = self.descriptions.file(file_name);
         }
         let options = self.options;
         let folds = !options.is_relocatable() && !options.script.has_sections;
-        BinChooser { bins: self, file_name, folds, last: None }
+        BinChooser { bins: self, file: described, folds, last: None }
     }
 
     /// `None` if the description is in `/DISCARD/`.
@@ -136,8 +139,7 @@ impl<'a> Bins<'a> {
 /// Chooses bins for the sections of one file.
 pub(super) struct BinChooser<'r, 'a> {
     bins: &'r Bins<'a>,
-    /// As scripts see it: `path` or `archive:member`.
-    file_name: Vec<u8>,
+    file: DescribedFile,
     /// Whether [`FOLDED`] applies.
     folds: bool,
     /// Saves taking the lock for runs of one name.
@@ -153,9 +155,8 @@ impl<'a> BinChooser<'_, 'a> {
             && (header.has(elf::SHF_LINK_ORDER)
                 || (header.has(elf::SHF_GROUP) && !options.sections.force_group_allocation));
         if !options.script.inputs.is_empty()
-            && let Some(description) = first_description(
-                &options.script,
-                &self.file_name,
+            && let Some(description) = self.bins.descriptions.first(
+                &self.file,
                 elf::string_at(unterminated_name, 0),
                 header.flags(),
             )
@@ -212,18 +213,4 @@ impl<'a> BinChooser<'_, 'a> {
             None => self.bins.for_synthetic(array, array, elf::SHF_ALLOC | elf::SHF_WRITE),
         }
     }
-}
-
-fn first_description(script: &Script, file: &[u8], name: &[u8], flags: SectionFlags) -> Option<usize> {
-    let is_writable = flags.contains(elf::SHF_WRITE);
-    let matches_name = |pattern: &SectionPattern| {
-        pattern.name.matches(name) && !pattern.excluded_files.iter().any(|excluded| excluded.matches(file))
-    };
-    script.inputs.iter().position(|description| {
-        description.patterns.iter().any(matches_name)
-            && description.file.matches(file)
-            && flags.contains(description.with_flags)
-            && !flags.intersects(description.without_flags)
-            && script.outputs[description.output].only_if_writable.is_none_or(|wanted| wanted == is_writable)
-    })
 }

@@ -5,6 +5,7 @@
 mod bins;
 mod classify;
 mod constructors;
+mod descriptions;
 mod eh_frame;
 pub(crate) mod explain;
 mod gathered;
