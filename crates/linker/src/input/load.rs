@@ -12,6 +12,7 @@ use super::file::is_shared_library;
 use super::object_file::dependent_libraries;
 use super::request::{Request, Search, Source};
 use super::search::FileFinder;
+use super::sequence::{ArchiveMention, InputSequence, OpenArchives};
 use super::store::Store;
 use super::{archive, binary};
 use crate::base::diagnostics::{Diagnostics, Result};
@@ -38,7 +39,8 @@ pub fn load<'a>(
     let mut loader = InputLoader {
         store,
         finder: FileFinder::new(search),
-        inputs: Vec::new(),
+        archives: OpenArchives::default(),
+        inputs: InputSequence::default(),
         open_scripts: Vec::new(),
         scripts_read: 0,
         script_bytes: 0,
@@ -66,7 +68,7 @@ pub fn load<'a>(
     }
     options.script = script;
     diagnostics.check()?;
-    Ok(loader.inputs)
+    Ok(loader.inputs.finish())
 }
 
 enum OpenedFile<'a> {
@@ -75,13 +77,16 @@ enum OpenedFile<'a> {
         /// What their `#pragma comment(lib)` asks for.
         libraries: Vec<&'a [u8]>,
     },
+    /// One whose members are lazy.
+    Archive(ArchiveMention<'a>),
     Script(Input<'a>),
 }
 
 struct InputLoader<'a, 's> {
     store: &'a Store,
     finder: FileFinder<'s>,
-    inputs: Vec<Input<'a>>,
+    archives: OpenArchives<'a>,
+    inputs: InputSequence<'a>,
     open_scripts: Vec<PathBuf>,
     scripts_read: usize,
     script_bytes: usize,
@@ -115,9 +120,18 @@ impl<'a> InputLoader<'a, '_> {
     }
 
     fn open_file(&self, path: &Path, flags: InputFlags) -> Result<OpenedFile<'a>> {
+        if !flags.whole_archive
+            && let Some(mention) = self.archives.find(path, flags)
+        {
+            return Ok(OpenedFile::Archive(mention));
+        }
         let input = Input { flags, ..self.map(path)? };
         if archive::is_archive(input.bytes) {
-            return Ok(OpenedFile::Inputs { inputs: self.store.members(&input)?, libraries: Vec::new() });
+            let members = self.store.members(&input)?;
+            if flags.whole_archive {
+                return Ok(OpenedFile::Inputs { inputs: members, libraries: Vec::new() });
+            }
+            return Ok(OpenedFile::Archive(self.archives.add(path, members, flags)));
         }
         if !is_binary(input.bytes) {
             return Ok(OpenedFile::Script(input));
@@ -130,20 +144,25 @@ impl<'a> InputLoader<'a, '_> {
     fn add(&mut self, opened: OpenedFile<'a>, request: &Request, script: &mut Script) -> Result<()> {
         let (inputs, libraries) = match opened {
             OpenedFile::Script(input) => return self.read_script(&input, request, script),
+            OpenedFile::Archive(mention) => {
+                self.inputs.add_archive(mention);
+                return Ok(());
+            }
             OpenedFile::Inputs { inputs, libraries } => (inputs, libraries),
         };
         let Some(first) = inputs.first().map(|input| input.name.clone()) else { return Ok(()) };
         if request.static_only && is_shared_library(inputs[0].bytes) {
             return Err(Diagnostics::error(format!("attempted static link of dynamic object {first}")));
         }
-        self.inputs.extend(inputs);
+        self.inputs.add_files(inputs);
         for name in libraries.into_iter().map(OsStr::from_bytes) {
             let path = self.finder.dependent_library(name, request.static_only).ok_or_else(|| {
                 let name = name.display();
                 Diagnostics::error(format!("{first}: unable to find library from dependent library specifier: {name}"))
             })?;
             match self.open_file(&path, InputFlags { searched: true, whole_archive: false, ..request.flags })? {
-                OpenedFile::Inputs { inputs, .. } => self.inputs.extend(inputs),
+                OpenedFile::Inputs { inputs, .. } => self.inputs.add_files(inputs),
+                OpenedFile::Archive(mention) => self.inputs.add_archive(mention),
                 OpenedFile::Script(input) => self.read_script(&input, request, script)?,
             }
         }

@@ -11,6 +11,7 @@ mod object_file;
 mod parse;
 mod request;
 mod search;
+mod sequence;
 mod shared_file;
 mod store;
 
