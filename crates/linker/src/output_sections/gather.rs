@@ -121,7 +121,11 @@ fn run_of_synthetic(plan: &Plan<'_>, synthetic: SyntheticSection, diagnostics: &
     if let Some(extent) = plan.synthetic.reserved.extent(synthetic) {
         attributes.alignment = extent.alignment;
     }
-    let known_as = if synthetic == SyntheticSection::Commons { b"COMMON" } else { name };
+    let known_as: &[u8] = match synthetic {
+        SyntheticSection::Commons => b"COMMON",
+        SyntheticSection::LargeCommons => b"LARGE_COMMON",
+        _ => name,
+    };
     let Some(bin) = plan.sections.bins.for_synthetic(known_as, name, attributes.flags.without(elf::SHF_INFO_LINK))
     else {
         if !synthetic.is_optional() {

@@ -9,7 +9,7 @@ use super::linker_defined::{self, entry_name, init_and_fini};
 use super::names::NameTable;
 use super::redirect::{WrappedName, wrapped_names};
 use super::resolution::{GlobalIndex, LoadedLibrary, Resolution, ResolutionEvent, Symbol, SymbolKind, SymbolUses};
-use crate::base::elf::{Sym, SymbolFields, Visibility};
+use crate::base::elf::{self, Sym, SymbolFields, Visibility};
 use crate::base::glob::Glob;
 use crate::base::ids::{FileId, IdVec, NameId};
 use crate::base::parallel::filled;
@@ -194,7 +194,11 @@ impl Replay<'_, '_> {
         }
         if kind == SymbolKind::Common {
             let alignment = self.resolution.common_alignments.entry(name).or_insert(1);
-            *alignment = self.files[file].global_symbol(index).map_or(1, Sym::value).max(*alignment);
+            let definition = self.files[file].global_symbol(index);
+            *alignment = definition.map_or(1, Sym::value).max(*alignment);
+            if definition.map(Sym::raw_section) != Some(elf::SHN_X86_64_LCOMMON) {
+                self.resolution.small_commons.insert(name);
+            }
         }
     }
 

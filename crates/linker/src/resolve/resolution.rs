@@ -1,7 +1,7 @@
 //! What resolution decides: the files that are loaded, and the meaning of each name.
 
 use bitflags::bitflags;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 
 use crate::base::elf::{Name, Sym, Visibility};
 use crate::base::ids::{FileId, IdVec, NameId};
@@ -95,6 +95,8 @@ pub(crate) struct Resolution {
     /// For each file, whether each of its COMDAT groups is kept.
     pub kept_groups: IdVec<FileId, Vec<bool>>,
     pub common_alignments: HashMap<NameId, u64>,
+    /// The common symbols that some file does not mark as large, and so may reach with 32-bit offsets.
+    pub small_commons: HashSet<NameId>,
     pub linker_defined: Vec<LinkerDefinedSymbol>,
     /// The script assignments that take effect, by index, and their symbols.
     pub assigned: HashMap<usize, NameId>,

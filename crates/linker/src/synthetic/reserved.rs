@@ -68,10 +68,12 @@ impl ReservedSpace {
                 continue;
             }
             let Some(symbol) = link.definition(name) else { continue };
-            let section = match (symbol.kind(), symbol.raw_section()) {
-                (elf::STT_TLS, _) => SyntheticSection::ThreadCommons,
-                (_, elf::SHN_X86_64_LCOMMON) => SyntheticSection::LargeCommons,
-                _ => SyntheticSection::Commons,
+            let section = if symbol.kind() == elf::STT_TLS {
+                SyntheticSection::ThreadCommons
+            } else if link.resolution.small_commons.contains(&name) {
+                SyntheticSection::Commons
+            } else {
+                SyntheticSection::LargeCommons
             };
             let place = self.allocate(section, link.size_of(name), alignments[&name]);
             self.places.insert(name, place);

@@ -62,7 +62,8 @@ impl Image<'_, '_> {
                 let output = self.layout.linker_defined[resolved.index as usize].output;
                 (elf::SHN_ABS, output.or_else(|| self.outputs.allocated().next()))
             }
-            SymbolKind::Common => (definition.map_or(elf::SHN_COMMON, Sym::raw_section), reserved()),
+            SymbolKind::Common if link.resolution.small_commons.contains(&name) => (elf::SHN_COMMON, reserved()),
+            SymbolKind::Common => (elf::SHN_X86_64_LCOMMON, reserved()),
             SymbolKind::Shared => (elf::SHN_UNDEF, reserved()),
             _ => (elf::SHN_UNDEF, None),
         };
