@@ -108,8 +108,11 @@ impl SymbolTable {
 
 /// The name of a global symbol in `.symtab`. `-r` must pass versions on.
 #[inline]
-pub(crate) fn written_name<'a>(link: &Resolved<'a>, name: NameId) -> &'a [u8] {
+pub(crate) fn written_name<'r>(link: &'r Resolved<'_>, name: NameId) -> &'r [u8] {
     if link.options.is_relocatable() && link.resolution.versioned.binary_search(&name).is_ok() {
+        if let Some(spelling) = link.resolution.script_spellings.get(&name) {
+            return spelling;
+        }
         let symbol = &link.resolution.symbols[name];
         if symbol.kind.is_defined() && link.definition(name).is_some() {
             return link.files[symbol.file].full_global_name(symbol.index as usize);

@@ -138,6 +138,7 @@ fn is_excluded(options: &Options, file: &InputFile<'_>) -> bool {
 
 /// The parts of `base@version` or `base@@version`.
 struct StatedVersion<'a> {
+    full: &'a [u8],
     base: &'a [u8],
     version: &'a [u8],
     is_default: bool,
@@ -250,26 +251,27 @@ impl Binder<'_, '_> {
         }
     }
 
-    /// The version in the defining symbol's own name.
-    fn stated_version(&self, symbol: &Symbol) -> Option<StatedVersion<'_>> {
-        let file = &self.files[symbol.file];
-        let index = symbol.index as usize;
-        if self.resolution.versioned.is_empty()
-            || symbol.kind == SymbolKind::LinkerDefined
-            || !file.globals[index].has_version
-        {
+    /// The version in the defining symbol's own name, or in the name that a script assigns.
+    fn stated_version(&self, name: NameId, symbol: &Symbol) -> Option<StatedVersion<'_>> {
+        if self.resolution.versioned.is_empty() {
             return None;
         }
-        let VersionedName { base, version } = split_version(file.full_global_name(index));
+        let file = &self.files[symbol.file];
+        let index = symbol.index as usize;
+        let full = match self.resolution.script_spellings.get(&name) {
+            Some(spelling) => spelling,
+            None if symbol.kind == SymbolKind::LinkerDefined || !file.globals[index].has_version => return None,
+            None => file.full_global_name(index),
+        };
+        let VersionedName { base, version } = split_version(full);
         let version = version.filter(|version| !version.is_empty())?;
-        // Only a default version is resolved by the plain name.
-        Some(StatedVersion { base, version, is_default: base.len() == file.global_name(index).len() })
+        Some(StatedVersion { full, base, version, is_default: full[base.len()..].starts_with(b"@@") })
     }
 
     #[inline]
     fn version(&self, name: NameId, symbol: &Symbol) -> u16 {
         // The look-up comes first even for an excluded file, since it records which patterns are used.
-        let version = match self.stated_version(symbol) {
+        let version = match self.stated_version(name, symbol) {
             Some(stated) => self.index_of_stated(name, &stated),
             None => self.patterns.version_of(name, self.names.text[name]),
         };
@@ -292,10 +294,10 @@ impl Binder<'_, '_> {
             let symbol = &self.resolution.symbols[name];
             if symbol.kind.is_defined()
                 && bindings[name].version == GLOBAL
-                && let Some(stated) = self.stated_version(symbol)
+                && let Some(stated) = self.stated_version(name, symbol)
             {
                 let file = &self.files[symbol.file];
-                let full = show(file.full_global_name(symbol.index as usize));
+                let full = show(stated.full);
                 let version = show(stated.version);
                 diagnostics.add_error(format!("{}: symbol {full} has undefined version {version}", file.input.name));
             }

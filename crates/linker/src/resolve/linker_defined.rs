@@ -1,6 +1,6 @@
 //! The symbols that the linker and the scripts define.
 
-use hashbrown::HashSet;
+use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::names::NameTable;
@@ -95,7 +95,7 @@ impl SymbolDefiner<'_, '_> {
             if assignment.is_to_dot() {
                 continue;
             }
-            let Some(name) = self.names.find(&assignment.name) else { continue };
+            let Some(name) = self.names.find_spelled(&assignment.name) else { continue };
             let symbol = &self.resolution.symbols[name];
             let is_kept =
                 assignment.is_default() && symbol.kind.is_defined() && symbol.kind != SymbolKind::LinkerDefined;
@@ -104,22 +104,32 @@ impl SymbolDefiner<'_, '_> {
                 self.provide(name, LinkerDefined::Script { is_address: false }, visibility);
                 self.resolution.symbols[name].uses |= SymbolUses::REDEFINED;
                 self.resolution.assigned.insert(index, name);
+                if assignment.name.contains(&b'@') {
+                    self.resolution.script_spellings.insert(name, assignment.name.clone());
+                    self.resolution.versioned.push(name);
+                }
             }
         }
+        self.resolution.versioned.sort_unstable();
+        self.resolution.versioned.dedup();
     }
 
     /// Finds out which script symbols are addresses, and makes a plain alias share its target's definition,
     /// and with that its type, size and section.
     fn settle_script_symbols(&mut self) {
         let assignments = &self.options.script.assignments;
+        let mut counts: HashMap<&[u8], usize> = HashMap::new();
+        for assignment in assignments {
+            *counts.entry(&assignment.name).or_default() += 1;
+        }
         // There are two rounds, since a value may use a symbol that is assigned further down.
         for assignment in assignments.iter().chain(assignments) {
-            let Some(name) = self.names.find(&assignment.name) else { continue };
+            let Some(name) = self.names.find_spelled(&assignment.name) else { continue };
             let symbol = self.resolution.symbols[name];
             if symbol.kind != SymbolKind::LinkerDefined || !symbol.uses.contains(SymbolUses::REDEFINED) {
                 continue;
             }
-            if let Some(Symbol { file, index, .. }) = self.aliased(assignment) {
+            if counts[&assignment.name[..]] == 1 && let Some(Symbol { file, index, .. }) = self.aliased(assignment) {
                 self.resolution.symbols[name] = Symbol { file, index, kind: SymbolKind::Strong, ..symbol };
             } else {
                 let is_address = assignment.value.is_address(&|name| self.is_address(name));
@@ -128,16 +138,16 @@ impl SymbolDefiner<'_, '_> {
         }
     }
 
-    /// For the only assignment to a name, if it is `NAME = OTHER`: an object's definition of `OTHER`.
+    /// If an assignment is `NAME = OTHER`: an object's definition of `OTHER`.
     fn aliased(&self, assignment: &Assignment) -> Option<Symbol> {
         let Expression::Symbol(target) = &assignment.value else { return None };
         let symbol = self.resolution.symbols[self.names.find(target)?];
+        // An alias must not take on the version in its target's name, unless it states its own.
+        let states_version = assignment.name.contains(&b'@');
         let is_in_object = matches!(symbol.kind, SymbolKind::Weak | SymbolKind::Unique | SymbolKind::Strong)
             && matches!(self.files[symbol.file].format, FileFormat::Object)
-            && !self.files[symbol.file].globals[symbol.index as usize].has_version;
-        let is_only =
-            || self.options.script.assignments.iter().filter(|other| other.name == assignment.name).count() == 1;
-        if is_in_object && is_only() { Some(symbol) } else { None }
+            && (states_version || !self.files[symbol.file].globals[symbol.index as usize].has_version);
+        if is_in_object { Some(symbol) } else { None }
     }
 
     fn is_address(&self, name: &[u8]) -> bool {

@@ -25,6 +25,11 @@ pub(crate) struct NameTable<'a> {
 }
 
 impl NameTable<'_> {
+    /// Like [`Self::find`], for a name that may end in `@@VERSION`. That is resolved by the plain name.
+    pub fn find_spelled(&self, name: &[u8]) -> Option<NameId> {
+        self.find(&name[..memchr::memmem::find(name, b"@@").unwrap_or(name.len())])
+    }
+
     pub fn find(&self, name: &[u8]) -> Option<NameId> {
         let first = self.index.find(name)? as u32;
         let id = NameId::new(self.first_occurrences.binary_search(&first).ok()?);

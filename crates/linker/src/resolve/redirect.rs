@@ -128,15 +128,17 @@ fn join_versions(
     let versioned = resolution.symbols[name];
     let plain = resolution.symbols[plain_name];
     let is_plain_in_file = plain.kind.is_defined() && plain.kind != SymbolKind::LinkerDefined;
-    let default_version = if is_plain_in_file {
+    let default_version = if let Some(spelling) = resolution.script_spellings.get(&plain_name) {
+        split_version(spelling).version
+    } else if is_plain_in_file {
         split_version(files[plain.file].full_global_name(plain.index as usize)).version
     } else {
         None
     };
 
     if versioned.kind.is_defined() {
-        // `.symver foo, foo@V` leaves `foo` defined too.
-        if !is_plain_in_file || default_version.is_some() {
+        // `.symver foo, foo@V` leaves `foo` defined too. A script's alias is a symbol of its own.
+        if !is_plain_in_file || default_version.is_some() || resolution.script_spellings.contains_key(&name) {
             return None;
         }
         let is_same = match patterns.exact_version_name(plain_name) {

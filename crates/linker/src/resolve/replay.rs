@@ -338,7 +338,7 @@ impl Replay<'_, '_> {
         loop {
             let before = done.len();
             for (index, assignment) in script.assignments.iter().enumerate() {
-                let symbol = self.names.find(&assignment.name).map(|name| &self.resolution.symbols[name]);
+                let symbol = self.names.find_spelled(&assignment.name).map(|name| &self.resolution.symbols[name]);
                 let takes_effect = !assignment.provide || symbol.is_some_and(linker_defined::is_open);
                 if takes_effect && done.insert(index) {
                     assignment.value.for_each_symbol(&mut |name| self.force(name));

@@ -100,7 +100,9 @@ pub(crate) struct Resolution {
     pub linker_defined: Vec<LinkerDefinedSymbol>,
     /// The script assignments that take effect, by index, and their symbols.
     pub assigned: HashMap<usize, NameId>,
-    /// The names with `@VERSION` that objects define or use.
+    /// The names that a script assigns with a version, as it spells them.
+    pub script_spellings: HashMap<NameId, Name>,
+    /// The names with `@VERSION` that objects define or use, or that a script defines; ascending.
     pub versioned: Vec<NameId>,
     pub events: Vec<ResolutionEvent>,
 }
