@@ -1,4 +1,4 @@
-//! `.gdb_index`, version 7: the compilation units, their address ranges, and the names that `-ggnu-pubnames` lists.
+//! `.gdb_index`, version 7: the compilation units and their address ranges, the type units, and the names that `-ggnu-pubnames` lists.
 
 use std::collections::BTreeMap;
 
@@ -19,6 +19,7 @@ const GONE: u64 = 1 << 62;
 #[derive(Default)]
 struct ObjectIndex {
     units: Vec<CompilationUnit>,
+    type_units: Vec<TypeUnit>,
     ranges: Vec<AddressRange>,
     /// Each with its kind in the top byte and its unit below.
     names: Vec<(Vec<u8>, u32)>,
@@ -29,6 +30,17 @@ struct CompilationUnit {
     /// In the output's `.debug_info`.
     offset: u64,
     size: u64,
+}
+
+/// What `-fdebug-types-section` makes of one type.
+struct TypeUnit {
+    /// DWARF 4 has them in `.debug_types`, and DWARF 5 in `.debug_info`.
+    is_in_debug_info: bool,
+    /// In that section of the output.
+    offset: u64,
+    /// In the unit.
+    type_offset: u64,
+    signature: u64,
 }
 
 struct AddressRange {
@@ -43,6 +55,7 @@ pub(crate) fn build(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> Res
     let shares: Vec<Option<ObjectIndex>> = link.resolution.objects.par_iter().map(|&file| read(image, file)).collect();
     let mut unit_count = 0;
     let mut units = Vec::new();
+    let mut type_units = Vec::new();
     let mut ranges = Vec::new();
     let mut names: BTreeMap<Vec<u8>, Vec<u32>> = BTreeMap::new();
     for (share, &file) in shares.into_iter().zip(&link.resolution.objects) {
@@ -58,6 +71,7 @@ pub(crate) fn build(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> Res
             units.extend(unit.offset.to_le_bytes());
             units.extend(unit.size.to_le_bytes());
         }
+        type_units.extend(share.type_units);
         for range in share.ranges {
             ranges.extend(range.low.to_le_bytes());
             ranges.extend(range.high.to_le_bytes());
@@ -67,9 +81,18 @@ pub(crate) fn build(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> Res
             names.entry(name).or_default().push(first_unit + entry);
         }
     }
-    let (table, pool) = hash_table(names);
-    let type_units = Vec::new();
-    let areas = [units, type_units, ranges, table, pool];
+    let (mut table, pool) = hash_table(names);
+    if type_units.iter().any(|unit| unit.is_in_debug_info != type_units[0].is_in_debug_info) {
+        diagnostics.add_warning(
+            "--gdb-index: the index cannot list type units of both DWARF 4 and DWARF 5, so gdb will not use it; \
+             compile all files with one -gdwarf version",
+        );
+        // gdb reads the DWARF itself if the index has no symbol table.
+        table.clear();
+    }
+    type_units.sort_by_key(|unit| unit.offset);
+    let type_words = type_units.iter().flat_map(|unit| [unit.offset, unit.type_offset, unit.signature]);
+    let areas = [units, type_words.flat_map(u64::to_le_bytes).collect(), ranges, table, pool];
 
     // The header is the version and the offset of each area.
     let mut bytes = VERSION.to_le_bytes().to_vec();
@@ -132,6 +155,12 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<ObjectIndex> {
     let dwarf = debug_info.dwarf();
     let start = address_of(info);
     let mut share = ObjectIndex::default();
+    for name in [&b".debug_info"[..], b".debug_types"] {
+        for index in object.named(name).filter(|&index| is_live(index)) {
+            let bytes = object.contents(&object.headers[index]).ok()?;
+            read_type_units(&bytes, name == b".debug_info", address_of(index), &mut share)?;
+        }
+    }
     let mut headers = dwarf.units();
     while let Some(header) = headers.next().ok()? {
         if matches!(header.type_(), gimli::UnitType::Type { .. } | gimli::UnitType::SplitType { .. }) {
@@ -150,6 +179,21 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<ObjectIndex> {
         read_names(&relocated_section(object, name, plan.target, &address_of)?, start, &mut share)?;
     }
     Some(share)
+}
+
+/// Lists the type units of a section that is at `start` in its output section. That needs no relocation.
+fn read_type_units(bytes: &[u8], is_in_debug_info: bool, start: u64, share: &mut ObjectIndex) -> Option<()> {
+    let mut in_info = gimli::DebugInfo::new(bytes, gimli::LittleEndian).units();
+    let mut in_types = gimli::DebugTypes::new(bytes, gimli::LittleEndian).units();
+    let mut offset = start;
+    while let Some(header) = if is_in_debug_info { in_info.next() } else { in_types.next() }.ok()? {
+        if let gimli::UnitType::Type { type_signature, type_offset } = header.type_() {
+            let type_offset = type_offset.0 as u64;
+            share.type_units.push(TypeUnit { is_in_debug_info, offset, type_offset, signature: type_signature.0 });
+        }
+        offset += header.length_including_self() as u64;
+    }
+    Some(())
 }
 
 /// A set has a length, a version, its unit's offset and size; then an offset, a kind and a name for each entry.
