@@ -197,17 +197,24 @@ fn read_type_units(bytes: &[u8], is_in_debug_info: bool, start: u64, share: &mut
 }
 
 /// A set has a length, a version, its unit's offset and size; then an offset, a kind and a name for each entry.
+/// In 64-bit DWARF a mark comes before the length, and lengths and offsets take 8 bytes.
 fn read_names(mut bytes: &[u8], start: u64, share: &mut ObjectIndex) -> Option<()> {
     while !bytes.is_empty() {
-        let length = u32_at(bytes, 0)? as usize;
-        let set = bytes.split_off(..4 + length)?;
-        let offset = start + u64::from(u32_at(set, 6)?);
-        let unit = share.units.iter().position(|unit| unit.offset == offset)? as u32;
-        let mut entries = set.get(14..)?;
-        while u32_at(entries, 0).is_some_and(|offset| offset != 0) {
-            let name = elf::string_at(entries, 5);
-            share.names.push((name.to_vec(), u32::from(*entries.get(4)?) << 24 | unit));
-            entries = entries.get(6 + name.len()..)?;
+        let mut width = 4;
+        if let Some(rest) = bytes.strip_prefix(&[0xff; 4]) {
+            bytes = rest;
+            width = 8;
+        }
+        let word_at = |bytes: &[u8], at| if width == 8 { elf::u64_at(bytes, at) } else { u32_at(bytes, at).map(u64::from) };
+        let length = word_at(bytes, 0)? as usize;
+        let set = bytes.split_off(..length.checked_add(width)?)?;
+        let offset = start.checked_add(word_at(set, width + 2)?)?;
+        let unit = share.units.binary_search_by_key(&offset, |unit| unit.offset).ok()? as u32;
+        let mut entries = set.get(3 * width + 2..)?;
+        while word_at(entries, 0).is_some_and(|offset| offset != 0) {
+            let name = elf::string_at(entries, width + 1);
+            share.names.push((name.to_vec(), u32::from(*entries.get(width)?) << 24 | unit));
+            entries = entries.get(width + 2 + name.len()..)?;
         }
     }
     Some(())
