@@ -181,7 +181,8 @@ impl Replay<'_, '_> {
             }
             // `.symver f, f@@V` leaves both names, and the one with the version counts.
             _ if old.kind == kind && old.file == file => global.has_version,
-            (SymbolKind::Weak, SymbolKind::Unique) => false,
+            // GCC takes a definition that prevails out of its group, where it would clash with the unique one.
+            (SymbolKind::Weak, SymbolKind::Unique) => matches!(self.files[old.file].format, FileFormat::GccBytecode(_)),
             _ => kind > old.kind,
         };
         if wins {
