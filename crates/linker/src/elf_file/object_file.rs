@@ -19,6 +19,8 @@ pub(crate) struct ObjectFile<'a> {
     /// The symbols whose names are the last entries of the file's `globals`.
     pub local_signatures: Vec<u32>,
     pub has_excluded_payload: bool,
+    /// Whether it has the bytecode that GCC's `-foffload` keeps for devices.
+    pub has_gcc_offload: bool,
 }
 
 pub(crate) struct SectionGroup<'a> {

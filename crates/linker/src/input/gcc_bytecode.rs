@@ -2,11 +2,13 @@
 //!
 //! An entry is a name and a COMDAT key, both ended by NUL, then a kind, a visibility, a 64-bit size and a 32-bit slot.
 
+use hashbrown::HashSet;
+
 use super::file::{BytecodeSymbol, FileFormat, GlobalSymbol, InputFile, SymbolClass};
 use crate::base::dedupe::StringBatch;
-use crate::base::elf::{self, Visibility};
+use crate::base::elf::{self, HeaderFields, Visibility};
 use crate::base::input::Input;
-use crate::elf_file::{ParseResult, damaged};
+use crate::elf_file::{ObjectFile, ParseError, ParseResult, damaged};
 
 pub(super) fn parse<'a>(input: &Input<'a>, tables: &[&'a [u8]], batch: &mut StringBatch) -> ParseResult<InputFile<'a>> {
     let mut symbols = Vec::new();
@@ -19,6 +21,28 @@ pub(super) fn parse<'a>(input: &Input<'a>, tables: &[&'a [u8]], batch: &mut Stri
         }
     }
     Ok(InputFile { globals, ..InputFile::new(input.clone(), FileFormat::GccBytecode(symbols)) })
+}
+
+/// `-r` without a plugin can join bytecode and unrelated machine code, which LTO would then drop.
+pub(super) fn check_has_no_other_code(object: &ObjectFile<'_>, tables: &[&[u8]]) -> ParseResult<()> {
+    let mut listed = HashSet::new();
+    for mut table in tables.iter().copied() {
+        while let Some((symbol, class, _)) = entry(&mut table) {
+            if class.is_definition() {
+                listed.insert(symbol.name);
+            }
+        }
+    }
+    for (index, symbol) in object.symbols.iter().enumerate().skip(object.first_global) {
+        let name = object.symbol_name(symbol);
+        if object.headers[object.section_of(index, symbol)].has(elf::SHF_ALLOC) && !listed.contains(name) {
+            return Err(ParseError::new(format!(
+                "holds both GCC's LTO bytecode and machine code for '{}', which LTO would drop; make it with gcc -r, not ld -r",
+                elf::show(name)
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// Takes the next entry off a table.

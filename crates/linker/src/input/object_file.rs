@@ -32,6 +32,7 @@ pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut String
                     return bitcode_file::parse(input.with_bytes(contents), batch);
                 }
                 name if name.starts_with(b".gnu.lto_.symtab") => gcc_tables.push(contents),
+                b".gnu.offload_lto_.opts" => object.has_gcc_offload = true,
                 name => {
                     object.has_excluded_payload |=
                         name == b".llvm.offloading" || name.starts_with(b"__CLANG_OFFLOAD_BUNDLE__");
@@ -41,7 +42,11 @@ pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut String
         }
     }
     let is_slim = || object.symbols.iter().any(|symbol| object.symbol_name(symbol) == b"__gnu_lto_slim");
-    if !gcc_tables.is_empty() && (options.symbols.gcc_plugin || is_slim()) {
+    // Without a plugin, `-r` passes bytecode on to the final link like any other sections.
+    if !gcc_tables.is_empty() && (options.symbols.gcc_plugin || (!options.is_relocatable() && is_slim())) {
+        if is_slim() {
+            gcc_bytecode::check_has_no_other_code(&object, &gcc_tables)?;
+        }
         return gcc_bytecode::parse(input, &gcc_tables, batch);
     }
     let mut globals = read_globals(&object, input.flags.just_symbols, batch)?;

@@ -35,6 +35,8 @@ pub struct FileView<'a> {
     pub kind: FileKind,
     /// Whether it is an object with `SHF_EXCLUDE` sections of a type that unlinked device code has.
     pub has_excluded_payload: bool,
+    /// Whether it is an object with the bytecode that GCC's `-foffload` keeps for devices.
+    pub has_gcc_offload: bool,
 }
 
 /// How a global name was resolved.
@@ -69,7 +71,7 @@ impl<'a> Resolved<'a> {
             };
             let mut input = file.input.clone();
             input.flags.lazy = !self.resolution.is_loaded[id] && kind != FileKind::Shared;
-            Some(FileView { id, input, kind, has_excluded_payload: file.object.has_excluded_payload })
+            Some(FileView { id, input, kind, has_excluded_payload: file.object.has_excluded_payload, has_gcc_offload: file.object.has_gcc_offload })
         };
         self.resolution.order.iter().filter_map(view).collect()
     }
