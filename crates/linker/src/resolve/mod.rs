@@ -4,6 +4,7 @@ mod bind;
 mod checks;
 mod linker_defined;
 mod names;
+mod pattern_list;
 mod patterns;
 mod redirect;
 mod replay;

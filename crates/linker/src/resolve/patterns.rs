@@ -1,15 +1,15 @@
-//! Version scripts and export lists, arranged for look-up. Exact names are found by hash, only globs need a scan,
+//! Version scripts and export lists, arranged for look-up. Exact names are found by hash, globs through an index,
 //! and names are demangled only if a pattern is in an `extern "C++"` block.
 
-use std::cell::LazyCell;
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
 use hashbrown::HashMap;
 
 use super::names::NameTable;
+use super::pattern_list::{PatternList, SpelledName};
 use super::resolution::{Resolution, SymbolKind};
-use crate::base::demangle::demangle;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{Name, show};
 use crate::base::glob::Glob;
@@ -28,6 +28,8 @@ pub(super) struct SymbolPatterns {
     pub version_names: Vec<Name>,
     version_indexes: HashMap<Name, u16>,
     versions: NameMatcher,
+    /// For each of `version_names`, the patterns of its nodes, once a symbol has stated that version.
+    of_version: Vec<OnceLock<PatternList>>,
     exports: NameMatcher,
 }
 
@@ -36,8 +38,7 @@ pub(super) struct SymbolPatterns {
 struct NameMatcher {
     exact: HashMap<NameId, u16>,
     exact_demangled: HashMap<Name, DemangledName>,
-    /// The first match wins.
-    globs: Vec<(SymbolPattern, u16)>,
+    globs: PatternList,
 }
 
 /// An exact name in an `extern "C++"` block.
@@ -64,24 +65,15 @@ impl NameMatcher {
         if self.exact.is_empty() && self.exact_demangled.is_empty() && self.globs.is_empty() {
             return None;
         }
-        let demangled = LazyCell::new(|| demangle(name));
+        let name = SpelledName::new(name);
         let mut exact = self.exact.get(&id).copied();
-        if !self.exact_demangled.is_empty()
-            && let Some(entry) = self.exact_demangled.get(demangled.as_bytes())
-        {
-            entry.was_matched.store(true, Relaxed);
-            exact = exact.or(Some(entry.version));
-        }
-        if exact.is_some() {
-            return exact;
-        }
-        for (pattern, version) in &self.globs {
-            let text = if pattern.is_demangled { demangled.as_bytes() } else { name };
-            if pattern.glob.matches(text) {
-                return Some(*version);
+        if !self.exact_demangled.is_empty() {
+            for entry in name.demangled().filter_map(|text| self.exact_demangled.get(text)) {
+                entry.was_matched.store(true, Relaxed);
+                exact = exact.or(Some(entry.version));
             }
         }
-        None
+        exact.or_else(|| self.globs.find(&name))
     }
 }
 
@@ -104,7 +96,8 @@ impl SymbolPatterns {
             }
         }
         let exports = exports(options, names)?;
-        let mut patterns = Self { nodes, version_names, version_indexes, versions: NameMatcher::default(), exports };
+        let of_version = version_names.iter().map(|_| OnceLock::new()).collect();
+        let mut patterns = Self { nodes, version_names, version_indexes, versions: NameMatcher::default(), of_version, exports };
         patterns.versions = patterns.version_matcher(names, diagnostics);
         Ok(patterns)
     }
@@ -124,8 +117,9 @@ impl SymbolPatterns {
         }
         let all = self.nodes.iter().rev().flat_map(|node| self.assignments(node));
         let globs = all.filter(|(pattern, _)| pattern.glob.as_literal().is_none());
-        matcher.globs = globs.map(|(pattern, version)| (pattern.clone(), version)).collect();
-        matcher.globs.sort_by_key(|(pattern, _)| pattern.glob.matches_everything());
+        let mut globs: Vec<_> = globs.map(|(pattern, version)| (pattern.clone(), version)).collect();
+        globs.sort_by_key(|(pattern, _)| pattern.glob.matches_everything());
+        matcher.globs = PatternList::new(globs);
         matcher
     }
 
@@ -168,16 +162,17 @@ impl SymbolPatterns {
         if is_default {
             return self.versions.exact.get(&id) == Some(&LOCAL);
         }
-        let demangled = demangle(base);
-        let matches = |pattern: &SymbolPattern| {
-            pattern.glob.matches(if pattern.is_demangled { demangled.as_bytes() } else { base })
-        };
+        let Some(index) = self.version_index(version) else { return false };
+        let own = self.of_version[usize::from(index) - 2].get_or_init(|| self.patterns_of(version));
+        own.find(&SpelledName::new(base)) == Some(LOCAL)
+    }
+
+    /// An exact name beats a glob, and a glob beats a lone `*`.
+    fn patterns_of(&self, version: &[u8]) -> PatternList {
         let own = self.nodes.iter().filter(|node| node.name == version).flat_map(|node| self.assignments(node));
-        // An exact name beats a glob, and a glob beats a lone `*`.
-        let vagueness =
-            |pattern: &SymbolPattern| (pattern.glob.as_literal().is_none(), pattern.glob.matches_everything());
-        let best = own.filter(|(pattern, _)| matches(pattern)).min_by_key(|(pattern, _)| vagueness(pattern));
-        best.is_some_and(|(_, version)| version == LOCAL)
+        let mut own: Vec<_> = own.map(|(pattern, version)| (pattern.clone(), version)).collect();
+        own.sort_by_key(|(pattern, _)| (pattern.glob.as_literal().is_none(), pattern.glob.matches_everything()));
+        PatternList::new(own)
     }
 
     /// Whether a dynamic list or `--export-dynamic-symbol` names it.
@@ -228,11 +223,13 @@ fn exports(options: &Options, names: &NameTable<'_>) -> Result<NameMatcher> {
         patterns.extend(versions::parse_dynamic_list(text)?);
     }
     let mut matcher = NameMatcher::default();
+    let mut globs = Vec::new();
     for pattern in patterns {
         matcher.add_exact(&pattern, GLOBAL, names);
         if pattern.glob.as_literal().is_none() {
-            matcher.globs.push((pattern, GLOBAL));
+            globs.push((pattern, GLOBAL));
         }
     }
+    matcher.globs = PatternList::new(globs);
     Ok(matcher)
 }

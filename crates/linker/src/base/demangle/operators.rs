@@ -1,0 +1,90 @@
+//! The operators of C++, by their codes in mangled names.
+
+/// How tightly an expression binds, tightest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Precedence {
+    Primary,
+    Postfix,
+    Prefix,
+    Cast,
+    Member,
+    Product,
+    Sum,
+    Shift,
+    ThreeWay,
+    Order,
+    Equality,
+    BitAnd,
+    BitXor,
+    BitOr,
+    And,
+    Or,
+    Conditional,
+    Assignment,
+    Comma,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Operator {
+    pub symbol: &'static str,
+    pub precedence: Precedence,
+}
+
+pub(super) fn operator(code: &str) -> Option<Operator> {
+    use Precedence::*;
+    let (symbol, precedence) = match code {
+        "cl" => ("()", Postfix),
+        "ix" => ("[]", Postfix),
+        "pt" => ("->", Postfix),
+        "dt" => (".", Postfix),
+        "pp" => ("++", Postfix),
+        "mm" => ("--", Postfix),
+        "nw" => ("new", Prefix),
+        "na" => ("new[]", Prefix),
+        "dl" => ("delete", Prefix),
+        "da" => ("delete[]", Prefix),
+        "aw" => ("co_await", Prefix),
+        "ps" => ("+", Prefix),
+        "ng" => ("-", Prefix),
+        "ad" => ("&", Prefix),
+        "de" => ("*", Prefix),
+        "co" => ("~", Prefix),
+        "nt" => ("!", Prefix),
+        "pm" => ("->*", Member),
+        "ds" => (".*", Member),
+        "ml" => ("*", Product),
+        "dv" => ("/", Product),
+        "rm" => ("%", Product),
+        "pl" => ("+", Sum),
+        "mi" => ("-", Sum),
+        "ls" => ("<<", Shift),
+        "rs" => (">>", Shift),
+        "ss" => ("<=>", ThreeWay),
+        "lt" => ("<", Order),
+        "gt" => (">", Order),
+        "le" => ("<=", Order),
+        "ge" => (">=", Order),
+        "eq" => ("==", Equality),
+        "ne" => ("!=", Equality),
+        "an" => ("&", BitAnd),
+        "eo" => ("^", BitXor),
+        "or" => ("|", BitOr),
+        "aa" => ("&&", And),
+        "oo" => ("||", Or),
+        "qu" => ("?", Conditional),
+        "aS" => ("=", Assignment),
+        "pL" => ("+=", Assignment),
+        "mI" => ("-=", Assignment),
+        "mL" => ("*=", Assignment),
+        "dV" => ("/=", Assignment),
+        "rM" => ("%=", Assignment),
+        "aN" => ("&=", Assignment),
+        "oR" => ("|=", Assignment),
+        "eO" => ("^=", Assignment),
+        "lS" => ("<<=", Assignment),
+        "rS" => (">>=", Assignment),
+        "cm" => (",", Comma),
+        _ => return None,
+    };
+    Some(Operator { symbol, precedence })
+}
