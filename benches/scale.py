@@ -57,6 +57,31 @@ def sections(folder: Path, count: int) -> Check:
     return returns(f"f{count - 1}", count - 1)
 
 
+def rules(folder: Path, count: int) -> Check:
+    """A script that names one section in ten."""
+    lines = "".join(f"*(.text.f{index})\n" for index in range(0, count, 10))
+    (folder / "script").write_text(f"SECTIONS {{ .ordered : {{ {lines} }} }} INSERT AFTER .text;")
+    return sections(folder, count)
+
+
+def globs(folder: Path, count: int) -> Check:
+    """A version script with a glob for every ten symbols."""
+    lines = "".join(f"f{index}?;\n" for index in range(count // 10))
+    (folder / "script").write_text(f"{{ global: {lines} local: *; }};")
+    return symbols(folder, count)
+
+
+def mentions(folder: Path, count: int) -> Check:
+    """An archive that is named as often as it has members."""
+    clone(folder, [function(f"f{NUMBER}", 7)], count)
+    members = [f"{number}.o" for number in range(1, count)]
+    subprocess.run(["ar", "rc", "all.a", *members], cwd=folder, check=True)
+    for member in members:
+        (folder / member).unlink()
+    (folder / "repeats").write_text("all.a\n" * count + "-u f00000001\n")
+    return returns("f00000001", 7)
+
+
 def kernels(folder: Path, count: int) -> Check:
     source = "".join(
         f"define protected amdgpu_kernel void @k{index}(ptr addrspace(1) %p) {{\n"
@@ -123,6 +148,9 @@ SERIES: dict[str, tuple[Callable[[Path, int], Check], int, list[str]]] = {
     "objects": (objects, 2_000, []),
     "symbols": (symbols, 50_000, []),
     "sections": (sections, 20_000, []),
+    "rules": (rules, 20_000, ["-T", "script"]),
+    "globs": (globs, 50_000, ["--version-script=script"]),
+    "mentions of an archive": (mentions, 500, ["@repeats"]),
     "kernels": (kernels, 1_000, []),
     "callers × callees": (call_graph, 1_000, []),
     "bundles": (lambda folder, count: fat_objects(folder, count, 1 << 18), 200, ["--offload-compress"]),
