@@ -1,12 +1,14 @@
 //! Turns what would be a panic or a signal into a message and exit status 1.
 //!
-//! Nothing needs cleaning up: an unfinished output has no name, and children die with their parent.
+//! Only the jobserver's tokens need giving back: an unfinished output has no name, and children die with their parent.
 #![allow(unsafe_code)]
 
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::{fs, mem, panic, ptr, thread};
+
+use super::tokens;
 
 type Handler = extern "C" fn(c_int, *mut libc::siginfo_t, *mut c_void);
 
@@ -74,6 +76,7 @@ pub(crate) fn die(message: &str) -> ! {
     for part in ["offld: error: ", message, "\n"] {
         let _ = rustix::io::write(rustix::stdio::stderr(), part.as_bytes());
     }
+    tokens::return_all();
     exit_now(1)
 }
 

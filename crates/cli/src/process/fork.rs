@@ -5,7 +5,7 @@ use std::io::{self, PipeReader, PipeWriter, Read, Write};
 
 use rustix::process::{self, Pid, Signal, WaitOptions};
 
-use super::fault;
+use super::{fault, tokens};
 
 pub(crate) enum Fork {
     Forbidden,
@@ -43,6 +43,7 @@ impl Fork {
             }
             child => {
                 drop(writer);
+                tokens::delegate_to(child);
                 wait_for(Pid::from_raw(child), reader)
             }
         }

@@ -10,6 +10,7 @@ pub(crate) mod progress;
 pub(crate) mod terminal;
 pub(crate) mod threads;
 pub(crate) mod time_trace;
+mod tokens;
 pub(crate) mod toolchain;
 
 pub(crate) use self::generators::LocalBackend;

@@ -8,6 +8,7 @@ use rayon::ThreadPool;
 
 use super::generators::Jobserver;
 use super::pool;
+use super::tokens::{self, Token};
 use crate::link::offload::HandOver;
 use crate::options::LinkCommand;
 
@@ -48,7 +49,7 @@ pub(crate) struct Threads {
     /// `--threads`.
     requested: Option<usize>,
     client: Option<jobserver::Client>,
-    tokens: Vec<jobserver::Acquired>,
+    tokens: Vec<Token>,
     pool: Option<ThreadPool>,
 }
 
@@ -59,6 +60,9 @@ impl Threads {
         // SAFETY: this is the only client, and the process has no descriptors of its own yet that could be mistaken
         // for the jobserver's. The call checks that those it is told of are pipes.
         let client = unsafe { jobserver::Client::from_env_ext(true) }.client.ok();
+        if let Some(client) = &client {
+            tokens::return_on_signals(client);
+        }
         Self { requested, client, tokens: Vec::new(), pool: None }
     }
 
@@ -71,7 +75,7 @@ impl Threads {
     pub fn start(&mut self) -> Result<()> {
         let mut count = self.requested.unwrap_or_else(pool::default_size).min(HARD_CAP);
         if let Some(client) = &self.client {
-            self.tokens = iter::from_fn(|| client.try_acquire().ok().flatten()).take(count - 1).collect();
+            self.tokens = iter::from_fn(|| Token::try_take(client)).take(count - 1).collect();
             if self.requested.is_none() {
                 count = 1 + self.tokens.len();
             }

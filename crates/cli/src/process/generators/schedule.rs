@@ -8,6 +8,7 @@ use std::time::Duration;
 use crossbeam::channel;
 
 use crate::options::OffloadOptions;
+use crate::process::tokens::Token;
 
 /// How often to ask the jobserver again while jobs wait.
 const TOKEN_POLL: Duration = Duration::from_millis(20);
@@ -34,7 +35,7 @@ struct Running {
     count: usize,
     memory: u64,
     /// Those taken from the jobserver beyond what the process held already.
-    tokens: Vec<jobserver::Acquired>,
+    tokens: Vec<Token>,
 }
 
 impl<'a> Limits<'a> {
@@ -105,7 +106,7 @@ impl<'a> Limits<'a> {
     fn has_token(&self, running: &mut Running) -> bool {
         let Some(jobserver) = self.jobserver else { return true };
         if running.count >= jobserver.held.max(1) + running.tokens.len()
-            && let Ok(Some(token)) = jobserver.client.try_acquire()
+            && let Some(token) = Token::try_take(&jobserver.client)
         {
             running.tokens.push(token);
         }
