@@ -4,6 +4,7 @@
 
 pub(crate) mod child;
 mod launch;
+mod memory;
 mod schedule;
 
 use std::io;

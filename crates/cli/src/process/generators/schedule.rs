@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use crossbeam::channel;
 
+use super::memory::available_memory;
 use crate::options::OffloadOptions;
 use crate::process::tokens::Token;
 
@@ -112,18 +113,6 @@ impl<'a> Limits<'a> {
         }
         running.count < jobserver.held.max(1) + running.tokens.len()
     }
-}
-
-/// What the kernel could give us, or our control group's limit if that is less.
-fn available_memory() -> Option<u64> {
-    let read = |path: &str| std::fs::read_to_string(path).unwrap_or_default();
-    let information = read("/proc/meminfo");
-    let line = information.lines().find_map(|line| line.strip_prefix("MemAvailable:"))?;
-    let available = line.split_whitespace().next()?.parse::<u64>().ok()? * 1024;
-    let groups = read("/proc/self/cgroup");
-    let group = groups.lines().find_map(|line| line.strip_prefix("0::")).unwrap_or_default();
-    let limit = read(&format!("/sys/fs/cgroup{group}/memory.max")).trim().parse().unwrap_or(u64::MAX);
-    Some(available.min(limit))
 }
 
 #[cfg(test)]
