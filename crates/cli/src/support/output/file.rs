@@ -11,6 +11,7 @@ use offld_linker::{Result, Sink};
 use rustix::fs::{MemfdFlags, OFlags};
 use rustix::io::Errno;
 
+use super::in_place;
 use super::naming::{self, FileMode};
 use super::paths::{folder_of, is_descriptor};
 use crate::support::errors::cannot;
@@ -26,6 +27,8 @@ pub(crate) struct OutputFile {
 enum Destination {
     /// The file gets the path as its name.
     Path,
+    /// A mount point in a folder that cannot be written. It gets a copy at the end.
+    MountPoint,
     /// A pipe or a device, which gets a copy at the end, as it cannot be written out of order.
     Stream(File),
     /// The file is `/dev/null`.
@@ -61,12 +64,12 @@ impl OutputFile {
     /// Like `create`, for a caller that words the error itself.
     pub fn open(path: &Path, mode: FileMode) -> io::Result<Self> {
         let (file, destination) = match open_stream(path)? {
-            None => (create_unnamed(folder_of(path), mode)?, Destination::Path),
+            None => match create_unnamed(folder_of(path), mode) {
+                Err(_) if in_place::is_mount_point(path) => (create_elsewhere()?, Destination::MountPoint),
+                file => (file?, Destination::Path),
+            },
             Some(stream) if is_null(&stream) => (stream, Destination::Nowhere),
-            Some(stream) => {
-                let in_memory = |_| rustix::fs::memfd_create("output", MemfdFlags::CLOEXEC).map(File::from);
-                (tempfile::tempfile().or_else(in_memory)?, Destination::Stream(stream))
-            }
+            Some(stream) => (create_elsewhere()?, Destination::Stream(stream)),
         };
         Ok(Self { path: path.to_owned(), mode, file, destination })
     }
@@ -79,6 +82,7 @@ impl OutputFile {
     pub fn finish(self) -> io::Result<()> {
         match self.destination {
             Destination::Path => naming::publish(&self.file, &self.path, self.mode),
+            Destination::MountPoint => in_place::copy(&self.file, &self.path, self.mode == FileMode::Program),
             Destination::Stream(mut stream) => {
                 let mut file = self.file;
                 file.rewind()?;
@@ -115,6 +119,12 @@ fn create_unnamed(folder: &Path, mode: FileMode) -> io::Result<File> {
         Err(Errno::OPNOTSUPP | Errno::ISDIR | Errno::INVAL) => tempfile::tempfile_in(folder),
         result => Ok(result?.into()),
     }
+}
+
+/// A file that will only be copied.
+fn create_elsewhere() -> io::Result<File> {
+    let in_memory = |_| rustix::fs::memfd_create("output", MemfdFlags::CLOEXEC).map(File::from);
+    Ok(tempfile::tempfile().or_else(in_memory)?)
 }
 
 #[cfg(test)]

@@ -1,9 +1,11 @@
 //! Writes a file so that its path holds the old contents or all of the new, whatever happens to the process.
 //!
 //! The new file has no name until it is whole. A rename then replaces the directory entry and not the old file, so a
-//! running program, a mapped input and the target of a symbolic link are all left as they were.
+//! running program, a mapped input and the target of a symbolic link are all left as they were. Only a bind
+//! mount cannot be replaced that way, and gets a copy.
 
 mod file;
+mod in_place;
 mod naming;
 mod paths;
 mod shield;

@@ -14,6 +14,7 @@ use std::path::Path;
 use rustix::fs::{AtFlags, CWD, OFlags, linkat, rename, unlink};
 use rustix::io::Errno;
 
+use super::in_place;
 use super::paths::folder_of;
 use super::shield::{self, Caller};
 
@@ -21,7 +22,7 @@ use super::shield::{self, Caller};
 const COPY_STEP: u64 = 8 << 20;
 
 /// A file's permissions, before the umask.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FileMode {
     Data = 0o666,
     Program = 0o777,
@@ -43,7 +44,11 @@ pub(super) fn publish(file: &File, path: &Path, mode: FileMode) -> io::Result<()
     let random = RandomState::new().hash_one(());
     let temporary = spell(&folder_of(path).join(format!(".offld{random:016x}")))?;
     let clean_up = |_: &io::Error| _ = unlink(&temporary);
-    shield::run(|caller| unnamed.replace(&name, &temporary, caller).inspect_err(clean_up)).inspect_err(clean_up)
+    match shield::run(|caller| unnamed.replace(&name, &temporary, caller).inspect_err(clean_up)).inspect_err(clean_up) {
+        // The path is a mount point.
+        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => in_place::copy(file, path, mode == FileMode::Program),
+        result => result,
+    }
 }
 
 struct UnnamedFile<'f> {
