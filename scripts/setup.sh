@@ -10,7 +10,7 @@ demo_packages=(
   clang-22 clang-tools-22 llvm-22 llvm-22-linker-tools libamdhip64-dev
 )
 test_packages=(
-  git lld-22 clang-19 clang-tools-19 llvm-19-linker-tools hipcc rocm-device-libs
+  gcc-12-offload-amdgcn git lld-22 clang-19 clang-tools-19 llvm-19-linker-tools hipcc rocm-device-libs
   cmake dwz elfutils file gdb libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
 )
 

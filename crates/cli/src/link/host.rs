@@ -29,7 +29,7 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     };
 
     // Only the first resolution sees archive members being extracted, and the listings need that.
-    let will_resolve_again = offload.is_some() || files.iter().any(host_lto::is_loaded_source);
+    let will_resolve_again = offload.is_some() || host_lto::is_needed(&files, command);
     let extractions = if will_resolve_again { Some(resolved.extractions()) } else { None };
 
     let Compiled { mut resolved, jobs, final_output, mut warnings } = host_lto::compile(resolved, files, session)?;

@@ -1,6 +1,7 @@
 //! Host LTO: replaces the loaded bitcode, and GCC's bytecode, by the objects made from it.
 
 use std::collections::{HashMap, HashSet};
+use std::mem;
 
 use object::elf;
 use offld_linker::objects::{ElfEditor, ElfObject, SymbolSection};
@@ -10,9 +11,11 @@ use offld_linker::{
     resolve_again,
 };
 
+use super::codegen::toolchain::is_gcc_plugin;
 use super::codegen::{Job, Module, plan, save_generated, visibility};
 use super::session::Session;
 use crate::support::elf::{LE, edited};
+use crate::options::LinkCommand;
 
 /// A link without bitcode.
 pub(super) struct Compiled<'a> {
@@ -33,9 +36,12 @@ pub(super) fn compile<'a>(
     let command = session.command;
     let mut done = Compiled { resolved, jobs: Vec::new(), final_output: None, warnings: Diagnostics::default() };
     let mut all_generated = Vec::new();
+    let mut must_offload = offloads_with_gcc(&files, command);
     // Generated code may call a runtime function that pulls more bitcode from an archive.
-    while let Some(first) = files.iter().position(is_loaded_source) {
-        let round = Round::new(&done.resolved, &files, files[first].kind, session);
+    while let Some(first) = first_source(&files, must_offload) {
+        let kind = if files[first].kind == FileKind::Bitcode { FileKind::Bitcode } else { FileKind::GccBytecode };
+        let mut round = Round::new(&done.resolved, &files, kind, session);
+        round.offloads = kind == FileKind::GccBytecode && mem::take(&mut must_offload);
         let job = match round.kind {
             FileKind::Bitcode => {
                 plan::for_host(round.modules(&files), command, session.services.backend, &mut done.warnings)?
@@ -68,7 +74,31 @@ pub(super) fn compile<'a>(
     Ok(done)
 }
 
-pub(super) fn is_loaded_source(file: &FileView<'_>) -> bool {
+/// Whether [`compile`] has anything to do.
+pub(super) fn is_needed(files: &[FileView<'_>], command: &LinkCommand) -> bool {
+    first_source(files, offloads_with_gcc(files, command)).is_some()
+}
+
+/// Where the objects of the next round go.
+fn first_source(files: &[FileView<'_>], must_offload: bool) -> Option<usize> {
+    match files.iter().position(is_loaded_source) {
+        None if must_offload => files.iter().position(has_gcc_offload),
+        first => first,
+    }
+}
+
+/// Whether GCC's plugin must make device images of the `-foffload` code in objects that are machine code for the host.
+/// `-r` leaves that to the final link.
+fn offloads_with_gcc(files: &[FileView<'_>], command: &LinkCommand) -> bool {
+    let has_plugin = command.lto.plugin.as_deref().is_some_and(is_gcc_plugin);
+    has_plugin && command.options.kind != OutputKind::Relocatable && files.iter().any(has_gcc_offload)
+}
+
+fn has_gcc_offload(file: &FileView<'_>) -> bool {
+    !file.input.flags.lazy && file.has_gcc_offload
+}
+
+fn is_loaded_source(file: &FileView<'_>) -> bool {
     !file.input.flags.lazy && matches!(file.kind, FileKind::Bitcode | FileKind::GccBytecode)
 }
 
@@ -77,6 +107,8 @@ struct Round<'r, 'a> {
     resolved: &'r Resolved<'a>,
     session: &'r Session<'a>,
     kind: FileKind,
+    /// Whether GCC's plugin also sees the objects that have only device code for it.
+    offloads: bool,
     kinds: HashMap<FileId, FileKind>,
     /// The names that another compiler's bytecode mentions. To this round, it is as good as machine code.
     foreign_names: HashSet<&'a [u8]>,
@@ -87,7 +119,7 @@ impl<'r, 'a> Round<'r, 'a> {
         let foreign = files.iter().filter(|file| is_loaded_source(file) && file.kind != kind);
         let foreign_names =
             foreign.flat_map(|file| resolved.symbols_of(file.id)).map(|(_, symbol)| symbol.name).collect();
-        Self { resolved, session, kind, kinds: files.iter().map(|file| (file.id, file.kind)).collect(), foreign_names }
+        Self { resolved, session, kind, offloads: false, kinds: files.iter().map(|file| (file.id, file.kind)).collect(), foreign_names }
     }
 
     fn includes(&self, file: &FileView<'_>) -> bool {
@@ -96,11 +128,13 @@ impl<'r, 'a> Round<'r, 'a> {
 
     fn modules(&self, files: &[FileView<'a>]) -> Vec<Module<'a>> {
         let module = |file: &FileView<'a>| {
-            let symbols = self.resolved.symbols_of(file.id).into_iter();
+            let symbols = if self.includes(file) { self.resolved.symbols_of(file.id) } else { Vec::new() }.into_iter();
             let symbols = symbols.map(|(_, symbol)| (symbol.name, self.resolution(file.id, &symbol))).collect();
             Module { name: file.input.name.to_string(), bytes: file.input.bytes.into(), symbols }
         };
-        files.iter().filter(|file| self.includes(file)).map(module).collect()
+        // The plugin orders the devices' table of regions as it sees the files, which must be the order of the host's.
+        let is_seen = |file: &&FileView<'a>| self.includes(file) || (self.offloads && has_gcc_offload(file));
+        files.iter().filter(is_seen).map(module).collect()
     }
 
     /// The symbols of this round's files that do not have default visibility.

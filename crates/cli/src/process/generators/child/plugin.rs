@@ -59,9 +59,11 @@ pub(super) fn generate(workplace: &'static Workplace) -> io::Result<()> {
             opened = File::open(OsStr::from_bytes(host.names[index].as_bytes()))?;
             file.descriptor = opened.as_raw_fd();
         }
+        // Of an object that has bytecode only for devices, GCC's plugin takes note without claiming it.
+        let must_claim = workplace.job.recipe.route != Route::GccPlugin || !module.symbols.is_empty();
         let mut claimed = 0;
         // SAFETY: the plugin registered this hook, and both pointers are valid for the call.
-        if unsafe { claim(&file, &mut claimed) } != OK || claimed == 0 {
+        if unsafe { claim(&file, &mut claimed) } != OK || (must_claim && claimed == 0) {
             return Err(io::Error::other(format!("the plugin cannot read {}", module.name)));
         }
     }
