@@ -4,13 +4,13 @@
 use tiny
 bulk big 8; mkfifo tokens stalled.o; exec 3<> tokens
 has_no_token() { ! read -r -t 0 <&3; }
-# Without job control, the shell would have its background commands ignore SIGINT.
-set -m
+# A shell has its background commands ignore SIGINT.
+LINK=(env --default-signal "$LD" --threads=3)
 for signal in TERM INT; do
   for fork in --fork --no-fork; do
     step "SIG$signal, $fork"; printf ++ >&3
     # The link takes its tokens, and then waits for an input that never comes.
-    MAKEFLAGS="-j3 --jobserver-auth=fifo:$T/tokens" "$LD" $fork --threads=3 start.o answer.o big.o stalled.o -o app &
+    MAKEFLAGS="-j3 --jobserver-auth=fifo:$T/tokens" "${LINK[@]}" $fork start.o answer.o big.o stalled.o -o app &
     eventually has_no_token; kill -s $signal $!
     status=0; wait $! || status=$?; same "$(kill -l $status)" $signal
     same "$(dd iflag=nonblock bs=16 count=1 status=none < tokens)" ++

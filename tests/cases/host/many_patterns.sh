@@ -3,7 +3,7 @@
 . "$(dirname "$0")/../parts/prelude.sh"
 use host
 for n in {0..99}; do echo ".section .text.f$n, \"ax\"; .globl f$n; f$n: ret"; done | asm all
-for n in {0..39}; do asm part$n <<<".data; .globl d$n; d$n: .byte 0"; done
+for n in {0..39}; do asm "part$n" <<<".data; .globl d$n; d$n: .byte 0"; done
 step "rules for sections and for files"
 {
   echo 'SECTIONS { .first : { *(.text.*7) } .text : {'

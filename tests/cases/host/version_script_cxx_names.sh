@@ -26,7 +26,7 @@ exports_all() {
   for demangler in "c++filt -i" llvm-cxxfilt; do
     step "$1, by $demangler"
     # A script cannot quote a quotation mark, and each demangler gives up on a few names.
-    $demangler < all | paste all - | grep -vE '"|[[:space:]]_Z' | cut -f1 > wanted; holds "$(wc -l < wanted) > 10"
+    $demangler < all > spelled; paste all spelled | grep -vE '"|[[:space:]]_Z' | cut -f1 > wanted; holds "$(wc -l < wanted) > 10"
     { echo '{ global: extern "C++" {'; $demangler < wanted | sed 's/.*/"&";/'; echo '}; local: *; };'; } > all.map
     ld -shared "$1" --version-script=all.map -o out.so
     same "$(comm -23 wanted <(names -D out.so) | $demangler | head -n 5)" ""

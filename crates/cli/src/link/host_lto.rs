@@ -14,8 +14,8 @@ use offld_linker::{
 use super::codegen::toolchain::is_gcc_plugin;
 use super::codegen::{Job, Module, plan, save_generated, visibility};
 use super::session::Session;
-use crate::support::elf::{LE, edited};
 use crate::options::LinkCommand;
+use crate::support::elf::{LE, edited};
 
 /// A link without bitcode.
 pub(super) struct Compiled<'a> {
@@ -119,7 +119,14 @@ impl<'r, 'a> Round<'r, 'a> {
         let foreign = files.iter().filter(|file| is_loaded_source(file) && file.kind != kind);
         let foreign_names =
             foreign.flat_map(|file| resolved.symbols_of(file.id)).map(|(_, symbol)| symbol.name).collect();
-        Self { resolved, session, kind, offloads: false, kinds: files.iter().map(|file| (file.id, file.kind)).collect(), foreign_names }
+        Self {
+            resolved,
+            session,
+            kind,
+            offloads: false,
+            kinds: files.iter().map(|file| (file.id, file.kind)).collect(),
+            foreign_names,
+        }
     }
 
     fn includes(&self, file: &FileView<'_>) -> bool {

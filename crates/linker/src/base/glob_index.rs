@@ -104,7 +104,8 @@ mod tests {
 
     #[test]
     fn finds_what_a_scan_finds() {
-        let shapes = |number| [format!("*x{number}"), format!("f{number}_*"), format!("f*[a-c]{number}?"), format!("g{number}")];
+        let shapes =
+            |number| [format!("*x{number}"), format!("f{number}_*"), format!("f*[a-c]{number}?"), format!("g{number}")];
         let patterns = (0..40).rev().flat_map(shapes).chain(["??".into(), "*".into()]);
         let globs: Vec<Glob> = patterns.map(|pattern| Glob::new(pattern.as_bytes())).collect();
         let index = GlobIndex::new(&globs.iter().enumerate().collect::<Vec<_>>());

@@ -129,7 +129,9 @@ impl SymbolDefiner<'_, '_> {
             if symbol.kind != SymbolKind::LinkerDefined || !symbol.uses.contains(SymbolUses::REDEFINED) {
                 continue;
             }
-            if counts[&assignment.name[..]] == 1 && let Some(Symbol { file, index, .. }) = self.aliased(assignment) {
+            if counts[&assignment.name[..]] == 1
+                && let Some(Symbol { file, index, .. }) = self.aliased(assignment)
+            {
                 self.resolution.symbols[name] = Symbol { file, index, kind: SymbolKind::Strong, ..symbol };
             } else {
                 let is_address = assignment.value.is_address(&|name| self.is_address(name));

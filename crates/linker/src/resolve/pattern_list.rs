@@ -53,7 +53,8 @@ impl PatternList {
     /// The version index that the first matching pattern gives.
     #[inline]
     pub fn find(&self, name: &SpelledName<'_>) -> Option<u16> {
-        let first_in = |index: &GlobIndex, text: &[u8]| index.first(text, |rule| self.patterns[rule].0.glob.matches(text));
+        let first_in =
+            |index: &GlobIndex, text: &[u8]| index.first(text, |rule| self.patterns[rule].0.glob.matches(text));
         let mut first = first_in(&self.plain, name.mangled);
         if let Some(index) = &self.demangled {
             first = name.demangled().filter_map(|text| first_in(index, text)).chain(first).min();

@@ -97,7 +97,8 @@ impl SymbolPatterns {
         }
         let exports = exports(options, names)?;
         let of_version = version_names.iter().map(|_| OnceLock::new()).collect();
-        let mut patterns = Self { nodes, version_names, version_indexes, versions: NameMatcher::default(), of_version, exports };
+        let mut patterns =
+            Self { nodes, version_names, version_indexes, versions: NameMatcher::default(), of_version, exports };
         patterns.versions = patterns.version_matcher(names, diagnostics);
         Ok(patterns)
     }

@@ -71,7 +71,13 @@ impl<'a> Resolved<'a> {
             };
             let mut input = file.input.clone();
             input.flags.lazy = !self.resolution.is_loaded[id] && kind != FileKind::Shared;
-            Some(FileView { id, input, kind, has_excluded_payload: file.object.has_excluded_payload, has_gcc_offload: file.object.has_gcc_offload })
+            Some(FileView {
+                id,
+                input,
+                kind,
+                has_excluded_payload: file.object.has_excluded_payload,
+                has_gcc_offload: file.object.has_gcc_offload,
+            })
         };
         self.resolution.order.iter().filter_map(view).collect()
     }

@@ -155,11 +155,8 @@ impl<'a> BinChooser<'_, 'a> {
             && (header.has(elf::SHF_LINK_ORDER)
                 || (header.has(elf::SHF_GROUP) && !options.sections.force_group_allocation));
         if !options.script.inputs.is_empty()
-            && let Some(description) = self.bins.descriptions.first(
-                &self.file,
-                elf::string_at(unterminated_name, 0),
-                header.flags(),
-            )
+            && let Some(description) =
+                self.bins.descriptions.first(&self.file, elf::string_at(unterminated_name, 0), header.flags())
         {
             let choice = self.bins.described_choice(description);
             if choice.is_none() || !(stands_alone && header.has(elf::SHF_GROUP)) {

@@ -59,7 +59,8 @@ pub(crate) fn run(
         }
     }
     let mut leaders: Vec<usize> = digests.iter().map(|digest| leader_of_digest[digest]).collect();
-    let is_same = |one: usize, other: usize| has_same_contents(scanner, merged, &numbers, candidates[one], candidates[other]);
+    let is_same =
+        |one: usize, other: usize| has_same_contents(scanner, merged, &numbers, candidates[one], candidates[other]);
     unfold_unequal(&mut leaders, &edges, is_same);
     let with_leaders = candidates.iter().zip(leaders).map(|(&section, leader)| (section, candidates[leader]));
     let folded: FoldedSections = with_leaders.filter(|(section, leader)| section != leader).collect();
@@ -77,7 +78,8 @@ fn unfold_unequal(leaders: &mut [usize], edges: &[Vec<usize>], is_same: impl Fn(
             leaders[number] = number;
         }
         let reached = |number: usize| edges[number].iter().map(|&edge| leaders[edge]);
-        let leads_elsewhere = |&number: &usize| leaders[number] != number && !reached(number).eq(reached(leaders[number]));
+        let leads_elsewhere =
+            |&number: &usize| leaders[number] != number && !reached(number).eq(reached(leaders[number]));
         unequal = numbers().filter(leads_elsewhere).collect();
         if unequal.is_empty() {
             return;
@@ -196,7 +198,9 @@ fn has_same_contents(
             (relocation.offset(), relocation.kind(), destination)
         })
     };
-    placement(scanner, one) == placement(scanner, other) && bytes(one) == bytes(other) && relocations(one).eq(relocations(other))
+    placement(scanner, one) == placement(scanner, other)
+        && bytes(one) == bytes(other)
+        && relocations(one).eq(relocations(other))
 }
 
 /// What a section's header and the scripts say of it.

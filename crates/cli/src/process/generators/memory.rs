@@ -14,7 +14,9 @@ fn available(read: &impl Fn(&Path) -> String) -> Option<u64> {
     let mounts = read("/proc/self/mountinfo".as_ref());
     for mount in mounts.lines().filter_map(GroupMount::parse) {
         // A container may see only its own part of the tree.
-        let Some(group) = mount.group_among(&groups).and_then(|group| group.strip_prefix(mount.root).ok()) else { continue };
+        let Some(group) = mount.group_among(&groups).and_then(|group| group.strip_prefix(mount.root).ok()) else {
+            continue;
+        };
         for ancestor in group.ancestors() {
             let folder = mount.point.join(ancestor);
             let limit = if mount.is_version_1 {

@@ -17,7 +17,9 @@ pub(super) fn copy(mut finished: &File, path: &Path, is_program: bool) -> io::Re
     let mut target = File::options().write(true).open(path)?;
     let size = finished.metadata()?.len();
     // A full disk should show while the old contents are still whole. Not every file system can tell.
-    if let Err(error @ (Errno::NOSPC | Errno::DQUOT)) = rustix::fs::fallocate(&target, FallocateFlags::KEEP_SIZE, 0, size) {
+    if let Err(error @ (Errno::NOSPC | Errno::DQUOT)) =
+        rustix::fs::fallocate(&target, FallocateFlags::KEEP_SIZE, 0, size)
+    {
         return Err(error.into());
     }
     finished.rewind()?;

@@ -46,7 +46,9 @@ pub(super) fn publish(file: &File, path: &Path, mode: FileMode) -> io::Result<()
     let clean_up = |_: &io::Error| _ = unlink(&temporary);
     match shield::run(|caller| unnamed.replace(&name, &temporary, caller).inspect_err(clean_up)).inspect_err(clean_up) {
         // The path is a mount point.
-        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => in_place::copy(file, path, mode == FileMode::Program),
+        Err(error) if error.kind() == io::ErrorKind::ResourceBusy => {
+            in_place::copy(file, path, mode == FileMode::Program)
+        }
         result => result,
     }
 }

@@ -50,7 +50,10 @@ impl<'n> Parser<'n> {
             (b'u', _) => {
                 parser.take(1)?;
                 let name = text(parser.identifier()?);
-                Some(Expression::new(Precedence::Postfix, [name, bracketed(list(parser.until_end(Self::template_argument)?))]))
+                Some(Expression::new(
+                    Precedence::Postfix,
+                    [name, bracketed(list(parser.until_end(Self::template_argument)?))],
+                ))
             }
             _ => parser.operation(),
         })
@@ -95,7 +98,10 @@ impl<'n> Parser<'n> {
             "sz" => Expression::new(Prefix, [text("sizeof "), self.operand(|_| false)?]),
             "az" => Expression::new(Prefix, [text("alignof "), self.operand(|_| false)?]),
             "te" => Expression::new(Postfix, [text("typeid "), self.operand(|_| false)?]),
-            "nx" => Expression::new(Prefix, [text(self.either("noexcept", "noexcept ")), bracketed(self.enclosed_expression()?)]),
+            "nx" => Expression::new(
+                Prefix,
+                [text(self.either("noexcept", "noexcept ")), bracketed(self.enclosed_expression()?)],
+            ),
             "tw" => Expression::primary(between("throw ", self.operand(|_| true)?, "")),
             "tr" => Expression::primary(text("throw")),
             "il" => Expression::simple(between("{", self.enclosed_list()?, "}")),
@@ -114,7 +120,10 @@ impl<'n> Parser<'n> {
                 Expression::new(Cast, [target, value])
             }
             "cl" | "cp" => Expression::new(Postfix, [self.callee(code == "cp")?, bracketed(self.enclosed_list()?)]),
-            "ix" => Expression::new(Postfix, [self.operand(|it| it < Postfix)?, between("[", self.enclosed_expression()?, "]")]),
+            "ix" => Expression::new(
+                Postfix,
+                [self.operand(|it| it < Postfix)?, between("[", self.enclosed_expression()?, "]")],
+            ),
             "qu" => {
                 let condition = self.operand(|it| it < Conditional)?;
                 let chosen = between(self.either("?", " ? "), self.operand(|_| true)?, " : ");
@@ -292,7 +301,9 @@ impl<'n> Parser<'n> {
             ("b", "1") => text("true"),
             ("Dn", _) if !self.is_gnu() => text("nullptr"),
             (_, "") => self.either(kind.clone(), between("\"<", kind, ">\"")),
-            ("f", _) if !self.is_gnu() => text(hexadecimal(f32::from_bits(u32::from_str_radix(value, 16).ok()?).into()) + "f"),
+            ("f", _) if !self.is_gnu() => {
+                text(hexadecimal(f32::from_bits(u32::from_str_radix(value, 16).ok()?).into()) + "f")
+            }
             ("d", _) if !self.is_gnu() => text(hexadecimal(f64::from_bits(u64::from_str_radix(value, 16).ok()?))),
             ("f" | "d" | "e" | "g", _) => sequence([bracketed(kind), between("[", text(value), "]")]),
             _ => sequence([bracketed(kind), sign, text(value)]),

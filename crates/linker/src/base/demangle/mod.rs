@@ -44,7 +44,11 @@ mod tests {
     fn each_spelling_is_its_demangler_s() {
         for (name, gnu, llvm) in [
             ("_ZN1AIS_IiEE1fEv", "A<A<int> >::f()", "A<A<int>>::f()"),
-            ("_ZZ1fvENKUliE0_clEi", "f()::{lambda(int)#2}::operator()(int) const", "f()::'lambda0'(int)::operator()(int) const"),
+            (
+                "_ZZ1fvENKUliE0_clEi",
+                "f()::{lambda(int)#2}::operator()(int) const",
+                "f()::'lambda0'(int)::operator()(int) const",
+            ),
             ("_Z1fIiEDTplfp_Li1EET_", "decltype ({parm#1}+(1)) f<int>(int)", "decltype(fp + 1) f<int>(int)"),
             ("_ZTW1x@V", "TLS wrapper function for x@V", "thread-local wrapper routine for x@V"),
         ] {
@@ -57,7 +61,8 @@ mod tests {
     fn an_absurd_name_comes_back_as_it_is() {
         let deep = format!("_Z1f{}i", "P".repeat(100_000));
         let long = format!("_ZN{}E", "1a".repeat(100_000));
-        let doubling: String = "123456789ABCDEFGHIJKLMNOPQRSTUVWXY".chars().map(|id| format!("S_IS{id}_S{id}_E")).collect();
+        let doubling: String =
+            "123456789ABCDEFGHIJKLMNOPQRSTUVWXY".chars().map(|id| format!("S_IS{id}_S{id}_E")).collect();
         for name in [deep, long, format!("_Z1f1A1B1C{doubling}"), "_Z1fIT_EvT_".to_owned(), "_Z9f".to_owned()] {
             assert_eq!(demangle_as(name.as_bytes(), Spelling::Gnu), name);
             assert_eq!(demangle_as(name.as_bytes(), Spelling::Llvm), name);

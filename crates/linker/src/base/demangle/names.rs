@@ -70,7 +70,12 @@ impl<'n> Parser<'n> {
             suffix.push(between(" requires ", self.constraint()?, ""));
         }
         let result = if shows_result { result } else { None };
-        Some(Rc::new(Node::Function { name: Some(name.tree), result, parameters: list(parameters), suffix: sequence(suffix) }))
+        Some(Rc::new(Node::Function {
+            name: Some(name.tree),
+            result,
+            parameters: list(parameters),
+            suffix: sequence(suffix),
+        }))
     }
 
     fn special_name(&mut self) -> Option<Tree<'n>> {
@@ -80,8 +85,13 @@ impl<'n> Parser<'n> {
             "TI" => ("typeinfo for ", self.any_type()?),
             "TS" => ("typeinfo name for ", self.any_type()?),
             "TA" => ("template parameter object for ", self.template_argument()?),
-            "TH" => (self.either("TLS init function for ", "thread-local initialization routine for "), self.name(false)?.tree),
-            "TW" => (self.either("TLS wrapper function for ", "thread-local wrapper routine for "), self.name(false)?.tree),
+            "TH" => (
+                self.either("TLS init function for ", "thread-local initialization routine for "),
+                self.name(false)?.tree,
+            ),
+            "TW" => {
+                (self.either("TLS wrapper function for ", "thread-local wrapper routine for "), self.name(false)?.tree)
+            }
             "GV" => ("guard variable for ", self.name(false)?.tree),
             "GA" => ("hidden alias for ", self.encoding(true)?),
             "GT" if self.eat("t") => ("transaction clone for ", self.encoding(true)?),

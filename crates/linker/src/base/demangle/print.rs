@@ -11,7 +11,8 @@ const MAXIMUM_DEPTH: usize = 512;
 
 pub(super) fn print(tree: &Node<'_>, spelling: Spelling) -> Option<String> {
     let is_gnu = spelling == Spelling::Gnu;
-    let mut printer = Printer { text: String::new(), is_gnu, pack: None, is_in_lambda: false, trimmed_at: 0, steps: 0, depth: 0 };
+    let mut printer =
+        Printer { text: String::new(), is_gnu, pack: None, is_in_lambda: false, trimmed_at: 0, steps: 0, depth: 0 };
     printer.whole(Scoped { node: tree, scope: None })?;
     Some(printer.text)
 }
@@ -127,7 +128,8 @@ impl Printer {
     }
 
     fn collapse<'t>(&mut self, mut kind: &'t PointerKind<'t>, mut target: Scoped<'t>) -> Option<Collapsed<'t>> {
-        let is_reference = |kind: &PointerKind<'_>| matches!(kind, PointerKind::Reference | PointerKind::RvalueReference);
+        let is_reference =
+            |kind: &PointerKind<'_>| matches!(kind, PointerKind::Reference | PointerKind::RvalueReference);
         loop {
             target = self.resolve(target, is_reference(kind))?;
             match target.node {

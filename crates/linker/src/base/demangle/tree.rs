@@ -20,9 +20,15 @@ pub(super) enum Node<'n> {
     /// Items with commas between them.
     List(Vec<Tree<'n>>),
     /// `scope::name`.
-    Nested { scope: Tree<'n>, name: Tree<'n> },
+    Nested {
+        scope: Tree<'n>,
+        name: Tree<'n>,
+    },
     /// `name<arguments>`.
-    Template { name: Tree<'n>, arguments: Vec<Tree<'n>> },
+    Template {
+        name: Tree<'n>,
+        arguments: Vec<Tree<'n>>,
+    },
     /// A template argument that is a list of them.
     Pack(Vec<Tree<'n>>),
     /// A pattern, to be repeated for each item of the pack in it.
@@ -30,15 +36,32 @@ pub(super) enum Node<'n> {
     /// GNU's `sizeof...`.
     PackLength(Tree<'n>),
     /// A template parameter. `bound` is the argument that it stood for where it was first written.
-    Parameter { index: usize, bound: Option<Tree<'n>> },
+    Parameter {
+        index: usize,
+        bound: Option<Tree<'n>>,
+    },
     /// In these, GNU spells a template parameter `auto:1`.
     LambdaParameters(Tree<'n>),
     /// `qualifiers` starts with a space.
-    Qualified { inner: Tree<'n>, qualifiers: Cow<'n, str> },
-    Pointer { inner: Tree<'n>, kind: PointerKind<'n> },
-    Array { element: Tree<'n>, length: Tree<'n> },
+    Qualified {
+        inner: Tree<'n>,
+        qualifiers: Cow<'n, str>,
+    },
+    Pointer {
+        inner: Tree<'n>,
+        kind: PointerKind<'n>,
+    },
+    Array {
+        element: Tree<'n>,
+        length: Tree<'n>,
+    },
     /// A function, or without a name its type.
-    Function { name: Option<Tree<'n>>, result: Option<Tree<'n>>, parameters: Tree<'n>, suffix: Tree<'n> },
+    Function {
+        name: Option<Tree<'n>>,
+        result: Option<Tree<'n>>,
+        parameters: Tree<'n>,
+        suffix: Tree<'n>,
+    },
 }
 
 pub(super) enum PointerKind<'n> {

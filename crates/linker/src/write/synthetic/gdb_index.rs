@@ -205,7 +205,8 @@ fn read_names(mut bytes: &[u8], start: u64, share: &mut ObjectIndex) -> Option<(
             bytes = rest;
             width = 8;
         }
-        let word_at = |bytes: &[u8], at| if width == 8 { elf::u64_at(bytes, at) } else { u32_at(bytes, at).map(u64::from) };
+        let word_at =
+            |bytes: &[u8], at| if width == 8 { elf::u64_at(bytes, at) } else { u32_at(bytes, at).map(u64::from) };
         let length = word_at(bytes, 0)? as usize;
         let set = bytes.split_off(..length.checked_add(width)?)?;
         let offset = start.checked_add(word_at(set, width + 2)?)?;
