@@ -143,7 +143,7 @@ impl<'a> Emitted<'a> {
             Some(tail) if !may_all_move => tail,
             _ => return Ok(WriteProgress::default()),
         };
-        self.layout.assign_offsets(&self.plan, &self.outputs)?;
+        self.layout.assign_offsets(&self.plan, &self.outputs, &mut Diagnostics::default())?;
         let mut image = self.image();
         image.first_late_address = self.layout.extents[tail].address;
         let whole = HashMap::new();
@@ -174,7 +174,7 @@ impl<'a> Emitted<'a> {
             self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, diagnostics)?;
         }
         let whole = self.make_whole_sections(payloads, diagnostics)?;
-        self.layout.assign_offsets(&self.plan, &self.outputs)?;
+        self.layout.assign_offsets(&self.plan, &self.outputs, diagnostics)?;
         let progress = mem::take(&mut self.progress);
         let image = self.image();
         let contents = SectionContents::new(&image, payloads, &whole);

@@ -1,5 +1,6 @@
 //! What a link is asked to do. Fields are named after lld's options, and their defaults are lld's.
 
+use std::borrow::Cow;
 use std::path::PathBuf;
 
 use crate::base::demangle::demangle;
@@ -164,6 +165,10 @@ pub struct SectionOptions {
     pub compress: Vec<CompressRule>,
     /// `--symbol-ordering-file`.
     pub symbol_order: Option<Text>,
+    /// `--call-graph-ordering-file`, which takes the place of the profiles in the objects.
+    pub call_graph: Option<Text>,
+    /// `--call-graph-profile-sort=none`.
+    pub no_call_graph_sort: bool,
     /// `--shuffle-sections`: a glob and a seed, where -1 reverses.
     pub shuffle: Vec<(Name, i64)>,
     /// `--sort-section`.
@@ -174,6 +179,12 @@ pub struct SectionOptions {
     pub force_group_allocation: bool,
     /// `-z keep-text-section-prefix`.
     pub keep_text_prefix: bool,
+    /// `-z keep-data-section-prefix`.
+    pub keep_data_prefix: bool,
+    /// `-z retpolineplt`.
+    pub retpoline_plt: bool,
+    /// `--split-stack-adjust-size`; 16 KiB if absent.
+    pub split_stack_margin: Option<u32>,
     /// `-z dead-reloc-in-nonalloc`: a glob and a value. The last match wins.
     pub tombstones: Vec<(Name, u64)>,
     /// `--no-relax`.
@@ -380,7 +391,7 @@ pub struct CheckOptions {
     pub orphans: Policy,
     /// `--fatal-warnings`.
     pub fatal_warnings: bool,
-    /// `--noinhibit-exec`: undefined and duplicate symbols and overflows are warnings.
+    /// `--noinhibit-exec`: the errors after which an output can still be written are warnings.
     pub keep_going: bool,
     /// `--no-demangle`.
     pub no_demangle: bool,
@@ -446,6 +457,18 @@ impl Options {
         self.is_relocatable() || self.sections.emit_relocations
     }
 
+    /// The name that a reference to `name` leads to under `--wrap`.
+    pub(crate) fn after_wrap<'n>(&self, name: &'n [u8]) -> Cow<'n, [u8]> {
+        let is_wrapped = |name: &[u8]| self.symbols.wrap.iter().any(|wrapped| wrapped == name);
+        if is_wrapped(name) {
+            return Cow::Owned([b"__wrap_", name].concat());
+        }
+        match name.strip_prefix(b"__real_") {
+            Some(real) if is_wrapped(real) => Cow::Borrowed(real),
+            _ => Cow::Borrowed(name),
+        }
+    }
+
     /// A symbol's name for a message: demangled, unless `--no-demangle` is given.
     pub fn spell(&self, name: &[u8]) -> String {
         if self.checks.no_demangle { String::from_utf8_lossy(name).into_owned() } else { demangle(name) }
@@ -456,6 +479,16 @@ impl CheckOptions {
     /// What becomes of the errors that `--noinhibit-exec` forgives.
     pub(crate) fn error_policy(&self) -> Policy {
         if self.keep_going { Policy::Warn } else { Policy::Error }
+    }
+
+    /// Makes warnings of errors under `--noinhibit-exec`.
+    pub(crate) fn forgive(&self, mut errors: Diagnostics) -> Diagnostics {
+        if self.keep_going {
+            for error in &mut errors.0 {
+                error.severity = Severity::Warning;
+            }
+        }
+        errors
     }
 }
 

@@ -4,6 +4,7 @@
 use crate::base::ids::SectionId;
 use crate::base::typed_diagnostics::{TypedDiagnostics, TypedResult};
 use crate::resolve::Resolved;
+use crate::sections::split_stack::{self, SplitStackEdits};
 use crate::sections::{
     FoldedSections, GotRelaxation, InputSections, LiveMarks, MergedSections, RelocationScanner, SectionRole, classify,
     explain, icf, mark, merge,
@@ -19,6 +20,7 @@ pub(crate) struct Plan<'a> {
     pub marks: LiveMarks,
     pub merged: MergedSections<'a>,
     pub folded: FoldedSections,
+    pub split_stack: SplitStackEdits,
     pub synthetic: SyntheticSections,
 }
 
@@ -36,10 +38,11 @@ impl<'a> Plan<'a> {
         let mut marks = mark::run(scanner, None);
         explain::report_scan_errors(scanner, &marks.scan, diagnostics);
         diagnostics.check()?;
+        let split_stack = split_stack::run(scanner, &marks, &mut diagnostics.plain);
         let merged = merge::run(link, &sections, &marks)?;
         let folded = icf::run(scanner, &merged, &mut marks, &mut diagnostics.plain);
         let synthetic = diagnostics.run_plain(|plain| SyntheticSections::new(scanner, &marks, plain))?;
-        Ok(Self { link, target, got_relaxation, sections, marks, merged, folded, synthetic })
+        Ok(Self { link, target, got_relaxation, sections, marks, merged, folded, split_stack, synthetic })
     }
 
     #[inline]

@@ -44,14 +44,20 @@ pub fn load<'a>(
         open_scripts: Vec::new(),
         scripts_read: 0,
         script_bytes: 0,
+        reads_binary: false,
     };
     let opened: Vec<_> = requests.par_iter().traced().map(|request| loader.open(request).ok()).collect();
     let has_script = requests.iter().any(|request| matches!(request.source, Source::Script(_)));
+    let last_default = requests.iter().rposition(|request| matches!(request.source, Source::DefaultScript(_)));
     let mut diagnostics = Diagnostics::default();
     let mut script = std::mem::take(&mut options.script);
-    for (request, opened) in requests.iter().zip(opened) {
+    for (index, (request, opened)) in requests.iter().zip(opened).enumerate() {
         let result = match (&request.source, opened) {
-            (Source::DefaultScript(_), _) if has_script => Ok(()),
+            (Source::DefaultScript(_), _) if has_script || Some(index) != last_default => Ok(()),
+            (Source::File(path), _) if loader.reads_binary => {
+                let opened = loader.open_binary(&loader.finder.locate(path), path, request.flags);
+                opened.and_then(|opened| loader.add(opened, request, &mut script))
+            }
             (Source::Assignment(text), _) => parse_assignment(text, &mut script),
             (_, Some(opened)) => loader.add(opened, request, &mut script),
             // What failed may succeed now, in a directory that a script has added.
@@ -66,6 +72,7 @@ pub fn load<'a>(
     {
         options.output = OsStr::from_bytes(output).into();
     }
+    script.apply_overwrites();
     options.script = script;
     diagnostics.check()?;
     Ok(loader.inputs.finish())
@@ -90,6 +97,8 @@ struct InputLoader<'a, 's> {
     open_scripts: Vec<PathBuf>,
     scripts_read: usize,
     script_bytes: usize,
+    /// Whether a script's `TARGET(binary)` is in force.
+    reads_binary: bool,
 }
 
 impl<'a> InputLoader<'a, '_> {
@@ -104,14 +113,17 @@ impl<'a> InputLoader<'a, '_> {
             Source::Script(path) | Source::DefaultScript(path) => {
                 self.map(&self.finder.script(path)?).map(OpenedFile::Script)
             }
-            Source::Binary(path) => {
-                let input = self.map(&self.finder.locate(path))?;
-                let object = self.store.keep(binary::wrap(path, input.bytes)?);
-                let inputs = vec![Input { flags, ..input.with_bytes(object) }];
-                Ok(OpenedFile::Inputs { inputs, libraries: Vec::new() })
-            }
+            Source::Binary(path) => self.open_binary(&self.finder.locate(path), path, flags),
             Source::Assignment(_) => Ok(OpenedFile::Inputs { inputs: Vec::new(), libraries: Vec::new() }),
         }
+    }
+
+    /// The symbols of the data are made from `name`.
+    fn open_binary(&self, path: &Path, name: &Path, flags: InputFlags) -> Result<OpenedFile<'a>> {
+        let input = self.map(path)?;
+        let object = self.store.keep(binary::wrap(name, input.bytes)?);
+        let inputs = vec![Input { flags, ..input.with_bytes(object) }];
+        Ok(OpenedFile::Inputs { inputs, libraries: Vec::new() })
     }
 
     fn map(&self, path: &Path) -> Result<Input<'a>> {
@@ -207,12 +219,31 @@ struct ScriptReading<'r, 'a, 's> {
 }
 
 impl ScriptLoader for ScriptReading<'_, '_, '_> {
-    fn add_input(&mut self, name: &[u8], location: &str, as_needed: bool, script: &mut Script) -> Result<()> {
+    fn add_input(
+        &mut self,
+        name: &[u8],
+        location: &str,
+        included: Option<&str>,
+        as_needed: bool,
+        script: &mut Script,
+    ) -> Result<()> {
         let Request { flags, static_only, .. } = *self.request;
-        let (path, searched) = self.loader.finder.script_input(name, self.path, location, static_only)?;
+        let naming_script = match included {
+            Some(included) => self.loader.finder.script(Path::new(included))?,
+            None => self.path.to_owned(),
+        };
+        let (path, searched) = self.loader.finder.script_input(name, &naming_script, location, static_only)?;
         let flags = InputFlags { as_needed: as_needed || flags.as_needed, searched, ..flags };
-        let opened = self.loader.open_file(&path, flags)?;
+        let opened = if self.loader.reads_binary {
+            self.loader.open_binary(&path, Path::new(OsStr::from_bytes(name)), flags)?
+        } else {
+            self.loader.open_file(&path, flags)?
+        };
         self.loader.add(opened, self.request, script)
+    }
+
+    fn set_binary(&mut self, is_binary: bool) {
+        self.loader.reads_binary = is_binary;
     }
 
     fn add_directory(&mut self, name: &[u8]) {

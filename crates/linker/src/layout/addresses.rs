@@ -27,6 +27,7 @@ pub(super) fn assign(plan: &Plan<'_>, outputs: &mut OutputSections<'_>, layout: 
         outputs,
         layout,
         dot,
+        inside: None,
         assigned: HashSet::new(),
         errors,
         location: "a linker script",
@@ -118,6 +119,7 @@ impl AddressAssigner<'_, '_> {
             .description
             .and_then(|description| description.member_alignment.as_ref())
             .map(|value| self.power_of_two(value));
+        self.inside = Some(id);
         for item in items {
             match item {
                 SectionStep::Command(command) => self.execute(command, Some(id)),
@@ -129,6 +131,7 @@ impl AddressAssigner<'_, '_> {
                 }
             }
         }
+        self.inside = None;
         self.layout.extents[id].size = self.dot.number.wrapping_sub(address);
 
         if !is_in_memory || !output.is_present {
@@ -182,6 +185,7 @@ impl AddressAssigner<'_, '_> {
             }
             MemberSource::Synthetic(synthetic, _) => self.layout.synthetic[synthetic as usize].size += member.size,
             MemberSource::Pool(pool) => self.layout.pools[pool as usize] = address,
+            MemberSource::Commons(group) => self.layout.common_groups[group as usize] = address,
             MemberSource::Data(index) => {
                 self.dot.number = address;
                 self.layout.data[index as usize] = self.number(self.outputs.data[index as usize]);
@@ -191,12 +195,8 @@ impl AddressAssigner<'_, '_> {
     }
 
     fn power_of_two(&mut self, expression: &Expression) -> u64 {
-        let alignment = self.number(expression).max(1);
-        if alignment.is_power_of_two() {
-            return alignment;
-        }
-        self.errors.add_error(format!("{}: alignment must be power of 2, not {alignment}", self.location));
-        1
+        let alignment = self.number(expression);
+        self.checked_alignment(alignment)
     }
 
     fn alignment_of(&mut self, id: OutputSectionId) -> u64 {
@@ -235,10 +235,12 @@ impl AddressAssigner<'_, '_> {
         if let Some(address) = options.section_start(&output.name) {
             return address;
         }
+        let mut dot = region.map_or(self.dot.number, |region| self.layout.regions[region].next_free);
         if let Some(address) = output.description.and_then(|description| description.address.as_ref()) {
+            // In the address of a section that fills a region, `.` is the region's next free byte.
+            self.dot.number = dot;
             return self.number(address);
         }
-        let mut dot = region.map_or(self.dot.number, |region| self.layout.regions[region].next_free);
         if !options.script.has_sections
             && let Some(changed_flags) = self.starts_later_segment(id)
         {

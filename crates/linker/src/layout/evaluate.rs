@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use super::placement::{Layout, ScriptValue, page_size};
 use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::show;
-use crate::base::ids::{NameId, SymbolId};
+use crate::base::ids::{NameId, OutputSectionId, SymbolId};
 use crate::output_sections::OutputSections;
 use crate::plan::Plan;
 use crate::resolve::{SymbolKind, SymbolUses};
@@ -26,6 +26,9 @@ impl AddressAssigner<'_, '_> {
             Expression::Binary(operator, operands) => {
                 let left = self.evaluate(&operands[0]);
                 let right = self.evaluate(&operands[1]);
+                if *operator == BinaryOperator::Align {
+                    self.checked_alignment(right.number);
+                }
                 let number = binary(*operator, left.number, right.number).unwrap_or_else(|| {
                     self.errors.add_error(format!("{}: division by zero", self.location));
                     0
@@ -58,12 +61,25 @@ impl AddressAssigner<'_, '_> {
                 self.check_assertion(condition, message);
                 self.dot
             }
+            Expression::Relro(_, inner) => self.evaluate(inner),
+            Expression::SizeOfHeaders if options.is_raw_binary() => absolute(0),
             Expression::SizeOfHeaders => absolute(self.layout.headers_size()),
             Expression::MaximumPageSize => absolute(page_size(options)),
             Expression::CommonPageSize => {
                 absolute(options.layout.common_page_size.unwrap_or(4096).min(page_size(options)))
             }
         }
+    }
+
+    /// 0 stands for 1.
+    pub(super) fn checked_alignment(&mut self, alignment: u64) -> u64 {
+        if alignment.is_power_of_two() {
+            return alignment;
+        }
+        if alignment != 0 {
+            self.errors.add_error(format!("{}: alignment must be power of 2, not {alignment}", self.location));
+        }
+        1
     }
 
     pub(super) fn check_assertion(&mut self, condition: &Expression, message: &str) {
@@ -74,7 +90,9 @@ impl AddressAssigner<'_, '_> {
 
     fn symbol(&mut self, name: &[u8]) -> ScriptValue {
         let link = self.plan.link;
-        let Some(id) = link.find_defined(name) else {
+        let name = &*link.options.after_wrap(name);
+        let copied = || link.names.find(name).filter(|id| self.plan.synthetic.reserved.places.contains_key(id));
+        let Some(id) = link.find_defined(name).or_else(copied) else {
             self.errors.add_error(format!("symbol not found: {}\n>>> a script or --defsym uses it", show(name)));
             return absolute(0);
         };
@@ -84,8 +102,7 @@ impl AddressAssigner<'_, '_> {
         }
         let number = self.layout.defined_address(self.plan, SymbolId::Global(id));
         let section = link.bindings.of_name[id].section;
-        let reserved =
-            self.plan.synthetic.reserved.places.get(&id).and_then(|place| self.outputs.of_synthetic(place.section));
+        let reserved = self.outputs.of_reserved(self.plan, id);
         ScriptValue { number, output: self.outputs.of_section(self.plan, section).or(reserved) }
     }
 
@@ -120,6 +137,7 @@ impl AddressAssigner<'_, '_> {
             }
             NameFunction::LoadAddress => absolute(extent.load_address),
             NameFunction::Alignment => absolute(extent.alignment),
+            _ if self.inside == Some(output) => absolute(self.dot.number.wrapping_sub(extent.address)),
             _ => absolute(extent.size),
         }
     }
@@ -180,6 +198,8 @@ pub(super) struct AddressAssigner<'r, 'a> {
     pub outputs: &'r OutputSections<'r>,
     pub layout: &'r mut Layout,
     pub dot: ScriptValue,
+    /// The output section whose contents are being placed.
+    pub inside: Option<OutputSectionId>,
     /// The script symbols that this round has assigned so far.
     pub assigned: HashSet<NameId>,
     pub errors: Diagnostics,

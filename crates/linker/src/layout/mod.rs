@@ -6,6 +6,7 @@
 mod addresses;
 mod evaluate;
 mod image;
+mod link_order;
 mod offsets;
 mod placement;
 mod regions;
@@ -21,7 +22,7 @@ use rayon::prelude::*;
 
 pub(crate) use self::image::Image;
 pub(crate) use self::placement::Layout;
-use self::placement::{ScriptValue, SectionExtent, SyntheticExtent, page_size};
+use self::placement::{ScriptValue, SectionExtent, SyntheticExtent, image_base, page_size};
 pub(crate) use self::segments::Segment;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, LE};
@@ -29,6 +30,7 @@ use crate::base::ids::{Id, OutputSectionId, PerSection, SectionId};
 use crate::base::parallel::{Traced, defaults};
 use crate::output_sections::{MemberSource, OutputSections, SectionMember};
 use crate::plan::Plan;
+use crate::resolve::{LinkerDefined, SymbolUses};
 use crate::sections::Payload;
 use crate::synthetic::{EhFramePart, SyntheticSection};
 
@@ -49,6 +51,8 @@ impl Layout {
             sections: PerSection(plan.sections.of_file.par_map(|_, file| defaults(file.sections.len()))),
             synthetic: vec![SyntheticExtent::default(); SyntheticSection::ALL.len()],
             pools: vec![0; plan.merged.pools.len()],
+            common_groups: vec![0; plan.synthetic.reserved.common_groups.len()],
+            base: image_base(plan),
             moves: payloads.iter().map(|payload| (payload.id.0, payload.moves.clone())).collect(),
             linker_defined: vec![ScriptValue::default(); plan.link.resolution.linker_defined.len()],
             data: vec![0; outputs.data.len()],
@@ -61,9 +65,11 @@ impl Layout {
         let mut errors = layout.settle(plan, outputs, loads_headers)?;
         if loads_headers && !layout.place_headers(plan, outputs) {
             errors = layout.settle(plan, outputs, false)?;
+        } else if layout.base != image_base(plan) && may_compute_with_base(plan) {
+            errors = layout.settle(plan, outputs, loads_headers)?;
         }
         standard_symbols::place(plan, outputs, &mut layout);
-        diagnostics.append(errors);
+        diagnostics.append(options.checks.forgive(errors));
         diagnostics.check()?;
         Ok(layout)
     }
@@ -100,7 +106,8 @@ impl Layout {
                 self.packed_relocations = words;
             }
             let moved = self.first_moved(plan, outputs, &old_extents, &old_values);
-            if moved.is_none() && self.packed_relocations.len() == old_relr_words {
+            let is_reordered = has_script && link_order::restore(plan, outputs, self);
+            if moved.is_none() && !is_reordered && self.packed_relocations.len() == old_relr_words {
                 return Ok(errors);
             }
             culprit = moved.unwrap_or_default();
@@ -161,6 +168,15 @@ impl Layout {
             self.thread_pointer = elf::align_up(last.end(), first.alignment);
         }
     }
+}
+
+/// Whether a script may use `__ehdr_start` or its like, which is known only once the sections are placed.
+fn may_compute_with_base(plan: &Plan<'_>) -> bool {
+    let symbols = &plan.link.resolution.linker_defined;
+    symbols.iter().any(|symbol| {
+        symbol.meaning == LinkerDefined::ElfHeader
+            && plan.link.resolution.symbols[symbol.name].uses.contains(SymbolUses::FORCED)
+    })
 }
 
 /// Gives the members that are replaced their new sizes and alignments.

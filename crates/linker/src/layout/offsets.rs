@@ -40,7 +40,12 @@ impl Layout {
         fits
     }
 
-    pub fn assign_offsets(&mut self, plan: &Plan<'_>, outputs: &OutputSections<'_>) -> Result<()> {
+    pub fn assign_offsets(
+        &mut self,
+        plan: &Plan<'_>,
+        outputs: &OutputSections<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<()> {
         let options = plan.link.options;
         if options.is_raw_binary() {
             self.assign_raw_offsets(outputs);
@@ -55,6 +60,13 @@ impl Layout {
         if options.checks.allow_overlap || options.is_relocatable() {
             return Ok(());
         }
+        if let Err(errors) = self.check_addresses(outputs) {
+            diagnostics.append(options.checks.forgive(errors));
+        }
+        diagnostics.check()
+    }
+
+    fn check_addresses(&self, outputs: &OutputSections<'_>) -> Result<()> {
         let has_own_addresses = |output: &OutputSection<'_>| {
             !output.is_thread_zeros() && !output.description.is_some_and(|description| description.is_overlaid)
         };
@@ -100,6 +112,11 @@ impl Layout {
             }
         }
         for id in outputs.in_order().filter(|&id| !outputs.list[id].is_allocated()) {
+            // Without section headers, only a segment could lead to it.
+            if options.layout.no_section_headers && !self.segments.iter().any(|segment| segment.outputs.contains(&id)) {
+                self.extents[id].size = 0;
+                continue;
+            }
             self.assign_offset(plan, outputs, id, None)?;
         }
         if !options.layout.no_section_headers {
@@ -183,6 +200,12 @@ impl Layout {
         let shift = first.map_or(0, |first| first.load_address.wrapping_sub(first.address));
         segment.load_address = segment.stated_load_address.unwrap_or(segment.address.wrapping_add(shift));
         for &id in &segment.outputs {
+            if !outputs.list[id].is_allocated() {
+                let size = if outputs.list[id].occupies_file() { self.extents[id].size } else { 0 };
+                let end = self.extents[id].offset.saturating_add(size).saturating_sub(segment.offset);
+                segment.file_size = segment.file_size.max(end);
+                continue;
+            }
             let end = self.extents[id].end().wrapping_sub(segment.address);
             if outputs.list[id].occupies_file() {
                 segment.file_size = segment.file_size.max(end);

@@ -24,6 +24,8 @@ pub(crate) struct Layout {
     /// Where each synthetic section is, by its number.
     pub(super) synthetic: Vec<SyntheticExtent>,
     pub(super) pools: Vec<u64>,
+    /// Parallel to the groups of common symbols that a script places apart.
+    pub(super) common_groups: Vec<u64>,
     /// For each replaced payload, how its offsets move.
     pub(super) moves: HashMap<SectionId, Vec<(u64, u64)>>,
     /// Parallel to the symbols that the linker defines.
@@ -151,8 +153,12 @@ impl Layout {
                 }
                 Symbol { kind: SymbolKind::Absent | SymbolKind::Undefined | SymbolKind::Lazy, .. } => return 0,
                 Symbol { kind: SymbolKind::Common | SymbolKind::Shared, .. } => {
-                    let place = plan.synthetic.reserved.places.get(&name);
-                    return place.map_or(0, |place| self.synthetic_address(place.section).wrapping_add(place.offset));
+                    let Some(place) = plan.synthetic.reserved.places.get(&name) else { return 0 };
+                    let start = match place.group {
+                        Some(group) => self.common_groups[group],
+                        None => self.synthetic_address(place.section),
+                    };
+                    return start.wrapping_add(place.offset);
                 }
                 _ => (link.bindings.of_name[name].section, link.definition(name)),
             },

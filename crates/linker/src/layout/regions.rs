@@ -48,7 +48,14 @@ impl AddressAssigner<'_, '_> {
 
     fn fill_region(&mut self, index: usize, end: u64, output: &OutputSection<'_>) {
         let region = &mut self.layout.regions[index];
-        region.next_free = end;
+        if end < region.origin && end != region.origin.wrapping_add(region.length) {
+            let name = show(&output.name);
+            let region = show(&self.plan.link.options.script.regions[index].names[0]);
+            return self.errors.add_error(format!("section '{name}' has an address below region '{region}'"));
+        }
+        // The sections of an overlay take the room of the largest.
+        let is_overlaid = output.description.is_some_and(|description| description.is_overlaid);
+        region.next_free = if is_overlaid { region.next_free.max(end) } else { end };
         let excess = end.wrapping_sub(region.origin).saturating_sub(region.length);
         if excess > 0 {
             let name = show(&output.name);

@@ -4,7 +4,9 @@ use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, PF_R, PF_W, PF_X, ProgramFlags, ProgramType, show};
 use crate::base::ids::OutputSectionId;
 use crate::options::{Options, Stack};
-use crate::output_sections::{MemberSource, OutputSection, OutputSections, SectionMember, SectionStep, is_relro};
+use crate::output_sections::{
+    LayoutStep, MemberSource, OutputSection, OutputSections, SectionMember, SectionStep, is_relro,
+};
 use crate::plan::Plan;
 use crate::script::OutputSectionDescription;
 use crate::synthetic::SyntheticSection;
@@ -186,21 +188,37 @@ fn from_script(options: &Options, outputs: &OutputSections<'_>) -> Result<Vec<Se
         .iter()
         .find(|description| description.kind == elf::PT_LOAD)
         .map_or(&[][..], |description| std::slice::from_ref(&description.name));
-    for id in outputs.allocated() {
+    for id in outputs.steps.iter().filter_map(LayoutStep::output) {
         let output = &outputs.list[id];
-        if let Some(description) = output.description
-            && !description.segments.is_empty()
-        {
-            names = &description.segments;
+        let stated = output.description.map_or(&[][..], |description| &description.segments);
+        // Even a section that got nothing passes its segments on.
+        if !stated.is_empty() && (output.is_allocated() || !output.is_present) {
+            names = stated;
         }
-        for name in names.iter().filter(|name| *name != b"NONE") {
+        if !output.is_present {
+            continue;
+        }
+        let own = if output.is_allocated() { names } else { stated };
+        for name in own.iter().filter(|name| *name != b"NONE") {
             let index = descriptions.iter().position(|description| description.name == *name).ok_or_else(|| {
                 let location = output.description.map_or("", |description| &description.location);
                 Diagnostics::error(format!("{location}: program header '{}' is not listed in PHDRS", show(name)))
             })?;
+            if !output.is_allocated() && segments[index].kind == elf::PT_LOAD {
+                continue;
+            }
             segments[index].outputs.push(id);
             segments[index].flags |= rights(output);
         }
+    }
+    let mut allocated = outputs.allocated().map(|id| &outputs.list[id]);
+    if !segments.iter().any(|segment| segment.kind == elf::PT_TLS)
+        && let Some(output) = allocated.find(|output| output.has(elf::SHF_TLS) && !is_empty(output))
+    {
+        let name = show(&output.name);
+        return Err(Diagnostics::error(format!(
+            "section {name} is thread-local, but PHDRS has no PT_TLS segment; add one"
+        )));
     }
     Ok(segments)
 }

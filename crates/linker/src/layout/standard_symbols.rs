@@ -31,7 +31,7 @@ pub(super) fn place(plan: &Plan<'_>, outputs: &OutputSections<'_>, layout: &mut 
         LinkerDefined::ElfHeader => header,
         LinkerDefined::GotBase => in_synthetic(SyntheticSection::GotPlt, 0),
         LinkerDefined::EndOfText => end_of_last(&|output| output.has(elf::SHF_EXECINSTR)),
-        LinkerDefined::EndOfData => end_of_last(&|output| output.occupies_file()),
+        LinkerDefined::EndOfData => end_of_last(&|output| output.occupies_file() && !output.has(elf::SHF_X86_64_LARGE)),
         LinkerDefined::End => end_of_last(&|_| true),
         LinkerDefined::StartOfBss => named(b".bss").map_or_else(|| end_of_last(&|_| true), |bss| start(Some(bss))),
         LinkerDefined::Start(name) => start(named(name)),

@@ -105,6 +105,7 @@ impl MapWriter<'_, '_, '_> {
                 format!("<internal>:({})", show(synthetic.name(link.options))),
                 self.image.layout.synthetic_size(synthetic),
             ),
+            MemberSource::Commons(_) => ("<internal>:(COMMON)".to_owned(), member.size),
             MemberSource::Synthetic(..)
             | MemberSource::Data(_)
             | MemberSource::RelocationsOf(_)
@@ -115,9 +116,13 @@ impl MapWriter<'_, '_, '_> {
         self.line([start.wrapping_add(member.offset), shift, size, 1 << member.alignment_bits], 1, &text)?;
         let mut symbols =
             member.source.section(plan).and_then(|section| self.symbols.remove(&section)).unwrap_or_default();
-        if let MemberSource::Synthetic(synthetic, _) = member.source {
+        if matches!(member.source, MemberSource::Synthetic(..) | MemberSource::Commons(_)) {
             for (&name, place) in &plan.synthetic.reserved.places {
-                if place.section == synthetic {
+                let holder = match place.group {
+                    Some(group) => MemberSource::Commons(group as u32),
+                    None => MemberSource::Synthetic(place.section, 0),
+                };
+                if holder == member.source {
                     let id = SymbolId::Global(name);
                     symbols.push(MapSymbol {
                         address: self.image.address_of(id),

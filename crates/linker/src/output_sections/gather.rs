@@ -12,7 +12,7 @@ use crate::base::ids::{BinId, IdVec, SectionId};
 use crate::base::parallel::{runs_by_weight, task};
 use crate::plan::Plan;
 use crate::sections::SectionRole;
-use crate::synthetic::{SectionAttributes, SyntheticSection};
+use crate::synthetic::{ReservedExtent, SectionAttributes, SyntheticSection};
 
 /// Members of one bin that one task found.
 struct MemberRun {
@@ -50,6 +50,13 @@ pub(super) fn run(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> IdVec<BinId
     for (synthetic, run) in from_synthetic {
         bins[run.bin].synthetic.push(synthetic);
         bins[run.bin].add(run);
+    }
+    for (index, group) in (0..).zip(&plan.synthetic.reserved.common_groups) {
+        let ReservedExtent { size, alignment } = group.extent;
+        let attributes = SectionAttributes { alignment, ..SyntheticSection::Commons.attributes(plan.link.options) };
+        let members = vec![SectionMember::new(MemberSource::Commons(index), size, alignment)];
+        let position = LinkPosition::Synthetic(SyntheticSection::Commons);
+        bins[group.bin].add(MemberRun { bin: group.bin, members, attributes, position });
     }
     bins
 }
@@ -128,7 +135,9 @@ fn run_of_synthetic(plan: &Plan<'_>, synthetic: SyntheticSection, diagnostics: &
     };
     let Some(bin) = plan.sections.bins.for_synthetic(known_as, name, attributes.flags.without(elf::SHF_INFO_LINK))
     else {
-        if !synthetic.is_optional() {
+        // An image that uses no library can relocate itself, as a kernel does.
+        let is_unread = synthetic.is_loader_table() && plan.link.resolution.libraries.is_empty();
+        if !synthetic.is_optional() && !is_unread {
             diagnostics.add_error(format!("discarding {} section is not allowed: the output needs it", show(known_as)));
         }
         return None;

@@ -3,7 +3,7 @@
 use hashbrown::HashMap;
 
 use super::section::{LayoutStep, MemberSource, OutputSection, SectionLink, SectionMember};
-use crate::base::ids::{BinId, IdVec, OutputSectionId, SectionId};
+use crate::base::ids::{BinId, IdVec, NameId, OutputSectionId, SectionId};
 use crate::plan::Plan;
 use crate::script::Expression;
 use crate::synthetic::SyntheticSection;
@@ -38,6 +38,16 @@ impl<'a> OutputSections<'a> {
             self.of_bin[plan.sections[section].bin]
         } else {
             self.of_group.get(&section).copied()
+        }
+    }
+
+    /// The section of a common symbol, or of the copy of a library's variable.
+    pub fn of_reserved(&self, plan: &Plan<'_>, name: NameId) -> Option<OutputSectionId> {
+        let reserved = &plan.synthetic.reserved;
+        let place = reserved.places.get(&name)?;
+        match place.group {
+            Some(group) => self.of_bin[reserved.common_groups[group].bin],
+            None => self.of_synthetic(place.section),
         }
     }
 

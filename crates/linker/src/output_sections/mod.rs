@@ -1,6 +1,8 @@
 //! Output sections: what each holds and in what order they stand. Nothing here has an address yet.
 
 mod assemble;
+mod call_graph;
+mod checks;
 mod dynamic;
 mod gather;
 mod list;
@@ -34,6 +36,7 @@ impl<'a> OutputSections<'a> {
         }
         outputs.add_orphans(plan, bins, diagnostics);
         outputs.settle_attributes(plan);
+        checks::run(plan, &outputs, diagnostics);
         order::run(plan, &mut outputs, diagnostics);
         relocations::add(plan, &mut outputs);
         drop(span);

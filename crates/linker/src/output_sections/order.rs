@@ -9,7 +9,7 @@ use crate::base::elf::{self, show};
 use crate::base::ids::{Id, OutputSectionId};
 use crate::options::Options;
 use crate::plan::Plan;
-use crate::script::{InsertCommand, ScriptCommand};
+use crate::script::{BinaryOperator, Expression, InsertCommand, Script, ScriptCommand};
 use crate::sections::TAIL_NAME;
 use crate::synthetic::SyntheticSection;
 
@@ -41,18 +41,24 @@ enum SectionRank {
     Unallocated,
 }
 
+impl SectionRank {
+    fn is_writable(self) -> bool {
+        (Self::WritableCode..Self::Tail).contains(&self) && self != Self::LargeReadOnlyLast
+    }
+}
+
 /// Whether the loader can make a section read-only once it has relocated it.
 pub(crate) fn is_relro(output: &OutputSection<'_>, options: &Options) -> bool {
     if options.layout.no_relro || !output.attributes.flags.contains(elf::SHF_ALLOC | elf::SHF_WRITE) {
         return false;
     }
     let is_array = matches!(output.attributes.kind, elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY);
-    if is_array || output.has(elf::SHF_TLS) {
+    if is_array || output.has(elf::SHF_TLS) || output.description.is_some_and(|description| description.is_relro) {
         return true;
     }
     match &output.name[..] {
         b".got" | b".dynamic" | b".data.rel.ro" | b".bss.rel.ro" | b".eh_frame" | b".relro_padding" => true,
-        b".ctors" | b".dtors" | b".jcr" | b".preinit_array" => true,
+        b".ctors" | b".dtors" | b".jcr" | b".preinit_array" | b".data.rel.ro.hot" | b".data.rel.ro.unlikely" => true,
         b".got.plt" => options.dynamic.bind_now,
         _ => false,
     }
@@ -173,12 +179,18 @@ fn orphan_place(plan: &Plan<'_>, outputs: &OutputSections<'_>, steps: &[LayoutSt
     if own >= SectionRank::Tail || ranked.is_empty() {
         return steps.len();
     }
-    let most_alike = ranked.iter().filter(|step| step.rank <= own).max_by_key(|step| (step.rank, step.index));
+    let mut most_alike = ranked.iter().filter(|step| step.rank <= own).max_by_key(|step| (step.rank, step.index));
+    // It takes its region and segments from the section before it, which should be as writable as it is.
+    let inherits = !script.regions.is_empty() || !script.segments.is_empty();
+    let has_same_rights =
+        |step: &&RankedStep| step.rank < SectionRank::Tail && step.rank.is_writable() == own.is_writable();
+    if inherits && !most_alike.as_ref().is_some_and(has_same_rights) {
+        most_alike = ranked.iter().filter(has_same_rights).min_by_key(|step| step.rank).or(most_alike);
+    }
     let start = match most_alike {
         Some(step) => step.index + 1,
-        // It takes its region and segments from the section before it, so there must be one.
-        None if !script.regions.is_empty() || !script.segments.is_empty() => ranked[0].index + 1,
-        None => return ranked[0].index,
+        None if inherits => ranked[0].index + 1,
+        None => return place_before_first(script, &steps[..ranked[0].index]),
     };
     // After the last section in memory, it also follows the commands that close the layout.
     let later = &ranked[ranked.partition_point(|step| step.index < start)..];
@@ -190,6 +202,26 @@ fn orphan_place(plan: &Plan<'_>, outputs: &OutputSections<'_>, steps: &[LayoutSt
         _ => false,
     };
     start + steps[start..].iter().take_while(is_symbol).count()
+}
+
+/// `steps` lead up to the first section. The first move of the location counter sets where the image starts, and so
+/// does one that skips the headers. Any other is meant for that section, and orphans go before it.
+fn place_before_first(script: &Script, steps: &[LayoutStep<'_>]) -> usize {
+    let mut is_started = false;
+    for (place, step) in steps.iter().enumerate() {
+        let LayoutStep::Command(ScriptCommand::Assign(index)) = step else { continue };
+        let assignment = &script.assignments[*index];
+        if !assignment.is_to_dot() {
+            continue;
+        }
+        let skips_headers = matches!(&assignment.value,
+            Expression::Binary(BinaryOperator::Add, operands) if matches!(operands[1], Expression::SizeOfHeaders));
+        if is_started && !skips_headers {
+            return place;
+        }
+        is_started = true;
+    }
+    steps.len()
 }
 
 /// Where the commands of an `INSERT` go.

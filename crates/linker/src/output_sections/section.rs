@@ -66,6 +66,8 @@ pub(crate) enum MemberSource {
     Pool(u32),
     /// One part of a synthetic section.
     Synthetic(SyntheticSection, u32),
+    /// A group of common symbols that a script places apart from the rest, by its index.
+    Commons(u32),
     /// An index in [`OutputSections::data`].
     Data(u32),
     RelocationsOf(RelocatedMember),

@@ -6,19 +6,25 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use super::call_graph::{self, Call};
 use super::section::{BinContents, MemberSource, SectionMember};
 use crate::base::diagnostics::{Diagnostics, Policy};
 use crate::base::elf::{HeaderFields, SHF_LINK_ORDER, show};
 use crate::base::glob::Glob;
 use crate::base::ids::{BinId, FileId, IdVec, SectionId};
-use crate::base::text::listed_names;
+use crate::base::text::{Text, decode_text, listed_names};
 use crate::plan::Plan;
 use crate::resolve::Resolved;
 use crate::script::SortKey;
 use crate::sections::{Bin, marker_of, priority_of};
 
 pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>, diagnostics: &mut Diagnostics) {
-    let sorter = MemberSorter { plan, priorities: symbol_priorities(plan, diagnostics) };
+    let mut priorities = symbol_priorities(plan, diagnostics);
+    let after_listed = priorities.values().max().map_or(0, |last| last + 1);
+    for (priority, section) in (after_listed..).zip(profile_order(plan, diagnostics)) {
+        priorities.entry(section).or_insert(priority);
+    }
+    let sorter = MemberSorter { plan, priorities };
     for (bin, contents) in plan.sections.bins.list().into_iter().zip(bins.iter_mut()) {
         if contents.attributes.is_none() {
             continue;
@@ -79,7 +85,8 @@ enum MemberSort {
 
 struct MemberSorter<'r, 'a> {
     plan: &'r Plan<'a>,
-    /// For each section, the place in the ordering file of the first of its symbols.
+    /// For each section, the place in the ordering file of the first of its symbols. Those that a profile orders
+    /// come after these.
     priorities: HashMap<SectionId, usize>,
 }
 
@@ -223,6 +230,57 @@ fn symbol_priorities(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> HashMap<
         }
     }
     priorities
+}
+
+fn profile_order(plan: &Plan<'_>, diagnostics: &mut Diagnostics) -> Vec<SectionId> {
+    let options = plan.link.options;
+    if options.sections.no_call_graph_sort || options.is_relocatable() {
+        return Vec::new();
+    }
+    let calls = match &options.sections.call_graph {
+        Some(text) => listed_calls(plan.link, text, diagnostics),
+        None => call_graph::recorded_calls(plan),
+    };
+    call_graph::order(plan, &calls)
+}
+
+/// `--call-graph-ordering-file`: each line has a caller, a callee and a count.
+fn listed_calls(link: &Resolved<'_>, text: &Text, diagnostics: &mut Diagnostics) -> Vec<Call> {
+    let bytes = decode_text(&text.bytes);
+    let mut names = Vec::new();
+    let mut index_of = HashMap::new();
+    let mut lines = Vec::new();
+    for (number, line) in (1..).zip(bytes.split(|&byte| byte == b'\n')) {
+        let words: Vec<&[u8]> = line.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty()).collect();
+        if words.first().is_none_or(|word| word.starts_with(b"#")) {
+            continue;
+        }
+        if let [caller, callee, count] = words[..]
+            && let Ok(count) = show(count).parse::<u64>()
+        {
+            let ends = [caller, callee].map(|name| {
+                *index_of.entry(name).or_insert_with(|| {
+                    names.push(name);
+                    names.len() - 1
+                })
+            });
+            lines.push((ends, count));
+        } else {
+            diagnostics
+                .add_error(format!("{}:{number}: parse error: a caller, a callee and a count expected", text.name));
+        }
+    }
+    let sections = sections_of_symbols(link, &names, &index_of);
+    for (name, sections) in names.iter().zip(&sections) {
+        if sections.is_empty() && !link.options.checks.quiet_symbol_order {
+            diagnostics.add_warning(format!("{}: no such symbol: {}", text.name, show(name)));
+        }
+    }
+    let section_of = |name: usize| sections[name].last().copied().unwrap_or_default();
+    lines
+        .into_iter()
+        .map(|([caller, callee], count)| Call { caller: section_of(caller), callee: section_of(callee), count })
+        .collect()
 }
 
 /// For each name, the section of every symbol, local or global, that has it.

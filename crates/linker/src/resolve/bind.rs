@@ -176,7 +176,7 @@ impl Binder<'_, '_> {
     }
 
     fn undefined_flags(&self, name: NameId, symbol: &Symbol) -> SymbolFlags {
-        let is_missing = symbol.uses.intersects(SymbolUses::STRONGLY | SymbolUses::DISCARDED);
+        let is_missing = symbol.uses.needs_definition();
         let is_dynamic =
             self.is_dynamic && symbol.visibility == Visibility::Default && (is_missing || self.has_dynamic_weak);
         let mut flags = SymbolFlags::UNDEFINED;
@@ -299,7 +299,10 @@ impl Binder<'_, '_> {
                 let file = &self.files[symbol.file];
                 let full = show(stated.full);
                 let version = show(stated.version);
-                diagnostics.add_error(format!("{}: symbol {full} has undefined version {version}", file.input.name));
+                diagnostics.add(
+                    self.options.checks.error_policy(),
+                    format!("{}: symbol {full} has undefined version {version}", file.input.name),
+                );
             }
         }
     }

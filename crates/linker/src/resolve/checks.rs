@@ -6,6 +6,7 @@ use hashbrown::HashSet;
 
 use super::bind::SymbolFlags;
 use super::names::NameTable;
+use super::redirect::{VersionedName, split_version};
 use super::resolution::{GlobalIndex, LoadedLibrary, Resolution, ResolutionEvent, SymbolKind, SymbolUses};
 use super::resolved::Resolved;
 use crate::base::diagnostics::{Diagnostics, Policy};
@@ -64,6 +65,32 @@ pub(super) fn report_conflicts(
     }
 }
 
+/// `name@V` and `name@@V` are resolved by different names, and are one symbol to the loader.
+pub(super) fn find_version_conflicts(
+    files: &IdVec<FileId, InputFile<'_>>,
+    names: &NameTable<'_>,
+    resolution: &mut Resolution,
+) {
+    let definition_of = |name: NameId| {
+        let symbol = &resolution.symbols[name];
+        // A script's alias shares a definition whose name is another.
+        if symbol.kind == SymbolKind::Strong && !resolution.script_spellings.contains_key(&name) {
+            Some(GlobalIndex { file: symbol.file, index: symbol.index as usize })
+        } else {
+            None
+        }
+    };
+    for &name in &resolution.versioned {
+        if let VersionedName { base, version: Some(version) } = split_version(names.text[name])
+            && let Some(first) = definition_of(name)
+            && let Some(second) = names.find(base).and_then(definition_of)
+            && split_version(files[second.file].full_global_name(second.index)).version == Some(version)
+        {
+            resolution.events.push(ResolutionEvent::Conflict { name, first, second });
+        }
+    }
+}
+
 /// Whether two definitions agree, and so are no duplicates.
 fn is_same_value(files: &IdVec<FileId, InputFile<'_>>, first: GlobalIndex, second: GlobalIndex) -> bool {
     let symbol = |global: GlobalIndex| files[global.file].global_symbol(global.index);
@@ -101,13 +128,15 @@ fn is_excused(
     by: FileId,
 ) -> bool {
     let path = files[member].input.name.path.as_os_str().as_bytes();
+    let with_member = files[member].input.name.to_string();
+    let is_excluded = |glob: Glob| glob.matches(path) || glob.matches(with_member.as_bytes());
     let offers = |(id, file): (FileId, &InputFile<'_>)| {
         let mut globals = file.globals.iter().zip(&names.of_file[id]);
         id > by
             && file.input.flags.lazy
             && globals.any(|(global, &other)| other == name && global.class.is_definition())
     };
-    options.checks.back_reference_exclusions.iter().any(|glob| Glob::new(glob).matches(path))
+    options.checks.back_reference_exclusions.iter().any(|glob| is_excluded(Glob::new(glob)))
         || files.entries().any(offers)
 }
 
@@ -151,6 +180,10 @@ impl Resolved<'_> {
                     continue;
                 }
                 if symbol.kind == SymbolKind::Undefined {
+                    // The program has declared that it can do without.
+                    if symbol.uses.contains(SymbolUses::WEAKLY) && !symbol.uses.contains(SymbolUses::STRONGLY) {
+                        continue;
+                    }
                     let kind = DiagnosticKind::UndefinedSymbol { name: self.names.text[name].to_vec() };
                     let name = self.spell_global(name);
                     let why = "disallowed by --no-allow-shlib-undefined";

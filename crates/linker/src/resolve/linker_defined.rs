@@ -134,7 +134,7 @@ impl SymbolDefiner<'_, '_> {
             {
                 self.resolution.symbols[name] = Symbol { file, index, kind: SymbolKind::Strong, ..symbol };
             } else {
-                let is_address = assignment.value.is_address(&|name| self.is_address(name));
+                let is_address = assignment.value.is_address(&|name| self.is_address(&self.options.after_wrap(name)));
                 self.resolution.linker_defined[symbol.index as usize].meaning = LinkerDefined::Script { is_address };
             }
         }
@@ -143,7 +143,7 @@ impl SymbolDefiner<'_, '_> {
     /// If an assignment is `NAME = OTHER`: an object's definition of `OTHER`.
     fn aliased(&self, assignment: &Assignment) -> Option<Symbol> {
         let Expression::Symbol(target) = &assignment.value else { return None };
-        let symbol = self.resolution.symbols[self.names.find(target)?];
+        let symbol = self.resolution.symbols[self.names.find(&self.options.after_wrap(target))?];
         // An alias must not take on the version in its target's name, unless it states its own.
         let states_version = assignment.name.contains(&b'@');
         let is_in_object = matches!(symbol.kind, SymbolKind::Weak | SymbolKind::Unique | SymbolKind::Strong)

@@ -15,6 +15,7 @@ mod views;
 pub(crate) use self::bind::{SymbolFlags, undefined_policy};
 pub(crate) use self::linker_defined::{entry_name, init_and_fini};
 pub(crate) use self::redirect::split_version;
+use self::redirect::states_version;
 pub(crate) use self::resolution::{
     LinkerDefined, LinkerDefinedSymbol, LoadedLibrary, ResolutionEvent, Symbol, SymbolKind, SymbolUses,
 };
@@ -42,9 +43,15 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     let (files, batches) = parse_inputs(options, linker_defined::mentioned_names(options), &inputs, &mut diagnostics)?;
     let mut names = names::intern(&files, batches)?;
     let mut resolution = replay::run(options, &files, &names, extraction);
+    checks::find_version_conflicts(&files, &names, &mut resolution);
     checks::report_conflicts(options, &files, &names, &resolution, &mut diagnostics);
     linker_defined::define(options, &files, &names, &mut resolution);
-    let patterns = patterns::SymbolPatterns::new(options, &names, &mut diagnostics)?;
+    let patterns = patterns::SymbolPatterns::new(
+        options,
+        &names,
+        &|name| states_version(&files, &names, &resolution, name),
+        &mut diagnostics,
+    )?;
     redirect::run(options, &files, &mut names, &mut resolution, &patterns);
     let bindings = bind::run(options, &files, &names, &resolution, &patterns, &mut diagnostics);
     // LTO drops definitions that a version script makes local, so only the first resolution can miss one.
@@ -52,7 +59,9 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     let has_gcc_bytecode = || files.iter().any(|file| matches!(file.format, FileFormat::GccBytecode(_)));
     let checks_versions = !options.is_relocatable() && !options.checks.allow_undefined_version;
     if checks_versions && extraction == replay::Extraction::InOrder && !has_gcc_bytecode() {
-        patterns.check_all_defined(&names, &resolution, &mut diagnostics);
+        let mut errors = Diagnostics::default();
+        patterns.check_all_defined(&names, &resolution, &mut errors);
+        diagnostics.append(options.checks.forgive(errors));
     }
 
     diagnostics.check()?;

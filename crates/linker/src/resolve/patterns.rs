@@ -78,7 +78,13 @@ impl NameMatcher {
 }
 
 impl SymbolPatterns {
-    pub fn new(options: &Options, names: &NameTable<'_>, diagnostics: &mut Diagnostics) -> Result<Self> {
+    /// `states_version` tells the names that several nodes may list, once for each definition.
+    pub fn new(
+        options: &Options,
+        names: &NameTable<'_>,
+        states_version: &dyn Fn(&[u8]) -> bool,
+        diagnostics: &mut Diagnostics,
+    ) -> Result<Self> {
         let mut nodes = Vec::new();
         if let Some(text) = &options.symbols.retain {
             nodes.push(versions::parse_retained(text));
@@ -99,16 +105,22 @@ impl SymbolPatterns {
         let of_version = version_names.iter().map(|_| OnceLock::new()).collect();
         let mut patterns =
             Self { nodes, version_names, version_indexes, versions: NameMatcher::default(), of_version, exports };
-        patterns.versions = patterns.version_matcher(names, diagnostics);
+        patterns.versions = patterns.version_matcher(names, states_version, diagnostics);
         Ok(patterns)
     }
 
     /// Exact names come first. Among globs the last version wins, and a lone `*` yields to all others.
-    fn version_matcher(&self, names: &NameTable<'_>, diagnostics: &mut Diagnostics) -> NameMatcher {
+    fn version_matcher(
+        &self,
+        names: &NameTable<'_>,
+        states_version: &dyn Fn(&[u8]) -> bool,
+        diagnostics: &mut Diagnostics,
+    ) -> NameMatcher {
         let mut matcher = NameMatcher::default();
         for (pattern, version) in self.nodes.iter().flat_map(|node| self.assignments(node)) {
             if let Some(earlier) = matcher.add_exact(pattern, version, names)
                 && earlier != version
+                && !pattern.glob.as_literal().is_some_and(states_version)
             {
                 let name = show(pattern.glob.as_literal().unwrap_or_default());
                 let earlier = self.describe(earlier);
@@ -161,7 +173,15 @@ impl SymbolPatterns {
         // This records which patterns are used.
         self.versions.find(id, base);
         if is_default {
-            return self.versions.exact.get(&id) == Some(&LOCAL);
+            let mut version = self.versions.exact.get(&id).copied();
+            if version.is_none() && !self.versions.exact_demangled.is_empty() {
+                let name = SpelledName::new(base);
+                version = name
+                    .demangled()
+                    .find_map(|text| self.versions.exact_demangled.get(text))
+                    .map(|entry| entry.version);
+            }
+            return version == Some(LOCAL);
         }
         let Some(index) = self.version_index(version) else { return false };
         let own = self.of_version[usize::from(index) - 2].get_or_init(|| self.patterns_of(version));

@@ -52,6 +52,22 @@ pub(crate) fn split_version(name: &[u8]) -> VersionedName<'_> {
     }
 }
 
+/// Whether `name` is defined only under versions that its objects state, so that no script's node gives it one.
+pub(super) fn states_version(
+    files: &IdVec<FileId, InputFile<'_>>,
+    names: &NameTable<'_>,
+    resolution: &Resolution,
+    name: &[u8],
+) -> bool {
+    let Some(name) = names.find(name) else { return false };
+    let symbol = &resolution.symbols[name];
+    match symbol.kind {
+        SymbolKind::LinkerDefined => false,
+        kind if kind.is_defined() => files[symbol.file].globals[symbol.index as usize].has_version,
+        _ => true,
+    }
+}
+
 pub(super) fn run(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
@@ -137,8 +153,15 @@ fn join_versions(
     };
 
     if versioned.kind.is_defined() {
-        // `.symver foo, foo@V` leaves `foo` defined too. A script's alias is a symbol of its own.
-        if !is_plain_in_file || default_version.is_some() || resolution.script_spellings.contains_key(&name) {
+        // A script's alias is a symbol of its own.
+        if resolution.script_spellings.contains_key(&name) {
+            return None;
+        }
+        if default_version == Some(version) && versioned.kind <= plain.kind {
+            return Some(merge_names(resolution, name, plain_name));
+        }
+        // `.symver foo, foo@V` leaves `foo` defined too.
+        if !is_plain_in_file || default_version.is_some() {
             return None;
         }
         let is_same = match patterns.exact_version_name(plain_name) {

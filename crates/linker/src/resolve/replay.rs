@@ -243,7 +243,7 @@ impl Replay<'_, '_> {
                 }
                 Some(_) => SymbolUses::IN_LIBRARY,
                 None if is_strong => SymbolUses::REFERENCED | SymbolUses::STRONGLY | SymbolUses::WANTED,
-                None => SymbolUses::REFERENCED,
+                None => SymbolUses::REFERENCED | SymbolUses::WEAKLY,
             };
             // Only the output itself can define a hidden symbol.
             if symbol.kind == SymbolKind::Absent
@@ -334,7 +334,9 @@ impl Replay<'_, '_> {
     /// The value of a `PROVIDE` counts only once its symbol is needed, which another such value may bring about.
     fn force_script_symbols(&mut self) {
         let script = &self.options.script;
-        script.for_each_other_expression(|expression| expression.for_each_symbol(&mut |name| self.force(name)));
+        script.for_each_other_expression(|expression| {
+            expression.for_each_symbol(&mut |name| self.force(&self.options.after_wrap(name)))
+        });
         let mut done = HashSet::new();
         loop {
             let before = done.len();
@@ -342,7 +344,7 @@ impl Replay<'_, '_> {
                 let symbol = self.names.find_spelled(&assignment.name).map(|name| &self.resolution.symbols[name]);
                 let takes_effect = !assignment.provide || symbol.is_some_and(linker_defined::is_open);
                 if takes_effect && done.insert(index) {
-                    assignment.value.for_each_symbol(&mut |name| self.force(name));
+                    assignment.value.for_each_symbol(&mut |name| self.force(&self.options.after_wrap(name)));
                 }
             }
             if done.len() == before {

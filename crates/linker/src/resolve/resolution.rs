@@ -59,6 +59,17 @@ bitflags! {
         const GROUP_CLAIMED = 1 << 8;
         /// A COMDAT group that was dropped defined it.
         const DISCARDED = 1 << 9;
+        /// An object or bitcode file refers to it weakly.
+        const WEAKLY = 1 << 15;
+    }
+}
+
+impl SymbolUses {
+    /// Whether the name may not stay null. A file whose definition was dropped counts on another, unless the name is
+    /// known to be optional.
+    #[inline]
+    pub fn needs_definition(self) -> bool {
+        self.contains(Self::STRONGLY) || (self.contains(Self::DISCARDED) && !self.contains(Self::WEAKLY))
     }
 }
 

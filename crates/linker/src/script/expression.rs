@@ -15,9 +15,19 @@ pub(crate) enum Expression {
     Query(NameFunction, Name),
     /// `ASSERT` used as a value.
     Assert(Box<Self>, String),
+    /// The value of a function that also tells where the data that is read-only after relocation starts or ends.
+    Relro(RelroBound, Box<Self>),
     SizeOfHeaders,
     MaximumPageSize,
     CommonPageSize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RelroBound {
+    /// `DATA_SEGMENT_ALIGN`.
+    Start,
+    /// `DATA_SEGMENT_RELRO_END`.
+    End,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -122,7 +132,7 @@ impl Expression {
     pub fn for_each_symbol<'s>(&'s self, visit: &mut impl FnMut(&'s [u8])) {
         match self {
             Self::Symbol(name) => visit(name),
-            Self::Unary(_, inner) | Self::Assert(inner, _) => inner.for_each_symbol(visit),
+            Self::Unary(_, inner) | Self::Assert(inner, _) | Self::Relro(_, inner) => inner.for_each_symbol(visit),
             Self::Binary(_, operands) => {
                 for operand in operands.iter() {
                     operand.for_each_symbol(visit);
@@ -140,7 +150,7 @@ impl Expression {
     /// Whether the value is an address that moves with the load address, given which symbols are.
     pub fn is_address(&self, is_address: &impl Fn(&[u8]) -> bool) -> bool {
         match self {
-            Self::Dot | Self::Assert(..) | Self::Query(NameFunction::Address, _) => true,
+            Self::Dot | Self::Assert(..) | Self::Relro(..) | Self::Query(NameFunction::Address, _) => true,
             Self::Symbol(name) => is_address(name),
             Self::Conditional(operands) => operands[1..].iter().any(|operand| operand.is_address(is_address)),
             Self::Binary(operator, operands) => {
@@ -233,13 +243,16 @@ fn call_with_values(lexer: &mut Lexer, function: &[u8]) -> Result<Expression> {
     Ok(match (function, second) {
         (b"ABSOLUTE", None) => Expression::Unary(UnaryOperator::Absolute, Box::new(first)),
         (b"LOG2CEIL", None) => Expression::Unary(UnaryOperator::Log2Ceiling, Box::new(first)),
-        (b"ALIGN" | b"NEXT" | b"BLOCK", None) | (b"DATA_SEGMENT_ALIGN", Some(_)) => align_dot(first),
+        (b"ALIGN" | b"NEXT" | b"BLOCK", None) => align_dot(first),
+        (b"DATA_SEGMENT_ALIGN", Some(_)) => Expression::Relro(RelroBound::Start, Box::new(align_dot(first))),
         (b"ALIGN", Some(alignment)) => Expression::binary(BinaryOperator::Align, first, alignment),
         (b"MIN", Some(second)) => Expression::binary(BinaryOperator::Minimum, first, second),
         (b"MAX", Some(second)) => Expression::binary(BinaryOperator::Maximum, first, second),
         (b"SEGMENT_START", Some(default)) => default,
         (b"DATA_SEGMENT_END", None) => Expression::Dot,
-        (b"DATA_SEGMENT_RELRO_END", Some(_)) => align_dot(Expression::MaximumPageSize),
+        (b"DATA_SEGMENT_RELRO_END", Some(_)) => {
+            Expression::Relro(RelroBound::End, Box::new(align_dot(Expression::MaximumPageSize)))
+        }
         _ => return Err(lexer.error(&format!("unknown function, or wrong number of arguments: {}", show(function)))),
     })
 }
@@ -255,7 +268,7 @@ pub(super) fn assertion(lexer: &mut Lexer) -> Result<(Expression, String)> {
 }
 
 /// A decimal number, or a hexadecimal one as `0x1f` or `1fh`. A final `k` or `m` multiplies it.
-fn number(token: &[u8]) -> Option<u64> {
+pub(super) fn number(token: &[u8]) -> Option<u64> {
     let text = std::str::from_utf8(token).ok()?.to_ascii_lowercase();
     let (text, scale) = if let Some(rest) = text.strip_suffix('k') {
         (rest, 1 << 10)

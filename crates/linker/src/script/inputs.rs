@@ -1,5 +1,6 @@
 //! Input section descriptions, such as `KEEP(*(SORT(.init_array.*)))`.
 
+use super::expression::number;
 use super::lexer::{Lexer, TokenMode};
 use super::syntax::{FilePattern, InputSectionDescription, SectionPattern, SortKey};
 use crate::base::diagnostics::Result;
@@ -115,7 +116,15 @@ fn flag_filter(lexer: &mut Lexer) -> Result<(SectionFlags, SectionFlags)> {
             b"SHF_GROUP" => elf::SHF_GROUP,
             b"SHF_TLS" => elf::SHF_TLS,
             b"SHF_X86_64_LARGE" => elf::SHF_X86_64_LARGE,
-            other => return Err(lexer.error(&format!("unrecognised flag: {}", show(other)))),
+            b"SHF_INFO_LINK" => elf::SHF_INFO_LINK,
+            b"SHF_OS_NONCONFORMING" => elf::SHF_OS_NONCONFORMING,
+            b"SHF_COMPRESSED" => elf::SHF_COMPRESSED,
+            b"SHF_EXCLUDE" => elf::SHF_EXCLUDE,
+            b"SHF_GNU_RETAIN" => elf::SHF_GNU_RETAIN,
+            other => match number(other) {
+                Some(bits) => SectionFlags(bits),
+                None => return Err(lexer.error(&format!("unrecognised flag: {}", show(other)))),
+            },
         };
         lexer.eat("&");
     }

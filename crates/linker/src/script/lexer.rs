@@ -192,6 +192,11 @@ impl Lexer {
         Ok(())
     }
 
+    /// The name that `INCLUDE` gave the script that is being read, if it is an included one.
+    pub fn included_name(&self) -> Option<&str> {
+        if self.outer.is_empty() { None } else { Some(&self.current.name) }
+    }
+
     pub fn location(&self) -> String {
         format!("{}:{}", self.current.name, self.current.line)
     }

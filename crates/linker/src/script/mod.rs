@@ -3,6 +3,7 @@
 mod expression;
 mod inputs;
 mod lexer;
+mod overwrite;
 mod parser;
 mod sections;
 mod syntax;

@@ -8,8 +8,17 @@ use crate::base::elf::show;
 
 /// What a script may ask of the loader.
 pub(crate) trait ScriptLoader {
-    /// `INPUT` and `GROUP`. The file may be a script itself.
-    fn add_input(&mut self, name: &[u8], location: &str, as_needed: bool, script: &mut Script) -> Result<()>;
+    /// `INPUT` and `GROUP`. The file may be a script itself. `included` names the `INCLUDE` that the command is in.
+    fn add_input(
+        &mut self,
+        name: &[u8],
+        location: &str,
+        included: Option<&str>,
+        as_needed: bool,
+        script: &mut Script,
+    ) -> Result<()>;
+    /// `TARGET`: whether the files that follow are plain data.
+    fn set_binary(&mut self, is_binary: bool);
     /// `SEARCH_DIR`.
     fn add_directory(&mut self, name: &[u8]);
     /// `INCLUDE`.

@@ -1,16 +1,17 @@
 //! The `SECTIONS` command.
 
-use super::expression::{BinaryOperator, Expression, NameFunction};
+use super::expression::{BinaryOperator, Expression, NameFunction, RelroBound};
 use super::inputs::input_descriptions;
 use super::lexer::{Lexer, TokenMode};
 use super::parser::Parser;
-use super::syntax::{Assignment, InsertCommand, OutputSectionDescription, ScriptCommand};
+use super::syntax::{Assignment, CrossReferenceBan, InsertCommand, OutputSectionDescription, ScriptCommand};
 use crate::base::diagnostics::Result;
 use crate::base::elf::{self, SectionType};
 
 impl Parser<'_> {
     pub(super) fn sections(&mut self) -> Result<()> {
         let commands = self.section_list()?;
+        self.mark_relro(&commands);
         if self.lexer.eat("INSERT") {
             let after = self.lexer.eat("AFTER");
             if !after {
@@ -28,10 +29,31 @@ impl Parser<'_> {
         Ok(())
     }
 
-    /// No command places these output sections, so they go where orphans would.
+    fn mark_relro(&mut self, commands: &[ScriptCommand]) {
+        let place_of = |wanted: RelroBound| {
+            commands.iter().position(|command| {
+                let ScriptCommand::Assign(index) = command else { return false };
+                matches!(self.script.assignments[*index].value, Expression::Relro(bound, _) if bound == wanted)
+            })
+        };
+        let Some(start) = place_of(RelroBound::Start) else { return };
+        let Some(end) = place_of(RelroBound::End) else { return };
+        for command in commands.iter().take(end).skip(start) {
+            if let ScriptCommand::Output(index) = command {
+                self.script.outputs[*index].is_relro = true;
+            }
+        }
+    }
+
+    /// Those that replace no description of `SECTIONS` go where orphans would.
     pub(super) fn overwrite_sections(&mut self) -> Result<()> {
-        if self.section_list()?.iter().any(|command| !matches!(command, ScriptCommand::Output(_))) {
-            return Err(self.lexer.error("OVERWRITE_SECTIONS may hold only output sections; move the rest out of it"));
+        for command in self.section_list()? {
+            let ScriptCommand::Output(index) = command else {
+                return Err(self
+                    .lexer
+                    .error("OVERWRITE_SECTIONS may hold only output sections; move the rest out of it"));
+            };
+            self.script.overwrites.push(index);
         }
         Ok(())
     }
@@ -61,6 +83,7 @@ impl Parser<'_> {
         let mut address =
             if lexer.peek(TokenMode::Expression) == b":" { Expression::Dot } else { Expression::parse(lexer)? };
         lexer.expect(":")?;
+        let bans_cross_references = lexer.eat("NOCROSSREFS");
         let mut load_address = if lexer.eat("AT") { Some(Expression::parse_in_brackets(lexer)?) } else { None };
         lexer.expect("{")?;
         let first = self.script.outputs.len();
@@ -91,6 +114,10 @@ impl Parser<'_> {
         for description in &mut self.script.outputs[first..] {
             description.region = ending.region.clone();
             description.load_region = ending.load_region.clone();
+        }
+        if bans_cross_references {
+            let names: Vec<_> = self.script.outputs[first..].iter().map(|section| section.name.clone()).collect();
+            self.script.cross_reference_bans.push(CrossReferenceBan { from: names.clone(), to: names });
         }
         for end in ends {
             let value = Expression::binary(BinaryOperator::Maximum, end, Expression::Dot);

@@ -25,6 +25,16 @@ pub(crate) struct Script {
     pub output: Option<Name>,
     /// `OUTPUT_FORMAT(binary)`.
     pub raw_binary: bool,
+    pub cross_reference_bans: Vec<CrossReferenceBan>,
+    /// The descriptions of `OVERWRITE_SECTIONS`, by index in `outputs`.
+    pub(super) overwrites: Vec<usize>,
+}
+
+/// `NOCROSSREFS` and `NOCROSSREFS_TO`: no section of `from` may refer to another that is in `to`.
+#[derive(Clone, Debug)]
+pub(crate) struct CrossReferenceBan {
+    pub from: Vec<Name>,
+    pub to: Vec<Name>,
 }
 
 /// A step of layout. The numbers index the script's lists.
@@ -71,6 +81,8 @@ pub(crate) struct OutputSectionDescription {
     pub is_unallocated: bool,
     /// In an `OVERLAY`, so it may share its addresses.
     pub is_overlaid: bool,
+    /// Between `DATA_SEGMENT_ALIGN` and `DATA_SEGMENT_RELRO_END`.
+    pub is_relro: bool,
     /// `ONLY_IF_RW` or `ONLY_IF_RO`.
     pub only_if_writable: Option<bool>,
     pub region: Option<Name>,

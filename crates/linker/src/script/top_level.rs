@@ -3,7 +3,7 @@
 use super::expression::Expression;
 use super::lexer::{Lexer, TokenMode};
 use super::parser::{Parser, ScriptLoader};
-use super::syntax::{MemoryRegion, PhdrsCommand, Script};
+use super::syntax::{CrossReferenceBan, MemoryRegion, PhdrsCommand, Script};
 use super::versions;
 use crate::base::diagnostics::Result;
 use crate::base::elf::{self, ProgramType, show};
@@ -29,7 +29,17 @@ impl Parser<'_> {
             b"INPUT" | b"GROUP" | b"STARTUP" => self.input_list(false)?,
             b"SEARCH_DIR" => self.loader.add_directory(&self.lexer.name_in_brackets()?),
             b"OUTPUT" => self.script.output = Some(self.lexer.name_in_brackets()?),
-            b"OUTPUT_ARCH" | b"TARGET" => {
+            b"TARGET" => self.input_format()?,
+            b"NOCROSSREFS" => {
+                let names = self.name_list()?;
+                self.script.cross_reference_bans.push(CrossReferenceBan { from: names.clone(), to: names });
+            }
+            b"NOCROSSREFS_TO" => {
+                let mut to = self.name_list()?;
+                let from = to.split_off(to.len().min(1));
+                self.script.cross_reference_bans.push(CrossReferenceBan { from, to });
+            }
+            b"OUTPUT_ARCH" => {
                 self.name_list()?;
             }
             b"OUTPUT_FORMAT" => self.output_format()?,
@@ -59,7 +69,13 @@ impl Parser<'_> {
                 self.input_list(true)?;
             } else if !self.lexer.eat(",") {
                 let name = self.lexer.name(TokenMode::Pattern)?;
-                self.loader.add_input(&name, &self.lexer.location(), as_needed, self.script)?;
+                self.loader.add_input(
+                    &name,
+                    &self.lexer.location(),
+                    self.lexer.included_name(),
+                    as_needed,
+                    self.script,
+                )?;
             }
         }
         Ok(())
@@ -73,6 +89,15 @@ impl Parser<'_> {
             self.lexer.eat(",");
         }
         Ok(names)
+    }
+
+    fn input_format(&mut self) -> Result<()> {
+        let name = self.lexer.name_in_brackets()?;
+        if name != b"binary" && !name.starts_with(b"elf") {
+            return Err(self.lexer.error(&format!("unknown target: {}", show(&name))));
+        }
+        self.loader.set_binary(name == b"binary");
+        Ok(())
     }
 
     fn output_format(&mut self) -> Result<()> {

@@ -38,6 +38,18 @@ const FOLDED: [&str; 17] = [
 const TEXT_PREFIXES: [&str; 6] =
     [".text.hot", ".text.unknown", ".text.unlikely", ".text.startup", ".text.exit", ".text.split"];
 
+/// What `-z keep-data-section-prefix` keeps apart.
+const DATA_PREFIXES: [&str; 8] = [
+    ".data.rel.ro.hot",
+    ".data.rel.ro.unlikely",
+    ".data.hot",
+    ".data.unlikely",
+    ".rodata.hot",
+    ".rodata.unlikely",
+    ".bss.hot",
+    ".bss.unlikely",
+];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Bin<'a> {
     /// An index in the script's input section descriptions.
@@ -90,6 +102,22 @@ impl<'a> Bins<'a> {
         match self.descriptions.first(&internal, name, flags) {
             Some(description) => self.described_choice(description).map(|choice| choice.bin),
             None => Some(self.named(output, BinDistinction::None)),
+        }
+    }
+
+    /// The bin of a file's common symbols, if a script's pattern sets them apart from those of other files.
+    pub fn for_commons_of(&self, file: &InputFile<'_>) -> Option<BinId> {
+        if self.options.script.inputs.is_empty() {
+            return None;
+        }
+        let flags = elf::SHF_ALLOC | elf::SHF_WRITE;
+        let own = self.descriptions.first(&self.chooser(file).file, b"COMMON", flags);
+        if own == self.descriptions.first(&self.descriptions.file(b"<internal>".to_vec()), b"COMMON", flags) {
+            return None;
+        }
+        match own {
+            Some(description) => self.described_choice(description).map(|choice| choice.bin),
+            None => Some(self.named(b".bss", BinDistinction::None)),
         }
     }
 
@@ -158,7 +186,14 @@ impl<'a> BinChooser<'_, 'a> {
             && let Some(description) =
                 self.bins.descriptions.first(&self.file, elf::string_at(unterminated_name, 0), header.flags())
         {
-            let choice = self.bins.described_choice(description);
+            let mut choice = self.bins.described_choice(description);
+            if options.sections.gc
+                && let Some(choice) = &mut choice
+                && !choice.keep
+            {
+                let name = elf::string_at(unterminated_name, 0);
+                choice.keep = self.bins.descriptions.keeps(&self.file, name, header.flags());
+            }
             if choice.is_none() || !(stands_alone && header.has(elf::SHF_GROUP)) {
                 return choice;
             }
@@ -183,6 +218,9 @@ impl<'a> BinChooser<'_, 'a> {
         let folded = if self.folds { FOLDED.iter().position(is_prefix) } else { None };
         let name = match folded {
             Some(0) if keeps_prefix => TEXT_PREFIXES.into_iter().find(is_prefix).unwrap_or(".text").as_bytes(),
+            Some(index @ 1..) if self.bins.options.sections.keep_data_prefix => {
+                DATA_PREFIXES.into_iter().find(is_prefix).unwrap_or(FOLDED[index]).as_bytes()
+            }
             Some(index) if distinction == BinDistinction::None => return self.bins.folded(index),
             Some(index) => FOLDED[index].as_bytes(),
             None => elf::string_at(unterminated_name, 0),

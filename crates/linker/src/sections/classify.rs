@@ -67,7 +67,7 @@ impl<'a> Classifier<'_, 'a> {
         prefetch(object.headers.iter().map(|header| object.unterminated_name(header).first().copied().unwrap_or(0)));
         let mut eh_frames = Vec::new();
         for (index, header) in object.headers.iter().enumerate().skip(1) {
-            if !self.result.sections[index].role.contains(SectionRole::DISCARDED) && self.is_placed(header)? {
+            if !self.result.sections[index].role.contains(SectionRole::DISCARDED) && self.is_placed(index, header)? {
                 self.place(index, header)?;
                 if self.result.sections[index].role.contains(SectionRole::EH_FRAME) {
                     eh_frames.push(index);
@@ -112,7 +112,7 @@ impl<'a> Classifier<'_, 'a> {
 
     /// False for the sections that only instruct the linker, and for those that options drop.
     #[inline]
-    fn is_placed(&mut self, header: &SectionHeader) -> ParseResult<bool> {
+    fn is_placed(&mut self, index: usize, header: &SectionHeader) -> ParseResult<bool> {
         let options = self.link.options;
         let object = &self.file.object;
         match header.kind() {
@@ -121,7 +121,18 @@ impl<'a> Classifier<'_, 'a> {
             }
             elf::SHT_NULL | elf::SHT_SYMTAB | elf::SHT_SYMTAB_SHNDX | elf::SHT_GROUP => return Ok(false),
             elf::SHT_RELA | elf::SHT_REL | elf::SHT_CREL => return Ok(is_for_the_loader(header)),
-            elf::SHT_LLVM_ADDRSIG | elf::SHT_LLVM_CALL_GRAPH_PROFILE => return Ok(false),
+            elf::SHT_LLVM_ADDRSIG => return Ok(false),
+            elf::SHT_LLVM_CALL_GRAPH_PROFILE => {
+                if self.target.is_host() {
+                    self.result.call_profile = Some(index as u32);
+                }
+                return Ok(false);
+            }
+            elf::SHT_LLVM_SYMPART if !options.is_relocatable() => {
+                return Err(ParseError::new(
+                    "loadable partitions are not supported; compile without -fsymbol-partition",
+                ));
+            }
             elf::SHT_LLVM_DEPENDENT_LIBRARIES => return Ok(options.is_relocatable()),
             elf::SHT_STRTAB if !header.has(elf::SHF_ALLOC) => return Ok(object.name(header).starts_with(b".amdgpu")),
             // Above the last type of the ELF specification, and below the ranges for systems and processors.
@@ -141,9 +152,16 @@ impl<'a> Classifier<'_, 'a> {
                 }
                 true
             }
-            b".note.GNU-stack" | b".note.GNU-no-split-stack" | b".sframe" => false,
+            b".note.GNU-stack" | b".sframe" => false,
+            // The bitcode of fat LTO objects, joined end to end, would be no module.
+            b".llvm.lto" => false,
+            b".note.GNU-no-split-stack" => {
+                self.result.has_unsplit_functions = true;
+                options.is_relocatable()
+            }
             b".note.GNU-split-stack" => {
-                return Err(ParseError::new("split stacks are not supported; compile without -fsplit-stack"));
+                self.result.splits_stack = true;
+                options.is_relocatable()
             }
             b".note.gnu.property" => {
                 if self.result.properties.read(object.raw_contents(header)).is_none() {
@@ -155,7 +173,11 @@ impl<'a> Classifier<'_, 'a> {
             b".note.package" => options.sections.package_metadata.is_none(),
             b".debug_gnu_pubnames" | b".debug_gnu_pubtypes" if options.sections.gdb_index => false,
             name if name.starts_with(b".debug") && options.sections.strip != Strip::None => header.has(elf::SHF_ALLOC),
-            _ => !header.has(elf::SHF_EXCLUDE) || options.is_relocatable(),
+            _ if header.has(elf::SHF_EXCLUDE) && !options.is_relocatable() => {
+                self.result.sections[index].role |= SectionRole::DISCARDED;
+                false
+            }
+            _ => true,
         })
     }
 

@@ -36,8 +36,10 @@ pub(crate) fn marker_of(object: &ObjectFile<'_>, header: &SectionHeader, relocat
     if header.size() / 8 <= relocations as u64 {
         return None;
     }
-    let first = elf::u64_at(object.raw_contents(header), 0)?;
-    Some(if first == u64::MAX { -1 } else { 0 })
+    match elf::u64_at(object.raw_contents(header), 0)? as i64 {
+        marker @ (-1 | 0) => Some(marker),
+        _ => None,
+    }
 }
 
 pub(super) fn reverse(relocations: &[Rela]) -> Vec<Rela> {

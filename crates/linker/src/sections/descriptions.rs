@@ -57,6 +57,12 @@ impl<'a> DescriptionIndex<'a> {
         earlier.find(|&index| takes(index)).or(by_section)
     }
 
+    /// Whether any description under `KEEP` matches, even if an earlier one takes the section.
+    pub fn keeps(&self, file: &DescribedFile, name: &[u8], flags: SectionFlags) -> bool {
+        let keeps = |index: usize| self.script.inputs[index].keep && self.takes(index, &file.name, name, flags);
+        self.by_section.first(name, keeps).is_some() || file.descriptions.iter().copied().any(keeps)
+    }
+
     fn takes(&self, index: usize, file: &[u8], name: &[u8], flags: SectionFlags) -> bool {
         let description = &self.script.inputs[index];
         let is_writable = flags.contains(elf::SHF_WRITE);

@@ -78,6 +78,9 @@ pub(super) fn read(
             // An FDE holds the distance back to its CIE here, and a CIE holds 0.
             let distance = elf::u32_at(bytes, offset + 4).unwrap_or(0) as usize;
             if distance == 0 {
+                if !matches!(bytes[..end].get(offset + 8), Some(1 | 3 | 4)) {
+                    return Err("a CIE has an unknown version");
+                }
                 records.cies.push(record);
             } else {
                 let cie_offset = (offset + 4).checked_sub(distance).ok_or("invalid CIE reference")?;

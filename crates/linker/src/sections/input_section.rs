@@ -28,6 +28,12 @@ pub(crate) struct FileSections {
     /// The sections with [`SectionRole::MERGED`].
     pub mergeable: Vec<u32>,
     pub properties: GnuProperties,
+    /// The section that holds the compiler's profile of calls.
+    pub call_profile: Option<u32>,
+    /// Whether the file was compiled with `-fsplit-stack`.
+    pub splits_stack: bool,
+    /// Whether some of its functions do not split the stack all the same.
+    pub has_unsplit_functions: bool,
 }
 
 #[derive(Clone, Copy, Default)]

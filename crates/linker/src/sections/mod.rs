@@ -15,9 +15,10 @@ mod input_section;
 pub(crate) mod mark;
 pub(crate) mod merge;
 mod scanner;
+pub(crate) mod split_stack;
 mod tail;
 
-pub(crate) use self::bins::{Bin, BinDistinction};
+pub(crate) use self::bins::{Bin, BinDistinction, Bins};
 pub(crate) use self::classify::classify;
 pub(crate) use self::constructors::{marker_of, priority_of};
 pub(crate) use self::eh_frame::{EhRecord, Fde};

@@ -211,6 +211,8 @@ impl<'r> FileScanner<'r, '_> {
             RelocationExpression::PltPcRelative | RelocationExpression::PltGotRelative => {
                 if flags.intersects(SymbolFlags::PREEMPTIBLE | SymbolFlags::IFUNC) {
                     RelocationAction::Plt
+                } else if flags.contains(SymbolFlags::ABSOLUTE) {
+                    self.decide_address(kind, flags, role)
                 } else {
                     RelocationAction::Direct
                 }
@@ -233,6 +235,12 @@ impl<'r> FileScanner<'r, '_> {
             | RelocationExpression::RelaxableGotPcRelative => RelocationAction::Got,
             RelocationExpression::Size if flags.contains(SymbolFlags::UNDEFINED | SymbolFlags::PREEMPTIBLE) => {
                 RelocationAction::Reject(RelocationError::UnknownSize)
+            }
+            // The definition that the loader finds may have another size.
+            RelocationExpression::Size
+                if flags.contains(SymbolFlags::PREEMPTIBLE) && role.contains(SectionRole::WRITABLE) =>
+            {
+                RelocationAction::Symbolic
             }
             RelocationExpression::None | RelocationExpression::GotBasePcRelative | RelocationExpression::Size => {
                 RelocationAction::Direct

@@ -30,6 +30,7 @@ pub(crate) struct GotPlt {
     pub tls_module: u32,
     has_got_plt: bool,
     pub has_ibt: bool,
+    pub has_retpolines: bool,
     pub has_static_tls: bool,
 }
 
@@ -102,6 +103,7 @@ impl GotPlt {
         let is_base_named =
             link.resolution.linker_defined.iter().any(|symbol| symbol.meaning == LinkerDefined::GotBase);
         got_plt.has_got_plt = !got_plt.plt.is_empty() || marks.scan.needs_got_base || is_base_named;
+        got_plt.has_retpolines = link.options.sections.retpoline_plt;
         got_plt.has_ibt = properties.has_branch_tracking();
         got_plt
     }
@@ -190,11 +192,17 @@ impl GotPlt {
         match synthetic {
             SyntheticSection::Got => 8 * self.got.len() as u64,
             SyntheticSection::GotPlt if self.has_got_plt => 8 * (LOADER_WORDS + count),
-            SyntheticSection::Plt if count > 0 => plt::ENTRY_SIZE * (1 + count),
+            SyntheticSection::Plt if count > 0 => self.entry_size() * (1 + count),
             SyntheticSection::PltSec if self.has_ibt => plt::ENTRY_SIZE * count,
             SyntheticSection::PltRelocations => synthetic.attributes(options).entry_size * count,
             _ => 0,
         }
+    }
+
+    /// The size of an entry of the PLT, and of its header.
+    #[inline]
+    pub fn entry_size(&self) -> u64 {
+        if self.has_retpolines { plt::RETPOLINE_ENTRY_SIZE } else { plt::ENTRY_SIZE }
     }
 
     /// The section that calls go to.
@@ -208,7 +216,7 @@ impl GotPlt {
         let index = self.of_symbol(symbol).map_or(0, |entry| u64::from(entry.plt));
         // `.plt` starts with a header, and `.plt.sec` does not.
         let headers = if self.has_ibt { 0 } else { 1 };
-        plt::ENTRY_SIZE * (headers + index)
+        self.entry_size() * (headers + index)
     }
 }
 

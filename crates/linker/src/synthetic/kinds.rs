@@ -128,6 +128,12 @@ impl SyntheticSection {
         )
     }
 
+    /// Whether it serves the dynamic loader alone, and is no list of relocations.
+    pub fn is_loader_table(self) -> bool {
+        use SyntheticSection::*;
+        matches!(self, Dynamic | DynamicSymbols | DynamicStrings | SymbolVersions | VersionDefinitions)
+    }
+
     /// Whether it can hold the address of something in the tail.
     pub fn may_point_anywhere(self) -> bool {
         matches!(self, Self::DynamicSymbols | Self::DynamicRelocations | Self::Got)

@@ -23,6 +23,7 @@ pub(crate) use self::got_plt::{GotEntry, GotSlot, GotValue, LOADER_WORDS};
 pub(crate) use self::hashes::{bloom_words, bucket_count};
 pub(crate) use self::kinds::{PART_ENTRIES, SectionAttributes, SyntheticSection};
 pub(crate) use self::notes::BUILD_ID_OFFSET;
+pub(crate) use self::reserved::ReservedExtent;
 use self::reserved::ReservedSpace;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::resolve::Resolved;
@@ -53,7 +54,7 @@ impl SyntheticSections {
             diagnostics.check()?;
             return Ok(Self { fixed, ..Self::default() });
         }
-        let reserved = ReservedSpace::new(link, marks, diagnostics);
+        let reserved = ReservedSpace::new(link, &scanner.sections.bins, marks, diagnostics);
         let plan_eh_frame = || EhFrame::new(scanner, marks);
         let plan_got_plt = || GotPlt::new(scanner, marks, properties);
         let plan_symbols = || DynamicSymbols::new(link, marks, &reserved);

@@ -5,17 +5,25 @@ use hashbrown::HashMap;
 use super::kinds::SyntheticSection;
 use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{self, Sym, SymbolFields, Visibility, align_up};
-use crate::base::ids::{FileId, NameId};
+use crate::base::ids::{BinId, FileId, NameId};
 use crate::elf_file::SharedFile;
 use crate::input::SymbolClass;
 use crate::resolve::{Resolved, SymbolFlags, SymbolKind};
-use crate::sections::{LiveMarks, SymbolNeeds};
+use crate::sections::{Bins, LiveMarks, SymbolNeeds};
 
 /// Where a symbol's space is.
 #[derive(Clone, Copy)]
 pub(crate) struct ReservedPlace {
     pub section: SyntheticSection,
+    /// An index in [`ReservedSpace::common_groups`], if the space is there and not in `section`.
+    pub group: Option<usize>,
     pub offset: u64,
+}
+
+/// The common symbols that a script's pattern takes from the rest by the names of their files.
+pub(crate) struct CommonGroup {
+    pub bin: BinId,
+    pub extent: ReservedExtent,
 }
 
 /// How much is set aside in one section.
@@ -25,8 +33,22 @@ pub(crate) struct ReservedExtent {
     pub alignment: u64,
 }
 
+impl ReservedExtent {
+    const EMPTY: Self = Self { size: 0, alignment: 1 };
+
+    /// Gives the offset of the new space.
+    fn grow(&mut self, size: u64, alignment: u64) -> u64 {
+        // An absurd size must not wrap around: layout reports it.
+        let offset = align_up(self.size, alignment).max(self.size);
+        self.size = offset.saturating_add(size);
+        self.alignment = self.alignment.max(alignment);
+        offset
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct ReservedSpace {
+    pub common_groups: Vec<CommonGroup>,
     pub places: HashMap<NameId, ReservedPlace>,
     /// The symbols that get a copy relocation.
     pub copies: Vec<NameId>,
@@ -34,9 +56,9 @@ pub(crate) struct ReservedSpace {
 }
 
 impl ReservedSpace {
-    pub(super) fn new(link: &Resolved<'_>, marks: &LiveMarks, diagnostics: &mut Diagnostics) -> Self {
+    pub(super) fn new(link: &Resolved<'_>, bins: &Bins<'_>, marks: &LiveMarks, diagnostics: &mut Diagnostics) -> Self {
         let mut reserved = Self::default();
-        reserved.add_commons(link, marks);
+        reserved.add_commons(link, bins, marks);
         if !link.options.is_shared() {
             for name in marks.names_that_need(SymbolNeeds::COPY | SymbolNeeds::CANONICAL) {
                 reserved.stand_in_for(link, name, marks.needs(name).contains(SymbolNeeds::COPY), diagnostics);
@@ -50,15 +72,20 @@ impl ReservedSpace {
     }
 
     fn allocate(&mut self, section: SyntheticSection, size: u64, alignment: u64) -> ReservedPlace {
-        let extent = self.extents.entry(section).or_insert(ReservedExtent { size: 0, alignment: 1 });
-        // An absurd size must not wrap around: layout reports it.
-        let offset = align_up(extent.size, alignment).max(extent.size);
-        extent.size = offset.saturating_add(size);
-        extent.alignment = extent.alignment.max(alignment);
-        ReservedPlace { section, offset }
+        let offset = self.extents.entry(section).or_insert(ReservedExtent::EMPTY).grow(size, alignment);
+        ReservedPlace { section, group: None, offset }
     }
 
-    fn add_commons(&mut self, link: &Resolved<'_>, marks: &LiveMarks) {
+    fn allocate_in_bin(&mut self, bin: BinId, size: u64, alignment: u64) -> ReservedPlace {
+        let group = self.common_groups.iter().position(|group| group.bin == bin).unwrap_or_else(|| {
+            self.common_groups.push(CommonGroup { bin, extent: ReservedExtent::EMPTY });
+            self.common_groups.len() - 1
+        });
+        let offset = self.common_groups[group].extent.grow(size, alignment);
+        ReservedPlace { section: SyntheticSection::Commons, group: Some(group), offset }
+    }
+
+    fn add_commons(&mut self, link: &Resolved<'_>, bins: &Bins<'_>, marks: &LiveMarks) {
         let alignments = &link.resolution.common_alignments;
         let mut names: Vec<NameId> = alignments.keys().copied().collect();
         names.sort_unstable();
@@ -75,7 +102,14 @@ impl ReservedSpace {
             } else {
                 SyntheticSection::LargeCommons
             };
-            let place = self.allocate(section, link.size_of(name), alignments[&name]);
+            let file = &link.files[link.resolution.symbols[name].file];
+            let place = if section == SyntheticSection::Commons
+                && let Some(bin) = bins.for_commons_of(file)
+            {
+                self.allocate_in_bin(bin, link.size_of(name), alignments[&name])
+            } else {
+                self.allocate(section, link.size_of(name), alignments[&name])
+            };
             self.places.insert(name, place);
         }
     }
@@ -90,8 +124,10 @@ impl ReservedSpace {
             let file = &link.files[id].input.name;
             format!("{what} {name}\n>>> defined in {file}, {why}; compile the code that uses it with -fPIC")
         };
-        if symbol.visibility() == Visibility::Protected {
-            return diagnostics.add_error(refuse("cannot preempt symbol:", "where it is protected"));
+        let may_have_two_addresses = is_copied && link.options.sections.ignore_data_address_equality;
+        if symbol.visibility() == Visibility::Protected && !may_have_two_addresses {
+            return diagnostics
+                .add(link.options.checks.error_policy(), refuse("cannot preempt symbol:", "where it is protected"));
         }
         if !is_copied || self.places.contains_key(&name) {
             return;

@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 
 use super::outcome::{FillOutcome, WriteError};
 use super::payload;
-use super::relocate::{apply_to_allocated, apply_to_unallocated};
+use super::relocate::{apply_to_allocated, apply_to_unallocated, write_tombstones};
 use super::synthetic::{relocatable, write_synthetic};
 use crate::base::elf::{self, HeaderFields, copy_overlap};
 use crate::base::ids::{OutputSectionId, SectionId};
@@ -62,7 +62,7 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
         let plan = self.image.plan;
         let object = &self.image.plan.link.files[section.file].object;
         !plan.link.header(section).has(elf::SHF_COMPRESSED)
-            && (plan.link.options.is_relocatable()
+            && ((plan.link.options.is_relocatable() && plan.link.header(section).has(elf::SHF_ALLOC))
                 || plan.sections.of_file[section.file].relocations(object, section.index as usize).is_empty())
     }
 
@@ -74,13 +74,25 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
         let filler = self.image.layout.extents[id].filler;
         let end = start + buffer.len() as u64;
         let mut filled = 0;
+        // A script's pattern starts afresh in each gap. Instructions that fill keep to their own boundaries.
+        let restarts = self.image.outputs.list[id].description.is_some_and(|description| description.fill.is_some());
+        let into_first_gap = if restarts { start - self.end_of_members_before(id, start) } else { start };
+        let phase_at = |filled: usize| if restarts && filled > 0 { 0 } else { into_first_gap + filled as u64 };
         for member in self.members_in(id, start..end) {
             let from = member.offset.saturating_sub(start) as usize;
-            pad(&mut buffer[filled..from], filler, start + filled as u64);
+            pad(&mut buffer[filled..from], filler, phase_at(filled));
             filled = (member.end().min(end) - start) as usize;
             self.fill_member(id, member, start.saturating_sub(member.offset), &mut buffer[from..filled], outcome);
         }
-        pad(&mut buffer[filled..], filler, start + filled as u64);
+        pad(&mut buffer[filled..], filler, phase_at(filled));
+    }
+
+    fn end_of_members_before(&self, id: OutputSectionId, offset: u64) -> u64 {
+        let last_end = |run: &[SectionMember]| {
+            let before = &run[..run.partition_point(|member| member.end() <= offset)];
+            before.iter().rfind(|member| member.size > 0).map(SectionMember::end)
+        };
+        self.image.outputs.list[id].runs().rev().find_map(last_end).unwrap_or(0)
     }
 
     #[inline]
@@ -106,6 +118,7 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
             MemberSource::Synthetic(synthetic, part) => {
                 write_synthetic(image, synthetic, part as usize, buffer, outcome)
             }
+            MemberSource::Commons(_) => {}
             MemberSource::Data(index) => {
                 buffer.copy_from_slice(&image.layout.data[index as usize].to_le_bytes()[..buffer.len()])
             }
@@ -132,6 +145,9 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
             return outcome.fail(WriteError::Other(cause.message(&plan.link.files[section.file].input)));
         }
         if plan.link.options.is_relocatable() {
+            if !role.contains(SectionRole::ALLOCATED) {
+                write_tombstones(self.image, &scanner, section.index, buffer);
+            }
             return;
         }
         if role.contains(SectionRole::ALLOCATED) {

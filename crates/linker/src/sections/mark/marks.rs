@@ -59,8 +59,13 @@ impl LiveMarks {
     /// Whether what is left of the objects refers to a name.
     #[inline]
     pub fn is_used(&self, link: &Resolved<'_>, name: NameId) -> bool {
-        link.resolution.symbols[name].uses.contains(SymbolUses::REFERENCED | SymbolUses::IN_OBJECT)
-            && (!link.options.sections.gc || self.needs(name).contains(SymbolNeeds::REACHED))
+        let uses = link.resolution.symbols[name].uses;
+        let is_reached = || self.needs(name).contains(SymbolNeeds::REACHED);
+        if uses.contains(SymbolUses::REFERENCED | SymbolUses::IN_OBJECT) {
+            return !link.options.sections.gc || is_reached();
+        }
+        // `--wrap` also redirects a file's uses of its own definition, which only relocations show.
+        uses.contains(SymbolUses::REDEFINED | SymbolUses::IN_OBJECT) && is_reached()
     }
 
     /// Takes sections out of the link after all, with their dynamic relocations.

@@ -44,13 +44,15 @@ pub(crate) struct RelativeCount {
     pub packed: u32,
 }
 
-/// A word that the loader fills with a symbol's address. Sorting by name lets it reuse its last look-up.
+/// A word that the loader fills with a symbol's address or size. Sorting by name lets it reuse its last look-up.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SymbolicRelocation {
     pub name: NameId,
     pub section: SectionId,
     pub offset: u64,
     pub addend: i64,
+    /// The type of the dynamic relocation.
+    pub kind: u32,
 }
 
 /// A relocation that cannot be carried out.

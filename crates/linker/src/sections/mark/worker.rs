@@ -14,6 +14,7 @@ use crate::base::parallel::{lock, prefetch, task};
 use crate::resolve::SymbolFlags;
 use crate::sections::input_section::SectionRole;
 use crate::sections::scanner::{FileScanner, RelocationAction, RelocationTarget, is_packable};
+use crate::target::RelocationExpression;
 use crate::target::x86_64::relax::Relaxation;
 
 /// A worker with a longer stack gives half of it away.
@@ -159,8 +160,16 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
             RelocationAction::TlsLocalDynamic => self.scan.needs_tls_module = true,
             RelocationAction::Symbolic => {
                 if let SymbolId::Global(name) = target.symbol {
-                    let word =
-                        SymbolicRelocation { name, section, offset: relocation.offset(), addend: relocation.addend() };
+                    let machine = self.marker.scanner.target;
+                    let is_size = machine.relocation(relocation.kind()).formula == RelocationExpression::Size;
+                    let kind = if is_size { relocation.kind() } else { machine.absolute };
+                    let word = SymbolicRelocation {
+                        name,
+                        section,
+                        offset: relocation.offset(),
+                        addend: relocation.addend(),
+                        kind,
+                    };
                     self.scan.symbolic.push(word);
                 }
             }

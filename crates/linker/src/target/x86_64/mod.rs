@@ -3,6 +3,7 @@
 pub(crate) mod plt;
 pub(crate) mod properties;
 pub(crate) mod relax;
+pub(crate) mod split_stack;
 
 use super::machine::Target;
 use super::relocation_type::{RelocationExpression, RelocationField, RelocationType};

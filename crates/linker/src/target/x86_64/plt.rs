@@ -5,7 +5,23 @@
 
 pub(crate) const ENTRY_SIZE: u64 = 16;
 
-const END_BRANCH: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
+/// The size of the header and of each entry under `-z retpolineplt`.
+pub(crate) const RETPOLINE_ENTRY_SIZE: u64 = 32;
+
+/// Where in such an entry an unbound slot points.
+pub(crate) const RETPOLINE_BINDING_OFFSET: u64 = 12;
+
+/// Jumps to `%r11` by a return, and holds speculation in a loop:
+/// `call 2f; 1: pause; lfence; jmp 1b; 2: mov %r11, (%rsp); ret`.
+const RETPOLINE: [u8; 17] = [0xe8, 7, 0, 0, 0, 0xf3, 0x90, 0x0f, 0xae, 0xe8, 0xeb, 0xf9, 0x4c, 0x89, 0x1c, 0x24, 0xc3];
+
+/// Where the header has it.
+const RETPOLINE_OFFSET: u64 = 13;
+
+/// `mov OFFSET(%rip), %r11`.
+const LOAD_R11: [u8; 3] = [0x4c, 0x8b, 0x1d];
+
+pub(super) const END_BRANCH: [u8; 4] = [0xf3, 0x0f, 0x1e, 0xfa];
 
 /// One entry being assembled at an address. `None` if a target is out of reach.
 struct PltAssembler {
@@ -39,7 +55,7 @@ impl PltAssembler {
     }
 
     fn finish(mut self) -> Vec<u8> {
-        self.code.resize(ENTRY_SIZE as usize, 0xcc);
+        self.code.resize(self.code.len().next_multiple_of(ENTRY_SIZE as usize), 0xcc);
         self.code
     }
 }
@@ -62,6 +78,21 @@ pub(crate) fn lazy_entry(address: u64, slot: Option<u64>, index: u32, header: u6
 /// An entry of `.plt.sec`.
 pub(crate) fn plt_sec_entry(address: u64, slot: u64) -> Option<Vec<u8>> {
     Some(PltAssembler::at(address, true).jump_through(slot)?.finish())
+}
+
+/// Like [`header`], with no indirect jump. The entries share its retpoline.
+pub(crate) fn retpoline_header(address: u64, got: u64) -> Option<Vec<u8>> {
+    let mut header =
+        PltAssembler::at(address, false).relative(&[0xff, 0x35], got + 8)?.relative(&LOAD_R11, got + 16)?;
+    header.code.extend(RETPOLINE);
+    Some(header.finish())
+}
+
+/// Like [`lazy_entry`], with no indirect jump.
+pub(crate) fn retpoline_entry(address: u64, slot: u64, index: u32, header: u64) -> Option<Vec<u8>> {
+    let call =
+        PltAssembler::at(address, false).relative(&LOAD_R11, slot)?.relative(&[0xe9], header + RETPOLINE_OFFSET)?;
+    Some(call.bind(index, header)?.finish())
 }
 
 /// Where in a `.plt` entry an unbound slot points.

@@ -68,6 +68,13 @@ impl GnuProperties {
             common = Some(common.unwrap_or(features) & features);
         }
         let mut features = common.unwrap_or(0);
+        if options.sections.retpoline_plt {
+            // A retpoline returns to where no call came from, and the entries of that PLT are no branch targets.
+            features &= !(BRANCH_TRACKING | SHADOW_STACK);
+            if options.sections.force_ibt || options.sections.force_shadow_stack {
+                diagnostics.add_error("-z force-ibt and -z shstk may not be used with -z retpolineplt");
+            }
+        }
         if options.sections.force_ibt {
             features |= BRANCH_TRACKING;
         }

@@ -4,11 +4,12 @@ mod applier;
 mod unallocated;
 
 use self::applier::RelocationApplier;
-pub(crate) use self::unallocated::apply_to_unallocated;
-use super::outcome::{ApplyError, FillOutcome};
+pub(crate) use self::unallocated::{apply_to_unallocated, write_tombstones};
+use super::outcome::{ApplyError, FillOutcome, WriteError};
 use crate::base::elf::{RelocationFields, SymbolFields};
-use crate::base::ids::SectionId;
+use crate::base::ids::{SectionId, SymbolId};
 use crate::layout::Image;
+use crate::sections::split_stack::SplitStackEdit;
 use crate::sections::{EhRecord, FileScanner};
 use crate::target::RelocationExpression;
 
@@ -27,6 +28,31 @@ pub(super) fn apply_to_allocated(
         let mut applier =
             RelocationApplier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
         applier.apply_all(scanner, relocations);
+        if scanner.sections.splits_stack {
+            edit_split_stack(&mut applier, scanner);
+        }
+    }
+}
+
+#[cold]
+fn edit_split_stack(applier: &mut RelocationApplier<'_, '_, '_>, scanner: &FileScanner<'_, '_>) {
+    let plan = applier.image.plan;
+    for edit in plan.split_stack.get(&applier.section).into_iter().flatten() {
+        match edit {
+            SplitStackEdit::Prologue(function, edit) => {
+                applier.buffer[*function as usize + edit.offset..][..edit.bytes.len()].copy_from_slice(&edit.bytes);
+            }
+            SplitStackEdit::Redirect(index, name) => {
+                let relocation = &scanner.relocations(applier.section.index)[*index];
+                let kind = plan.target.relocation(relocation.kind());
+                if matches!(kind.formula, RelocationExpression::PcRelative | RelocationExpression::PltPcRelative) {
+                    applier.apply_direct(relocation, kind, plan.scanner().target_of(SymbolId::Global(*name)));
+                } else {
+                    let place = plan.link.describe(applier.section);
+                    applier.outcome.fail(WriteError::Other(format!("{place}: __morestack must be called directly")));
+                }
+            }
+        }
     }
 }
 

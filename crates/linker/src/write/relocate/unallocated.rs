@@ -91,6 +91,28 @@ pub(crate) fn apply_to_unallocated(
     }
 }
 
+/// For `-r`, which drops the relocations that lead to a dropped section, so that no later link could mark them.
+pub(crate) fn write_tombstones(image: &Image<'_, '_>, scanner: &FileScanner<'_, '_>, index: u32, buffer: &mut [u8]) {
+    let plan = image.plan;
+    let tombstone = tombstone(image, scanner.object.name(&scanner.object.headers[index as usize]));
+    if tombstone == 0 {
+        return;
+    }
+    for relocation in scanner.relocations(index) {
+        if relocation.symbol() < scanner.object.first_global
+            && let Some(target) = scanner.target_of(relocation.symbol())
+            && target.section.is_some()
+            && !plan.is_kept(target.section)
+        {
+            let width = plan.target.relocation(relocation.kind()).field.width();
+            let field = buffer.get_mut(relocation.offset() as usize..).and_then(|rest| rest.get_mut(..width));
+            if let Some(field) = field {
+                field.copy_from_slice(&tombstone.to_le_bytes()[..width]);
+            }
+        }
+    }
+}
+
 /// What stands for the address of something that was dropped. In the two old lists, 0 would end the list.
 fn tombstone(image: &Image<'_, '_>, section: &[u8]) -> u64 {
     let stated = image.plan.link.options.sections.tombstones.iter().rfind(|(glob, _)| Glob::new(glob).matches(section));

@@ -37,7 +37,7 @@ pub(super) fn write(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
         RelocationPart::Symbolic(run) => {
             for word in &plan.marks.scan.symbolic[run.clone()] {
                 let place = image.layout.section(word.section).wrapping_add(word.offset);
-                writer.put(place, plan.target.absolute, Some(SymbolId::Global(word.name)), word.addend as u64);
+                writer.put(place, word.kind, Some(SymbolId::Global(word.name)), word.addend as u64);
             }
         }
     }

@@ -25,9 +25,11 @@ pub(super) fn write_got_plt(image: &Image<'_, '_>, buffer: &mut [u8]) {
     // The loader fills the next two words.
     cursor.u64(0);
     cursor.u64(0);
+    let binding_offset =
+        if got_plt.has_retpolines { plt::RETPOLINE_BINDING_OFFSET } else { plt::binding_offset(got_plt.has_ibt) };
     for (index, &symbol) in got_plt.plt.iter().enumerate() {
         if index < got_plt.bound_count {
-            cursor.u64(lazy_entry_address(image, index) + plt::binding_offset(got_plt.has_ibt));
+            cursor.u64(lazy_entry_address(image, index) + binding_offset);
         } else {
             cursor.u64(image.defined_address(symbol));
         }
@@ -57,11 +59,14 @@ fn plt_code(image: &Image<'_, '_>, synthetic: SyntheticSection) -> Option<Vec<u8
     let start = image.layout.synthetic_address(synthetic);
     let mut code = Vec::new();
     if synthetic == SyntheticSection::Plt {
-        code.extend(plt::header(start, image.layout.synthetic_address(SyntheticSection::GotPlt))?);
+        let header = if got_plt.has_retpolines { plt::retpoline_header } else { plt::header };
+        code.extend(header(start, image.layout.synthetic_address(SyntheticSection::GotPlt))?);
     }
     for index in 0..got_plt.plt.len() {
         let slot = image.layout.slot(GotSlot::Plt(index));
-        let entry = if synthetic == SyntheticSection::Plt {
+        let entry = if got_plt.has_retpolines {
+            plt::retpoline_entry(lazy_entry_address(image, index), slot, index as u32, start)
+        } else if synthetic == SyntheticSection::Plt {
             let own_slot = if got_plt.has_ibt { None } else { Some(slot) };
             plt::lazy_entry(lazy_entry_address(image, index), own_slot, index as u32, start)
         } else {
@@ -86,5 +91,6 @@ pub(super) fn write_relocations(image: &Image<'_, '_>, buffer: &mut [u8]) {
 }
 
 fn lazy_entry_address(image: &Image<'_, '_>, index: usize) -> u64 {
-    image.layout.synthetic_address(SyntheticSection::Plt) + plt::ENTRY_SIZE * (1 + index as u64)
+    image.layout.synthetic_address(SyntheticSection::Plt)
+        + image.plan.synthetic.got_plt.entry_size() * (1 + index as u64)
 }

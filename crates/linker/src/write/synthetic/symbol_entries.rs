@@ -51,8 +51,7 @@ impl Image<'_, '_> {
         let resolved = &link.resolution.symbols[name];
         let binding = &link.bindings.of_name[name];
         let definition = link.definition(name);
-        let reserved =
-            || plan.synthetic.reserved.places.get(&name).and_then(|place| self.outputs.of_synthetic(place.section));
+        let reserved = || self.outputs.of_reserved(plan, name);
         let (raw_section, output) = match resolved.kind {
             SymbolKind::Weak | SymbolKind::Unique | SymbolKind::Strong => {
                 (elf::SHN_ABS, self.output_of(binding.section))
@@ -95,9 +94,7 @@ impl Image<'_, '_> {
             _ if link.bindings.of_name[name].flags.contains(SymbolFlags::LOCALIZED) => elf::STB_LOCAL,
             SymbolKind::Weak => elf::STB_WEAK,
             SymbolKind::Unique if !link.options.symbols.no_gnu_unique => elf::STB_GNU_UNIQUE,
-            kind if kind.is_defined()
-                || symbol.uses.intersects(SymbolUses::STRONGLY | SymbolUses::DISCARDED | SymbolUses::FORCED) =>
-            {
+            kind if kind.is_defined() || symbol.uses.needs_definition() || symbol.uses.contains(SymbolUses::FORCED) => {
                 elf::STB_GLOBAL
             }
             _ if symbol.uses.contains(SymbolUses::REFERENCED) => elf::STB_WEAK,
