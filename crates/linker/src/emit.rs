@@ -24,7 +24,7 @@ use crate::synthetic::SyntheticSection;
 use crate::target::Target;
 use crate::target::x86_64::X86_64;
 use crate::write::synthetic::gdb_index;
-use crate::write::{OutputWriter, SectionContents, Sink, WriteProgress, compress};
+use crate::write::{OutputWriter, SectionContents, Sink, WriteProgress, compress, debug_names};
 
 /// How far a 32-bit offset reaches.
 const REACH: u64 = 1 << 31;
@@ -195,6 +195,15 @@ impl<'a> Emitted<'a> {
         diagnostics: &mut Diagnostics,
     ) -> Result<HashMap<OutputSectionId, Vec<u8>>> {
         let mut whole = HashMap::new();
+        let options = self.plan.link.options;
+        if options.sections.debug_names && !options.is_relocatable() {
+            let merged = debug_names::merge(&SectionContents::new(&self.image(), payloads, &whole), diagnostics);
+            diagnostics.check()?;
+            if let Some((output, bytes)) = merged {
+                self.layout.extents[output].size = bytes.len() as u64;
+                whole.insert(output, bytes);
+            }
+        }
         if self.outputs.of_synthetic(SyntheticSection::GdbIndex).is_none()
             && self.plan.link.options.sections.compress.is_empty()
         {

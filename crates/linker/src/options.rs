@@ -157,6 +157,8 @@ pub struct SectionOptions {
     pub eh_frame_header: bool,
     /// `--gdb-index`.
     pub gdb_index: bool,
+    /// `--debug-names`.
+    pub debug_names: bool,
     /// `--build-id`.
     pub build_id: BuildId,
     /// `--package-metadata`, percent escapes decoded.

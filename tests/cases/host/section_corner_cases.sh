@@ -27,4 +27,7 @@ step "-r of fat LTO objects"
 for name in one two; do clang_c $name -O2 -flto -ffat-lto-objects <<<"int $name(void) { return 2; }"; done
 ld -r one.o two.o -o both.o; c main <<<'int one(void), two(void); int main(void) { printf("%d\n", one() + two()); }'
 runs 4 main.o both.o -Wl,--fat-lto-objects
+step "-z keep-data-section-prefix"; asm heat <<<'.section .data.hot.a,"aw"; a: .byte 1; .section .data.b,"aw"; b: .byte 1; .section .data.rel.ro.unlikely.c,"aw"; .byte 1'
+ld -z keep-data-section-prefix start.o heat.o -o out; same "$(section_of out a) $(section_of out b)" ".data.hot .data"
+has GNU_RELRO "$(segments_of out .data.rel.ro.unlikely)"
 HELD="bad sections are refused, and dropped ones leave nothing misleading"

@@ -16,6 +16,7 @@ for compile in c clang_c; do
   has ': stc' "$(code app small)"; has 'lea -0x4[0-9a-f]{3}\(%rsp\),%r1[01]' "$(code app large)"
   has '<__morestack_non_split>' "$(code app small)"; has '<__morestack>' "$(code app descend)"
 done
+step "another margin"; runs 4000 -fsplit-stack deep.o plain.o -Wl,--split-stack-adjust-size=32768; has 'lea -0x8[0-9a-f]{3}\(%rsp\)' "$(code app large)"
 step "-r"; ld -r deep.o -o again.o; runs 4000 -fsplit-stack again.o plain.o; has ': stc' "$(code app small)"
 rejects 'cannot mix split-stack' "$LD" -r deep.o plain.o -o again.o
 step "an unknown prologue"; ODD='.type odd, @function; odd: call hungry; .size odd, . - odd; .section .note.GNU-split-stack'

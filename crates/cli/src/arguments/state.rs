@@ -64,6 +64,7 @@ pub(super) enum TextKind {
     ExportList,
     RetainedSymbols,
     SymbolOrder,
+    CallGraph,
     Remappings,
 }
 

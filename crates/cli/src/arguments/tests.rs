@@ -126,7 +126,7 @@ fn mistakes_are_named() {
         ("--offload-compres", "error: unknown argument '--offload-compres', did you mean '--offload-compress'"),
         ("--sonmae=x", "error: unknown argument '--sonmae=x', did you mean '-soname=x'"),
         ("--as-needed=yes", "error: unknown argument '--as-needed=yes', did you mean '--as-needed'"),
-        ("-z retpolineplt", "error: -z retpolineplt is not supported"),
+        ("-z ifunc-noplt", "error: -z ifunc-noplt is not supported"),
         ("--pack-dyn-relocs=android", "error: --pack-dyn-relocs=android is not supported"),
         ("--offload-bundle-version=1", "error: unknown --offload-bundle-version value: 1"),
         ("--offload-compression-level=23", "error: --offload-compression-level: expected an integer from"),

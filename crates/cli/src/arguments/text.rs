@@ -58,6 +58,7 @@ fn store(state: &mut ParseState, kind: TextKind, text: Text) {
         TextKind::ExportList => options.symbols.export_lists.push(text),
         TextKind::RetainedSymbols => options.symbols.retain = Some(text),
         TextKind::SymbolOrder => options.sections.symbol_order = Some(text),
+        TextKind::CallGraph => options.sections.call_graph = Some(text),
         TextKind::Remappings => {
             for (index, line) in decode_text(&text.bytes).split(|&byte| byte == b'\n').enumerate() {
                 let rule = line.trim_ascii();

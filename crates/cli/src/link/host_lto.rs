@@ -55,6 +55,9 @@ pub(super) fn compile<'a>(
         }
         let mut generated = generated.iter().map(|object| round.enforce(object)).collect::<Result<Vec<_>>>()?;
         visibility::impose(&mut generated, &round.restricted_symbols(&files), session.store)?;
+        for object in &mut generated {
+            object.flags.generated = true;
+        }
         all_generated.extend(generated.iter().cloned());
 
         // In the place of the first module, the objects win the same ties that the modules won.
@@ -160,6 +163,8 @@ impl<'r, 'a> Round<'r, 'a> {
             return match self.kinds.get(&owner) {
                 Some(FileKind::Shared) => SymbolResolution::InLibrary,
                 Some(kind) if *kind == self.kind => SymbolResolution::InOtherModule,
+                // Code cannot reach a number by its distance, as it can other definitions in the output.
+                _ if symbol.absolute && self.kind == FileKind::Bitcode => SymbolResolution::InLibrary,
                 _ => SymbolResolution::InMachineCode,
             };
         }

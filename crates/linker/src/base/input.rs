@@ -44,6 +44,8 @@ pub struct InputFlags {
     pub searched: bool,
     /// `--just-symbols`.
     pub just_symbols: bool,
+    /// A code generator made it during this link, so its sections of code hold only instructions.
+    pub generated: bool,
     /// For `--warn-backrefs`: rises along the command line, and is equal within one `--start-group`.
     pub group: u32,
 }

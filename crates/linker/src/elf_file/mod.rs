@@ -3,6 +3,7 @@
 
 mod debug_info;
 mod error;
+pub(crate) mod name_index;
 mod object_file;
 pub mod objects;
 mod section_table;

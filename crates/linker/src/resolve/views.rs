@@ -53,6 +53,8 @@ pub struct SymbolView<'a> {
     pub used_outside_bitcode: bool,
     /// Whether the linker changes what it means, by `--wrap` or an assignment, so that it must not be inlined.
     pub redefined: bool,
+    /// Whether it is a number, which does not move with the load address.
+    pub absolute: bool,
     /// The strictest visibility seen.
     pub visibility: Visibility,
 }
@@ -121,6 +123,7 @@ impl<'a> Resolved<'a> {
                 || self.options.is_relocatable()
                 || self.resolution.versioned.binary_search(&name).is_ok(),
             redefined: symbol.uses.contains(SymbolUses::REDEFINED),
+            absolute: symbol.kind.is_defined() && self.bindings.of_name[name].flags.contains(SymbolFlags::ABSOLUTE),
             visibility: symbol.visibility,
         }
     }

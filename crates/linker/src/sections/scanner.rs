@@ -230,6 +230,15 @@ impl<'r> FileScanner<'r, '_> {
             RelocationExpression::RelaxableGotPcRelative if self.is_in_reach(target) => {
                 relax::for_got_load(code, relocation).map_or(RelocationAction::Got, RelocationAction::Relax)
             }
+            // LLVM's plugin never marks a load as relaxable.
+            RelocationExpression::GotPcRelative
+                if self.scanner.link.files[self.file].input.flags.generated
+                    && relocation.kind() == relax::R_X86_64_GOTPCREL
+                    && role.contains(SectionRole::CODE)
+                    && self.is_in_reach(target) =>
+            {
+                relax::for_got_load(code, relocation).map_or(RelocationAction::Got, RelocationAction::Relax)
+            }
             RelocationExpression::GotPcRelative
             | RelocationExpression::GotSlotOffset
             | RelocationExpression::RelaxableGotPcRelative => RelocationAction::Got,

@@ -5,6 +5,7 @@
 mod build_id;
 pub(crate) mod compress;
 mod contents;
+pub(crate) mod debug_names;
 mod errors;
 mod headers;
 mod outcome;

@@ -36,7 +36,7 @@ const OPTIONS: &[OptionRow] = &[
     option("--orphan-handling=MODE", "For sections that no script places: place, warn or error",
         |link, given| link.command.options.checks.orphans =
             given.choice("mode", &[("place", Policy::Ignore), ("warn", Policy::Warn), ("error", Policy::Error)])),
-    option("--noinhibit-exec", "Write the output despite undefined or duplicate symbols and overflows",
+    option("--noinhibit-exec", "Write the output despite errors in symbols, relocations or addresses",
         |link, _| link.command.options.checks.keep_going = true),
     option("--fatal-warnings / --no-fatal-warnings", "Treat warnings as errors",
         |link, given| link.command.options.checks.fatal_warnings = given.on),

@@ -21,11 +21,11 @@ const HARMLESS_OPTIONS: &[OptionRow] = &[
         --no-warn-search-mismatch --print-map-discarded --no-print-map-discarded --detach --no-detach --perf \
         --quick-exit --no-quick-exit",
         "They tune the inner workings of GNU ld or mold"),
-    harmless("-EL --no-execute-only --no-xosegment --xosegment --no-debug-names --no-use-android-relr-tags \
-        --no-branch-to-branch --no-optimize-bb-jumps --no-call-graph-profile-sort \
+    harmless("-EL --no-execute-only --no-xosegment --xosegment --no-use-android-relr-tags \
+        --no-branch-to-branch --no-optimize-bb-jumps \
         --no-bp-compression-sort-startup-functions --no-lto-validate-all-vtables-have-type-infos",
         "offld always behaves so"),
-    harmless("--call-graph-profile-sort=MODE --branch-to-branch --optimize-bb-jumps --ignore-function-address-equality \
+    harmless("--branch-to-branch --optimize-bb-jumps --ignore-function-address-equality \
         --lto=MODE",
         "They permit an optimization, and the program is the same without it"),
     harmless("--warn-ifunc-textrel --no-warn-ifunc-textrel --warn-textrel --no-warn-execstack --warn-rwx-segments \
@@ -59,13 +59,11 @@ const REFUSED_OPTIONS: &[OptionRow] = &[
         --fix-cortex-a8 --pcrel-optimize --toc-optimize --relax-gp --android-memtag-heap --android-memtag-stack",
         OTHER_PROCESSOR),
     refused("--use-android-relr-tags", "only Android's loader reads these tags"),
-    refused("--call-graph-ordering-file=PATH --print-symbol-order=PATH --irpgo-profile=PATH \
+    refused("--print-symbol-order=PATH --irpgo-profile=PATH \
         --bp-compression-sort-startup-functions",
-        "offld does not order sections by profile; use --symbol-ordering-file"),
+        "offld orders sections only by a list of symbols or a call graph, and -Map shows the order"),
     refused("--randomize-section-padding=SEED", "offld adds no random padding; use --shuffle-sections"),
-    refused("--debug-names", "offld does not merge name indexes; use --gdb-index"),
     refused("--enable-non-contiguous-regions", "offld does not spill sections into later memory regions"),
-    refused("--split-stack-adjust-size=N", "offld does not rewrite split-stack prologues"),
     refused("--copy-dt-needed-entries --add-needed", "name each library that is used on the command line"),
     refused("--load-pass-plugin=PATH --lto-aa-pipeline=PASSES --lto-known-safe-vtables=GLOB \
         --lto-validate-all-vtables-have-type-infos --thinlto-single-module=NAME",
@@ -81,7 +79,6 @@ const REFUSED_OPTIONS: &[OptionRow] = &[
 const REFUSED_KEYWORDS: &[OptionRow] = &[
     refused("force-bti pac-plt gcs=MODE zicfilp=MODE zicfiss=MODE", OTHER_PROCESSOR),
     refused("nobtcfi wxneeded", "it is for OpenBSD"),
-    refused("retpolineplt", "offld writes no retpolines; compile with -fno-plt -mretpoline"),
     refused("ifunc-noplt", "offld always calls indirect functions through the PLT"),
 ];
 

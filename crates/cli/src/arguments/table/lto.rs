@@ -22,7 +22,7 @@ const OPTIONS: &[OptionRow] = &[
     option("-plugin-opt=OPTION", "Pass OPTION to the plugin",
         plugin_option),
     option("-mllvm=OPTION", "Pass OPTION to LLVM",
-        |link, given| link.command.lto.plugin_options.push(given.word())),
+        llvm_option),
     option("--lto-O<N>", "Optimize bitcode at level 0 to 3 (default: 2), for the host and the devices",
         |link, given| link.command.lto.level = level(given, given.bytes(), "optimization")),
     option("--lto-CGO<N>", "Code is generated at the level of --lto-O; any other gets a warning",
@@ -61,7 +61,7 @@ const OPTIONS: &[OptionRow] = &[
         "No other file derives from its classes",
         |link, given| forward(link, given, "whole-program-visibility")),
     option("--lto-basic-block-sections=MODE", "Give basic blocks sections of their own",
-        |link, given| forward(link, given, "-basic-block-sections=")),
+        basic_block_sections),
     option("--lto-basic-block-address-map / --no-lto-basic-block-address-map", "Record the addresses of basic blocks",
         |link, given| forward(link, given, "-basic-block-address-map")),
     option("--lto-unique-basic-block-section-names / --no-lto-unique-basic-block-section-names", "Name each apart",
@@ -84,6 +84,24 @@ fn forward(link: &mut ParseState, given: &Argument<'_>, name: &str) {
     link.command.lto.plugin_options.retain(|earlier| *earlier != option);
     if given.on {
         link.command.lto.plugin_options.push(option);
+    }
+}
+
+/// The plugin passes over LLVM's `-mcpu`, and has its own.
+fn llvm_option(link: &mut ParseState, given: &Argument<'_>) {
+    let option = match given.bytes().strip_prefix(b"-mcpu=").or(given.bytes().strip_prefix(b"--mcpu=")) {
+        Some(processor) => OsString::from_iter(["mcpu=".as_ref(), OsStr::from_bytes(processor)]),
+        None => given.word(),
+    };
+    link.command.lto.plugin_options.push(option);
+}
+
+/// `labels` is the old name of the address map. LLVM would take it for a file.
+fn basic_block_sections(link: &mut ParseState, given: &Argument<'_>) {
+    if given.bytes() == b"labels" {
+        link.command.lto.plugin_options.push("-basic-block-address-map".into());
+    } else {
+        forward(link, given, "-basic-block-sections=");
     }
 }
 

@@ -17,7 +17,7 @@ pub(crate) use self::environment::all_words;
 use crate::arguments::{self, Invocation, Query, Settings, manual};
 use crate::commands::tools;
 use crate::link;
-use crate::link::codegen::final_extension;
+use crate::link::codegen::{final_extension, plugin_options};
 use crate::link::listings;
 use crate::options::LinkCommand;
 use crate::process::clang_jobs::Jobs;
@@ -184,6 +184,11 @@ impl LinkerRun {
     fn files_read(&self, store: &Store) -> Vec<PathBuf> {
         let mut paths = store.paths();
         paths.extend_from_slice(&self.text_files);
+        for option in &self.command.lto.plugin_options {
+            if let ("sample-profile", path) = plugin_options::split(option) {
+                paths.push(path.into());
+            }
+        }
         paths.sort();
         paths.dedup();
         paths

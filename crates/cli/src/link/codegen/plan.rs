@@ -91,7 +91,7 @@ pub(crate) fn for_device<'a>(
     recipe::check_levels(command, warnings);
     let mut options = command.lto.plugin_options.clone();
     options.retain(|option| ![INTERNALIZE_OPTION, PARTITIONS_OPTION].contains(&split(option).0));
-    let label = target::label(request, command, &triple)?;
+    let label = target::label(request, command, &triple, warnings);
     options.splice(..0, target::unstated_options(request, command, warnings));
 
     // Bitcode or assembly must be one file.

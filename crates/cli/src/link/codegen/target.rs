@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 
 use offld_amdgpu::CodeRequest;
-use offld_linker::{Diagnostics, Result, bitcode_identity};
+use offld_linker::{Diagnostics, bitcode_identity};
 
 use super::job::Module;
 use super::plugin_options::{last_value, split};
@@ -14,16 +14,24 @@ pub(crate) fn named_processor(command: &LinkCommand) -> Option<&str> {
     last_value(&command.lto.plugin_options, "mcpu")?.to_str()
 }
 
-/// What messages call the target. Without a processor LLVM would write objects for none, so that is an error.
-pub(super) fn label(request: &CodeRequest<'_>, command: &LinkCommand, triple: &str) -> Result<String> {
+/// What messages call the target. Without a processor LLVM writes objects for none, so that draws a warning.
+pub(super) fn label(
+    request: &CodeRequest<'_>,
+    command: &LinkCommand,
+    triple: &str,
+    warnings: &mut Diagnostics,
+) -> String {
     if let Some(target) = request.target {
-        return Ok(target.to_string());
+        return target.to_string();
     }
     match named_processor(command).or(versioned_architecture(triple)) {
-        Some(name) => Ok(name.to_owned()),
+        Some(name) => name.to_owned(),
         None => {
             let name = &request.modules[0].input.name;
-            Err(Diagnostics::error(format!("{name}: the bitcode names no processor; pass -plugin-opt=mcpu=NAME")))
+            warnings.add_warning(format!(
+                "{name}: the bitcode names no processor, so no GPU will load the output; pass -plugin-opt=mcpu=NAME"
+            ));
+            "amdgcn".to_owned()
         }
     }
 }

@@ -4,6 +4,7 @@
 
 use crate::base::elf::{Rela, RelocationFields};
 
+pub(crate) const R_X86_64_GOTPCREL: u32 = 9;
 const R_X86_64_GOTTPOFF: u32 = 22;
 const R_X86_64_GOTPC32_TLSDESC: u32 = 34;
 const R_X86_64_GOTPCRELX: u32 = 41;
