@@ -15,7 +15,10 @@ use std::ffi::{OsStr, OsString};
 use std::path::Path;
 use std::process::ExitCode;
 
-use crate::commands::{bundler, linker, tools, wrapper};
+use offld_linker::options::Flavor;
+
+use crate::arguments::flavor_of_name;
+use crate::commands::{bundler, linker, real_ld, tools, wrapper};
 use crate::process::fault;
 use crate::process::generators::child;
 
@@ -34,11 +37,13 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
     }
     fault::report_faults();
     match (without_version(name), first) {
-        ("ld" | "ld.bfd" | "ld.gold" | "ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => linker::link(arguments),
+        ("real-ld", _) => real_ld::main(arguments),
+        (name, _) if flavor_of_name(name) == Flavor::Gnu => linker::link(Flavor::Gnu, arguments),
+        ("ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => linker::link(Flavor::Lld, arguments),
         ("clang-offload-bundler", _) => bundler::main(arguments),
         ("clang-linker-wrapper", _) => wrapper::main(Path::new(program), arguments),
         (_, first) if tools::is_subcommand(first) => tools::main(arguments),
-        _ => linker::link(arguments),
+        _ => linker::link(Flavor::Lld, arguments),
     }
 }
 

@@ -119,7 +119,12 @@ pub(crate) enum Query {
     Banner,
     /// `-V`: the same, with the emulations.
     Emulations,
+    /// `--verbose` as GNU ld: the same, with a default script.
+    Script,
+    /// `--print-output-format`: the link goes on too.
+    OutputFormat,
     Version,
+    Sysroot,
     Help,
 }
 

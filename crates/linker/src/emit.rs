@@ -175,6 +175,7 @@ impl<'a> Emitted<'a> {
         }
         let whole = self.make_whole_sections(payloads, diagnostics)?;
         self.layout.assign_offsets(&self.plan, &self.outputs, diagnostics)?;
+        self.layout.check_hardening(&self.plan, &self.outputs, diagnostics);
         let progress = mem::take(&mut self.progress);
         let image = self.image();
         let contents = SectionContents::new(&image, payloads, &whole);

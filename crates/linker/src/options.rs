@@ -15,6 +15,8 @@ pub use crate::script::SortKey;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
+    /// Whose rules hold where lld's and GNU ld's differ, and no option chooses.
+    pub flavor: Flavor,
     /// `-shared`, `-pie`, `-r`.
     pub kind: OutputKind,
     /// `-o`. Only its file name is used, for the base version of a library without a soname.
@@ -35,6 +37,16 @@ pub struct Options {
     pub(crate) script: Script,
     /// Leaves the link's memory allocated, for a process that is about to exit and need not wait for it to be freed.
     pub skip_teardown: bool,
+}
+
+/// The linker that a link acts as.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Flavor {
+    /// lld.
+    #[default]
+    Lld,
+    /// GNU ld, wherever lld's rule would fail the link or change what the program does.
+    Gnu,
 }
 
 /// The kind of file to write.
@@ -77,8 +89,12 @@ pub struct SymbolOptions {
     pub export_lists: Vec<Text>,
     /// `--dynamic-list`.
     pub dynamic_lists: Vec<Text>,
+    /// `--dynamic-list-data`.
+    pub lists_all_data: bool,
     /// `--version-script`.
     pub version_scripts: Vec<Text>,
+    /// `--default-symver`.
+    pub default_version: bool,
     /// `--exclude-libs`: file names of archives, or `ALL`.
     pub exclude_libs: Vec<Name>,
     /// `-Bsymbolic` and its kin.
@@ -87,6 +103,10 @@ pub struct SymbolOptions {
     pub allow_multiple_definition: bool,
     /// `--fortran-common`.
     pub fortran_common: bool,
+    /// `-d`: `-r` gives common symbols their space too.
+    pub define_commons: bool,
+    /// `--sort-common`.
+    pub common_order: Option<CommonOrder>,
     /// `--no-gnu-unique`.
     pub no_gnu_unique: bool,
     /// `-x`, `-X`, `--discard-none`.
@@ -101,6 +121,15 @@ pub struct SymbolOptions {
     pub fat_lto_objects: bool,
     /// Set when `-plugin` names GCC's, so that objects with both GCC bytecode and code count as bytecode.
     pub gcc_plugin: bool,
+}
+
+/// The order of common symbols, by alignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommonOrder {
+    /// The smallest first.
+    Ascending,
+    /// The largest first.
+    Descending,
 }
 
 /// Which definitions of a shared library bind within it.
@@ -139,6 +168,8 @@ pub enum Discard {
 pub struct SectionOptions {
     /// `--gc-sections`.
     pub gc: bool,
+    /// `--gc-keep-exported`.
+    pub keep_visible: bool,
     /// `-z nostart-stop-gc`.
     pub keep_start_stop: bool,
     /// `--icf`.
@@ -195,6 +226,28 @@ pub struct SectionOptions {
     pub force_ibt: bool,
     /// `-z shstk`.
     pub force_shadow_stack: bool,
+    /// GNU ld's keywords for `.note.gnu.property`.
+    pub properties: PropertyOptions,
+}
+
+/// What `.note.gnu.property` says, whatever the objects do.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct PropertyOptions {
+    /// `-z ibt`.
+    pub branch_tracking: bool,
+    /// `-z ibtplt`: the PLT suits branch tracking, even if the note does not promise it.
+    pub branch_tracking_plt: bool,
+    /// `-z lam-u48`.
+    pub masks_from_bit_48: bool,
+    /// `-z lam-u57`.
+    pub masks_from_bit_57: bool,
+    /// `-z x86-64-baseline` is 1, and `-z x86-64-v4` is 4.
+    pub isa_level: Option<u8>,
+    /// `-z indirect-extern-access`.
+    pub indirect_extern_access: bool,
+    /// `-z memory-seal`.
+    pub memory_seal: bool,
 }
 
 /// Identical code folding.
@@ -279,6 +332,8 @@ pub struct LayoutOptions {
     pub omagic: bool,
     /// `-z execstack`, `-z nognustack`.
     pub stack: Stack,
+    /// An object that asks for an executable stack gets one, as with GNU ld if no keyword speaks.
+    pub stack_on_request: bool,
     /// `-z stack-size`.
     pub stack_size: u64,
     /// `-z lrodata-after-bss`.
@@ -329,6 +384,14 @@ pub struct DynamicOptions {
     pub auxiliary: Vec<Name>,
     /// `--filter`.
     pub filters: Vec<Name>,
+    /// `--audit`.
+    pub auditors: Vec<Name>,
+    /// `--depaudit`.
+    pub dependency_auditors: Vec<Name>,
+    /// `-z unique`.
+    pub unique: bool,
+    /// `--spare-dynamic-tags`.
+    pub spare_tags: u16,
     /// `--hash-style`.
     pub hash_style: HashStyle,
     /// `-z now`.
@@ -339,6 +402,8 @@ pub struct DynamicOptions {
     pub flags_1: u64,
     /// `-z notext`.
     pub text_relocations: bool,
+    /// Text relocations where nothing else will do, with a warning, as with GNU ld if no keyword speaks.
+    pub text_relocations_if_needed: bool,
     /// `-z nocopyreloc`.
     pub no_copy_relocations: bool,
     /// `-z rodynamic`.
@@ -373,6 +438,14 @@ pub struct CheckOptions {
     pub undefined: Option<Policy>,
     /// For undefined symbols in shared libraries. If absent: ignored in a shared library, else an error.
     pub undefined_in_libraries: Option<Policy>,
+    /// `--ignore-unresolved-symbol`.
+    pub may_stay_undefined: Vec<Name>,
+    /// For an executable stack that an object asks for.
+    pub requested_stack: Policy,
+    /// For an executable stack that `-z execstack` asks for.
+    pub stated_stack: Policy,
+    /// For a segment that is writable or thread-local, and executable.
+    pub writable_code: Policy,
     /// `--undefined-version`.
     pub allow_undefined_version: bool,
     /// `--warn-common`.
@@ -429,6 +502,15 @@ impl Options {
     /// lld's defaults for this kind of output.
     pub fn new(kind: OutputKind) -> Self {
         Self { kind, ..Self::default() }
+    }
+
+    pub(crate) fn is_gnu(&self) -> bool {
+        self.flavor == Flavor::Gnu
+    }
+
+    /// The name of the base version: the soname, or else the output's file name.
+    pub(crate) fn base_version(&self) -> &[u8] {
+        self.dynamic.soname.as_deref().unwrap_or(self.output.file_name().unwrap_or_default().as_encoded_bytes())
     }
 
     pub(crate) fn is_shared(&self) -> bool {

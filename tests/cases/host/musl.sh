@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../parts/prelude.sh"
 use host startup
 musl-gcc -O1 -fPIE -c startup.c
-GCC=(musl-gcc -B "$T/.driver")
+GCC=(musl-gcc -B "$T/.driver" -fuse-ld=lld)
 step "dynamic"; runs "$STARTED" startup.o
 step "static"; runs "$STARTED" -static startup.o; lacks INTERP "$(segments app)"
 HELD="dynamic and static musl programs run"

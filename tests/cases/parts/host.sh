@@ -8,9 +8,9 @@ clang_asm() { clang -c -Wa,--noexecstack -x assembler - -o "$1.o" "${@:2}"; }
 # start.o: an entry point that exits with 0, for links without a C library.
 asm start <<<'.globl _start; _start: mov $60, %eax; xor %edi, %edi; syscall'
 
-# gcc finds the linker by -B, and libraries in the scratch folder at link time and at run time.
-mkdir .driver; ln -s "$LD" .driver/ld
-GCC=(gcc -B "$T/.driver" -L"$T" -Wl,--no-as-needed)
+# gcc finds the linker by -B, as lld, and libraries in the scratch folder at link time and at run time.
+mkdir .driver; ln -s "$LD" .driver/ld.lld
+GCC=(gcc -B "$T/.driver" -fuse-ld=lld -L"$T" -Wl,--no-as-needed)
 export LD_LIBRARY_PATH=$T
 KINDS=(-no-pie -pie -static -static-pie)
 ld() { "$LD" "$@" || fail "link failed: $*"; }

@@ -1,9 +1,9 @@
 //! The rules that need the whole command line: which options exclude each other, and what they mean together.
 
-use offld_linker::options::{Icf, Policy, Strip};
+use offld_linker::options::{Flavor, Icf, Policy, Strip};
 use offld_linker::{Diagnostics, Options, OutputKind};
 
-use super::state::{ParseState, PendingOptions};
+use super::state::{ParseState, PendingOptions, StackWarning};
 
 const DEFAULT_PAGE_SIZE: u64 = 4096;
 
@@ -11,11 +11,13 @@ pub(super) fn finish(state: &mut ParseState) {
     check_combinations(&state.pending, &state.command.options, &mut state.diagnostics);
     check_page_sizes(&state.command.options, &mut state.diagnostics);
     apply_pending(state);
+    set_hardening_checks(&state.pending, &mut state.command.options);
 }
 
 fn check_combinations(pending: &PendingOptions, options: &Options, diagnostics: &mut Diagnostics) {
     let PendingOptions { shared, pie, relocatable, .. } = *pending;
     let Options { symbols, sections, layout, dynamic, .. } = options;
+    let is_lld = options.flavor == Flavor::Lld;
     let mut refuse_if = |are_both_given: bool, names: &str| {
         if are_both_given {
             diagnostics.add_error(format!("{names} may not be used together"));
@@ -27,7 +29,7 @@ fn check_combinations(pending: &PendingOptions, options: &Options, diagnostics: 
         refuse_if(pie, "-r and -pie");
         refuse_if(sections.gdb_index, "-r and --gdb-index");
         refuse_if(sections.icf != Icf::None, "-r and --icf");
-        refuse_if(symbols.export_dynamic, "-r and --export-dynamic");
+        refuse_if(symbols.export_dynamic && is_lld, "-r and --export-dynamic");
         refuse_if(layout.no_section_headers, "-r and -z nosectionheader");
     } else {
         refuse_if(sections.strip == Strip::All && sections.emit_relocations, "--strip-all and --emit-relocs");
@@ -81,6 +83,25 @@ fn apply_pending(state: &mut ParseState) {
     }
     options.checks.undefined = undefined_policy(pending, pending.report_in_objects);
     options.checks.undefined_in_libraries = undefined_policy(pending, pending.report_in_libraries);
+}
+
+/// A warning that lld would not give must not fail a link that lld makes, so `--fatal-warnings` silences it.
+fn set_hardening_checks(pending: &PendingOptions, options: &mut Options) {
+    let may_warn = options.flavor == Flavor::Gnu && !options.checks.fatal_warnings;
+    let warning = if may_warn { Policy::Warn } else { Policy::Ignore };
+    let checks = &mut options.checks;
+    if pending.stack_warning != StackWarning::Never {
+        checks.requested_stack = if pending.stack_is_error { Policy::Error } else { Policy::Warn };
+    }
+    if pending.stack_warning == StackWarning::Always {
+        checks.stated_stack = if pending.stack_is_error { Policy::Error } else { warning };
+    }
+    checks.writable_code = match pending.warn_writable_code {
+        Some(false) => Policy::Ignore,
+        _ if pending.writable_code_is_error => Policy::Error,
+        Some(true) => warning,
+        None => Policy::Ignore,
+    };
 }
 
 fn output_kind(pending: &PendingOptions) -> OutputKind {

@@ -5,7 +5,10 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::slice;
 
+use offld_linker::options::Flavor;
+
 use super::argument::Argument;
+use super::flavor::flavor_of_words;
 use super::spelling::{Arity, PathRole, Spelling};
 use super::table::{self, OptionRow, RowSpelling};
 
@@ -21,6 +24,7 @@ pub(super) struct Lexer<'a> {
     words: slice::Iter<'a, OsString>,
     options: Vec<RowSpelling>,
     keywords: Vec<RowSpelling>,
+    pub flavor: Flavor,
 }
 
 /// The option that a word names, and the value that is part of that word.
@@ -32,11 +36,17 @@ struct OptionMatch<'a> {
 
 impl<'a> Lexer<'a> {
     pub fn new(words: &'a [OsString]) -> Self {
-        Self { words: words.iter(), options: table::options(), keywords: table::keywords() }
+        Self {
+            words: words.iter(),
+            options: table::options(),
+            keywords: table::keywords(),
+            flavor: flavor_of_words(words),
+        }
     }
 
     fn option(&mut self, word: &'a [u8]) -> Token<'a> {
-        let Some(OptionMatch { row, spelling, mut value }) = self.look_up(word) else {
+        let Some(OptionMatch { row, spelling, mut value }) = self.look_up(word).or_else(|| self.find_abbreviated(word))
+        else {
             return Token::Error(self.unknown(word));
         };
         if value.is_none() && spelling.arity == Arity::Required {
@@ -60,6 +70,31 @@ impl<'a> Lexer<'a> {
         let body = &word[1..];
         let long = long.filter(|option| option.spelling.takes_one_dash());
         find_by_name(long, body).or_else(|| self.find_by_letter(body))
+    }
+
+    /// GNU ld takes the start of a long name for that name, if it starts no other option's.
+    fn find_abbreviated(&self, word: &'a [u8]) -> Option<OptionMatch<'a>> {
+        if self.flavor != Flavor::Gnu {
+            return None;
+        }
+        let body = word.strip_prefix(b"--").unwrap_or(&word[1..]);
+        let mut parts = body.splitn(2, |&byte| byte == b'=');
+        let start = parts.next()?;
+        let value = parts.next();
+        let mut candidates = self.options.iter().filter(|option| option.spelling.name.as_bytes().starts_with(start));
+        let &RowSpelling { row, spelling } = candidates.next()?;
+        let is_alias =
+            |other: &RowSpelling| row.has_effect() && std::ptr::eq(other.row, row) && other.spelling.on == spelling.on;
+        if !candidates.all(is_alias) || (value.is_some() && spelling.arity == Arity::None) {
+            return None;
+        }
+        Some(OptionMatch { row, spelling, value })
+    }
+
+    /// gold's `--threads` has no value, and asks for what offld does anyway.
+    fn is_bare_threads(&self, word: &OsString) -> bool {
+        let is_number = |next: &OsString| next.as_bytes().iter().all(u8::is_ascii_digit);
+        self.flavor == Flavor::Gnu && word == "--threads" && !self.words.as_slice().first().is_some_and(is_number)
     }
 
     fn find_by_letter(&self, body: &'a [u8]) -> Option<OptionMatch<'a>> {
@@ -132,7 +167,10 @@ impl<'a> Iterator for Lexer<'a> {
     type Item = Token<'a>;
 
     fn next(&mut self) -> Option<Token<'a>> {
-        let word = self.words.next()?;
+        let mut word = self.words.next()?;
+        while self.is_bare_threads(word) {
+            word = self.words.next()?;
+        }
         Some(match word.as_bytes() {
             option @ [b'-', _, ..] => self.option(option),
             _ => Token::File(Path::new(word)),

@@ -5,6 +5,7 @@
 
 mod argument;
 mod finish;
+mod flavor;
 mod lexer;
 pub(crate) mod manual;
 mod parse;
@@ -16,6 +17,7 @@ mod table;
 mod tests;
 mod text;
 
+pub(crate) use self::flavor::{GNU_FLAVOR, default_script, flavor_of_name};
 pub(crate) use self::lexer::rewrite_paths;
 pub(crate) use self::parse::{parse, parse_device_line, parse_link};
 pub(crate) use self::response::{expand_response_files, quote, split_words};

@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
+use offld_linker::options::Flavor;
 use offld_linker::{Diagnostics, Result, Source};
 
 use super::finish::finish;
+use super::flavor::seed_gnu_defaults;
 use super::lexer::{Lexer, Token};
 use super::response::expand_response_files;
 use super::state::ParseState;
@@ -40,7 +42,11 @@ pub(crate) fn parse_link(words: &[OsString]) -> Result<(LinkCommand, Diagnostics
 
 fn apply_all(words: &[OsString]) -> ParseState {
     let mut state = ParseState::default();
-    for token in Lexer::new(words) {
+    let lexer = Lexer::new(words);
+    if lexer.flavor == Flavor::Gnu {
+        seed_gnu_defaults(&mut state);
+    }
+    for token in lexer {
         match token {
             Token::File(path) if state.position.binary => state.request(Source::Binary(path.into())),
             Token::File(path) => state.request(Source::File(path.into())),
@@ -64,6 +70,6 @@ fn device_text_files(words: &[OsString]) -> Vec<PathBuf> {
         return Vec::new();
     }
     let device = apply_all(words);
-    let paths = device.pending.texts.iter().map(|file| text::locate(file, &device.command.search));
+    let paths = device.pending.texts.iter().map(|file| text::locate(file, &device.command));
     paths.filter(|path| path.exists()).collect()
 }

@@ -4,9 +4,10 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 
+use offld_linker::options::Flavor;
 use offld_linker::{Diagnostics, InputFlags, Request, Source};
 
-use crate::options::{LinkCommand, Settings};
+use crate::options::{LinkCommand, Query, Settings};
 
 /// What the rows of the option table change.
 #[derive(Default)]
@@ -25,12 +26,15 @@ pub(super) struct PositionalOptions {
     pub static_only: bool,
     pub binary: bool,
     pub in_group: bool,
+    /// How many groups are open inside that one, which GNU ld allows.
+    pub inner_groups: u32,
     pub pushed: Vec<PushedState>,
 }
 
 /// What `--push-state` saves.
 pub(super) struct PushedState {
     pub as_needed: bool,
+    pub copy_needed: bool,
     pub whole_archive: bool,
     pub static_only: bool,
 }
@@ -48,6 +52,19 @@ pub(super) struct PendingOptions {
     /// `--pack-dyn-relocs=relr`, which `-z nopack-relative-relocs` does not cancel.
     pub relr: bool,
     pub texts: Vec<TextFile>,
+    pub stack_warning: StackWarning,
+    pub stack_is_error: bool,
+    pub warn_writable_code: Option<bool>,
+    pub writable_code_is_error: bool,
+}
+
+/// When an executable stack is reported.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum StackWarning {
+    Never,
+    #[default]
+    ForObjects,
+    Always,
 }
 
 /// A text file that an option names. It is read last, as `-L` and `--chroot` may follow it.
@@ -69,6 +86,14 @@ pub(super) enum TextKind {
 }
 
 impl ParseState {
+    pub fn is_gnu(&self) -> bool {
+        self.command.options.flavor == Flavor::Gnu
+    }
+
+    pub fn ask(&mut self, query: Query) {
+        self.settings.query = self.settings.query.max(Some(query));
+    }
+
     /// Adds an input, under the positional options that are in force.
     pub fn request(&mut self, source: Source) {
         let position = &mut self.position;

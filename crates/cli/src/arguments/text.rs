@@ -1,14 +1,17 @@
 //! Finds and reads the text files that options name.
 
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Read};
 use std::mem;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use offld_linker::options::Text;
+use offld_linker::options::{Flavor, Text};
 use offld_linker::{Search, decode_text};
 
 use super::state::{ParseState, TextFile, TextKind};
+use crate::options::LinkCommand;
 use crate::support::errors::cannot;
 
 /// Far above any real export list, and low enough that `/dev/zero` is refused at once.
@@ -18,7 +21,7 @@ const SIZE_LIMIT: u64 = 256 << 20;
 pub(super) fn read_pending(state: &mut ParseState) -> Vec<PathBuf> {
     let mut paths = Vec::new();
     for file in mem::take(&mut state.pending.texts) {
-        let path = locate(&file, &state.command.search);
+        let path = locate(&file, &state.command);
         match File::open(&path).and_then(|opened| read(&opened)) {
             Ok(bytes) => store(state, file.kind, Text { name: file.name.display().to_string(), bytes }),
             Err(_) if file.kind == TextKind::VersionScript && !path.exists() => {
@@ -31,14 +34,31 @@ pub(super) fn read_pending(state: &mut ParseState) -> Vec<PathBuf> {
     paths
 }
 
-/// Like linker scripts, version scripts are also looked for where libraries are.
-pub(super) fn locate(file: &TextFile, search: &Search) -> PathBuf {
+/// Like linker scripts, version scripts are also looked for where libraries are. GNU ld does so for lists too.
+pub(super) fn locate(file: &TextFile, command: &LinkCommand) -> PathBuf {
+    let search = &command.search;
+    let is_searched = match file.kind {
+        TextKind::VersionScript => true,
+        TextKind::DynamicList | TextKind::ExportList => command.options.flavor == Flavor::Gnu,
+        _ => false,
+    };
     let direct = under_chroot(&file.name, search);
-    if file.kind != TextKind::VersionScript || direct.exists() {
+    if !is_searched || direct.exists() {
         return direct;
     }
-    let mut candidates = search.directories.iter().map(|directory| under_chroot(&directory.join(&file.name), search));
+    let mut candidates =
+        search.directories.iter().map(|directory| library_directory(directory, search).join(&file.name));
     candidates.find(|path| path.exists()).unwrap_or(direct)
+}
+
+/// A leading `=` or `$SYSROOT` stands for the sysroot.
+fn library_directory(directory: &Path, search: &Search) -> PathBuf {
+    let bytes = directory.as_os_str().as_bytes();
+    let Some(rest) = bytes.strip_prefix(b"=").or(bytes.strip_prefix(b"$SYSROOT")) else {
+        return under_chroot(directory, search);
+    };
+    let sysroot = search.sysroot.clone().unwrap_or_default();
+    OsString::from_iter([sysroot.as_os_str(), OsStr::from_bytes(rest)]).into()
 }
 
 fn under_chroot(path: &Path, search: &Search) -> PathBuf {

@@ -2,5 +2,6 @@
 
 pub(crate) mod bundler;
 pub(crate) mod linker;
+pub(crate) mod real_ld;
 pub(crate) mod tools;
 pub(crate) mod wrapper;

@@ -10,6 +10,9 @@ pub(crate) mod listings;
 pub(crate) mod offload;
 pub(crate) mod session;
 
+use std::borrow::Cow;
+
+use offld_linker::options::Flavor;
 use offld_linker::{Diagnostics, Input, Report, Result, Sink, Store, machine_of};
 
 use self::codegen::plan;
@@ -31,6 +34,7 @@ pub(crate) fn run<'a>(
     let cache = Cache::open(&command.offload);
     let session = Session { command, store, cache: cache.as_ref(), services };
     let result = if is_device_link(command, &inputs) {
+        let command = &*with_rules_of_lld(command);
         let task = DeviceTask { command, target: None, host_uses: None, inputs, sink };
         device::link_all(&[task], &session).swap_remove(0).map_err(Diagnostics::from)
     } else {
@@ -54,6 +58,18 @@ pub(crate) fn run_deferred(
     let LinkedDevices { code_objects, report } = result?;
     let code_objects = code_objects.into_iter().map(|(_, bytes)| bytes.to_vec()).collect();
     Ok((code_objects, with_warnings(warnings, report)))
+}
+
+/// GNU ld links no device code, and AMD's loader takes no text relocations.
+fn with_rules_of_lld(command: &LinkCommand) -> Cow<'_, LinkCommand> {
+    if command.options.flavor == Flavor::Lld {
+        return Cow::Borrowed(command);
+    }
+    let mut command = command.clone();
+    command.options.flavor = Flavor::Lld;
+    command.options.layout.stack_on_request = false;
+    command.options.dynamic.text_relocations_if_needed = false;
+    Cow::Owned(command)
 }
 
 /// Clang 15 passes no `-m`, and an empty file for each object that has no code for the target.

@@ -46,6 +46,12 @@ pub struct InputFlags {
     pub just_symbols: bool,
     /// A code generator made it during this link, so its sections of code hold only instructions.
     pub generated: bool,
+    /// `--copy-dt-needed-entries`.
+    pub copy_needed: bool,
+    /// A shared library that only another one names. It defines nothing for the link, and only makes it export.
+    pub(crate) indirect: bool,
+    /// For a member of an archive that is named again: the last `group` that this mention of it stands for.
+    pub(crate) last_group: u32,
     /// For `--warn-backrefs`: rises along the command line, and is equal within one `--start-group`.
     pub group: u32,
 }

@@ -16,6 +16,8 @@ pub(crate) struct SharedFile<'a> {
     /// What `DT_NEEDED` calls it.
     pub soname: Vec<u8>,
     pub needed: Vec<&'a [u8]>,
+    /// `DT_RUNPATH`, or else `DT_RPATH`.
+    pub run_path: &'a [u8],
     /// The dynamic symbols, from the first global one on.
     pub symbols: &'a [Sym],
     strings: &'a [u8],
@@ -116,6 +118,8 @@ impl<'a> SharedFile<'a> {
             match entry.d_tag.get(LE) {
                 elf::DT_NULL => break,
                 elf::DT_SONAME => self.soname = name()?.to_vec(),
+                elf::DT_RUNPATH => self.run_path = name().unwrap_or_default(),
+                elf::DT_RPATH if self.run_path.is_empty() => self.run_path = name().unwrap_or_default(),
                 elf::DT_NEEDED => self.needed.push(name()?),
                 _ => {}
             }

@@ -14,7 +14,7 @@ use super::request::{Request, Search, Source};
 use super::search::FileFinder;
 use super::sequence::{ArchiveMention, InputSequence, OpenArchives};
 use super::store::Store;
-use super::{archive, binary};
+use super::{archive, binary, dependencies};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::input::{Input, InputFlags};
 use crate::base::parallel::Traced;
@@ -38,7 +38,7 @@ pub fn load<'a>(
     let _span = tracing::info_span!("load").entered();
     let mut loader = InputLoader {
         store,
-        finder: FileFinder::new(search),
+        finder: FileFinder::new(search, options.is_gnu()),
         archives: OpenArchives::default(),
         inputs: InputSequence::default(),
         open_scripts: Vec::new(),
@@ -47,6 +47,7 @@ pub fn load<'a>(
         reads_binary: false,
     };
     let opened: Vec<_> = requests.par_iter().traced().map(|request| loader.open(request).ok()).collect();
+    loader.finder.use_default_directories();
     let has_script = requests.iter().any(|request| matches!(request.source, Source::Script(_)));
     let last_default = requests.iter().rposition(|request| matches!(request.source, Source::DefaultScript(_)));
     let mut diagnostics = Diagnostics::default();
@@ -73,9 +74,12 @@ pub fn load<'a>(
         options.output = OsStr::from_bytes(output).into();
     }
     script.apply_overwrites();
+    options.sections.force_group_allocation |= script.dissolves_groups;
     options.script = script;
     diagnostics.check()?;
-    Ok(loader.inputs.finish())
+    let mut inputs = loader.inputs.finish();
+    dependencies::add(store, &loader.finder, options, &mut inputs);
+    Ok(inputs)
 }
 
 enum OpenedFile<'a> {

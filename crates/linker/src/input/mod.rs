@@ -3,7 +3,9 @@
 mod archive;
 mod binary;
 mod bitcode_file;
+mod dependencies;
 mod file;
+mod foreign;
 mod gcc_bytecode;
 mod load;
 mod location;

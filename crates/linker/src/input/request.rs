@@ -41,6 +41,10 @@ pub enum Source {
 pub struct Search {
     /// `-L`.
     pub directories: Vec<PathBuf>,
+    /// Where libraries are looked for after all other directories.
+    pub default_directories: Vec<PathBuf>,
+    /// `-rpath-link` and its kin: where the libraries that other libraries name are looked for first.
+    pub dependency_directories: Vec<PathBuf>,
     /// `--sysroot`.
     pub sysroot: Option<PathBuf>,
     /// `--chroot`: put before every absolute path.

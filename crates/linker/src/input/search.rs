@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::foreign::is_for_another_machine;
 use super::request::Search;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::glob::Glob;
@@ -13,14 +14,22 @@ pub(super) struct FileFinder<'s> {
     pub search: &'s Search,
     directories: Vec<PathBuf>,
     remap: Vec<(Glob, &'s Path)>,
+    /// Whether a library for another machine is passed over, as by GNU ld.
+    skips_foreign: bool,
+    uses_defaults: bool,
 }
 
 impl<'s> FileFinder<'s> {
-    pub fn new(search: &'s Search) -> Self {
+    pub fn new(search: &'s Search, skips_foreign: bool) -> Self {
         let remap = search.remap.iter().map(|(from, to)| (Glob::new(from), to.as_path())).collect();
-        let mut finder = Self { search, directories: Vec::new(), remap };
+        let mut finder = Self { search, directories: Vec::new(), remap, skips_foreign, uses_defaults: false };
         finder.directories = search.directories.iter().map(|directory| finder.locate(directory)).collect();
         finder
+    }
+
+    /// The default directories come after those of scripts, so a search that runs ahead of the scripts must not use them.
+    pub fn use_default_directories(&mut self) {
+        self.uses_defaults = !self.search.fixed_directories;
     }
 
     /// A script's `SEARCH_DIR`.
@@ -104,8 +113,23 @@ impl<'s> FileFinder<'s> {
         }
     }
 
+    pub fn all_directories(&self) -> impl Iterator<Item = PathBuf> {
+        let defaults = if self.uses_defaults { &self.search.default_directories[..] } else { &[] };
+        self.directories.iter().cloned().chain(defaults.iter().map(|directory| self.locate(directory)))
+    }
+
+    /// If all are for other machines, the first of those is given, so that the error names it.
     fn in_directories(&self, names: &[OsString]) -> Option<PathBuf> {
-        self.directories.iter().find_map(|directory| names.iter().find_map(|name| existing(directory.join(name))))
+        let mut foreign = None;
+        for directory in self.all_directories() {
+            for path in names.iter().filter_map(|name| existing(directory.join(name))) {
+                if !self.skips_foreign || !is_for_another_machine(&path) {
+                    return Some(path);
+                }
+                foreign.get_or_insert(path);
+            }
+        }
+        foreign
     }
 }
 

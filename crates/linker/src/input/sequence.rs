@@ -53,8 +53,13 @@ impl<'a> InputSequence<'a> {
 
     pub fn finish(self) -> Vec<Input<'a>> {
         let mut ends = HashMap::new();
+        // The group of the last mention but one. The first stands for all up to that.
+        let mut last_groups = HashMap::new();
         for (index, (_, mention)) in self.mentions.iter().enumerate() {
-            ends.entry(Arc::as_ptr(&mention.members)).or_insert([index; 2])[1] = index;
+            let archive = Arc::as_ptr(&mention.members);
+            let [_, last] = ends.entry(archive).or_insert([index; 2]);
+            last_groups.insert(archive, self.mentions[*last].1.flags.group);
+            *last = index;
         }
         let mut inputs = Vec::new();
         let mut files = self.files.into_iter();
@@ -63,7 +68,8 @@ impl<'a> InputSequence<'a> {
             inputs.extend(files.by_ref().take(position - taken));
             taken = *position;
             if ends[&Arc::as_ptr(&mention.members)].contains(&index) {
-                let flags = InputFlags { lazy: true, ..mention.flags };
+                let last_group = last_groups[&Arc::as_ptr(&mention.members)];
+                let flags = InputFlags { lazy: true, last_group, ..mention.flags };
                 inputs.extend(mention.members.iter().map(|member| Input { flags, ..member.clone() }));
             }
         }

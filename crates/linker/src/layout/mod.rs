@@ -5,6 +5,7 @@
 
 mod addresses;
 mod evaluate;
+mod hardening;
 mod image;
 mod link_order;
 mod offsets;

@@ -2,7 +2,7 @@
 
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, PF_R, PF_W, PF_X, ProgramFlags, ProgramType, show};
-use crate::base::ids::OutputSectionId;
+use crate::base::ids::{FileId, OutputSectionId};
 use crate::options::{Options, Stack};
 use crate::output_sections::{
     LayoutStep, MemberSource, OutputSection, OutputSections, SectionMember, SectionStep, is_relro,
@@ -72,7 +72,8 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &OutputSections<'_>, loads_headers:
     if let Some(id) = outputs.of_synthetic(SyntheticSection::EhFrameHeader) {
         segments.push(holding(elf::PT_GNU_EH_FRAME, id));
     }
-    match options.layout.stack {
+    let is_requested = stack_requester(plan).is_some();
+    match if is_requested { Stack::Executable } else { options.layout.stack } {
         Stack::NotExecutable => segments.push(Segment::new(elf::PT_GNU_STACK, PF_R | PF_W, Vec::new())),
         Stack::Executable => segments.push(Segment::new(elf::PT_GNU_STACK, PF_R | PF_W | PF_X, Vec::new())),
         Stack::Unstated => {}
@@ -85,6 +86,14 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &OutputSections<'_>, loads_headers:
         return Err(Diagnostics::error(format!("the output needs over {MAXIMUM_SEGMENTS} segments")));
     }
     Ok(segments)
+}
+
+/// The first object that makes the stack executable.
+pub(super) fn stack_requester(plan: &Plan<'_>) -> Option<FileId> {
+    if !plan.link.options.layout.stack_on_request {
+        return None;
+    }
+    plan.link.resolution.objects.iter().copied().find(|&file| plan.sections.of_file[file].needs_executable_stack)
 }
 
 fn rights(output: &OutputSection<'_>) -> ProgramFlags {

@@ -41,6 +41,7 @@ pub(super) fn place(plan: &Plan<'_>, outputs: &OutputSections<'_>, layout: &mut 
             in_synthetic(SyntheticSection::PltRelocations, layout.synthetic_size(SyntheticSection::PltRelocations))
         }
         LinkerDefined::TlsModuleBase => start(outputs.allocated().find(|&id| outputs.list[id].has(elf::SHF_TLS))),
+        LinkerDefined::Version => ScriptValue::default(),
         LinkerDefined::Script { .. } => old,
     };
     let symbols = plan.link.resolution.linker_defined.iter().zip(&layout.linker_defined);

@@ -111,10 +111,17 @@ impl<'a> OutputSections<'a> {
             match &output.name[..] {
                 b".init_array" => attributes.kind = elf::SHT_INIT_ARRAY,
                 b".fini_array" => attributes.kind = elf::SHT_FINI_ARRAY,
+                // GNU ld goes by the name for a note that a script writes out word by word.
+                name if options.is_gnu() && output.position == LinkPosition::Nowhere && name.starts_with(b".note") => {
+                    attributes.kind = elf::SHT_NOTE;
+                }
                 _ => {}
             }
             if let Some(description) = output.description {
                 attributes.kind = description.kind.unwrap_or(attributes.kind);
+                if description.is_read_only {
+                    attributes.flags.remove(elf::SHF_WRITE);
+                }
                 if description.is_unallocated {
                     attributes.flags.remove(elf::SHF_ALLOC);
                 }

@@ -8,6 +8,9 @@ use crate::plan::Plan;
 use crate::resolve::init_and_fini;
 use crate::synthetic::SyntheticSection;
 
+const DT_GNU_FLAGS_1: DynamicTag = DynamicTag(0x6fff_fdf4);
+const DF_GNU_1_UNIQUE: u64 = 1;
+
 /// The value of an entry, as far as it is known before layout.
 pub(crate) enum DynamicValue {
     Number(u64),
@@ -32,6 +35,9 @@ pub(crate) fn dynamic_entries(plan: &Plan<'_>, outputs: &OutputSections<'_>) -> 
     list.add_relocation_tables();
     list.add_symbol_tables();
     list.add_initializers();
+    for _ in 0..plan.link.options.dynamic.spare_tags {
+        list.add_number(elf::DT_NULL, 0);
+    }
     list.entries
 }
 
@@ -92,6 +98,9 @@ impl DynamicEntryList<'_, '_> {
         }
         self.add_unless_zero(elf::DT_FLAGS, flags);
         self.add_unless_zero(elf::DT_FLAGS_1, flags_1);
+        if options.dynamic.unique {
+            self.add_number(DT_GNU_FLAGS_1, DF_GNU_1_UNIQUE);
+        }
         if !options.is_shared() && !options.dynamic.read_only {
             self.add_number(elf::DT_DEBUG, 0);
         }

@@ -18,6 +18,21 @@ use crate::resolve::Resolved;
 use crate::script::SortKey;
 use crate::sections::{Bin, marker_of, priority_of};
 
+/// GNU ld lays out by a script even if none is given, so `--sort-section` applies to what its patterns gather.
+const SORTED_BY_GNU_LD: [&[u8]; 11] = [
+    b".text",
+    b".rodata",
+    b".data.rel.ro",
+    b".data",
+    b".bss",
+    b".tdata",
+    b".tbss",
+    b".gcc_except_table",
+    b".lrodata",
+    b".ldata",
+    b".lbss",
+];
+
 pub(super) fn run(plan: &Plan<'_>, bins: &mut IdVec<BinId, BinContents>, diagnostics: &mut Diagnostics) {
     let mut priorities = symbol_priorities(plan, diagnostics);
     let after_listed = priorities.values().max().map_or(0, |last| last + 1);
@@ -120,7 +135,11 @@ impl<'a> MemberSorter<'_, 'a> {
         }
         match bin {
             Bin::Named(b".init_array" | b".fini_array", _) => sorts.push(MemberSort::Key(SortKey::InitPriority)),
-            Bin::Named(..) => {}
+            Bin::Named(name, _) => {
+                if options.is_gnu() && !options.script.has_sections && SORTED_BY_GNU_LD.contains(&name) {
+                    sorts.extend(options.sections.sort.map(MemberSort::Key));
+                }
+            }
             Bin::Described(index) => {
                 let description = &options.script.inputs[index];
                 if !description.is_unsorted

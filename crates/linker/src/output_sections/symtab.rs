@@ -8,9 +8,10 @@ use rayon::prelude::*;
 
 use super::list::OutputSections;
 use crate::base::diagnostics::{Diagnostics, Result};
-use crate::base::elf::{self, HeaderFields, RelocationFields, Sym, SymbolFields};
+use crate::base::elf::{self, HeaderFields, Name, RelocationFields, Sym, SymbolFields};
 use crate::base::ids::{FileId, Id, NameId, OutputSectionId, SectionId, SymbolId};
 use crate::base::parallel::{Traced, prefix_sums, runs_by_weight, task};
+use crate::base::text::listed_names;
 use crate::options::{Discard, Strip};
 use crate::plan::Plan;
 use crate::resolve::{Resolved, SymbolFlags, SymbolKind, SymbolUses};
@@ -46,7 +47,13 @@ impl SymbolTable {
         if link.options.sections.strip == Strip::All && !keeps_relocations {
             return Ok(Self::default());
         }
-        let chooser = SymbolChooser { plan, outputs };
+        let retained = match &link.options.symbols.retain {
+            Some(text) if link.options.is_gnu() && !keeps_relocations => {
+                Some(listed_names(&text.bytes).into_iter().collect())
+            }
+            _ => None,
+        };
+        let chooser = SymbolChooser { plan, outputs, retained };
         let objects = &link.resolution.objects;
         let choose_locals = || -> Vec<SymtabPart> {
             let runs =
@@ -124,9 +131,16 @@ pub(crate) fn written_name<'r>(link: &'r Resolved<'_>, name: NameId) -> &'r [u8]
 struct SymbolChooser<'r, 'a> {
     plan: &'r Plan<'a>,
     outputs: &'r OutputSections<'r>,
+    /// `--retain-symbols-file`, as GNU ld reads it.
+    retained: Option<HashSet<Name>>,
 }
 
 impl SymbolChooser<'_, '_> {
+    #[inline]
+    fn is_retained(&self, name: &[u8]) -> bool {
+        self.retained.as_ref().is_none_or(|retained| retained.contains(name))
+    }
+
     fn locals(&self, files: &[FileId]) -> SymtabPart {
         let _span = task();
         let link = self.plan.link;
@@ -160,8 +174,11 @@ impl SymbolChooser<'_, '_> {
                     Discard::All => true,
                 };
                 if !is_discarded || needed.contains(&index) {
-                    let name_length = object.symbol_name(symbol).len() as u32;
-                    entries.push(SymtabEntry { symbol: SymbolId::Local(file, index as u32), name_length });
+                    let name = object.symbol_name(symbol);
+                    if self.is_retained(name) {
+                        let name_length = name.len() as u32;
+                        entries.push(SymtabEntry { symbol: SymbolId::Local(file, index as u32), name_length });
+                    }
                 }
             }
         }
@@ -203,7 +220,7 @@ impl SymbolChooser<'_, '_> {
                 }
                 _ => plan.marks.is_used(link, name) || (symbol.kind == SymbolKind::Shared && is_reserved()),
             };
-            if is_kept {
+            if is_kept && self.is_retained(link.names.text[name]) {
                 let list = if binding.flags.contains(SymbolFlags::LOCALIZED) { &mut localized } else { &mut global };
                 let name_length = written_name(link, name).len() as u32;
                 list.push(SymtabEntry { symbol: SymbolId::Global(name), name_length });

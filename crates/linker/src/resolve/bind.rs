@@ -24,6 +24,8 @@ pub(crate) struct Bindings {
     pub(super) definitions: IdVec<NameId, Sym>,
     /// The versions that the output defines, from index 2 on.
     pub version_names: Vec<Name>,
+    /// For each of those, the versions that it inherits from.
+    pub version_parents: Vec<Vec<Name>>,
     /// Whether the output has a dynamic symbol table.
     pub is_dynamic: bool,
 }
@@ -108,7 +110,13 @@ pub(super) fn run(
     if options.is_shared() {
         binder.check_versions(&of_name, diagnostics);
     }
-    Bindings { of_name, definitions, version_names: patterns.version_names.clone(), is_dynamic: binder.is_dynamic }
+    Bindings {
+        of_name,
+        definitions,
+        version_names: patterns.version_names.clone(),
+        version_parents: patterns.parents(),
+        is_dynamic: binder.is_dynamic,
+    }
 }
 
 /// What becomes of a use of a name that nothing defines.
@@ -118,6 +126,9 @@ pub(crate) fn undefined_policy(options: &Options, symbol: &Symbol, name: &[u8]) 
         symbol.visibility != Visibility::Default || symbol.uses.contains(SymbolUses::DISCARDED) || name.contains(&b'@');
     if is_hopeless {
         return options.checks.error_policy();
+    }
+    if options.checks.may_stay_undefined.iter().any(|ignored| ignored == name) {
+        return Policy::Ignore;
     }
     match options.checks.undefined {
         None if options.is_shared() => Policy::Ignore,
@@ -193,21 +204,27 @@ impl Binder<'_, '_> {
             return Binding { section, flags, version: GLOBAL };
         }
         let version = self.version(name, symbol);
-        let text = self.names.text[name];
         let options = self.options;
         if symbol.visibility >= Visibility::Hidden || version == LOCAL {
             flags |= SymbolFlags::LOCALIZED;
         } else if options.is_shared() {
             flags |= SymbolFlags::EXPORTED;
-            let is_preemptible = !self.is_symbolic(symbol, flags) || self.patterns.is_listed(name, text);
+            let is_preemptible = !self.is_symbolic(symbol, flags) || self.is_listed(name, definition);
             if is_preemptible && symbol.visibility == Visibility::Default {
                 flags = (flags - SymbolFlags::IFUNC) | SymbolFlags::PREEMPTIBLE;
             }
         } else if self.is_dynamic {
             let is_asked = options.symbols.export_dynamic || symbol.uses.contains(SymbolUses::IN_LIBRARY);
-            flags.set(SymbolFlags::EXPORTED, is_asked || self.patterns.is_listed(name, text));
+            flags.set(SymbolFlags::EXPORTED, is_asked || self.is_listed(name, definition));
         }
         Binding { section, flags, version }
+    }
+
+    /// Whether a dynamic list, or an option that stands for one, has a name.
+    #[inline]
+    fn is_listed(&self, name: NameId, definition: &Sym) -> bool {
+        (self.options.symbols.lists_all_data && matches!(definition.kind(), elf::STT_OBJECT | elf::STT_COMMON))
+            || self.patterns.is_listed(name, self.names.text[name])
     }
 
     /// The section of a definition, and the flags that follow from its place and type.
@@ -219,7 +236,9 @@ impl Binder<'_, '_> {
             let mut flags = SymbolFlags::LINKER_DEFINED;
             if symbol.kind == SymbolKind::LinkerDefined {
                 match self.resolution.linker_defined[symbol.index as usize].meaning {
-                    LinkerDefined::Script { is_address: false } => flags |= SymbolFlags::ABSOLUTE,
+                    LinkerDefined::Script { is_address: false } | LinkerDefined::Version => {
+                        flags |= SymbolFlags::ABSOLUTE
+                    }
                     LinkerDefined::TlsModuleBase => flags |= SymbolFlags::THREAD_LOCAL,
                     _ => {}
                 }
@@ -237,7 +256,7 @@ impl Binder<'_, '_> {
     /// Whether references from within a shared library bind to its own definition.
     fn is_symbolic(&self, symbol: &Symbol, flags: SymbolFlags) -> bool {
         // A dynamic list names all that may be preempted.
-        if !self.options.symbols.dynamic_lists.is_empty() {
+        if !self.options.symbols.dynamic_lists.is_empty() || self.options.symbols.lists_all_data {
             return true;
         }
         let is_function = flags.contains(SymbolFlags::FUNCTION) && !flags.contains(SymbolFlags::IFUNC);
@@ -270,6 +289,11 @@ impl Binder<'_, '_> {
 
     #[inline]
     fn version(&self, name: NameId, symbol: &Symbol) -> u16 {
+        if symbol.kind == SymbolKind::LinkerDefined
+            && self.resolution.linker_defined[symbol.index as usize].meaning == LinkerDefined::Version
+        {
+            return self.patterns.version_index(self.names.text[name]).unwrap_or(GLOBAL);
+        }
         // The look-up comes first even for an excluded file, since it records which patterns are used.
         let version = match self.stated_version(name, symbol) {
             Some(stated) => self.index_of_stated(name, &stated),

@@ -168,7 +168,11 @@ impl Resolved<'_> {
     fn check_libraries(&self, policy: Policy, diagnostics: &mut TypedDiagnostics) {
         let libraries = self.resolution.libraries.iter().filter_map(|loaded| self.files[loaded.file].library());
         let sonames: HashSet<&[u8]> = libraries.map(|library| &library.soname[..]).collect();
-        for &LoadedLibrary { file: id, .. } in &self.resolution.libraries {
+        for &LoadedLibrary { file: id, as_needed } in &self.resolution.libraries {
+            // GNU ld forgets a library that is not needed.
+            if as_needed && self.options.is_gnu() {
+                continue;
+            }
             let Some(library) = self.files[id].library() else { continue };
             if !library.needed.iter().all(|name| sonames.contains(name)) {
                 continue;
@@ -182,6 +186,9 @@ impl Resolved<'_> {
                 if symbol.kind == SymbolKind::Undefined {
                     // The program has declared that it can do without.
                     if symbol.uses.contains(SymbolUses::WEAKLY) && !symbol.uses.contains(SymbolUses::STRONGLY) {
+                        continue;
+                    }
+                    if self.options.checks.may_stay_undefined.iter().any(|ignored| ignored == self.names.text[name]) {
                         continue;
                     }
                     let kind = DiagnosticKind::UndefinedSymbol { name: self.names.text[name].to_vec() };

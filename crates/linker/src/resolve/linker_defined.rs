@@ -5,12 +5,12 @@ use rayon::prelude::*;
 
 use super::names::NameTable;
 use super::resolution::{LinkerDefined, LinkerDefinedSymbol, Resolution, Symbol, SymbolKind, SymbolUses};
-use crate::base::elf::{self, HeaderFields, SymbolFields, Visibility};
+use crate::base::elf::{self, HeaderFields, Name, SymbolFields, Visibility};
 use crate::base::ids::{FileId, IdVec, NameId};
 use crate::base::parallel::Traced;
 use crate::input::{FileFormat, InputFile};
 use crate::options::{Options, OutputKind};
-use crate::script::{Assignment, Expression};
+use crate::script::{Assignment, Expression, VersionNode};
 
 /// The names that options and scripts mention, which need ids even if no file has them.
 pub(super) fn mentioned_names(options: &Options) -> Vec<&[u8]> {
@@ -29,6 +29,39 @@ pub(super) fn mentioned_names(options: &Options) -> Vec<&[u8]> {
     }
     script.for_each_other_expression(|expression| expression.for_each_symbol(&mut |name| names.push(name)));
     names
+}
+
+/// GNU ld exports a symbol for each version of a library, and distributions list those among a package's symbols.
+fn has_version_symbols(options: &Options) -> bool {
+    options.is_gnu() && options.is_shared()
+}
+
+/// The names that [`define_versions`] needs ids for. They are leaked, as those of `--wrap` are.
+pub(super) fn version_symbol_names(options: &Options, nodes: &[VersionNode]) -> Vec<&'static [u8]> {
+    if !has_version_symbols(options) {
+        return Vec::new();
+    }
+    nodes.iter().filter(|node| !node.name.is_empty()).map(|node| &*node.name.clone().leak()).collect()
+}
+
+/// A name that the objects have keeps its meaning.
+pub(super) fn define_versions(
+    options: &Options,
+    files: &IdVec<FileId, InputFile<'_>>,
+    names: &NameTable<'_>,
+    resolution: &mut Resolution,
+    versions: &[Name],
+) {
+    if !has_version_symbols(options) {
+        return;
+    }
+    let mut definer = SymbolDefiner { options, files, names, resolution };
+    for name in versions.iter().filter_map(|version| names.find(version)) {
+        let symbol = &definer.resolution.symbols[name];
+        if !symbol.kind.is_defined() && !symbol.uses.contains(SymbolUses::REFERENCED) {
+            definer.provide(name, LinkerDefined::Version, Visibility::Default);
+        }
+    }
 }
 
 pub(crate) fn entry_name(options: &Options) -> Option<&[u8]> {

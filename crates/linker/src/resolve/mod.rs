@@ -4,6 +4,7 @@ mod bind;
 mod checks;
 mod linker_defined;
 mod names;
+mod needed;
 mod pattern_list;
 mod patterns;
 mod redirect;
@@ -40,7 +41,10 @@ pub fn resolve_again<'a>(options: &'a Options, inputs: &[Input<'a>]) -> Result<R
 fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extraction) -> Result<Resolved<'a>> {
     let inputs = open_archives(inputs)?;
     let mut diagnostics = Diagnostics::default();
-    let (files, batches) = parse_inputs(options, linker_defined::mentioned_names(options), &inputs, &mut diagnostics)?;
+    let nodes = patterns::version_nodes(options)?;
+    let mut mentioned = linker_defined::mentioned_names(options);
+    mentioned.extend(linker_defined::version_symbol_names(options, &nodes));
+    let (files, batches) = parse_inputs(options, mentioned, &inputs, &mut diagnostics)?;
     let mut names = names::intern(&files, batches)?;
     let mut resolution = replay::run(options, &files, &names, extraction);
     checks::find_version_conflicts(&files, &names, &mut resolution);
@@ -48,11 +52,19 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     linker_defined::define(options, &files, &names, &mut resolution);
     let patterns = patterns::SymbolPatterns::new(
         options,
+        nodes,
         &names,
         &|name| states_version(&files, &names, &resolution, name),
         &mut diagnostics,
     )?;
-    redirect::run(options, &files, &mut names, &mut resolution, &patterns);
+    linker_defined::define_versions(options, &files, &names, &mut resolution, &patterns.version_names);
+    // LTO joins files, so after it a file's own definition does not show that the source had it.
+    let has_bytecode = || files.entries().any(|(id, file)| resolution.is_loaded[id] && file.is_bytecode());
+    let wraps_definitions = !options.is_gnu() || extraction == replay::Extraction::Last || has_bytecode();
+    redirect::run(options, &files, &mut names, &mut resolution, &patterns, wraps_definitions);
+    if options.is_gnu() {
+        needed::settle(&files, &names, &mut resolution);
+    }
     let bindings = bind::run(options, &files, &names, &resolution, &patterns, &mut diagnostics);
     // LTO drops definitions that a version script makes local, so only the first resolution can miss one.
     // GCC's bytecode does not list what its assembly defines.

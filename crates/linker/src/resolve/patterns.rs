@@ -31,6 +31,9 @@ pub(super) struct SymbolPatterns {
     /// For each of `version_names`, the patterns of its nodes, once a symbol has stated that version.
     of_version: Vec<OnceLock<PatternList>>,
     exports: NameMatcher,
+    /// The version of a name that no pattern gives a named one.
+    default_version: u16,
+    is_gnu: bool,
 }
 
 /// Maps names to version indexes.
@@ -77,22 +80,34 @@ impl NameMatcher {
     }
 }
 
+/// The nodes of all version scripts, and those that options stand for.
+pub(super) fn version_nodes(options: &Options) -> Result<Vec<VersionNode>> {
+    let mut nodes = Vec::new();
+    if options.symbols.default_version {
+        nodes.push(VersionNode { name: options.base_version().to_vec(), ..VersionNode::default() });
+    }
+    // For GNU ld, this list is only about `.symtab`.
+    if let Some(text) = &options.symbols.retain
+        && !options.is_gnu()
+    {
+        nodes.push(versions::parse_retained(text));
+    }
+    nodes.extend_from_slice(&options.script.versions);
+    for text in &options.symbols.version_scripts {
+        versions::parse_version_script(text, &mut nodes)?;
+    }
+    Ok(nodes)
+}
+
 impl SymbolPatterns {
     /// `states_version` tells the names that several nodes may list, once for each definition.
     pub fn new(
         options: &Options,
+        nodes: Vec<VersionNode>,
         names: &NameTable<'_>,
         states_version: &dyn Fn(&[u8]) -> bool,
         diagnostics: &mut Diagnostics,
     ) -> Result<Self> {
-        let mut nodes = Vec::new();
-        if let Some(text) = &options.symbols.retain {
-            nodes.push(versions::parse_retained(text));
-        }
-        nodes.extend_from_slice(&options.script.versions);
-        for text in &options.symbols.version_scripts {
-            versions::parse_version_script(text, &mut nodes)?;
-        }
         let mut version_names = Vec::new();
         let mut version_indexes = HashMap::new();
         for node in &nodes {
@@ -103,13 +118,20 @@ impl SymbolPatterns {
         }
         let exports = exports(options, names)?;
         let of_version = version_names.iter().map(|_| OnceLock::new()).collect();
+        let mut default_version = GLOBAL;
+        if options.symbols.default_version {
+            default_version = version_indexes.get(options.base_version()).copied().unwrap_or(GLOBAL);
+        }
+        let is_gnu = options.is_gnu();
+        let versions = NameMatcher::default();
         let mut patterns =
-            Self { nodes, version_names, version_indexes, versions: NameMatcher::default(), of_version, exports };
+            Self { nodes, version_names, version_indexes, versions, of_version, exports, default_version, is_gnu };
         patterns.versions = patterns.version_matcher(names, states_version, diagnostics);
         Ok(patterns)
     }
 
     /// Exact names come first. Among globs the last version wins, and a lone `*` yields to all others.
+    /// For GNU ld, a glob that exports also beats one that hides, wherever they stand.
     fn version_matcher(
         &self,
         names: &NameTable<'_>,
@@ -120,6 +142,7 @@ impl SymbolPatterns {
         for (pattern, version) in self.nodes.iter().flat_map(|node| self.assignments(node)) {
             if let Some(earlier) = matcher.add_exact(pattern, version, names)
                 && earlier != version
+                && !self.is_gnu
                 && !pattern.glob.as_literal().is_some_and(states_version)
             {
                 let name = show(pattern.glob.as_literal().unwrap_or_default());
@@ -131,14 +154,14 @@ impl SymbolPatterns {
         let all = self.nodes.iter().rev().flat_map(|node| self.assignments(node));
         let globs = all.filter(|(pattern, _)| pattern.glob.as_literal().is_none());
         let mut globs: Vec<_> = globs.map(|(pattern, version)| (pattern.clone(), version)).collect();
-        globs.sort_by_key(|(pattern, _)| pattern.glob.matches_everything());
+        globs.sort_by_key(|(pattern, version)| (pattern.glob.matches_everything(), self.is_gnu && *version == LOCAL));
         matcher.globs = PatternList::new(globs);
         matcher
     }
 
     /// The patterns of a node, each with the version index that it gives.
     fn assignments<'s>(&self, node: &'s VersionNode) -> impl Iterator<Item = (&'s SymbolPattern, u16)> + use<'s> {
-        let version = self.version_index(&node.name).unwrap_or(GLOBAL);
+        let version = self.version_index(&node.name).unwrap_or(self.default_version);
         let globals = node.globals.iter().map(move |pattern| (pattern, version));
         let locals = node.locals.iter().map(|pattern| (pattern, LOCAL));
         globals.chain(locals)
@@ -156,10 +179,24 @@ impl SymbolPatterns {
         self.version_indexes.get(version).copied()
     }
 
+    /// For each named version, those that it inherits from. The loader has no use for them, and lld records none.
+    pub fn parents(&self) -> Vec<Vec<Name>> {
+        let mut parents = vec![Vec::new(); self.version_names.len()];
+        if !self.is_gnu {
+            return parents;
+        }
+        for node in &self.nodes {
+            let Some(index) = self.version_index(&node.name) else { continue };
+            let known = node.parents.iter().rev().filter(|parent| self.version_index(parent).is_some());
+            parents[usize::from(index) - 2] = known.take(self.version_names.len()).cloned().collect();
+        }
+        parents
+    }
+
     /// The version that the scripts give a name that does not state its own.
     #[inline]
     pub fn version_of(&self, id: NameId, name: &[u8]) -> u16 {
-        self.versions.find(id, name).unwrap_or(GLOBAL)
+        self.versions.find(id, name).unwrap_or(self.default_version)
     }
 
     /// The named version that lists this very name.
@@ -172,7 +209,7 @@ impl SymbolPatterns {
     pub fn hides_versioned(&self, id: NameId, base: &[u8], version: &[u8], is_default: bool) -> bool {
         // This records which patterns are used.
         self.versions.find(id, base);
-        if is_default {
+        if is_default && !self.is_gnu {
             let mut version = self.versions.exact.get(&id).copied();
             if version.is_none() && !self.versions.exact_demangled.is_empty() {
                 let name = SpelledName::new(base);
@@ -188,11 +225,15 @@ impl SymbolPatterns {
         own.find(&SpelledName::new(base)) == Some(LOCAL)
     }
 
-    /// An exact name beats a glob, and a glob beats a lone `*`.
+    /// An exact name beats a glob, and a glob beats a lone `*`. For GNU ld, any global pattern beats the local ones.
     fn patterns_of(&self, version: &[u8]) -> PatternList {
         let own = self.nodes.iter().filter(|node| node.name == version).flat_map(|node| self.assignments(node));
         let mut own: Vec<_> = own.map(|(pattern, version)| (pattern.clone(), version)).collect();
-        own.sort_by_key(|(pattern, _)| (pattern.glob.as_literal().is_none(), pattern.glob.matches_everything()));
+        if self.is_gnu {
+            own.sort_by_key(|(_, version)| *version == LOCAL);
+        } else {
+            own.sort_by_key(|(pattern, _)| (pattern.glob.as_literal().is_none(), pattern.glob.matches_everything()));
+        }
         PatternList::new(own)
     }
 
@@ -211,6 +252,9 @@ impl SymbolPatterns {
         for node in &self.nodes {
             for (pattern, version) in self.assignments(node) {
                 let Some(name) = pattern.glob.as_literal() else { continue };
+                if self.is_gnu && version == LOCAL {
+                    continue;
+                }
                 let is_defined = if pattern.is_demangled
                     && let Some(entry) = self.versions.exact_demangled.get(name)
                 {

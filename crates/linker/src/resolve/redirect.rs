@@ -1,6 +1,6 @@
 //! Makes one name stand for another in all objects: for `--wrap`, and for the spellings of a versioned symbol.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::names::NameTable;
@@ -68,16 +68,22 @@ pub(super) fn states_version(
     }
 }
 
+/// Unless `wraps_definitions`, `--wrap` leaves alone the file that defines a name.
 pub(super) fn run(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
     names: &mut NameTable<'_>,
     resolution: &mut Resolution,
     patterns: &SymbolPatterns,
+    wraps_definitions: bool,
 ) {
     let mut redirections = HashMap::new();
+    let mut spared = HashSet::new();
     for wrapped in wrapped_names(options, names) {
-        wrap(resolution, wrapped, &mut redirections);
+        wrap(resolution, wrapped, wraps_definitions, &mut redirections);
+        if !wraps_definitions {
+            spared.insert(wrapped.name);
+        }
     }
     if !options.is_relocatable() {
         for name in resolution.versioned.clone() {
@@ -94,15 +100,22 @@ pub(super) fn run(
         if file.object.symbols.is_empty() {
             return;
         }
-        for name in names {
-            if let Some(&other) = redirections.get(name) {
+        for (name, global) in names.iter_mut().zip(&file.globals) {
+            if let Some(&other) = redirections.get(name)
+                && !(global.class.is_definition() && spared.contains(name))
+            {
                 *name = other;
             }
         }
     });
 }
 
-fn wrap(resolution: &mut Resolution, wrapped: WrappedName, redirections: &mut HashMap<NameId, NameId>) {
+fn wrap(
+    resolution: &mut Resolution,
+    wrapped: WrappedName,
+    wraps_definitions: bool,
+    redirections: &mut HashMap<NameId, NameId>,
+) {
     let WrappedName { name, wrapper, real } = wrapped;
     let symbols = &mut resolution.symbols;
     if symbols[name].kind == SymbolKind::Absent {
@@ -115,7 +128,11 @@ fn wrap(resolution: &mut Resolution, wrapped: WrappedName, redirections: &mut Ha
     };
     let uses_of_name = symbols[name].uses;
     let uses_of_real = real.map_or(SymbolUses::empty(), |real| symbols[real].uses);
-    if symbols[name].kind.is_defined() {
+    if symbols[name].kind.is_defined() && !wraps_definitions {
+        if uses_of_name.contains(SymbolUses::REFERENCED) {
+            inherit(&mut symbols[wrapper], uses_of_name);
+        }
+    } else if symbols[name].kind.is_defined() {
         // The file that defines the name may refer to it too, which resolution does not see.
         inherit(&mut symbols[wrapper], uses_of_name | SymbolUses::STRONGLY);
     } else {

@@ -2,6 +2,9 @@
 //!
 //! The rules depend on order, so they cannot be run in parallel. They are made cheap instead: this pass reads and
 //! writes only small integers.
+//!
+//! GNU ld never goes back to an earlier archive, so a later file that has the name supplies it. A link that acts as GNU
+//! ld is replayed by that rule first, and by lld's if that leaves a name undefined or defined twice.
 
 use hashbrown::HashSet;
 
@@ -31,6 +34,22 @@ pub(super) fn run(
     names: &NameTable<'_>,
     when: Extraction,
 ) -> Resolution {
+    if options.is_gnu() && when == Extraction::InOrder {
+        let forward = replay(options, files, names, when, true);
+        if forward.is_sound() {
+            return forward.finish();
+        }
+    }
+    replay(options, files, names, when, false).finish()
+}
+
+fn replay<'r, 'a>(
+    options: &'r Options,
+    files: &'r IdVec<FileId, InputFile<'a>>,
+    names: &'r NameTable<'a>,
+    when: Extraction,
+    is_forward: bool,
+) -> Replay<'r, 'a> {
     let symbols = filled(names.text.len(), Symbol::default).into();
     let _span = tracing::info_span!("resolve").entered();
     let resolution = Resolution {
@@ -40,7 +59,19 @@ pub(super) fn run(
         ..Resolution::default()
     };
     let may_extract = when == Extraction::InOrder;
-    let mut replay = Replay { options, files, names, resolution, may_extract, pending: Vec::new(), visits: Vec::new() };
+    let mut replay = Replay {
+        options,
+        files,
+        names,
+        resolution,
+        may_extract,
+        pending: Vec::new(),
+        visits: Vec::new(),
+        is_forward,
+        group: 0,
+        passed: Vec::new(),
+        backward: Vec::new(),
+    };
     for name in options.symbols.undefined.iter().chain(&options.symbols.required).chain(&options.script.externs) {
         replay.force(name);
     }
@@ -51,8 +82,9 @@ pub(super) fn run(
     if when == Extraction::Last {
         replay.extract_all_wanted();
     }
+    replay.recall_passed();
     replay.force_what_options_name();
-    replay.finish()
+    replay
 }
 
 struct Replay<'r, 'a> {
@@ -64,6 +96,19 @@ struct Replay<'r, 'a> {
     /// For each loaded file whose references are not all resolved, the next one.
     pending: Vec<GlobalIndex>,
     visits: Vec<FileVisit>,
+    /// Whether GNU ld's rule holds.
+    is_forward: bool,
+    /// Under that rule, the group of the file that the command line has reached. Archives of earlier ones are closed.
+    group: u32,
+    /// The offers of closed archives that a later archive has repeated.
+    passed: Vec<(NameId, GlobalIndex)>,
+    /// The names that only a closed archive had when they were wanted.
+    backward: Vec<NameId>,
+}
+
+/// Whether GNU ld has left a member's archive behind when it reaches `group`.
+fn is_closed(member: &InputFile<'_>, group: u32) -> bool {
+    member.input.flags.group.max(member.input.flags.last_group) < group
 }
 
 /// A member that is extracted is visited twice: where it stands, and when it is loaded.
@@ -74,8 +119,12 @@ struct FileVisit {
 
 impl Replay<'_, '_> {
     fn visit(&mut self, file: FileId) {
+        if self.is_forward {
+            self.group = self.files[file].input.flags.group;
+        }
         match &self.files[file].format {
             FileFormat::Ignored | FileFormat::Internal(_) => {}
+            FileFormat::Library(_) if self.files[file].input.flags.indirect => self.visit_indirect_library(file),
             FileFormat::Library(library) => self.visit_library(file, &library.soname),
             _ if self.files[file].input.flags.lazy => self.add_lazy_symbols(file),
             _ => self.load(file),
@@ -96,6 +145,16 @@ impl Replay<'_, '_> {
         }
     }
 
+    /// The library will be in the process, so the program exports what it uses or defines.
+    fn visit_indirect_library(&mut self, file: FileId) {
+        self.visits.push(FileVisit { file, loads: false });
+        for (global, &name) in self.files[file].globals.iter().zip(&self.names.of_file[file]) {
+            if global.class == SymbolClass::Defined || global.class.is_reference() {
+                self.resolution.symbols[name].uses |= SymbolUses::IN_LIBRARY;
+            }
+        }
+    }
+
     /// Makes a lazy file's definitions known, and loads it if one is wanted already.
     fn add_lazy_symbols(&mut self, file: FileId) {
         self.visits.push(FileVisit { file, loads: false });
@@ -106,14 +165,49 @@ impl Replay<'_, '_> {
             let symbol = &mut self.resolution.symbols[name];
             let overrides_common = symbol.kind == SymbolKind::Common && global.class == SymbolClass::Defined;
             let is_wanted = symbol.kind == SymbolKind::Undefined && symbol.uses.contains(SymbolUses::WANTED);
-            if (is_wanted && self.may_extract) || (overrides_common && self.options.symbols.fortran_common) {
+            // GNU ld does not let a function replace a common symbol.
+            let is_function = || self.files[file].global_symbol(index).is_some_and(|new| new.kind() == elf::STT_FUNC);
+            let takes_common = || self.options.symbols.fortran_common && !(self.options.is_gnu() && is_function());
+            if (is_wanted && self.may_extract) || (overrides_common && takes_common()) {
                 let by = symbol.file;
                 return self.extract(file, name, by);
             }
             if symbol.kind <= SymbolKind::Undefined {
                 symbol.set(SymbolKind::Lazy, file, index);
+            } else if self.is_forward
+                && symbol.kind == SymbolKind::Lazy
+                && is_closed(&self.files[symbol.file], self.group)
+            {
+                self.passed.push((name, GlobalIndex { file: symbol.file, index: symbol.index as usize }));
+                symbol.set(SymbolKind::Lazy, file, index);
             }
         }
+    }
+
+    /// What options name is looked for in all archives, and the first that has it supplies it.
+    fn recall_passed(&mut self) {
+        self.group = 0;
+        while let Some((name, GlobalIndex { file, index })) = self.passed.pop() {
+            let symbol = &mut self.resolution.symbols[name];
+            if symbol.kind == SymbolKind::Lazy {
+                symbol.set(SymbolKind::Lazy, file, index);
+            }
+        }
+    }
+
+    /// Whether leaving closed archives alone has cost no definition and made no duplicate.
+    fn is_sound(&self) -> bool {
+        let is_common =
+            |global: GlobalIndex| self.files[global.file].globals[global.index].class == SymbolClass::Common;
+        let is_duplicate = |event: &ResolutionEvent| match *event {
+            ResolutionEvent::Conflict { first, second, .. } => {
+                first.file != second.file && !is_common(first) && !is_common(second)
+            }
+            ResolutionEvent::Extracted { .. } => false,
+        };
+        let has_duplicate =
+            !self.options.symbols.allow_multiple_definition && self.resolution.events.iter().any(is_duplicate);
+        !has_duplicate && self.backward.iter().all(|&name| self.resolution.symbols[name].kind != SymbolKind::Undefined)
     }
 
     fn extract(&mut self, member: FileId, name: NameId, by: FileId) {
@@ -253,6 +347,11 @@ impl Replay<'_, '_> {
             }
             if symbol.kind == SymbolKind::Lazy && symbol.uses.contains(SymbolUses::WANTED) && self.may_extract {
                 let member = symbol.file;
+                if self.is_forward && is_closed(&self.files[member], self.group) {
+                    symbol.set(SymbolKind::Undefined, file, index);
+                    self.backward.push(name);
+                    continue;
+                }
                 self.pending.push(GlobalIndex { file, index: index + 1 });
                 return self.extract(member, name, file);
             }

@@ -121,7 +121,7 @@ pub(crate) struct Resolution {
 #[derive(Clone, Copy)]
 pub(crate) struct LoadedLibrary {
     pub file: FileId,
-    /// Whether `--as-needed` was in force each time that it was named.
+    /// Whether `--as-needed` was in force each time that it was named. GNU ld's rules clear it if they find a need.
     pub as_needed: bool,
 }
 
@@ -164,6 +164,8 @@ pub(crate) enum LinkerDefined {
     IndirectStart,
     IndirectStop,
     TlsModuleBase,
+    /// The absolute symbol that has the name of a version.
+    Version,
     Script {
         is_address: bool,
     },

@@ -132,11 +132,22 @@ impl Parser<'_> {
         self.lexer.expect("{")?;
         while !self.lexer.eat("}") {
             let widths = [("BYTE", 1), ("SHORT", 2), ("LONG", 4), ("QUAD", 8), ("SQUAD", 8)];
-            if self.common_command(&mut description.commands)? || self.lexer.eat("CONSTRUCTORS") {
+            // The linker's version is in `.comment` whatever a script says.
+            if self.common_command(&mut description.commands)?
+                || self.lexer.eat("CONSTRUCTORS")
+                || self.lexer.eat("LINKER_VERSION")
+            {
                 continue;
             }
             if let Some((_, width)) = widths.into_iter().find(|(keyword, _)| self.lexer.eat(keyword)) {
                 description.commands.push(ScriptCommand::Data(width, Expression::parse_in_brackets(&mut self.lexer)?));
+            } else if self.lexer.eat("ASCIZ") {
+                let text = self.lexer.name(TokenMode::Pattern)?;
+                if text.contains(&b'\\') {
+                    return Err(self.lexer.error("escapes in ASCIZ are not supported; use BYTE"));
+                }
+                let bytes = text.into_iter().chain([0]);
+                description.commands.extend(bytes.map(|byte| ScriptCommand::Data(1, Expression::Number(byte.into()))));
             } else if self.lexer.eat("FILL") {
                 description.fill = Some(Expression::parse_in_brackets(&mut self.lexer)?);
             } else {
@@ -192,6 +203,7 @@ fn output_type(lexer: &mut Lexer, description: &mut OutputSectionDescription) ->
     match &keyword[..] {
         b"NOLOAD" => description.kind = Some(elf::SHT_NOBITS),
         b"COPY" | b"INFO" | b"OVERLAY" => description.is_unallocated = true,
+        b"READONLY" => description.is_read_only = true,
         b"TYPE" => {}
         _ => return Ok(false),
     }

@@ -25,6 +25,10 @@ pub(crate) struct Script {
     pub output: Option<Name>,
     /// `OUTPUT_FORMAT(binary)`.
     pub raw_binary: bool,
+    /// `FORCE_COMMON_ALLOCATION`.
+    pub defines_commons: bool,
+    /// `FORCE_GROUP_ALLOCATION`.
+    pub dissolves_groups: bool,
     pub cross_reference_bans: Vec<CrossReferenceBan>,
     /// The descriptions of `OVERWRITE_SECTIONS`, by index in `outputs`.
     pub(super) overwrites: Vec<usize>,
@@ -83,6 +87,8 @@ pub(crate) struct OutputSectionDescription {
     pub is_overlaid: bool,
     /// Between `DATA_SEGMENT_ALIGN` and `DATA_SEGMENT_RELRO_END`.
     pub is_relro: bool,
+    /// `READONLY`.
+    pub is_read_only: bool,
     /// `ONLY_IF_RW` or `ONLY_IF_RO`.
     pub only_if_writable: Option<bool>,
     pub region: Option<Name>,

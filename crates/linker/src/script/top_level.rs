@@ -47,6 +47,8 @@ impl Parser<'_> {
                 let names = self.name_list()?;
                 self.script.externs.extend(names);
             }
+            b"FORCE_COMMON_ALLOCATION" => self.script.defines_commons = true,
+            b"FORCE_GROUP_ALLOCATION" => self.script.dissolves_groups = true,
             b"SECTIONS" => self.sections()?,
             b"OVERWRITE_SECTIONS" => self.overwrite_sections()?,
             b"MEMORY" => self.memory()?,

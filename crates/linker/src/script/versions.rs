@@ -16,6 +16,7 @@ pub(crate) struct VersionNode {
     pub name: Name,
     pub globals: Vec<SymbolPattern>,
     pub locals: Vec<SymbolPattern>,
+    pub parents: Vec<Name>,
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +56,7 @@ fn open(text: &Text) -> Result<Lexer> {
 pub(crate) fn parse_retained(text: &Text) -> VersionNode {
     let plain = |glob| SymbolPattern { glob, is_demangled: false };
     let globals = listed_names(&text.bytes).iter().map(|name| plain(Glob::literal(name))).collect();
-    VersionNode { name: Name::new(), globals, locals: vec![plain(Glob::new(b"*"))] }
+    VersionNode { name: Name::new(), globals, locals: vec![plain(Glob::new(b"*"))], parents: Vec::new() }
 }
 
 /// Nodes up to the end or a closing brace.
@@ -71,11 +72,11 @@ pub(super) fn parse_nodes(lexer: &mut Lexer, nodes: &mut Vec<VersionNode>) -> Re
         if nodes.len() == MAXIMUM_VERSIONS {
             return Err(lexer.error(&format!("past the limit of {MAXIMUM_VERSIONS} symbol versions")));
         }
-        nodes.push(body(lexer, name)?);
-        // The loader makes no use of a version's parents, and like lld we do not record them.
+        let mut node = body(lexer, name)?;
         while !lexer.eat(";") {
-            lexer.name(TokenMode::Version)?;
+            node.parents.push(lexer.name(TokenMode::Version)?);
         }
+        nodes.push(node);
     }
     Ok(())
 }

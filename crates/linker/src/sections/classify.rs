@@ -147,6 +147,14 @@ impl<'a> Classifier<'_, 'a> {
         }
         Ok(match object.name(header) {
             b".note.GNU-stack" if header.has(elf::SHF_EXECINSTR) && options.layout.stack != Stack::Executable => {
+                if options.layout.stack_on_request {
+                    self.result.needs_executable_stack = true;
+                    return Ok(options.is_relocatable());
+                }
+                // For GNU ld, `-z noexecstack` overrules the objects.
+                if options.is_gnu() {
+                    return Ok(false);
+                }
                 if !options.is_relocatable() {
                     return Err(ParseError::new("requires an executable stack, but -z execstack is not specified"));
                 }

@@ -34,6 +34,8 @@ pub(crate) struct FileSections {
     pub splits_stack: bool,
     /// Whether some of its functions do not split the stack all the same.
     pub has_unsplit_functions: bool,
+    /// Whether it asks for an executable stack, and is to get one.
+    pub needs_executable_stack: bool,
 }
 
 #[derive(Clone, Copy, Default)]

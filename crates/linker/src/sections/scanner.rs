@@ -299,7 +299,7 @@ impl<'r> FileScanner<'r, '_> {
             || role.contains(SectionRole::EH_FRAME)
         {
             RelocationAction::Reject(RelocationError::NotPositionIndependent)
-        } else if may_write {
+        } else if may_write || options.dynamic.text_relocations_if_needed {
             action
         } else {
             RelocationAction::Reject(RelocationError::ReadOnly)
@@ -337,14 +337,18 @@ impl<'r> FileScanner<'r, '_> {
             && flags.contains(SymbolFlags::IMPORTED)
             && self.scanner.target.is_host()
             && !(is_absolute && is_pic);
-        if by_loader == RelocationAction::Symbolic || !can_stand_in {
+        let is_last_resort =
+            self.scanner.link.options.dynamic.text_relocations_if_needed && !role.contains(SectionRole::WRITABLE);
+        if (by_loader == RelocationAction::Symbolic && !is_last_resort) || !can_stand_in {
             by_loader
         } else if flags.contains(SymbolFlags::FUNCTION) {
             RelocationAction::CanonicalPlt
-        } else if self.scanner.link.options.dynamic.no_copy_relocations {
-            RelocationAction::Reject(RelocationError::NoCopyRelocations)
-        } else {
+        } else if !self.scanner.link.options.dynamic.no_copy_relocations {
             RelocationAction::Copy
+        } else if by_loader == RelocationAction::Symbolic {
+            by_loader
+        } else {
+            RelocationAction::Reject(RelocationError::NoCopyRelocations)
         }
     }
 

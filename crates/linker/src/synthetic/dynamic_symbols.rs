@@ -173,6 +173,11 @@ fn string_tags(options: &Options, needed: &[NeededLibrary], strings: &mut String
     for name in &dynamic.auxiliary {
         tags.push((elf::DT_AUXILIARY, strings.add(name)));
     }
+    for (tag, names) in [(elf::DT_AUDIT, &dynamic.auditors), (elf::DT_DEPAUDIT, &dynamic.dependency_auditors)] {
+        if !names.is_empty() {
+            tags.push((tag, strings.add(&names.join(&b':'))));
+        }
+    }
     if !dynamic.run_paths.is_empty() {
         let tag = if dynamic.old_tags { elf::DT_RPATH } else { elf::DT_RUNPATH };
         tags.push((tag, strings.add(&dynamic.run_paths.join(&b':'))));

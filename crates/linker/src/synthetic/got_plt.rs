@@ -104,7 +104,8 @@ impl GotPlt {
             link.resolution.linker_defined.iter().any(|symbol| symbol.meaning == LinkerDefined::GotBase);
         got_plt.has_got_plt = !got_plt.plt.is_empty() || marks.scan.needs_got_base || is_base_named;
         got_plt.has_retpolines = link.options.sections.retpoline_plt;
-        got_plt.has_ibt = properties.has_branch_tracking();
+        let is_ibt_asked = link.options.sections.properties.branch_tracking_plt && !got_plt.has_retpolines;
+        got_plt.has_ibt = properties.has_branch_tracking() || is_ibt_asked;
         got_plt
     }
 

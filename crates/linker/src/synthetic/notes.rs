@@ -30,7 +30,7 @@ pub(super) fn fixed_contents(link: &Resolved<'_>, properties: GnuProperties) -> 
     {
         contents.push((SyntheticSection::Package, note(b"FDO\0", PACKAGE_NOTE, &with_nul(text))));
     }
-    if let Some(bytes) = properties.note() {
+    if let Some(bytes) = properties.note(options) {
         contents.push((SyntheticSection::Properties, bytes));
     }
     if options.is_relocatable() {

@@ -1,5 +1,7 @@
 //! Zeroed space that the linker sets aside: for common symbols, and for a program's copies of library variables.
 
+use std::cmp::Reverse;
+
 use hashbrown::HashMap;
 
 use super::kinds::SyntheticSection;
@@ -8,6 +10,7 @@ use crate::base::elf::{self, Sym, SymbolFields, Visibility, align_up};
 use crate::base::ids::{BinId, FileId, NameId};
 use crate::elf_file::SharedFile;
 use crate::input::SymbolClass;
+use crate::options::CommonOrder;
 use crate::resolve::{Resolved, SymbolFlags, SymbolKind};
 use crate::sections::{Bins, LiveMarks, SymbolNeeds};
 
@@ -67,6 +70,15 @@ impl ReservedSpace {
         reserved
     }
 
+    /// `-r` leaves common symbols as they are, unless it is told to define them.
+    pub(super) fn for_relocatable(link: &Resolved<'_>, marks: &LiveMarks) -> Self {
+        let mut reserved = Self::default();
+        if link.options.symbols.define_commons || link.options.script.defines_commons {
+            reserved.add_commons(link, marks);
+        }
+        reserved
+    }
+
     pub fn extent(&self, section: SyntheticSection) -> Option<ReservedExtent> {
         self.extents.get(&section).copied()
     }
@@ -89,6 +101,11 @@ impl ReservedSpace {
         let alignments = &link.resolution.common_alignments;
         let mut names: Vec<NameId> = alignments.keys().copied().collect();
         names.sort_unstable();
+        match link.options.symbols.common_order {
+            Some(CommonOrder::Ascending) => names.sort_by_key(|name| alignments[name]),
+            Some(CommonOrder::Descending) => names.sort_by_key(|name| Reverse(alignments[name])),
+            None => {}
+        }
         for name in names {
             let is_live = !link.options.sections.gc || marks.needs(name).contains(SymbolNeeds::REACHED);
             if !is_live || link.resolution.symbols[name].kind != SymbolKind::Common {

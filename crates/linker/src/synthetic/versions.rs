@@ -1,7 +1,5 @@
 //! Plans `.gnu.version`, and makes `.gnu.version_d` and `.gnu.version_r`.
 
-use std::os::unix::ffi::OsStrExt;
-
 use super::dynamic_entry::{DynamicSymbol, NeededLibrary, StringTable};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf;
@@ -80,26 +78,30 @@ impl SymbolVersions {
         Ok(versions)
     }
 
-    /// Writes a `Verdef` with one `Verdaux` for each version. The first is the base version, which names the file.
+    /// Writes a `Verdef` for each version, with a `Verdaux` for its name and one for each parent.
+    /// The first is the base version, which names the file.
     fn write_definitions(&mut self, link: &Resolved<'_>, strings: &mut StringTable) {
-        let options = link.options;
         let named = &link.bindings.version_names;
         if named.is_empty() {
             return;
         }
-        let file_name = options.output.file_name().unwrap_or_default().as_bytes();
-        let base = options.dynamic.soname.as_deref().unwrap_or(file_name);
+        let base = link.options.base_version();
         self.definition_count = 1 + named.len() as u32;
         for (index, name) in (1..).zip([base].into_iter().chain(named.iter().map(Vec::as_slice))) {
             let flags = if index == 1 { elf::VER_FLG_BASE.0.into() } else { 0 };
-            let next = if index == self.definition_count { 0 } else { VERDEF_SIZE + VERDAUX_SIZE };
+            let parents = if index == 1 { &[][..] } else { &link.bindings.version_parents[index as usize - 2] };
+            let count = 1 + parents.len() as u32;
+            let next = if index == self.definition_count { 0 } else { VERDEF_SIZE + count * VERDAUX_SIZE };
             // vd_version and vd_flags, vd_ndx and vd_cnt, vd_hash, vd_aux, vd_next
             append_words(
                 &mut self.definitions,
-                &[halves(1, flags), halves(index, 1), elf::hash(name), VERDEF_SIZE, next],
+                &[halves(1, flags), halves(index, count), elf::hash(name), VERDEF_SIZE, next],
             );
-            // vda_name, vda_next
-            append_words(&mut self.definitions, &[strings.add(name), 0]);
+            for (number, name) in (1..).zip([name].into_iter().chain(parents.iter().map(Vec::as_slice))) {
+                let next = if number == count { 0 } else { VERDAUX_SIZE };
+                // vda_name, vda_next
+                append_words(&mut self.definitions, &[strings.add(name), next]);
+            }
         }
     }
 

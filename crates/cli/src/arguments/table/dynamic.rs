@@ -3,8 +3,10 @@
 use object::elf;
 use offld_linker::options::HashStyle;
 
+use super::inputs;
 use super::row::{OptionGroup, OptionRow, option};
 use crate::arguments::argument::Argument;
+use crate::arguments::state::ParseState;
 
 pub(super) const GROUP: OptionGroup = OptionGroup { title: "Dynamic linking", options: OPTIONS, keywords: KEYWORDS };
 
@@ -14,8 +16,8 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.command.options.dynamic.soname = given.name_if_any()),
     option("-I --dynamic-linker=PATH / --no-dynamic-linker", "The program's interpreter",
         |link, given| link.command.options.dynamic.interpreter = given.name_if_any()),
-    option("-R -rpath=PATH", "Have the loader look for libraries here",
-        |link, given| link.command.options.dynamic.run_paths.push(given.name())),
+    option("-R -rpath=PATH", "Have the loader look for libraries here. As ld, -R with a file is --just-symbols",
+        add_run_path),
     option("--enable-new-dtags / --disable-new-dtags", "Write DT_RUNPATH (default) and not DT_RPATH",
         |link, given| link.command.options.dynamic.old_tags = !given.on),
     option("-f --auxiliary=NAME", "Add DT_AUXILIARY",
@@ -52,7 +54,10 @@ const KEYWORDS: &[OptionRow] = &[
     option("nodump", "Let dldump refuse it",
         |link, _| link.command.options.dynamic.flags_1 |= elf::DF_1_NODUMP.0),
     option("text / notext textoff", "Refuse dynamic relocations in read-only segments (default)",
-        |link, given| link.command.options.dynamic.text_relocations = !given.on),
+        |link, given| {
+            link.command.options.dynamic.text_relocations = !given.on;
+            link.command.options.dynamic.text_relocations_if_needed = false;
+        }),
     option("copyreloc / nocopyreloc", "Allow copy relocations (default)",
         |link, given| link.command.options.dynamic.no_copy_relocations = !given.on),
     option("rodynamic", "Make .dynamic read-only",
@@ -62,6 +67,13 @@ const KEYWORDS: &[OptionRow] = &[
     option("pack-relative-relocs / nopack-relative-relocs", "Pack relative relocations, and require a glibc that can",
         |link, given| link.command.options.dynamic.require_relr_version = given.on),
 ];
+
+fn add_run_path(link: &mut ParseState, given: &Argument<'_>) {
+    if link.is_gnu() && given.spelling.is_letter() && given.path().is_file() {
+        return inputs::just_symbols(link, given);
+    }
+    link.command.options.dynamic.run_paths.push(given.name());
+}
 
 fn is_relr(given: &Argument<'_>) -> bool {
     match given.bytes() {

@@ -49,7 +49,7 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.request_text(TextKind::Remappings, given.path())),
 ];
 
-fn just_symbols(link: &mut ParseState, given: &Argument<'_>) {
+pub(super) fn just_symbols(link: &mut ParseState, given: &Argument<'_>) {
     link.position.flags.just_symbols = true;
     link.request(Source::File(given.path()));
     link.position.flags.just_symbols = false;
@@ -59,6 +59,7 @@ fn push_state(link: &mut ParseState) {
     let position = &mut link.position;
     position.pushed.push(PushedState {
         as_needed: position.flags.as_needed,
+        copy_needed: position.flags.copy_needed,
         whole_archive: position.flags.whole_archive,
         static_only: position.static_only,
     });
@@ -70,11 +71,16 @@ fn pop_state(link: &mut ParseState, given: &Argument<'_>) {
         return given.reject("unbalanced --push-state/--pop-state");
     };
     position.flags.as_needed = pushed.as_needed;
+    position.flags.copy_needed = pushed.copy_needed;
     position.flags.whole_archive = pushed.whole_archive;
     position.static_only = pushed.static_only;
 }
 
 fn start_group(link: &mut ParseState, given: &Argument<'_>) {
+    if link.position.in_group && link.is_gnu() {
+        link.position.inner_groups += 1;
+        return;
+    }
     if link.position.in_group {
         return given.reject("nested --start-group");
     }
@@ -83,6 +89,10 @@ fn start_group(link: &mut ParseState, given: &Argument<'_>) {
 }
 
 fn end_group(link: &mut ParseState, given: &Argument<'_>) {
+    if link.position.inner_groups > 0 {
+        link.position.inner_groups -= 1;
+        return;
+    }
     if !link.position.in_group || link.position.flags.lazy {
         return given.reject("stray --end-group");
     }
@@ -95,7 +105,7 @@ fn start_lib(link: &mut ParseState, given: &Argument<'_>) {
     if link.position.flags.lazy {
         return given.reject("nested --start-lib");
     }
-    if link.position.in_group {
+    if link.position.in_group && !link.is_gnu() {
         return given.reject("may not nest --start-lib in --start-group");
     }
     start_group(link, given);

@@ -57,11 +57,10 @@ const KEYWORDS: &[OptionRow] = &[
             if given.on { Separation::Code } else { Separation::None }),
     option("separate-loadable-segments", "The same for every segment",
         |link, _| link.command.options.layout.separation = Separation::All),
-    option("execstack / noexecstack", "Make the stack executable; nothing else ever does",
-        |link, given| link.command.options.layout.stack =
-            if given.on { Stack::Executable } else { Stack::NotExecutable }),
+    option("execstack / noexecstack", "Make the stack executable, or not, whatever the objects ask for",
+        |link, given| set_stack(link, if given.on { Stack::Executable } else { Stack::NotExecutable })),
     option("nognustack", "Leave out PT_GNU_STACK",
-        |link, _| link.command.options.layout.stack = Stack::Unstated),
+        |link, _| set_stack(link, Stack::Unstated)),
     option("stack-size=SIZE", "The main thread's stack size; in a device link, what to allow for a stack of unknown size",
         |link, given| link.command.options.layout.stack_size = given.number()),
     option("lrodata-after-bss / nolrodata-after-bss", "Place large read-only data after .bss",
@@ -69,6 +68,11 @@ const KEYWORDS: &[OptionRow] = &[
     option("sectionheader / nosectionheader", "Write section headers (default)",
         |link, given| link.command.options.layout.no_section_headers = !given.on),
 ];
+
+fn set_stack(link: &mut ParseState, stack: Stack) {
+    link.command.options.layout.stack = stack;
+    link.command.options.layout.stack_on_request = false;
+}
 
 fn address(given: &Argument<'_>, digits: &[u8]) -> u64 {
     let digits = digits.strip_prefix(b"0x").or(digits.strip_prefix(b"0X")).unwrap_or(digits);

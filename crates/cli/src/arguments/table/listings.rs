@@ -1,6 +1,7 @@
 //! Options that ask what the link did.
 
 use super::row::{OptionGroup, OptionRow, option};
+use crate::options::Query;
 
 pub(super) const GROUP: OptionGroup = OptionGroup { title: "Listings", options: OPTIONS, keywords: &[] };
 
@@ -53,6 +54,12 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.settings.time_trace = Some(given.path())),
     option("--time-trace-granularity=N", "Leave events of under N microseconds out of it",
         |link, given| link.settings.time_trace_granularity = given.number()),
-    option("--verbose[=LEVEL]", "Print the files that are read and the steps that are taken",
-        |link, _| link.command.verbose = true),
+    option("--verbose[=LEVEL]", "Print the files that are read and the steps that are taken. As ld, also a default \
+        script, unless LEVEL is 0",
+        |link, given| {
+            link.command.verbose = true;
+            if link.is_gnu() && given.bytes() != b"0" {
+                link.ask(Query::Script);
+            }
+        }),
 ];

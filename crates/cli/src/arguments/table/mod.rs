@@ -3,6 +3,7 @@
 mod checks;
 mod compatibility;
 mod dynamic;
+mod gnu;
 mod inputs;
 mod layout;
 mod listings;
@@ -30,6 +31,7 @@ pub(super) const GROUPS: &[OptionGroup] = &[
     listings::GROUP,
     lto::GROUP,
     process::GROUP,
+    gnu::GROUP,
     compatibility::HARMLESS,
     compatibility::REFUSED,
 ];

@@ -15,9 +15,15 @@ const OPTIONS: &[OptionRow] = &[
     option("-m=EMULATION", "Link for elf_x86_64 or elf64_amdgpu (default: the first input decides)",
         |link, given| link.command.machine = machine(given)),
     option("-shared -Bshareable", "Make a shared library",
-        |link, _| link.pending.shared = true),
+        |link, _| {
+            link.pending.shared = true;
+            link.pending.pie &= !link.is_gnu();
+        }),
     option("-pie --pic-executable / -no-pie --no-pic-executable", "Make a position-independent program",
-        |link, given| link.pending.pie = given.on),
+        |link, given| {
+            link.pending.pie = given.on;
+            link.pending.shared &= !(given.on && link.is_gnu());
+        }),
     option("-r -i --relocatable", "Make an object that can be linked again",
         |link, _| link.pending.relocatable = true),
     option("--oformat=FORMAT", "Write elf, or binary for a memory image",

@@ -1,7 +1,6 @@
 //! Options about the process itself.
 
 use super::row::{OptionGroup, OptionRow, option};
-use crate::arguments::state::ParseState;
 use crate::options::Query;
 
 pub(super) const GROUP: OptionGroup = OptionGroup { title: "The process", options: OPTIONS, keywords: &[] };
@@ -15,21 +14,18 @@ const OPTIONS: &[OptionRow] = &[
     // Response files are expanded before this row is reached.
     option("--rsp-quoting=STYLE", "Read response files with posix (default) or windows quoting",
         |_, given| given.choice("style", &[("posix", ()), ("windows", ())])),
-    option("-flavor=FLAVOR", "Must be gnu",
-        |_, given| given.choice("value", &[("gnu", ()), ("ld", ()), ("ld.lld", ())])),
+    // The flavor is known before any row is applied.
+    option("-flavor=FLAVOR", "gnu changes nothing, and bfd is the same as starting offld as ld",
+        |_, given| given.choice("value", &[("gnu", ()), ("ld", ()), ("ld.lld", ()), ("bfd", ())])),
     // The lexer looks the keyword up, and never applies this row.
     option("-z=KEYWORD", "One of the keywords in this list; an unknown one gets a warning",
         |_, _| {}),
     option("-v", "Print the version, and link if there are inputs",
-        |link, _| ask(link, Query::Banner)),
+        |link, _| link.ask(Query::Banner)),
     option("-V", "The same, with the emulations",
-        |link, _| ask(link, Query::Emulations)),
+        |link, _| link.ask(Query::Emulations)),
     option("--version", "Print the version and exit",
-        |link, _| ask(link, Query::Version)),
+        |link, _| link.ask(Query::Version)),
     option("--help", "Print this list and exit",
-        |link, _| ask(link, Query::Help)),
+        |link, _| link.ask(Query::Help)),
 ];
-
-fn ask(link: &mut ParseState, query: Query) {
-    link.settings.query = link.settings.query.max(Some(query));
-}

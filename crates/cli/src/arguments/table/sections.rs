@@ -35,7 +35,7 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.command.options.sections.gdb_index = given.on),
     option("--debug-names / --no-debug-names", "Merge the indexes in .debug_names into one",
         |link, given| link.command.options.sections.debug_names = given.on),
-    option("--build-id[=STYLE] / --no-build-id", "Add a build id: fast, md5, sha1, sha256, uuid, 0xHEX or none",
+    option("--build-id[=STYLE] / --no-build-id", "Add a build id: fast, xx, md5, sha1, sha256, uuid, 0xHEX or none",
         |link, given| link.command.options.sections.build_id = build_id(given)),
     option("--package-metadata --encoded-package-metadata=JSON", "Add .note.package; %XX stands for a byte",
         |link, given| link.command.options.sections.package_metadata = package_metadata(given)),
@@ -58,11 +58,13 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.command.options.sections.shuffle.extend(shuffle_rule(given))),
     option("--reverse-sections", "The same as --shuffle-sections=*=-1",
         |link, _| link.command.options.sections.shuffle.push((b"*".into(), -1))),
-    option("--sort-section=KEY", "Sort the sections that a script's pattern matches, by name or alignment",
+    option("--sort-section=KEY", "Sort the sections that a script's pattern matches, by name or alignment. As ld, \
+        also without a script",
         |link, given| link.command.options.sections.sort =
             Some(given.choice("rule", &[("name", SortKey::Name), ("alignment", SortKey::Alignment)]))),
-    option("--unique", "Give each section that no script places an output section of its own",
-        |link, _| link.command.options.sections.unique = true),
+    option("--unique[=GLOB]", "Give each section that no script places an output section of its own. GLOB is refused",
+        |link, given| link.command.options.sections.unique =
+            given.value.is_none() || given.unsupported("name the sections in a linker script")),
     option("--force-group-allocation", "Dissolve section groups with -r too",
         |link, _| link.command.options.sections.force_group_allocation = true),
     option("--relax / --no-relax", "Rewrite instructions so that they need no GOT slot (default)",
@@ -106,6 +108,7 @@ fn build_id(given: &Argument<'_>) -> BuildId {
         None if given.on => BuildId::Fast(20),
         None | Some(b"none") => BuildId::None,
         Some(b"fast") => BuildId::Fast(8),
+        Some(b"xx") => BuildId::Fast(16),
         Some(b"md5") => BuildId::Strong(16),
         Some(b"sha1" | b"tree") => BuildId::Strong(20),
         Some(b"sha256") => BuildId::Strong(32),

@@ -9,6 +9,7 @@ use std::mem;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use offld_linker::options::Flavor;
 use offld_linker::{Diagnostics, Input, OutputKind, Result, Source, Store};
 use tracing::info_span;
 
@@ -28,12 +29,15 @@ use crate::process::time_trace::TimeTrace;
 use crate::process::{self, LocalBackend, Terminal};
 use crate::support::output::{FileMode, OutputFile, write_file};
 
-/// Runs a link with lld's command line.
-pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
-    let words = match all_words(arguments) {
+/// Runs a link with the command line of lld or of GNU ld.
+pub(crate) fn link(flavor: Flavor, arguments: &[OsString]) -> ExitCode {
+    let mut words = match all_words(arguments) {
         Ok(words) => words,
         Err(errors) => return conclude(Err(errors)),
     };
+    if flavor == Flavor::Gnu {
+        words.insert(0, arguments::GNU_FLAVOR.into());
+    }
     let invocation = arguments::parse(&words);
     if let Some(link) = deferral::defer(arguments, &words, &invocation) {
         return conclude(link.to_bytes().and_then(|bytes| write_file(&invocation.command.options.output, &bytes)));
@@ -42,6 +46,7 @@ pub(crate) fn link(arguments: &[OsString]) -> ExitCode {
     if command.lto.plugin_options.iter().any(|option| final_extension(option).is_some()) {
         command.lto.is_for_bundle = Jobs::of_parent().is_some_and(|jobs| jobs.bundles_a_link());
     }
+    environment::add_library_paths(&mut command);
     let threads = Threads::new(command.threads);
     let fork = Fork::new(!settings.no_fork);
     let mut job = LinkerRun { words, command, settings, text_files, diagnostics, threads, fork };
@@ -101,6 +106,14 @@ impl LinkerRun {
         let answer = match query {
             Query::Help => manual::help(&tools::summary()),
             Query::Emulations => [manual::VERSION, manual::EMULATIONS].concat(),
+            Query::Script => {
+                [manual::VERSION, manual::EMULATIONS, &arguments::default_script(&self.command.options)].concat()
+            }
+            Query::OutputFormat => "elf64-x86-64\n".to_owned(),
+            Query::Sysroot => match &self.command.search.sysroot {
+                Some(sysroot) => format!("{}\n", sysroot.display()),
+                None => String::new(),
+            },
             Query::Banner | Query::Version => manual::VERSION.to_owned(),
         };
         print(answer.as_bytes())?;

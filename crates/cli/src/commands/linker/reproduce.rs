@@ -59,7 +59,7 @@ fn append(archive: &mut tar::Builder<impl Write>, name: &Path, size: u64, conten
 }
 
 fn response_file(words: &[OsString], device_words: &[OsString]) -> Vec<u8> {
-    let left_out = ["reproduce", "repro", "chroot", "rsp-quoting", "flavor", "offload-linker-arg"];
+    let left_out = ["reproduce", "repro", "chroot", "rsp-quoting", "offload-linker-arg"];
     let relocate = |path: &Path, role| match role {
         // A path within the sysroot moves with it.
         PathRole::Input if path.to_string_lossy().starts_with('=') || path.starts_with("$SYSROOT") => path.to_owned(),

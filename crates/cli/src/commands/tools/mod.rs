@@ -14,6 +14,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 use offld_linker::Result;
 
+pub(crate) use self::run::RUSTC_FOLDER;
 use crate::process::{messages, pool};
 
 /// The names of [`Tool`]'s variants. A link must not pay for building clap's tables to learn that it is none of them.

@@ -13,8 +13,11 @@ use offld_linker::{Diagnostics, Result};
 use super::shims;
 use crate::support::errors::cannot;
 
-/// What compilers look for when a build asks for a linker by name, with `-fuse-ld`.
-const OTHER_LINKERS: &[&str] = &["ld.bfd", "ld.gold", "ld.mold"];
+/// What compilers look for when a build asks for a linker by name, with `-fuse-ld`, and what gcc looks for first.
+const OTHER_LINKERS: &[&str] = &["ld.bfd", "ld.gold", "ld.mold", "real-ld"];
+
+/// The name of the folder that holds rustc's lld.
+pub(crate) const RUSTC_FOLDER: &str = "gcc-ld";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -32,7 +35,16 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     command.env("COMPILER_PATH", with_folder_first(&folder, variable("COMPILER_PATH")));
     let search_path = variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
     command.env("PATH", with_folder_first(&folder, Some(search_path)));
+    command.env("CCC_OVERRIDE_OPTIONS", without_linker_of_rustc());
     Err(cannot("run", &arguments.command[0], &command.exec()))
+}
+
+/// Edits for clang's command line. Ours replaces the `-B` that leads to rustc's lld by an option that comes with it.
+fn without_linker_of_rustc() -> OsString {
+    // With `#` first, clang does not report its edits.
+    let mut edits = variable("CCC_OVERRIDE_OPTIONS").unwrap_or_else(|| "#".into());
+    edits.push(format!(" s/^-B.*rustlib.*{RUSTC_FOLDER}$/-fuse-ld=lld/"));
+    edits
 }
 
 /// An empty variable counts as none.

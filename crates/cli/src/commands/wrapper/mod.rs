@@ -24,7 +24,7 @@ use crate::support::{files, output};
 
 pub(crate) fn main(program: &Path, arguments: &[OsString]) -> ExitCode {
     let translation = arguments::expand_response_files(arguments).and_then(|words| options::translate(&words));
-    let LinkerCommandLine { words, is_bundle_only, is_verbose, warnings } = match translation {
+    let LinkerCommandLine { words, flavor, is_bundle_only, is_verbose, warnings } = match translation {
         Ok(translation) => translation,
         Err(errors) => return messages::conclude(Err(errors)),
     };
@@ -35,7 +35,7 @@ pub(crate) fn main(program: &Path, arguments: &[OsString]) -> ExitCode {
     if is_verbose {
         print_linker_line(program, &words);
     }
-    linker::link(&words)
+    linker::link(flavor, &words)
 }
 
 /// LLVM's wrapper prints the host link that it runs, and CMake learns the linker and its libraries from that line.

@@ -3,14 +3,17 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
+use offld_linker::options::Flavor;
 use offld_linker::{Diagnostics, Result};
 
 use super::device_compiler;
+use crate::arguments::flavor_of_name;
 
 /// These take a value that offld has no use for: it runs no other linker, and reads the rest from the inputs.
-const UNNEEDED: [&str; 8] =
-    ["linker-path", "host-triple", "cuda-path", "ptxas-arg", "triple", "arch", "bitcode-library", "builtin-bitcode"];
+const UNNEEDED: [&str; 7] =
+    ["host-triple", "cuda-path", "ptxas-arg", "triple", "arch", "bitcode-library", "builtin-bitcode"];
 /// `--no-lto` chooses the pipeline for a file that is compiled alone, and LTO gives that file the same meaning.
 const UNNEEDED_FLAGS: [&str; 4] = ["device-debug", "whole-program", "no-canonical-prefixes", "no-lto"];
 const REFUSED: [&str; 5] = ["dry-run", "embed-bitcode", "override-image", "print-wrapped-module", "compiler-arg"];
@@ -19,6 +22,8 @@ const REFUSED: [&str; 5] = ["dry-run", "embed-bitcode", "override-image", "print
 #[derive(Debug, Default)]
 pub(super) struct LinkerCommandLine {
     pub words: Vec<OsString>,
+    /// That of the linker which `--linker-path` names.
+    pub flavor: Flavor,
     /// `--emit-fatbin-only`.
     pub is_bundle_only: bool,
     /// `--wrapper-verbose`.
@@ -52,13 +57,17 @@ pub(super) fn translate(words: &[OsString]) -> Result<LinkerCommandLine> {
             _ if REFUSED.contains(&name) => {
                 return Err(Diagnostics::error(format!("offld does not support clang-linker-wrapper's --{name}")));
             }
+            "linker-path" => {
+                let name = Path::new(value()?).file_name().unwrap_or_default();
+                line.flavor = flavor_of_name(&name.to_string_lossy());
+            }
             "emit-fatbin-only" => line.is_bundle_only = true,
             "compress" => line.push("--offload-compress", ""),
             "compression-level" => line.push("--offload-compression-level=", value()?),
             "should-extract" => line.push("--offload-archive-arch=", value()?),
             "wrapper-verbose" => {
                 line.is_verbose = true;
-                line.push("--verbose", "");
+                line.push("--verbose=0", "");
             }
             "wrapper-time-trace" => line.push("--time-trace=", value()?),
             "wrapper-time-trace-granularity" => line.push("--time-trace-granularity=", value()?),

@@ -51,6 +51,10 @@ impl<'r, 'a> Marker<'r, 'a> {
         link.bindings.of_name.par_map(|name, binding| {
             if binding.flags.contains(SymbolFlags::EXPORTED)
                 || link.resolution.symbols[name].uses.contains(SymbolUses::FORCED)
+                || (link.options.sections.keep_visible
+                    && !binding
+                        .flags
+                        .intersects(SymbolFlags::LOCALIZED | SymbolFlags::UNDEFINED | SymbolFlags::IMPORTED))
             {
                 let is_placed =
                     binding.section.is_some() && sections[binding.section].role.contains(SectionRole::PLACED);

@@ -9,10 +9,18 @@ const NOTE_TYPE: u32 = 5;
 const FEATURE_1_AND: u32 = 0xc000_0002;
 const BRANCH_TRACKING: u32 = 1;
 const SHADOW_STACK: u32 = 2;
+const LAM_U48: u32 = 4;
+const LAM_U57: u32 = 8;
+const MEMORY_SEAL: u32 = 3;
+const NEEDED_1: u32 = 0xb000_8000;
+const INDIRECT_EXTERN_ACCESS: u32 = 1;
+const ISA_1_NEEDED: u32 = 0xc000_8002;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct GnuProperties {
     features: u32,
+    /// A bit for each level of the instruction set that the processor must have.
+    isa_levels: u32,
 }
 
 impl GnuProperties {
@@ -35,8 +43,10 @@ impl GnuProperties {
     /// An entry is a type, a size and its data.
     fn read_entries(&mut self, mut entries: &[u8]) -> Option<()> {
         while !entries.is_empty() {
-            if u32_at(entries, 0)? == FEATURE_1_AND {
-                self.features |= u32_at(entries, 8)?;
+            match u32_at(entries, 0)? {
+                FEATURE_1_AND => self.features |= u32_at(entries, 8)?,
+                ISA_1_NEEDED => self.isa_levels |= u32_at(entries, 8).unwrap_or(0),
+                _ => {}
             }
             let size = u32_at(entries, 4)?;
             entries = entries.get(8 + padded(size)..).unwrap_or_default();
@@ -51,7 +61,13 @@ impl GnuProperties {
     ) -> Self {
         let report = options.checks.cet_report;
         let mut common = None;
-        for (file, Self { features }) in objects {
+        let stated = options.sections.properties;
+        let mut all_levels = stated.isa_level.map_or(0, |level| 1 << (level.clamp(1, 4) - 1));
+        for (file, Self { features, isa_levels }) in objects {
+            // lld drops these, and then the loader cannot refuse a processor that is too old.
+            if options.is_gnu() {
+                all_levels |= isa_levels;
+            }
             for (bit, name) in [(BRANCH_TRACKING, "IBT"), (SHADOW_STACK, "SHSTK")] {
                 if features & bit != 0 {
                     continue;
@@ -71,17 +87,23 @@ impl GnuProperties {
         if options.sections.retpoline_plt {
             // A retpoline returns to where no call came from, and the entries of that PLT are no branch targets.
             features &= !(BRANCH_TRACKING | SHADOW_STACK);
-            if options.sections.force_ibt || options.sections.force_shadow_stack {
+            if options.sections.force_ibt || stated.branch_tracking || options.sections.force_shadow_stack {
                 diagnostics.add_error("-z force-ibt and -z shstk may not be used with -z retpolineplt");
             }
         }
-        if options.sections.force_ibt {
+        if options.sections.force_ibt || stated.branch_tracking {
             features |= BRANCH_TRACKING;
         }
         if options.sections.force_shadow_stack {
             features |= SHADOW_STACK;
         }
-        Self { features }
+        if stated.masks_from_bit_48 {
+            features |= LAM_U48 | LAM_U57;
+        }
+        if stated.masks_from_bit_57 {
+            features |= LAM_U57;
+        }
+        Self { features, isa_levels: all_levels }
     }
 
     pub fn has_branch_tracking(self) -> bool {
@@ -89,12 +111,24 @@ impl GnuProperties {
     }
 
     /// The output's note, if there is anything to say.
-    pub fn note(self) -> Option<Vec<u8>> {
-        if self.features == 0 {
+    pub fn note(self, options: &Options) -> Option<Vec<u8>> {
+        let stated = options.sections.properties;
+        // The entries are sorted by type.
+        let mut entries = Vec::new();
+        if stated.memory_seal && !options.is_relocatable() {
+            entries.extend([MEMORY_SEAL, 0]);
+        }
+        let needs = if stated.indirect_extern_access { INDIRECT_EXTERN_ACCESS } else { 0 };
+        for (kind, bits) in [(NEEDED_1, needs), (FEATURE_1_AND, self.features), (ISA_1_NEEDED, self.isa_levels)] {
+            if bits != 0 {
+                entries.extend([kind, 4, bits, 0]);
+            }
+        }
+        if entries.is_empty() {
             return None;
         }
-        let words = [4, 16, NOTE_TYPE, u32::from_le_bytes(*b"GNU\0"), FEATURE_1_AND, 4, self.features, 0];
-        Some(words.into_iter().flat_map(u32::to_le_bytes).collect())
+        let header = [4, 4 * entries.len() as u32, NOTE_TYPE, u32::from_le_bytes(*b"GNU\0")];
+        Some(header.into_iter().chain(entries).flat_map(u32::to_le_bytes).collect())
     }
 }
 

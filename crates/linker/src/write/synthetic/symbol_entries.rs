@@ -3,7 +3,7 @@
 use crate::base::elf::{self, LE, Sym, SymbolBind, SymbolFields, SymbolOther, SymbolSection, SymbolType, Visibility};
 use crate::base::ids::{NameId, OutputSectionId, SectionId, SymbolId};
 use crate::layout::Image;
-use crate::resolve::{SymbolFlags, SymbolKind, SymbolUses};
+use crate::resolve::{LinkerDefined, SymbolFlags, SymbolKind, SymbolUses};
 
 impl Image<'_, '_> {
     /// A symbol's entry in a symbol table, but for its name, and the full index of its section.
@@ -119,6 +119,11 @@ impl Image<'_, '_> {
             Some(elf::STT_COMMON) => elf::STT_OBJECT,
             Some(kind) => kind,
             None if link.bindings.of_name[name].flags.contains(SymbolFlags::THREAD_LOCAL) => elf::STT_TLS,
+            None if symbol.kind == SymbolKind::LinkerDefined
+                && link.resolution.linker_defined[symbol.index as usize].meaning == LinkerDefined::Version =>
+            {
+                elf::STT_OBJECT
+            }
             None => elf::STT_NOTYPE,
         }
     }

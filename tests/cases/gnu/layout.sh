@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Flags and scripts with which C libraries and distributions arrange their sections.
+. "$(dirname "$0")/../parts/prelude.sh"
+use gnu
+c a -fcommon -fdata-sections <<<'char zebra = 1; _Alignas(64) char wide = 2; char ant = 3; char tiny; _Alignas(32) char big;
+  int main(void) { printf("%d\n", zebra + wide + ant + tiny + big); }'
+step "--sort-section"
+runs 6 a.o -Wl,--sort-section,alignment; prints 'wide zebra ant' order app 'zebra|wide|ant'
+runs 6 a.o -Wl,--sort-section,name; prints 'ant wide zebra' order app 'zebra|wide|ant'
+step "--sort-common"
+runs 6 a.o -Wl,--sort-common; prints 'big tiny' order app 'tiny|big'
+runs 6 a.o -Wl,--sort-common=ascending; prints 'tiny big' order app 'tiny|big'
+
+step "-r -d"; ld -r a.o -o left.o; has ' C big' "$(nm left.o)"
+ld -r -d -E a.o -o whole.o; has ' B big' "$(nm whole.o)"; runs 6 whole.o; holds "$(address app big) % 32 == 0"
+echo FORCE_COMMON_ALLOCATION > common.ld; ld -r a.o common.ld -o whole.o; has ' B big' "$(nm whole.o)"
+
+step "a read-only note from a script"
+echo 'SECTIONS { .note.package (READONLY) : ALIGN(4) { LONG(4) LONG(4) LONG(0xcafe1a7e) ASCIZ "FDO" ASCIZ "{ }" } }
+  INSERT AFTER .note.gnu.build-id;' > note.ld
+runs 6 a.o -Wl,-T,note.ld; has 'FDO' "$(notes app)"; lacks '^.note.package .* WA ' "$(sections app)"
+
+cxx main -fPIC <<<'thread_local int t = 1; struct S { S() { t++; } } s; int main() { try { throw t; } catch (int v) { printf("%d\n", v); } }'
+printed_script() { "$LD" --verbose "$@" | sed '1,/^=====/d; /^=====/,$d' > default.ld; has SEARCH_DIR "$(cat default.ld)"; }
+step "the script that --verbose prints, for a program"; printed_script; runs 2 -no-pie main.o -lstdc++ -T default.ld
+runs 6 -static a.o -T default.ld
+step "for a PIE"; printed_script -pie; runs 2 main.o -lstdc++ -T default.ld -Wl,--gc-sections,-z,relro,-z,now
+step "for a library"; printed_script -shared; library main main.o -lstdc++ -T default.ld; runs 2 -lmain
+HELD="sections and common symbols stand where GNU ld puts them"
