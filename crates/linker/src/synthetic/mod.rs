@@ -52,7 +52,8 @@ impl SyntheticSections {
         let fixed = notes::fixed_contents(link, properties);
         if link.options.is_relocatable() {
             diagnostics.check()?;
-            return Ok(Self { fixed, reserved: ReservedSpace::for_relocatable(link, marks), ..Self::default() });
+            let reserved = ReservedSpace::for_relocatable(link, &scanner.sections.bins, marks);
+            return Ok(Self { fixed, reserved, ..Self::default() });
         }
         let reserved = ReservedSpace::new(link, &scanner.sections.bins, marks, diagnostics);
         let plan_eh_frame = || EhFrame::new(scanner, marks);

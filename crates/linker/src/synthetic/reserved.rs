@@ -71,10 +71,10 @@ impl ReservedSpace {
     }
 
     /// `-r` leaves common symbols as they are, unless it is told to define them.
-    pub(super) fn for_relocatable(link: &Resolved<'_>, marks: &LiveMarks) -> Self {
+    pub(super) fn for_relocatable(link: &Resolved<'_>, bins: &Bins<'_>, marks: &LiveMarks) -> Self {
         let mut reserved = Self::default();
         if link.options.symbols.define_commons || link.options.script.defines_commons {
-            reserved.add_commons(link, marks);
+            reserved.add_commons(link, bins, marks);
         }
         reserved
     }
