@@ -36,17 +36,25 @@ build_offld_with() {
   export OFFLD
 }
 
-# upstream_source SUITE PACKAGE DIR: unpacks the upstream tarball of a Debian source package,
-# and leaves the machine's apt setup alone. Only that tarball has to be on the mirror.
-upstream_source() {
-  local state=$3.apt uri
-  mkdir -p "$state"/{lists/partial,cache} "$3"
+# download_source SUITE PACKAGE STATE: puts the files of a Debian source package in the folder STATE, with apt's lists,
+# and leaves the machine's apt setup alone.
+download_source() {
+  local state=$3 uri
+  mkdir -p "$state"/{lists/partial,cache}
   uri=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sed -n 1p)
   echo "deb-src [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $1 main" > "$state/sources.list"
   local apt=(apt-get -qq -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null
     -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state/cache")
   "${apt[@]}" update
   (cd "$state" && "${apt[@]}" source --download-only "$2") || echo "$2: some source files are missing" >&2
+}
+
+# upstream_source SUITE PACKAGE DIR: unpacks the upstream tarball of a Debian source package.
+# Only that tarball has to be on the mirror.
+upstream_source() {
+  local state=$3.apt
+  mkdir -p "$3"
+  download_source "$1" "$2" "$state"
   tar -xf "$state/$2"_*.orig.tar.@(gz|xz|bz2) -C "$3" --strip-components=1
   rm -r "$state"
 }
