@@ -21,6 +21,8 @@ with 'V1 { global: api_open; local: *; }; V2 { global: api_open; } V1;'; prints 
 step "each version has a symbol and its parents"
 has '^0+ 0 OBJECT GLOBAL DEFAULT ABS V2' "$(dynamic_symbols liba.so)"; has 'Parent 1: V1' "$(readelf -V liba.so)"
 runs 7 main.o -la
+step "readelf prints that symbol with no version after it"
+has ' ABS V1$' "$(readelf -W --dyn-syms liba.so)"; has ' ABS V2$' "$(readelf -W --dyn-syms liba.so)"
 
 step "only a stated version's own node can hide it"
 asm old <<<'.globl x, y; x: y: ret; .symver x, kept@@V2; .symver y, gone@@V3'

@@ -19,6 +19,8 @@ pub(crate) struct SymbolVersions {
     pub indexes: Vec<u16>,
     /// The contents of `.gnu.version_d`.
     pub(super) definitions: Vec<u8>,
+    /// The offset in `.dynstr` of each defined version's name, from the base version on.
+    name_offsets: Vec<u32>,
     /// The contents of `.gnu.version_r`.
     pub(super) needs: Vec<u8>,
     pub definition_count: u32,
@@ -99,8 +101,12 @@ impl SymbolVersions {
             );
             for (number, name) in (1..).zip([name].into_iter().chain(parents.iter().map(Vec::as_slice))) {
                 let next = if number == count { 0 } else { VERDAUX_SIZE };
+                let offset = strings.add(name);
+                if number == 1 {
+                    self.name_offsets.push(offset);
+                }
                 // vda_name, vda_next
-                append_words(&mut self.definitions, &[strings.add(name), next]);
+                append_words(&mut self.definitions, &[offset, next]);
             }
         }
     }
@@ -125,6 +131,14 @@ impl SymbolVersions {
                 append_words(&mut self.needs, &[elf::hash(name), halves(0, index.into()), strings.add(name), next]);
             }
         }
+    }
+
+    /// If a symbol has the name of its version, the offset of that version's string. Only if the two share it does
+    /// readelf print `V1`, as for GNU ld's libraries, and not `V1@@V1`.
+    pub fn shared_name(&self, link: &Resolved<'_>, entry: &DynamicSymbol) -> Option<u32> {
+        let position = usize::from(link.bindings.of_name[entry.name].version).checked_sub(2)?;
+        let version = link.bindings.version_names.get(position)?;
+        if version == entry.text(link) { Some(self.name_offsets[position + 1]) } else { None }
     }
 
     pub(super) fn is_needed(&self) -> bool {

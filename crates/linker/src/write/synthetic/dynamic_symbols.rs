@@ -1,6 +1,6 @@
 //! Writes `.dynsym`, `.dynstr` and `.gnu.version`.
 
-use crate::base::elf::{Cursor, LE};
+use crate::base::elf::{self, Cursor, LE};
 use crate::base::ids::SymbolId;
 use crate::layout::Image;
 
@@ -13,6 +13,11 @@ pub(super) fn write_symbols(image: &Image<'_, '_>, part: usize, buffer: &mut [u8
     for entry in symbols.part(part) {
         let (mut symbol, _) = image.output_symbol(SymbolId::Global(entry.name));
         symbol.st_name.set(LE, name_offset);
+        if symbol.st_shndx.get(LE) == elf::SHN_ABS
+            && let Some(offset) = symbols.versions.shared_name(image.plan.link, entry)
+        {
+            symbol.st_name.set(LE, offset);
+        }
         cursor.record(&symbol);
         name_offset += entry.length + 1;
     }
