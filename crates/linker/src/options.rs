@@ -244,8 +244,8 @@ pub struct PropertyOptions {
     pub masks_from_bit_57: bool,
     /// `-z x86-64-baseline` is 1, and `-z x86-64-v4` is 4.
     pub isa_level: Option<u8>,
-    /// `-z indirect-extern-access`.
-    pub indirect_extern_access: bool,
+    /// `-z indirect-extern-access` or its opposite. `None` leaves it to the objects.
+    pub indirect_extern_access: Option<bool>,
     /// `-z memory-seal`.
     pub memory_seal: bool,
 }

@@ -90,7 +90,7 @@ const KEYWORDS: &[OptionRow] = &[
         |link, given| link.command.options.sections.properties.isa_level = Some(isa_level(given))),
     option("indirect-extern-access / noindirect-extern-access", "Mark the output as needing no copy relocations",
         |link, given| {
-            link.command.options.sections.properties.indirect_extern_access = given.on;
+            link.command.options.sections.properties.indirect_extern_access = Some(given.on);
             link.command.options.dynamic.no_copy_relocations |= given.on;
         }),
     option("memory-seal / nomemory-seal", "Ask the loader to seal the output's memory",

@@ -3,7 +3,7 @@
 use crate::base::diagnostics::{Diagnostics, Policy};
 use crate::base::elf::{align_up, u32_at};
 use crate::base::input::InputName;
-use crate::options::Options;
+use crate::options::{Options, OutputKind};
 
 const NOTE_TYPE: u32 = 5;
 const FEATURE_1_AND: u32 = 0xc000_0002;
@@ -21,6 +21,8 @@ pub(crate) struct GnuProperties {
     features: u32,
     /// A bit for each level of the instruction set that the processor must have.
     isa_levels: u32,
+    /// Whether a copy of protected data would break the code, so that the loader must refuse one.
+    needs_indirect_access: bool,
 }
 
 impl GnuProperties {
@@ -46,6 +48,7 @@ impl GnuProperties {
             match u32_at(entries, 0)? {
                 FEATURE_1_AND => self.features |= u32_at(entries, 8)?,
                 ISA_1_NEEDED => self.isa_levels |= u32_at(entries, 8).unwrap_or(0),
+                NEEDED_1 => self.needs_indirect_access |= u32_at(entries, 8)? & INDIRECT_EXTERN_ACCESS != 0,
                 _ => {}
             }
             let size = u32_at(entries, 4)?;
@@ -63,7 +66,9 @@ impl GnuProperties {
         let mut common = None;
         let stated = options.sections.properties;
         let mut all_levels = stated.isa_level.map_or(0, |level| 1 << (level.clamp(1, 4) - 1));
-        for (file, Self { features, isa_levels }) in objects {
+        let mut any_needs_indirect_access = false;
+        for (file, Self { features, isa_levels, needs_indirect_access }) in objects {
+            any_needs_indirect_access |= needs_indirect_access;
             // lld drops these, and then the loader cannot refuse a processor that is too old.
             if options.is_gnu() {
                 all_levels |= isa_levels;
@@ -103,7 +108,10 @@ impl GnuProperties {
         if stated.masks_from_bit_57 {
             features |= LAM_U57;
         }
-        Self { features, isa_levels: all_levels }
+        // In a program the mark would promise that no object has a copy, which one object cannot say for all.
+        let inherits = options.kind == OutputKind::Shared || options.is_relocatable();
+        let needs_indirect_access = stated.indirect_extern_access.unwrap_or(inherits && any_needs_indirect_access);
+        Self { features, isa_levels: all_levels, needs_indirect_access }
     }
 
     pub fn has_branch_tracking(self) -> bool {
@@ -118,7 +126,7 @@ impl GnuProperties {
         if stated.memory_seal && !options.is_relocatable() {
             entries.extend([MEMORY_SEAL, 0]);
         }
-        let needs = if stated.indirect_extern_access { INDIRECT_EXTERN_ACCESS } else { 0 };
+        let needs = if self.needs_indirect_access { INDIRECT_EXTERN_ACCESS } else { 0 };
         for (kind, bits) in [(NEEDED_1, needs), (FEATURE_1_AND, self.features), (ISA_1_NEEDED, self.isa_levels)] {
             if bits != 0 {
                 entries.extend([kind, 4, bits, 0]);
