@@ -6,6 +6,7 @@ export HIP_PREFIX=$LAB/hip CLANG23=$LAB/llvm23/bin/clang-23 MOLD=$LAB/mold/bin/m
 export NEWEST=$LAB/newest ROCM7=$LAB/rocm7
 export ON_NEWEST="$NEWEST/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2 --library-path $NEWEST/usr/lib/x86_64-linux-gnu"
 export ROCM7_FLAGS="--rocm-path=$ROCM7 -isystem $ROCM7/include"
+export CUDA_PREFIX=$LAB/cuda/nvidia/cu13
 export LLVM_BIN=${LLVM_BIN:-/usr/lib/llvm-22/bin}
 export WORKLOADS=${WORKLOADS:-$LAB/workloads}
 export PYTHONDONTWRITEBYTECODE=1

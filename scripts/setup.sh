@@ -72,6 +72,7 @@ if [ "$*" = demo ]; then exit; fi
 
 need "${test_packages[@]}"
 conda_install llvm23 clang-23
+[ -x "$CUDA_PREFIX/bin/nvcc" ] || pip_install --target "$LAB/cuda" 'nvidia-cuda-nvcc==13.5.*' nvidia-cuda-{runtime,cccl}
 "$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22
 
 for extra; do

@@ -139,8 +139,8 @@ impl<'a> Emitted<'a> {
         let options = self.plan.link.options;
         // A script can compute anything from the tail's size.
         let may_all_move = !options.script.assignments.is_empty() || !self.outputs.data.is_empty();
-        let tail = match self.outputs.tail {
-            Some(tail) if !may_all_move => tail,
+        let tail = match self.outputs.tail.first() {
+            Some(&tail) if !may_all_move => tail,
             _ => return Ok(WriteProgress::default()),
         };
         self.layout.assign_offsets(&self.plan, &self.outputs, &mut Diagnostics::default())?;

@@ -251,7 +251,7 @@ impl AddressAssigner<'_, '_> {
                 Separation::None => false,
             };
             // A segment starts a new page in memory. Unless it must be apart, it stays in the same page of the file.
-            let offset_in_page = if is_apart || Some(id) == self.outputs.tail { 0 } else { dot % page };
+            let offset_in_page = if is_apart || self.outputs.tail.contains(&id) { 0 } else { dot % page };
             dot = align_up(dot, page).wrapping_add(offset_in_page);
         } else if output.is_thread_zeros()
             && let Some(end) = self.thread_end

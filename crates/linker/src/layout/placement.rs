@@ -172,7 +172,7 @@ impl Layout {
 
     /// The distance from the lowest address to the highest, the tail apart.
     pub fn span(&self, outputs: &OutputSections<'_>) -> u64 {
-        let extents = || outputs.allocated().filter(|&id| Some(id) != outputs.tail).map(|id| &self.extents[id]);
+        let extents = || outputs.allocated().filter(|id| !outputs.tail.contains(id)).map(|id| &self.extents[id]);
         let lowest = extents().map(|extent| extent.address).min().unwrap_or(0);
         let highest = extents().map(SectionExtent::end).max().unwrap_or(0);
         highest.saturating_sub(lowest)

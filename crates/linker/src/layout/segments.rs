@@ -139,7 +139,7 @@ fn loads(options: &Options, outputs: &OutputSections<'_>, loads_headers: bool) -
     for id in outputs.allocated() {
         let output = &outputs.list[id];
         let flags = load_rights(options, &outputs.list[id]);
-        let is_apart = Some(id) == outputs.tail
+        let is_apart = outputs.tail.contains(&id)
             || options.section_start(&output.name).is_some()
             || before.is_some_and(|before| must_part(options, before, output));
         match loads.last_mut() {

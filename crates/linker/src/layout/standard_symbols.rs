@@ -18,7 +18,7 @@ pub(super) fn place(plan: &Plan<'_>, outputs: &OutputSections<'_>, layout: &mut 
         id.map_or(header, |id| ScriptValue { number: layout.extents[id].end(), output: Some(id) })
     };
     let end_of_last = |is_wanted: &dyn Fn(&OutputSection<'_>) -> bool| {
-        let in_memory = |&id: &OutputSectionId| Some(id) != outputs.tail && !outputs.list[id].is_thread_zeros();
+        let in_memory = |&id: &OutputSectionId| !outputs.tail.contains(&id) && !outputs.list[id].is_thread_zeros();
         end(outputs.allocated().filter(in_memory).rfind(|&id| is_wanted(&outputs.list[id])))
     };
     let in_synthetic = |synthetic: SyntheticSection, offset: u64| {

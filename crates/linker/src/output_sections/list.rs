@@ -22,8 +22,8 @@ pub(crate) struct OutputSections<'a> {
     pub data: Vec<&'a Expression>,
     /// The contents of `.shstrtab`.
     pub names: Vec<u8>,
-    /// `.hip_fatbin`, if it is the last section in memory.
-    pub tail: Option<OutputSectionId>,
+    /// The fat binaries that no other section follows in memory, by address.
+    pub tail: Vec<OutputSectionId>,
 }
 
 impl<'a> OutputSections<'a> {

@@ -10,7 +10,7 @@ use crate::base::ids::{Id, OutputSectionId};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::script::{BinaryOperator, Expression, InsertCommand, Script, ScriptCommand};
-use crate::sections::TAIL_NAME;
+use crate::sections::{HIP_FAT_BINARY, TAIL_NAMES};
 use crate::synthetic::SyntheticSection;
 
 const TAIL_ALIGNMENT: u64 = 4096;
@@ -38,6 +38,8 @@ enum SectionRank {
     LargeData,
     LargeZeros,
     Tail,
+    /// HIP's fat binary, whose size is known last.
+    EndOfTail,
     Unallocated,
 }
 
@@ -72,7 +74,9 @@ fn rank(output: &OutputSection<'_>, plan: &Plan<'_>) -> SectionRank {
         SectionRank::Unallocated
     } else if let Some(address) = options.section_start(&output.name) {
         SectionRank::AtAddress(address)
-    } else if *output.name == *TAIL_NAME {
+    } else if *output.name == *HIP_FAT_BINARY {
+        SectionRank::EndOfTail
+    } else if TAIL_NAMES.contains(&&output.name[..]) {
         SectionRank::Tail
     } else if output.has(elf::SHF_TLS) {
         by_contents(SectionRank::ThreadData, SectionRank::ThreadZeros)
@@ -261,12 +265,17 @@ fn pad_relro<'a>(plan: &Plan<'a>, outputs: &mut OutputSections<'a>) {
 }
 
 fn find_tail(outputs: &mut OutputSections<'_>) {
-    let Some(last) = outputs.allocated().next_back() else { return };
-    let output = &mut outputs.list[last];
-    let has_members = output.members().next().is_some();
-    let is_all_payload = output.members().all(|member| matches!(member.source, MemberSource::Payload(_)));
-    if has_members && is_all_payload && output.occupies_file() {
-        output.attributes.alignment = output.attributes.alignment.max(TAIL_ALIGNMENT);
-        outputs.tail = Some(last);
+    let is_fat_binary = |&id: &OutputSectionId| {
+        let output = &outputs.list[id];
+        let has_members = output.members().next().is_some();
+        let is_all_payload = output.members().all(|member| matches!(member.source, MemberSource::Payload(_)));
+        has_members && is_all_payload && output.occupies_file()
+    };
+    let mut tail: Vec<_> = outputs.allocated().rev().take_while(is_fat_binary).collect();
+    tail.reverse();
+    for &id in &tail {
+        let attributes = &mut outputs.list[id].attributes;
+        attributes.alignment = attributes.alignment.max(TAIL_ALIGNMENT);
     }
+    outputs.tail = tail;
 }

@@ -60,7 +60,7 @@ pub(crate) struct SectionMember {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum MemberSource {
     Section(SectionId),
-    /// A `.hip_fatbin`, whose contents the caller may replace.
+    /// A fat binary, whose contents the caller may replace.
     Payload(SectionId),
     /// A pool of merged pieces, by its index.
     Pool(u32),

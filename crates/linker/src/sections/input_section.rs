@@ -9,8 +9,10 @@ use crate::base::ids::{BinId, FileId, IdVec, SectionId};
 use crate::elf_file::ObjectFile;
 use crate::target::x86_64::properties::GnuProperties;
 
-/// The sections that go to the tail.
-pub(crate) const TAIL_NAME: &[u8] = b".hip_fatbin";
+/// HIP's fat binary: the last section of the tail, and the only one whose contents callers replace.
+pub(crate) const HIP_FAT_BINARY: &[u8] = b".hip_fatbin";
+/// The sections that go to the tail. Only 64-bit pointers lead into them.
+pub(crate) const TAIL_NAMES: &[&[u8]] = &[b".nv_fatbin", b"__nv_relfatbin", HIP_FAT_BINARY];
 
 pub(crate) struct InputSections<'a> {
     pub of_file: IdVec<FileId, FileSections>,
@@ -61,7 +63,7 @@ bitflags! {
         const THREAD_LOCAL = 1 << 5;
         /// Its pieces go to a pool, without duplicates.
         const MERGED = 1 << 6;
-        /// A `.hip_fatbin` that can be copied as it is, or replaced.
+        /// A fat binary that can be copied as it is, or replaced.
 const TAIL = 1 << 7;
         /// An `.eh_frame`, whose records live or die one by one.
         const EH_FRAME = 1 << 8;

@@ -25,7 +25,7 @@ pub(crate) use self::eh_frame::{EhRecord, Fde};
 pub(crate) use self::explain::{SymbolDescription, defined_in, describe, relocation_name};
 pub(crate) use self::gathered::make_gathered_roots;
 pub(crate) use self::icf::FoldedSections;
-pub(crate) use self::input_section::{InputSections, SectionRole, TAIL_NAME};
+pub(crate) use self::input_section::{HIP_FAT_BINARY, InputSections, SectionRole, TAIL_NAMES};
 pub(crate) use self::mark::{IgnoredRelocations, LiveMarks, RelativeCount, SymbolNeeds};
 pub(crate) use self::merge::{MergedSections, SectionPieces};
 pub(crate) use self::scanner::{

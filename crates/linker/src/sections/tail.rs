@@ -1,4 +1,4 @@
-//! The tail: `.hip_fatbin` sections, which callers may look at and replace.
+//! HIP's part of the tail: `.hip_fatbin` sections, which callers may look at and replace.
 //!
 //! They go last in memory, so no other address depends on their size.
 
@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::input_section::TAIL_NAME;
+use super::input_section::HIP_FAT_BINARY;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, RelocationFields, SymbolFields};
 use crate::base::ids::{FileId, SectionId};
@@ -106,7 +106,7 @@ impl<'a> Resolved<'a> {
             |index| object.headers.iter().any(|header| header.holds_relocations() && header.info() == index);
         let is_plain = |header: &elf::SectionHeader| header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC);
         let named =
-            object.named(TAIL_NAME).filter(move |&index| is_plain(&object.headers[index]) && !is_relocated(index));
+            object.named(HIP_FAT_BINARY).filter(move |&index| is_plain(&object.headers[index]) && !is_relocated(index));
         let is_kept = move |index: &usize| self.discarded_sections(file).all(|lost| lost != *index);
         named.filter(is_kept).map(move |index| SectionId::new(file, index))
     }

@@ -8,7 +8,9 @@ use crate::base::elf::{Rela, RelocationFields, show};
 use crate::base::ids::SectionId;
 use crate::layout::Image;
 use crate::output_sections::MemberSource;
-use crate::sections::{SectionRole, SymbolDescription, TAIL_NAME, defined_in, describe, relocation_name};
+use crate::sections::{
+    HIP_FAT_BINARY, SectionRole, SymbolDescription, TAIL_NAMES, defined_in, describe, relocation_name,
+};
 
 const SECTIONS_NAMED: usize = 4;
 
@@ -100,12 +102,14 @@ fn explain_distance(image: &Image<'_, '_>, from: u64, to: u64) -> String {
             );
         }
     }
-    let remedy = if outputs.list[largest].name[..] != *TAIL_NAME {
-        "compile the files with large data with -mcmodel=medium, or split the output"
-    } else if outputs.tail == Some(largest) {
-        "refer to the fat binary through a 64-bit pointer, or shrink it with --offload-compress"
+    let name = &outputs.list[largest].name[..];
+    let or_shrink = if name == HIP_FAT_BINARY { ", or shrink it with --offload-compress" } else { "" };
+    let remedy = if !TAIL_NAMES.contains(&name) {
+        "compile the files with large data with -mcmodel=medium, or split the output".to_owned()
+    } else if outputs.tail.contains(&largest) {
+        format!("refer to the fat binary through a 64-bit pointer{or_shrink}")
     } else {
-        "let .hip_fatbin go last: remove it from the linker script, or shrink it with --offload-compress"
+        format!("let {} go last: remove it from the linker script{or_shrink}", show(name))
     };
     format!("{text}\n>>> {remedy}")
 }

@@ -102,8 +102,8 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
 
     fn tail_offset(&self) -> u64 {
         let image = self.contents.image;
-        match image.outputs.tail {
-            Some(tail) => image.layout.extents[tail].offset.min(image.layout.file_size),
+        match image.outputs.tail.first() {
+            Some(&tail) => image.layout.extents[tail].offset.min(image.layout.file_size),
             None => image.layout.file_size,
         }
     }
