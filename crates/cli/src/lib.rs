@@ -18,6 +18,7 @@ use std::process::ExitCode;
 use offld_linker::options::Flavor;
 
 use crate::arguments::flavor_of_name;
+use crate::commands::step::Step;
 use crate::commands::{bundler, linker, real_ld, tools, wrapper};
 use crate::process::fault;
 use crate::process::generators::child;
@@ -36,14 +37,15 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
         return child::main(&arguments[1..]);
     }
     fault::report_faults();
+    let step = Step::new(Some(name), Path::new(program), arguments);
     match (without_version(name), first) {
-        ("real-ld", _) => real_ld::main(arguments),
-        (name, _) if flavor_of_name(name) == Flavor::Gnu => linker::link(Flavor::Gnu, arguments),
-        ("ld.lld" | "ld.mold" | "ld.offld" | "lld", _) => linker::link(Flavor::Lld, arguments),
+        ("real-ld", _) => real_ld::main(&step),
+        (name, _) if flavor_of_name(name) == Flavor::Gnu => linker::link(&step, Flavor::Gnu, arguments),
+        ("ld.lld" | "ld.mold" | "lld", _) => linker::link(&step, Flavor::Lld, arguments),
         ("clang-offload-bundler", _) => bundler::main(arguments),
-        ("clang-linker-wrapper", _) => wrapper::main(Path::new(program), arguments),
-        (_, first) if tools::is_subcommand(first) => tools::main(arguments),
-        _ => linker::link(Flavor::Lld, arguments),
+        ("clang-linker-wrapper", _) => wrapper::main(&step),
+        (name, first) if name != "ld.offld" && tools::is_subcommand(first) => tools::main(arguments),
+        _ => linker::link(&step.in_place_of(None), Flavor::Lld, arguments),
     }
 }
 

@@ -96,6 +96,8 @@ pub(crate) struct LtoOptions {
 pub(crate) struct Settings {
     /// What to print instead of linking, or before it.
     pub query: Option<Query>,
+    /// The last `-m`, if offld does not link for it.
+    pub other_emulation: Option<String>,
     pub no_fork: bool,
     pub style: MessageStyle,
     /// Where listings go. `-` is standard output.

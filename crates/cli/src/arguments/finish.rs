@@ -8,6 +8,10 @@ use super::state::{ParseState, PendingOptions, StackWarning};
 const DEFAULT_PAGE_SIZE: u64 = 4096;
 
 pub(super) fn finish(state: &mut ParseState) {
+    if let Some(emulation) = &state.settings.other_emulation {
+        let message = format!("unknown emulation: {emulation}\n>>> offld links elf_x86_64 and elf64_amdgpu");
+        state.diagnostics.add_error(message);
+    }
     check_combinations(&state.pending, &state.command.options, &mut state.diagnostics);
     check_page_sizes(&state.command.options, &mut state.diagnostics);
     apply_pending(state);

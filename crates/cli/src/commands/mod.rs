@@ -3,5 +3,6 @@
 pub(crate) mod bundler;
 pub(crate) mod linker;
 pub(crate) mod real_ld;
+pub(crate) mod step;
 pub(crate) mod tools;
 pub(crate) mod wrapper;

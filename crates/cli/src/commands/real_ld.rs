@@ -3,27 +3,30 @@
 //! rustc passes gcc a `-B` folder that holds its own lld, and that comes before `COMPILER_PATH`. So this looks for the
 //! linker as gcc would have, but passes over that folder.
 
-use std::ffi::OsString;
+use std::env;
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Command, ExitCode};
-use std::{env, fs};
 
 use super::linker;
+use super::step::Step;
 use super::tools::RUSTC_FOLDER;
 use crate::arguments::flavor_of_name;
+use crate::process::displaced::is_offld;
 use crate::process::messages::{conclude, relay};
 use crate::support::errors::cannot;
 
-pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
+pub(crate) fn main(step: &Step<'_>) -> ExitCode {
+    let arguments = step.arguments;
     let name = wanted_linker();
-    let Some(program) = find(&name) else { return linker::link(flavor_of_name(&name), arguments) };
+    let link = || linker::link(&step.in_place_of(Some(&name)), flavor_of_name(&name), arguments);
+    let Some(program) = find(&name) else { return link() };
     // gcc shows the linker's command line for these, and CMake reads the linker's path from it.
     if arguments.iter().any(|word| word == "-v" || word == "--version") {
         relay(&format!("{} {}", program.display(), arguments.join(" ".as_ref()).display()));
     }
     if is_offld(&program) {
-        return linker::link(flavor_of_name(&name), arguments);
+        return link();
     }
     conclude(Err(cannot("run", &program, &Command::new(&program).args(arguments).exec())))
 }
@@ -43,9 +46,4 @@ fn find(name: &str) -> Option<PathBuf> {
     let folders = env::var_os("COMPILER_PATH")?;
     let folders = env::split_paths(&folders).filter(|folder| !folder.ends_with(RUSTC_FOLDER));
     folders.map(|folder| folder.join(name)).find(|path| path.is_file())
-}
-
-fn is_offld(program: &Path) -> bool {
-    let Ok(own_path) = env::current_exe() else { return false };
-    fs::canonicalize(program).is_ok_and(|path| path == own_path)
 }

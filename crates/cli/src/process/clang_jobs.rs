@@ -27,6 +27,51 @@ pub(crate) struct Jobs {
     temporary_folder: PathBuf,
 }
 
+/// A running clang or flang, whose command line can be repeated with a question.
+pub(super) struct ClangDriver {
+    program: PathBuf,
+    /// What it was started as, which may choose its language and its target.
+    name: OsString,
+    pub arguments: Vec<OsString>,
+}
+
+impl ClangDriver {
+    fn of_process(process: u32) -> Option<Self> {
+        let program = program_of(process)?;
+        // Any other program would take the question as a reason to do its work again.
+        if !is_clang(program.file_name()?.to_str()?) {
+            return None;
+        }
+        let line = fs::read(format!("/proc/{process}/cmdline")).ok()?;
+        let words = line.strip_suffix(b"\0")?.split(|byte| *byte == 0);
+        let mut words = words.map(|word| OsStr::from_bytes(word).to_owned());
+        let name = words.next()?;
+        let arguments: Vec<_> = words.collect();
+        if arguments.iter().any(|word| names_a_pipe(word)) { None } else { Some(Self { program, name, arguments }) }
+    }
+
+    /// `process`, or its parent if it is LLVM's `clang-linker-wrapper`, which runs the linker that clang chose.
+    pub fn above(process: u32) -> Option<Self> {
+        if !program_of(process)?.file_name()?.as_bytes().starts_with(b"clang-linker-wrapper") {
+            return Self::of_process(process);
+        }
+        let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+        let parent = status.lines().find_map(|line| line.strip_prefix("PPid:"))?;
+        Self::of_process(parent.trim().parse().ok()?)
+    }
+
+    /// Starts it again, with no arguments yet.
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.arg0(&self.name);
+        command
+    }
+}
+
+fn program_of(process: u32) -> Option<PathBuf> {
+    fs::read_link(format!("/proc/{process}/exe")).ok()
+}
+
 impl Job {
     pub fn is_offld(&self) -> bool {
         let Ok(program) = fs::canonicalize(&self.program) else { return false };
@@ -52,23 +97,14 @@ impl Job {
 impl Jobs {
     /// `None` unless our parent is a clang that was given `-fgpu-rdc`, and answers.
     pub fn of_parent() -> Option<Self> {
-        let process = PathBuf::from(format!("/proc/{}", parent_id()));
-        let program = fs::read_link(process.join("exe")).ok()?;
-        // Any other program would take -### as a reason to do its work again.
-        if !is_clang(program.file_name()?.to_str()?) {
-            return None;
-        }
-        let line = fs::read(process.join("cmdline")).ok()?;
-        let words = line.strip_suffix(b"\0")?.split(|byte| *byte == 0);
-        let words: Vec<_> = words.map(|word| OsStr::from_bytes(word).to_owned()).collect();
-        let (name, arguments) = words.split_first()?;
-        if arguments.iter().any(|word| names_a_pipe(word)) || !has_device_links(arguments) {
+        let clang = ClangDriver::of_process(parent_id())?;
+        if !has_device_links(&clang.arguments) {
             return None;
         }
 
         let scratch = tempfile::tempdir().ok()?;
-        let mut command = Command::new(program);
-        command.arg0(name).arg("-###").args(arguments);
+        let mut command = clang.command();
+        command.arg("-###").args(&clang.arguments);
         let answer = command.env("TMPDIR", scratch.path()).stdin(Stdio::null()).output().ok()?;
         if !answer.status.success() {
             return None;
@@ -97,10 +133,10 @@ impl Jobs {
     }
 }
 
-/// Whether this is `clang` or `clang++`, with or without a version.
+/// Whether this is clang's or flang's driver, with or without a version.
 fn is_clang(file_name: &str) -> bool {
     let name = file_name.trim_end_matches(|letter: char| letter.is_ascii_digit() || letter == '.' || letter == '-');
-    name == "clang" || name == "clang++"
+    ["clang", "clang++", "flang", "flang-new"].contains(&name)
 }
 
 /// Clang has emptied such a response file, so a second run would see another command line.

@@ -66,10 +66,11 @@ fn wait_for(child: Option<Pid>, mut pipe: PipeReader) -> ! {
     if pipe.read_exact(&mut [0]).is_ok() {
         fault::exit_now(0);
     }
-    let status = process::waitpid(child, WaitOptions::empty()).ok().flatten();
-    match status.and_then(|(_, status)| status.terminating_signal()) {
+    let status = process::waitpid(child, WaitOptions::empty()).ok().flatten().map(|(_, status)| status);
+    match status.and_then(|status| status.terminating_signal()) {
         Some(libc::SIGKILL) => fault::die("the link was killed by signal 9; the system may be out of memory"),
         Some(signal) => fault::die(&format!("the link was killed by signal {signal}")),
-        None => fault::exit_now(1),
+        // The child may have become another tool, whose status is the answer.
+        None => fault::exit_now(status.and_then(|status| status.exit_status()).unwrap_or(1)),
     }
 }

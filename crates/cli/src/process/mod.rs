@@ -1,10 +1,12 @@
 //! All that belongs to the process: its terminal, environment, threads and children.
 
 pub(crate) mod clang_jobs;
+pub(crate) mod displaced;
 pub(crate) mod fault;
 pub(crate) mod fork;
 pub(crate) mod generators;
 pub(crate) mod messages;
+mod plugin_fit;
 pub(crate) mod pool;
 pub(crate) mod progress;
 pub(crate) mod terminal;

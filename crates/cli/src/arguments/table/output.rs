@@ -13,7 +13,10 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.command.options.output =
             if given.bytes().is_empty() { given.expected("a path") } else { given.path() }),
     option("-m=EMULATION", "Link for elf_x86_64 or elf64_amdgpu (default: the first input decides)",
-        |link, given| link.command.machine = machine(given)),
+        |link, given| {
+            link.command.machine = machine(given);
+            link.settings.other_emulation = link.command.machine.is_none().then(|| given.text().to_string());
+        }),
     option("-shared -Bshareable", "Make a shared library",
         |link, _| {
             link.pending.shared = true;
@@ -34,7 +37,7 @@ fn machine(given: &Argument<'_>) -> Option<u16> {
     match given.bytes() {
         b"elf_x86_64" | b"elf_amd64" => Some(elf::EM_X86_64.0),
         b"elf64_amdgpu" => Some(elf::EM_AMDGPU.0),
-        _ => given.reject(format!("unknown emulation: {}\n>>> offld links elf_x86_64 and elf64_amdgpu", given.text())),
+        _ => None,
     }
 }
 

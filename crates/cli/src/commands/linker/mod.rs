@@ -2,6 +2,7 @@
 
 mod deferral;
 mod environment;
+mod other_machine;
 mod reproduce;
 
 use std::ffi::OsString;
@@ -16,10 +17,12 @@ use tracing::info_span;
 pub(crate) use self::deferral::link_deferred;
 pub(crate) use self::environment::all_words;
 use crate::arguments::{self, Invocation, Query, Settings, manual};
+use crate::commands::step::Step;
 use crate::commands::tools;
 use crate::link;
 use crate::link::codegen::{final_extension, plugin_options};
 use crate::link::listings;
+use crate::link::offload::foreign;
 use crate::options::LinkCommand;
 use crate::process::clang_jobs::Jobs;
 use crate::process::fork::Fork;
@@ -29,8 +32,8 @@ use crate::process::time_trace::TimeTrace;
 use crate::process::{self, LocalBackend, Terminal};
 use crate::support::output::{FileMode, OutputFile, write_file};
 
-/// Runs a link with the command line of lld or of GNU ld.
-pub(crate) fn link(flavor: Flavor, arguments: &[OsString]) -> ExitCode {
+/// Runs a link with the command line of lld or of GNU ld. `arguments` are those of `step`, or their translation.
+pub(crate) fn link(step: &Step<'_>, flavor: Flavor, arguments: &[OsString]) -> ExitCode {
     let mut words = match all_words(arguments) {
         Ok(words) => words,
         Err(errors) => return conclude(Err(errors)),
@@ -38,7 +41,10 @@ pub(crate) fn link(flavor: Flavor, arguments: &[OsString]) -> ExitCode {
     if flavor == Flavor::Gnu {
         words.insert(0, arguments::GNU_FLAVOR.into());
     }
-    let invocation = arguments::parse(&words);
+    let mut invocation = arguments::parse(&words);
+    if let Some(reason) = other_machine::by_options(&words, &invocation.settings) {
+        invocation.diagnostics.append(step.hand_on(&reason, &invocation.command.options.output));
+    }
     if let Some(link) = deferral::defer(arguments, &words, &invocation) {
         return conclude(link.to_bytes().and_then(|bytes| write_file(&invocation.command.options.output, &bytes)));
     }
@@ -49,12 +55,29 @@ pub(crate) fn link(flavor: Flavor, arguments: &[OsString]) -> ExitCode {
     environment::add_library_paths(&mut command);
     let threads = Threads::new(command.threads);
     let fork = Fork::new(!settings.no_fork);
-    let mut job = LinkerRun { words, command, settings, text_files, diagnostics, threads, fork };
+    let mut job = LinkerRun {
+        words,
+        command,
+        settings,
+        text_files,
+        diagnostics,
+        threads,
+        fork,
+        is_wrapper: step.is_wrapper(),
+        foreign_code: None,
+    };
     if let Err(errors) = job.run() {
         job.diagnostics.append(errors);
     }
-    messages::emit(&job.diagnostics, job.settings.style);
     job.threads.return_tokens();
+    // The inputs are asked only now, so that a link that is ours pays nothing for it.
+    if job.diagnostics.has_errors()
+        && job.settings.other_emulation.is_none()
+        && let Some(reason) = job.foreign_code.take().or_else(|| other_machine::by_inputs(&job.command))
+    {
+        job.diagnostics.append(step.hand_on(&reason, &job.command.options.output));
+    }
+    messages::emit(&job.diagnostics, job.settings.style);
     if job.diagnostics.has_errors() {
         return ExitCode::FAILURE;
     }
@@ -74,6 +97,10 @@ struct LinkerRun {
     diagnostics: Diagnostics,
     threads: Threads,
     fork: Fork,
+    /// Whether the link is a call of `clang-linker-wrapper`.
+    is_wrapper: bool,
+    /// Where it holds device code that is work for LLVM's wrapper.
+    foreign_code: Option<String>,
 }
 
 impl LinkerRun {
@@ -137,17 +164,29 @@ impl LinkerRun {
         self.command.options.skip_teardown = true;
         let options = &self.command.options;
         let mode = if options.kind == OutputKind::Relocatable { FileMode::Data } else { FileMode::Program };
+        let find_foreign_code = |inputs| self.threads.install(|| foreign::in_host_link(options, inputs, store));
+        // The linker's `-r` would copy that code, where the wrapper's must link it.
+        if self.is_wrapper
+            && options.kind == OutputKind::Relocatable
+            && let Some(reason) = find_foreign_code(inputs.clone())
+        {
+            self.foreign_code = Some(reason);
+            return Err(Diagnostics::error("offld cannot link all device code of this object"));
+        }
         let output = OutputFile::create(&options.output, mode)?;
         let sink = output.sink()?;
         let backend = LocalBackend::new(&self.command, self.threads.jobserver());
         let services = process::services(&backend);
         let wants_listings = options.listings != Default::default();
-        let inputs_to_list = if wants_listings { inputs.clone() } else { Vec::new() };
+        let inputs_again = if wants_listings || self.is_wrapper { inputs.clone() } else { Vec::new() };
         let result = self.threads.install(|| link::run(&self.command, store, inputs, &sink, services));
         // An input that changed during the link explains any other error, so it is reported first.
         self.threads.install(|| store.check_whole())?;
-        if result.is_err() && wants_listings {
-            let report = self.threads.install(|| offld_linker::list_after_failure(options, &inputs_to_list));
+        if result.is_err() && self.is_wrapper {
+            self.foreign_code = find_foreign_code(inputs_again.clone());
+        }
+        if result.is_err() && wants_listings && self.foreign_code.is_none() {
+            let report = self.threads.install(|| offld_linker::list_after_failure(options, &inputs_again));
             if let Err(errors) = listings::write(&report, &self.settings, &Terminal) {
                 self.diagnostics.append(errors);
             }

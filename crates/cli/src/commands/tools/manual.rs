@@ -86,6 +86,9 @@ const MAN_FOOT: &str = r".SH ENVIRONMENT
 .B OFFLD_FLAGS
 Options that are added to the end of every link, quoted as in a response file.
 .TP
+.B OFFLD_STRICT
+If it is 1, a step that is outside offld's job is an error, and does not go to the tool that offld displaced.
+.TP
 .B LLD_REPRODUCE
 The default for \fB\-\-reproduce\fR.
 .TP

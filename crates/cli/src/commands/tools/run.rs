@@ -11,6 +11,7 @@ use std::{env, fs};
 use offld_linker::{Diagnostics, Result};
 
 use super::shims;
+use crate::commands::step::STRICT;
 use crate::support::errors::cannot;
 
 /// What compilers look for when a build asks for a linker by name, with `-fuse-ld`, and what gcc looks for first.
@@ -21,6 +22,9 @@ pub(crate) const RUSTC_FOLDER: &str = "gcc-ld";
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
+    /// Refuse a step that is outside offld's job, and do not hand it on to the tool that offld displaced
+    #[arg(long)]
+    strict: bool,
     /// The build command and its arguments
     #[arg(required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -36,6 +40,9 @@ pub(super) fn run(arguments: &Arguments) -> Result<()> {
     let search_path = variable("PATH").unwrap_or_else(|| "/usr/bin:/bin".into());
     command.env("PATH", with_folder_first(&folder, Some(search_path)));
     command.env("CCC_OVERRIDE_OPTIONS", without_linker_of_rustc());
+    if arguments.strict {
+        command.env(STRICT, "1");
+    }
     Err(cannot("run", &arguments.command[0], &command.exec()))
 }
 

@@ -15,27 +15,28 @@ use offld_linker::{Diagnostics, Result, Source, Store};
 use self::options::LinkerCommandLine;
 use crate::arguments;
 use crate::commands::linker;
-use crate::link::offload::Offload;
+use crate::commands::step::Step;
+use crate::link::offload::{Offload, foreign};
 use crate::link::session::Session;
 use crate::process::{self, LocalBackend, messages, pool};
 use crate::repack::Repacker;
 use crate::support::cache::Cache;
 use crate::support::{files, output};
 
-pub(crate) fn main(program: &Path, arguments: &[OsString]) -> ExitCode {
-    let translation = arguments::expand_response_files(arguments).and_then(|words| options::translate(&words));
+pub(crate) fn main(step: &Step<'_>) -> ExitCode {
+    let translation = arguments::expand_response_files(step.arguments).and_then(|words| options::translate(&words));
     let LinkerCommandLine { words, flavor, is_bundle_only, is_verbose, warnings } = match translation {
         Ok(translation) => translation,
         Err(errors) => return messages::conclude(Err(errors)),
     };
     messages::warn(&warnings);
     if is_bundle_only {
-        return messages::conclude(write_bundle(&words));
+        return messages::conclude(write_bundle(step, &words));
     }
     if is_verbose {
-        print_linker_line(program, &words);
+        print_linker_line(step.program, &words);
     }
-    linker::link(flavor, &words)
+    linker::link(step, flavor, &words)
 }
 
 /// LLVM's wrapper prints the host link that it runs, and CMake learns the linker and its libraries from that line.
@@ -49,7 +50,7 @@ fn print_linker_line(program: &Path, words: &[OsString]) {
 }
 
 /// `--emit-fatbin-only`, a step of compiling without `-fgpu-rdc`: from containers to one finished bundle.
-fn write_bundle(words: &[OsString]) -> Result<()> {
+fn write_bundle(step: &Step<'_>, words: &[OsString]) -> Result<()> {
     let (command, mut warnings) = arguments::parse_link(&linker::all_words(words)?)?;
     let _pool = pool::of_all_cores()?;
     let store = Store::default();
@@ -62,6 +63,9 @@ fn write_bundle(words: &[OsString]) -> Result<()> {
     }
     if inputs.is_empty() || command.options.output.as_os_str().is_empty() {
         return Err(Diagnostics::error("--emit-fatbin-only needs an input and -o"));
+    }
+    if let Some(reason) = foreign::in_containers(&inputs) {
+        return Err(step.hand_on(&reason, &command.options.output));
     }
 
     // The link that takes this bundle in will drop its targets and keep its debug information, with one index.

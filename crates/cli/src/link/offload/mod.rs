@@ -12,6 +12,7 @@ mod device_links;
 mod device_options;
 mod discover;
 mod entries;
+pub(crate) mod foreign;
 mod glue;
 mod images;
 mod registration;

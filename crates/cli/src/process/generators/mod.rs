@@ -39,7 +39,7 @@ impl<'a> LocalBackend<'a> {
 
 impl Backend for LocalBackend<'_> {
     fn find_llvm(&self, options: &LtoOptions, bitcode: &NewestBitcode) -> Result<Llvm> {
-        toolchain::find(options, bitcode)
+        toolchain::find(options, bitcode).map(super::plugin_fit::with_usable_generator)
     }
 
     fn fingerprint(&self, llvm: &Llvm) -> String {
