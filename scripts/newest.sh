@@ -16,7 +16,7 @@ download() {
     echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $uri $suite main"
   done > "$state/sources.list"
   rocm=$(printf 'src:%s ' rocm-hipamd rocm-llvm rocr-runtime rocm-compilersupport rocm-device-libs rocprofiler-register \
-    rocm-core rocm-smi-lib rccl rocblas rocsparse rocfft rocrand rocprim rocthrust hipblaslt)
+    rocm-core rocm-smi-lib rccl rocblas rocsparse rocfft rocrand rocprim rocthrust roctracer hipblaslt)
   printf 'Package: %s\nPin: release a=experimental\nPin-Priority: 900\n' "$rocm" > "$state/preferences"
   touch "$state/status"
   local apt=(apt-get -qq --yes -o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=/dev/null

@@ -11,7 +11,7 @@ demo_packages=(
 )
 test_packages=(
   gcc-12-offload-amdgcn git lld-22 clang-19 clang-tools-19 llvm-19-linker-tools hipcc rocm-device-libs
-  cmake dwz elfutils file gdb libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
+  cmake dwz elfutils file gdb jq libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
 )
 
 # Debian 12 has LLVM 22 and a recent Rust in its security suite, which a bare debootstrap does not list.
@@ -73,7 +73,7 @@ if [ "$*" = demo ]; then exit; fi
 need "${test_packages[@]}"
 conda_install llvm23 clang-23
 [ -x "$CUDA_PREFIX/bin/nvcc" ] || pip_install --target "$LAB/cuda" 'nvidia-cuda-nvcc==13.5.*' nvidia-cuda-{runtime,cccl}
-"$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22
+"$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22 patchelf
 
 for extra; do
   case $extra in

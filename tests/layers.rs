@@ -46,8 +46,8 @@ const BUNDLER_MODULES: [&str; 5] = ["format", "select", "host_object", "fat_bina
 
 const DEVICE_MODULES: [&str; 8] = ["target", "metadata", "code_object", "options", "bitcode", "passes", "link", "lib"];
 
-const PROGRAM_MODULES: [&str; 9] =
-    ["options", "support", "repack", "link", "arguments", "process", "commands", "fuzzing", "lib"];
+const PROGRAM_MODULES: [&str; 10] =
+    ["options", "support", "repack", "shrink", "link", "arguments", "process", "commands", "fuzzing", "lib"];
 
 /// What a library must leave to its caller.
 const PROCESS_WIDE: [&str; 9] = [

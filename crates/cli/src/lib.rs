@@ -9,6 +9,7 @@ mod link;
 mod options;
 mod process;
 mod repack;
+mod shrink;
 mod support;
 
 use std::ffi::{OsStr, OsString};

@@ -148,6 +148,11 @@ impl<'o> Repacker<'o> {
     /// Refuses a named target that no bundle had, and writes the index of the debug directory.
     pub fn finish(self) -> Result<()> {
         self.selection.refuse_unmatched()?;
+        self.write_side_files()
+    }
+
+    /// Like [`finish`](Self::finish), for one of many files, which need not have code for every named target.
+    pub fn write_side_files(self) -> Result<()> {
         if let Some(directory) = self.debug_directory {
             directory.write_index()?;
         }
@@ -247,7 +252,7 @@ impl<'o> Repacker<'o> {
     }
 
     /// The payload of an entry without debug information, if that is wanted and it has any.
-    fn strip<'a>(&self, id: &str, bytes: &'a [u8]) -> Checked<Option<Pieces<'a>>> {
+    pub fn strip<'a>(&self, id: &str, bytes: &'a [u8]) -> Checked<Option<Pieces<'a>>> {
         let is_wanted = self.options.strip_debug || self.debug_directory.is_some();
         if !is_wanted || !strip::is_code_object(bytes) {
             return Ok(None);

@@ -54,8 +54,8 @@ impl Selection {
     }
 
     /// Refuses each name that no bundle had code for.
-    pub fn refuse_unmatched(self) -> Result<(), Diagnostics> {
-        let seen = Vec::from_iter(self.seen.into_inner().unwrap_or_else(PoisonError::into_inner));
+    pub fn refuse_unmatched(&self) -> Result<(), Diagnostics> {
+        let seen = Vec::from_iter(self.seen.lock().unwrap_or_else(PoisonError::into_inner).clone());
         // A link without any device code passes, since OFFLD_FLAGS reaches every link of a build.
         if seen.is_empty() {
             return Ok(());

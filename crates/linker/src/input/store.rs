@@ -38,7 +38,12 @@ pub struct Store {
 impl Store {
     /// Maps a file, and records its path.
     pub fn open(&self, path: &Path) -> io::Result<Input<'_>> {
-        let mut file = File::open(path)?;
+        self.adopt(File::open(path)?, path)
+    }
+
+    /// Like [`open`](Self::open), for a file that is open and at its start. It need not have `path` as its name yet.
+    #[doc(hidden)]
+    pub fn adopt(&self, mut file: File, path: &Path) -> io::Result<Input<'_>> {
         let metadata = file.metadata()?;
         let is_mapped = metadata.is_file() && metadata.len() >= SMALLEST_MAPPED;
         let bytes = if is_mapped {

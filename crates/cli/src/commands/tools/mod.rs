@@ -1,12 +1,14 @@
 //! The subcommands of `offld`.
 
 mod bundle;
+mod columns;
 mod doctor;
 mod extract;
 pub(crate) mod inspect;
 mod manual;
 mod run;
 mod shims;
+mod shrink;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -18,7 +20,7 @@ pub(crate) use self::run::RUSTC_FOLDER;
 use crate::process::{messages, pool};
 
 /// The names of [`Tool`]'s variants. A link must not pay for building clap's tables to learn that it is none of them.
-const SUBCOMMANDS: &[&str] = &["help", "inspect", "extract", "bundle", "shims", "run", "doctor", "manual"];
+const SUBCOMMANDS: &[&str] = &["help", "shrink", "inspect", "extract", "bundle", "shims", "run", "doctor", "manual"];
 
 /// The linker for AMD ROCm libraries. Without a subcommand it takes lld's command line: see `offld --help`.
 #[derive(Parser)]
@@ -30,6 +32,8 @@ struct CommandLine {
 
 #[derive(Subcommand)]
 enum Tool {
+    /// Make finished libraries, programs, archives, folders and wheels smaller, with no relink
+    Shrink(shrink::Arguments),
     /// Show the bundles, targets and kernels of a file, and what would make it smaller
     Inspect(inspect::Arguments),
     /// Write out the code objects of a file
@@ -63,9 +67,10 @@ pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
 }
 
 fn run(tool: Tool) -> Result<()> {
-    let works_on_files = matches!(tool, Tool::Inspect(_) | Tool::Extract(_) | Tool::Bundle(_));
+    let works_on_files = matches!(tool, Tool::Shrink(_) | Tool::Inspect(_) | Tool::Extract(_) | Tool::Bundle(_));
     let _pool = if works_on_files { pool::of_all_cores()? } else { None };
     match tool {
+        Tool::Shrink(arguments) => shrink::run(&arguments),
         Tool::Inspect(arguments) => inspect::run(&arguments),
         Tool::Extract(arguments) => extract::run(&arguments),
         Tool::Bundle(arguments) => bundle::run(&arguments),

@@ -57,7 +57,7 @@ impl Part<'_> {
 
 impl DeviceCode<'_> {
     /// Calls `visit` with its parts, which are unpacked only for that long.
-    fn with_parts<R>(&self, visit: impl FnOnce(&[Part<'_>]) -> Result<R>) -> Result<R> {
+    pub fn with_parts<R>(&self, visit: impl FnOnce(&[Part<'_>]) -> Result<R>) -> Result<R> {
         match &self.packaging {
             Packaging::Bundle(stored) => {
                 let failure = |error| locate(&self.input, self.input.bytes, error);
@@ -73,7 +73,7 @@ impl DeviceCode<'_> {
     }
 
     /// Drops the pages that reading it has mapped.
-    fn release(&self, store: &Store) {
+    pub fn release(&self, store: &Store) {
         match &self.packaging {
             Packaging::Bundle(stored) => store.release(stored.bytes),
             _ => store.release(self.input.bytes),

@@ -8,9 +8,11 @@ mod file;
 mod in_place;
 mod naming;
 mod paths;
+mod replacement;
 mod shield;
 mod whole;
 
 pub(crate) use self::file::OutputFile;
 pub(crate) use self::naming::FileMode;
+pub(crate) use self::replacement::{Original, ReplacementFile};
 pub(crate) use self::whole::{file_name_part, overwrite, replace, write_file, write_into_directory};

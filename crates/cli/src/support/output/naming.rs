@@ -35,14 +35,12 @@ impl From<FileMode> for rustix::fs::Mode {
 }
 
 pub(super) fn publish(file: &File, path: &Path, mode: FileMode) -> io::Result<()> {
-    let spell = |path: &Path| CString::new(path.as_os_str().as_bytes());
-    let unnamed = UnnamedFile { file, alias: CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, mode };
+    let unnamed = UnnamedFile::new(file, mode)?;
     let name = spell(path)?;
     if unnamed.link_as(&name).is_ok() {
         return Ok(());
     }
-    let random = RandomState::new().hash_one(());
-    let temporary = spell(&folder_of(path).join(format!(".offld{random:016x}")))?;
+    let temporary = temporary_beside(path)?;
     let clean_up = |_: &io::Error| _ = unlink(&temporary);
     match shield::run(|caller| unnamed.replace(&name, &temporary, caller).inspect_err(clean_up)).inspect_err(clean_up) {
         // The path is a mount point.
@@ -53,14 +51,27 @@ pub(super) fn publish(file: &File, path: &Path, mode: FileMode) -> io::Result<()
     }
 }
 
-struct UnnamedFile<'f> {
+pub(super) fn spell(path: &Path) -> io::Result<CString> {
+    Ok(CString::new(path.as_os_str().as_bytes())?)
+}
+
+pub(super) fn temporary_beside(path: &Path) -> io::Result<CString> {
+    let random = RandomState::new().hash_one(());
+    spell(&folder_of(path).join(format!(".offld{random:016x}")))
+}
+
+pub(super) struct UnnamedFile<'f> {
     file: &'f File,
     /// The file's path in `/proc`.
     alias: CString,
     mode: FileMode,
 }
 
-impl UnnamedFile<'_> {
+impl<'f> UnnamedFile<'f> {
+    pub fn new(file: &'f File, mode: FileMode) -> io::Result<Self> {
+        Ok(Self { file, alias: CString::new(format!("/proc/self/fd/{}", file.as_raw_fd()))?, mode })
+    }
+
     fn replace(&self, name: &CStr, temporary: &CStr, caller: Caller) -> io::Result<()> {
         if self.link_as(temporary).is_err() {
             self.copy_to(temporary, caller)?;
@@ -70,7 +81,7 @@ impl UnnamedFile<'_> {
     }
 
     /// The first way needs a privilege before Linux 6.10, and the second needs `/proc`.
-    fn link_as(&self, name: &CStr) -> rustix::io::Result<()> {
+    pub fn link_as(&self, name: &CStr) -> rustix::io::Result<()> {
         match linkat(self.file, c"", CWD, name, AtFlags::EMPTY_PATH) {
             Err(Errno::NOENT | Errno::PERM) => linkat(CWD, &self.alias, CWD, name, AtFlags::SYMLINK_FOLLOW),
             result => result,
