@@ -52,14 +52,23 @@ pub(crate) struct OffloadOptions {
     pub internalize: Option<Internalize>,
     pub exports: Vec<Name>,
     pub gc: bool,
-    /// `--offload-lto=unit`.
-    pub unit_lto: bool,
+    pub lto: LtoMode,
+    pub partitions: Option<usize>,
     pub cache_directory: Option<PathBuf>,
     pub cache_size: Option<u64>,
     pub jobs: Option<usize>,
     pub memory: Option<u64>,
     pub linker_arguments: Vec<OsString>,
     pub triple_arguments: Vec<TripleArgument>,
+}
+
+/// `--offload-lto`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum LtoMode {
+    #[default]
+    Full,
+    Split,
+    Unit,
 }
 
 /// `--offload-triple-linker-arg`.

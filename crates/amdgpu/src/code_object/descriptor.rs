@@ -36,6 +36,7 @@ const ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER: DescriptorField = field(56, 0, 1);
 const ENABLE_SGPR_DISPATCH_PTR: DescriptorField = field(56, 1, 1);
 const ENABLE_SGPR_QUEUE_PTR: DescriptorField = field(56, 2, 1);
 const ENABLE_SGPR_KERNARG_SEGMENT_PTR: DescriptorField = field(56, 3, 1);
+const ENABLE_SGPR_FLAT_SCRATCH_INIT: DescriptorField = field(56, 5, 1);
 const ENABLE_WAVEFRONT_SIZE32: DescriptorField = field(56, 10, 1);
 const USES_DYNAMIC_STACK: DescriptorField = field(56, 11, 1);
 
@@ -121,6 +122,10 @@ impl KernelDescriptor {
     /// Whether the kernel asks for the buffer through which a stack that is not flat is reached.
     pub fn has_scratch_buffer(&self) -> bool {
         self.get(ENABLE_SGPR_PRIVATE_SEGMENT_BUFFER) != 0
+    }
+
+    pub fn initializes_flat_scratch(&self) -> bool {
+        self.get(ENABLE_SGPR_FLAT_SCRATCH_INIT) != 0
     }
 
     /// The first of the two scalar registers in which the kernel gets the address of its arguments.

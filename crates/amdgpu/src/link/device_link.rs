@@ -15,7 +15,7 @@ use offld_linker::{
 use crate::bitcode::{self, CodeRequest, WithheldSymbols};
 use crate::code_object::disassembly::Disassembly;
 use crate::code_object::lds_symbols;
-use crate::code_object::program::{GeneratedCode, ObjectId, Program, SymbolId};
+use crate::code_object::program::{Division, GeneratedCode, ObjectId, Program, SymbolId};
 use crate::options::device_options::{DeviceOptions, Internalize};
 use crate::options::settings::LinkSettings;
 use crate::passes::exports::{ExportChange, ExportClaims, Exports};
@@ -29,7 +29,7 @@ use crate::target::{compatibility, relocations};
 /// The intrinsic that gives the address of a kernel's hidden arguments. Bitcode keeps its name as plain bytes.
 const IMPLICIT_ARGUMENTS: &[u8] = b"llvm.amdgcn.implicitarg.ptr";
 
-/// What came of [`Prepared::finish_units`].
+/// What came of [`Prepared::finish_units`] or [`Prepared::finish_parts`].
 #[derive(Debug)]
 pub enum UnitOutcome {
     /// The output is written.
@@ -108,7 +108,7 @@ impl<'a> Prepared<'a> {
 
     /// Like [`finish`](Self::finish), with errors that say what they are about.
     pub fn finish_typed(self, generated: &[Input<'_>], sink: &Sink) -> TypedResult<Report> {
-        match self.link_with(generated, false, sink)? {
+        match self.link_with(generated, Division::Whole, sink)? {
             UnitOutcome::Linked(report) => Ok(report),
             UnitOutcome::NeedsFullLto(reason) => Err(Diagnostics::error(reason).into()),
         }
@@ -117,10 +117,17 @@ impl<'a> Prepared<'a> {
     /// The same for objects that were each generated from one module. Where those cannot be shown to be right, nothing
     /// is written, and the link can still be finished with the code of all modules at once.
     pub fn finish_units(&self, generated: &[Input<'_>], sink: &Sink) -> TypedResult<UnitOutcome> {
-        self.link_with(generated, true, sink)
+        self.link_with(generated, Division::Units, sink)
     }
 
-    fn link_with(&self, generated: &[Input<'_>], is_in_units: bool, sink: &Sink) -> TypedResult<UnitOutcome> {
+    /// The same for the parts of a module that was optimized as a whole. If `is_cut`, a kernel may call into another
+    /// part, LDS has been placed, and the link has no machine code. Then, unless each kernel can be shown to get the
+    /// resources of full LTO, nothing is written, and the link can still be finished with other objects.
+    pub fn finish_parts(&self, generated: &[Input<'_>], is_cut: bool, sink: &Sink) -> TypedResult<UnitOutcome> {
+        self.link_with(generated, if is_cut { Division::CutParts } else { Division::Parts }, sink)
+    }
+
+    fn link_with(&self, generated: &[Input<'_>], division: Division, sink: &Sink) -> TypedResult<UnitOutcome> {
         let settings = &self.link.settings;
         if !self.has_bitcode {
             return link_machine_code(&self.resolved, settings, &self.withheld, &GeneratedCode::default(), sink);
@@ -131,11 +138,16 @@ impl<'a> Prepared<'a> {
             objects: generated.iter().map(|object| object.bytes.as_ptr().addr()).collect(),
             reads_hidden_arguments: modules
                 .any(|module| memmem::find(module.input.bytes, IMPLICIT_ARGUMENTS).is_some()),
-            is_in_units,
+            division,
         };
         // The new objects stand where the first bitcode stood, so that their weak definitions still come first.
         let mut inputs = Vec::new();
-        for file in self.resolved.files() {
+        let mut files = self.resolved.files();
+        // What one part leaves undefined, a later one defines. No archive member that comes before it may be taken.
+        if matches!(division, Division::Parts | Division::CutParts) {
+            files.sort_by_key(|file| file.input.flags.lazy);
+        }
+        for file in files {
             match file.kind {
                 FileKind::Bitcode if !file.input.flags.lazy => inputs.append(&mut generated),
                 _ => inputs.push(file.input),
@@ -174,7 +186,7 @@ fn link_machine_code(
     let live = Liveness::find(&program, &code, settings, &roots);
     let exports = claims.settle(&program, &live, settings, withheld);
     let mut resources = resources::assign(&program, &code, &metadata, &live, settings)?;
-    if generated.is_in_units {
+    if matches!(generated.division, Division::Units | Division::CutParts) {
         let reason = resources.reason_for_full_lto.take().or_else(|| metadata.clash_of_formats(&program));
         if let Some(reason) = reason {
             return Ok(UnitOutcome::NeedsFullLto(reason));

@@ -41,6 +41,8 @@ pub struct KernelMetadata<'a> {
     pub max_workgroup_size: u32,
     /// Whether the runtime launches it unasked, to run constructors or destructors.
     pub is_init_or_fini: bool,
+    /// The vector registers that its own code spills.
+    pub(crate) spilled_vgprs: u32,
 }
 
 /// The kernels of an AMDGPU object or code object. Only its section headers and notes are read.
@@ -139,6 +141,7 @@ impl<'a> KernelEntry<'a> {
                 b".vgpr_count" => metadata.vgprs = number()?,
                 b".agpr_count" => metadata.agprs = number()?,
                 b".sgpr_count" => metadata.sgprs = number()?,
+                b".vgpr_spill_count" => metadata.spilled_vgprs = number().unwrap_or(u32::MAX),
                 b".private_segment_fixed_size" => metadata.scratch = number()?,
                 b".uses_dynamic_stack" => metadata.dynamic_stack = value.boolean() == Some(true),
                 b".group_segment_fixed_size" => metadata.lds = number()?,

@@ -10,7 +10,7 @@ use super::generators::Jobserver;
 use super::pool;
 use super::tokens::{self, Token};
 use crate::link::offload::HandOver;
-use crate::options::LinkCommand;
+use crate::options::{LinkCommand, LtoMode};
 
 /// Below this many bytes of objects, a link takes a few milliseconds, and threads and a fork would only add to them.
 const LARGE: u64 = 4 << 20;
@@ -27,7 +27,7 @@ pub(crate) fn looks_large(command: &LinkCommand) -> bool {
         Source::File(path) => Some(fs::metadata(path).ok()?.len() / LIBRARY_DISCOUNT),
         _ => None,
     });
-    command.offload.compress.is_some() || command.offload.unit_lto || adds_up_to_large(weights)
+    command.offload.compress.is_some() || command.offload.lto != LtoMode::Full || adds_up_to_large(weights)
 }
 
 /// The answer, once libraries are found and scripts and thin archives are read.

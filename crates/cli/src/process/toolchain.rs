@@ -73,13 +73,14 @@ pub(crate) fn installed_at(prefix: &Path) -> Option<Llvm> {
     let prefix = prefix.canonicalize().ok()?;
     let plugin = LIBRARY_FOLDERS.iter().map(|folder| prefix.join(folder).join(PLUGIN)).find(|path| path.is_file());
     let is_plugin = plugin.is_some();
-    let generator = match plugin {
-        Some(plugin) => plugin,
-        None => compilers_in(&prefix.join("bin")).into_iter().next()?,
+    let compiler = match &plugin {
+        Some(plugin) => compiler_beside(plugin),
+        None => compilers_in(&prefix.join("bin")).into_iter().next(),
     };
+    let generator = plugin.or(compiler.clone())?;
     // A prefix may be made of links into another, as /usr is on Debian.
     let version = version_of(&generator, &prefix_of(&generator)?);
-    Some(Llvm { prefix, version, generator, is_plugin })
+    Some(Llvm { prefix, version, generator, is_plugin, compiler })
 }
 
 /// Clang names the plugin beside it even where none was built. Then that clang itself serves.
@@ -89,7 +90,16 @@ fn of_plugin(plugin: &Path) -> Option<Llvm> {
     };
     let prefix = prefix_of(&generator).unwrap_or_else(|| "/".into());
     let version = version_of(&generator, &prefix);
-    Some(Llvm { prefix, version, generator, is_plugin: true })
+    let compiler = compiler_beside(&generator);
+    Some(Llvm { prefix, version, generator, is_plugin: true, compiler })
+}
+
+/// The clang of the same installation as `plugin`.
+fn compiler_beside(plugin: &Path) -> Option<PathBuf> {
+    let prefix = prefix_of(plugin)?;
+    let version = version_of(plugin, &prefix);
+    let is_same_version = |clang: &PathBuf| prefix_of(clang).and_then(|prefix| version_of(clang, &prefix)) == version;
+    compilers_in(&prefix.join("bin")).into_iter().find(is_same_version)
 }
 
 /// Changes with the build of LLVM: the size and time of the generator and of the libraries that it may load.
@@ -153,6 +163,10 @@ fn is_compiler_name(name: &str) -> bool {
     name == "clang" || name.strip_prefix("clang-").is_some_and(|number| number.parse::<u32>().is_ok())
 }
 
+fn is_flang(name: &str) -> bool {
+    name == "flang" || name.starts_with("flang-")
+}
+
 /// The folders in `/proc` of each clang among our ancestors. It need not be on `PATH`, and it most likely wrote the
 /// bitcode.
 fn calling_compilers() -> impl Iterator<Item = PathBuf> {
@@ -162,7 +176,7 @@ fn calling_compilers() -> impl Iterator<Item = PathBuf> {
     };
     let is_compiler = |process: &PathBuf| {
         let program = fs::read_link(process.join("exe")).unwrap_or_default();
-        program.file_name().and_then(|name| name.to_str()).is_some_and(is_compiler_name)
+        program.file_name().and_then(|name| name.to_str()).is_some_and(|name| is_compiler_name(name) || is_flang(name))
     };
     std::iter::successors(Some(PathBuf::from("/proc/self")), parent).take(6).filter(is_compiler)
 }

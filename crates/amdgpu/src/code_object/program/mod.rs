@@ -10,7 +10,7 @@ use offld_linker::{FileView, Resolved, Result};
 
 pub(crate) use self::ids::{FunctionId, KernelId, ObjectId, SectionLocation, SymbolId};
 pub(crate) use self::kernels::DESCRIPTOR_SUFFIX;
-pub(crate) use self::tables::{GeneratedCode, Kernel, Program};
+pub(crate) use self::tables::{Division, GeneratedCode, Kernel, Program};
 use crate::target::header::TargetHeader;
 
 impl<'a> Program<'a> {

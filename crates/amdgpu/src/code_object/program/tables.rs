@@ -58,8 +58,20 @@ pub(crate) struct GeneratedCode {
     pub objects: HashSet<usize>,
     /// Whether the bitcode asks for the address of the hidden arguments anywhere.
     pub reads_hidden_arguments: bool,
-    /// Whether its files were compiled one by one, and could still be compiled as a whole.
-    pub is_in_units: bool,
+    pub division: Division,
+}
+
+/// How the bitcode of a link was divided among code generators.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Division {
+    #[default]
+    Whole,
+    /// Its files were compiled one by one.
+    Units,
+    /// It was optimized as a whole, and each kernel was compiled with all that it may call.
+    Parts,
+    /// It was optimized as a whole, and a kernel may call into another part. The link has no other code.
+    CutParts,
 }
 
 /// What the engine decided about one object.
@@ -96,6 +108,10 @@ impl<'a> Program<'a> {
 
     pub fn is_generated(&self, object: ObjectId) -> bool {
         self.generated.objects.contains(&self[object].input().bytes.as_ptr().addr())
+    }
+
+    pub fn is_cut(&self) -> bool {
+        self.generated.division == Division::CutParts
     }
 
     pub fn may_read_hidden_arguments(&self, object: ObjectId) -> bool {

@@ -57,7 +57,9 @@ pub(super) fn kernel_calls<'k>(analysis: &'k ResourceAnalysis<'_, '_>, id: Kerne
     let author_saw_direct_callees = direct.origin == CodeOrigin::Object(object);
     let is_closed = usage.is_hand_written || !states_unbounded_stack(&kernel.descriptor, analysis.program);
     let is_settled = author_saw_direct_callees && is_closed;
-    let saw_pointer_targets = all.origin == CodeOrigin::Object(object) && !usage.is_in_joined_object;
+    // The optimizer of a cut module saw every function that a pointer may lead to.
+    let saw_pointer_targets = (all.origin == CodeOrigin::Object(object) && !usage.is_in_joined_object)
+        || (author_saw_direct_callees && analysis.program.is_cut());
     Some(KernelCalls {
         id,
         function,

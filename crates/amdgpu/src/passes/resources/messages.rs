@@ -143,6 +143,11 @@ pub(super) fn message(
             );
             cause.message(headline, "link it as bitcode")
         }
+        ResourceProblem::CostlyCut => {
+            let cause = blame(&|node| node == kernel.node());
+            let headline = format!("kernel {name} may need more registers or scratch apart from its callees");
+            cause.message(headline, "compile it with them")
+        }
         ResourceProblem::NoHiddenArguments => {
             let cause = blame(&|node| !usage(node).hidden_arguments.certain.is_empty());
             let headline = format!("{cause} reads hidden arguments, but kernel {name} was compiled without them");
@@ -175,7 +180,9 @@ pub(super) fn list_of_others(
     let subject = match problem {
         ResourceProblem::MixedWaveSizes { .. } => "wave size",
         ResourceProblem::TooManyRegisters(_) => "registers",
-        ResourceProblem::UndefinedCallee | ResourceProblem::UndecodedCallee => "registers and stack",
+        ResourceProblem::UndefinedCallee | ResourceProblem::UndecodedCallee | ResourceProblem::CostlyCut => {
+            "registers and stack"
+        }
         ResourceProblem::TooMuchStack { .. }
         | ResourceProblem::UnknownFrame { .. }
         | ResourceProblem::FixedStack { .. }

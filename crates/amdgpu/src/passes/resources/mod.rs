@@ -22,6 +22,7 @@ mod kernel;
 mod lds;
 mod lds_layout;
 mod messages;
+mod parts;
 mod problem;
 mod registers;
 mod report;
@@ -141,6 +142,10 @@ fn update_kernel(
         descriptor: *kernel.descriptor,
         hidden_arguments: ArgumentChanges::default(),
     };
+    if analysis.program.is_cut() {
+        parts::assign(analysis, kernel, &mut update, &mut problems);
+        return (update, problems);
+    }
     lds::assign_lds(analysis, kernel, lds, &mut update, &mut problems);
     if !kernel.author_saw_all {
         registers::check_wave_size(analysis, kernel, &mut problems);

@@ -39,6 +39,8 @@ pub(super) enum ResourceProblem {
     /// It needs the printf buffer and the hostcall buffer, which share a slot.
     TwoKindsOfPrintf,
     HostcallBufferMayBeUnused,
+    /// It calls into another part of a split module, and may not have the resources that full LTO gives it.
+    CostlyCut,
 }
 
 #[derive(Clone, Copy)]
@@ -67,7 +69,7 @@ impl ResourceProblem {
             | Self::TooMuchLds { .. }
             | Self::DynamicLdsOverlaps { is_certain: true }
             | Self::TwoKindsOfPrintf => ProblemSeverity::Error,
-            Self::PaddedLds | Self::HostcallBufferMayBeUnused => ProblemSeverity::Silent,
+            Self::PaddedLds | Self::HostcallBufferMayBeUnused | Self::CostlyCut => ProblemSeverity::Silent,
             _ => ProblemSeverity::Warning,
         }
     }

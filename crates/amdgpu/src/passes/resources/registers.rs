@@ -84,15 +84,28 @@ pub(super) fn assign_registers(
     let numbered_sgprs = needed.sgprs.max(bound.sgprs).min(analysis.processor.numbered_sgprs());
     registers.sgprs = stated.sgprs.max(numbered_sgprs + analysis.processor.special_sgprs());
 
-    if registers != stated {
-        // To cap its waves per SIMD, a kernel may be given more registers than it uses. That stays so.
-        let allocated = kernel.descriptor.allocated_vgprs(analysis.processor);
-        let granule = analysis.processor.vgpr_granule(kernel.descriptor.wave_size());
-        let is_padded = allocated >= total_vgprs(analysis, stated).max(1) + granule;
-        let least = if is_padded || !is_proved { allocated } else { 0 };
-        update.descriptor.set_registers(registers, least, analysis.processor);
-        update.usage.registers = registers;
+    set_registers(analysis, kernel, registers, is_proved, update);
+}
+
+/// Without proof, the descriptor keeps at least the vector registers that it has.
+pub(super) fn set_registers(
+    analysis: &ResourceAnalysis<'_, '_>,
+    kernel: &KernelCalls<'_>,
+    registers: RegisterCounts,
+    is_proved: bool,
+    update: &mut KernelUpdate,
+) {
+    let stated = kernel.stated.registers;
+    if registers == stated {
+        return;
     }
+    // To cap its waves per SIMD, a kernel may be given more registers than it uses. That stays so.
+    let allocated = kernel.descriptor.allocated_vgprs(analysis.processor);
+    let granule = analysis.processor.vgpr_granule(kernel.descriptor.wave_size());
+    let is_padded = allocated >= total_vgprs(analysis, stated).max(1) + granule;
+    let least = if is_padded || !is_proved { allocated } else { 0 };
+    update.descriptor.set_registers(registers, least, analysis.processor);
+    update.usage.registers = registers;
 }
 
 /// `summed` with what the kernel needs and the call graph does not show.
@@ -162,7 +175,7 @@ fn describe_shortage(
     }
 }
 
-fn fits(
+pub(super) fn fits(
     analysis: &ResourceAnalysis<'_, '_>,
     kernel: &KernelCalls<'_>,
     registers: RegisterCounts,

@@ -8,7 +8,7 @@ use offld_amdgpu::Internalize;
 use super::row::{OptionGroup, OptionRow, option};
 use crate::arguments::argument::Argument;
 use crate::arguments::state::ParseState;
-use crate::options::TripleArgument;
+use crate::options::{LtoMode, TripleArgument};
 
 pub(super) const GROUP: OptionGroup = OptionGroup { title: "Device code", options: OPTIONS, keywords: &[] };
 
@@ -38,8 +38,11 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.command.offload.exports.push(given.name())),
     option("--offload-gc / --no-offload-gc", "Drop kernels and device variables that no live host code can reach",
         |link, given| link.command.offload.gc = given.on),
-    option("--offload-lto=MODE", "Generate code per target (full, the default) or per source file (unit)",
-        |link, given| link.command.offload.unit_lto = given.choice("mode", &[("full", false), ("unit", true)])),
+    option("--offload-lto=MODE", "Generate code per target (full, the default), in parts (split) or per file (unit)",
+        |link, given| link.command.offload.lto = given.choice("mode", &[
+            ("full", LtoMode::Full), ("split", LtoMode::Split), ("unit", LtoMode::Unit)])),
+    option("--offload-partitions=N", "With --offload-lto=split, make N parts of each target (default: by its size)",
+        |link, given| link.command.offload.partitions = Some(given.positive())),
     option("--offload-cache-dir=OUTPUT", "Reuse generated code and compressed bundles from this folder",
         |link, given| link.command.offload.cache_directory = given.path_if_any()),
     option("--offload-cache-size=SIZE", "Bound the cache, as in 500M or 8G",

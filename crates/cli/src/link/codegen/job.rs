@@ -35,6 +35,8 @@ pub(crate) enum Route {
     Compiler,
     /// The same before LLVM 17, which links bitcode into source files only.
     OldCompiler,
+    /// `clang -cc1` on one module that is optimized already, as bitcode or as text.
+    Part,
 }
 
 /// All that decides the generated code, apart from the modules.

@@ -10,12 +10,12 @@ use super::backend::Backend;
 use super::job::{Job, Module, OutputFileType, Recipe, Route};
 use super::plugin_options::{final_extension, last_value, split};
 use super::recipe;
+use super::split::Splitter;
 pub(crate) use super::target::named_processor;
 use super::toolchain::{Llvm, NewestBitcode, is_gcc_plugin, major_version};
-pub(crate) use super::units::fallback_note;
 use super::units::{call_information, mentions, obstacle_to_units, separate};
 use super::{side_files, target};
-use crate::options::LinkCommand;
+use crate::options::{LinkCommand, LtoMode};
 
 /// Asks LLVM to hide all device functions. The resolutions do that, without hiding what machine code needs.
 const INTERNALIZE_OPTION: &str = "-amdgpu-internalize-symbols";
@@ -78,13 +78,26 @@ pub(crate) fn for_gcc<'a>(modules: Vec<Module<'a>>, command: &LinkCommand) -> Re
     Ok(Job { label: "the host".into(), recipe, modules })
 }
 
-/// The jobs for the bitcode of one device link: one, or with `--offload-lto=unit` one for each file.
+/// The first jobs for the bitcode of one device link.
+#[derive(Default)]
+pub(crate) struct DevicePlan<'a> {
+    /// One, or with `--offload-lto=unit` one for each file.
+    pub jobs: Vec<Job<'a>>,
+    /// With `--offload-lto=split`, the one job only optimizes, and this makes further jobs of its result.
+    pub splitter: Option<Splitter>,
+}
+
+pub(crate) fn fallback_note(mode: LtoMode, target: &str, reason: &str) -> String {
+    let mode = if mode == LtoMode::Split { "split" } else { "unit" };
+    format!("--offload-lto={mode}: falling back to full LTO for {target}: {reason}")
+}
+
 pub(crate) fn for_device<'a>(
     request: &CodeRequest<'a>,
     command: &LinkCommand,
     backend: &dyn Backend,
     warnings: &mut Diagnostics,
-) -> Result<Vec<Job<'a>>> {
+) -> Result<DevicePlan<'a>> {
     let mut modules: Vec<_> = request.modules.iter().map(device_module).collect();
     let ChosenLlvm { llvm, triple, producer } = find_llvm(&modules, command, backend)?;
     let triple = target::narrowest_triple(&modules).unwrap_or(triple);
@@ -96,14 +109,15 @@ pub(crate) fn for_device<'a>(
 
     // Bitcode or assembly must be one file.
     let is_final = options.iter().any(|option| final_extension(option).is_some());
-    let mut is_split = command.offload.unit_lto && !is_final && modules.len() > 1;
-    if is_split && let Some(obstacle) = obstacle_to_units(request, &modules, &llvm) {
-        warnings.add_warning(fallback_note(&label, &obstacle));
-        is_split = false;
+    let mode = if is_final { LtoMode::Full } else { command.offload.lto };
+    let mut is_in_units = mode == LtoMode::Unit && modules.len() > 1;
+    if is_in_units && let Some(obstacle) = obstacle_to_units(request, &modules, &llvm) {
+        warnings.add_warning(fallback_note(mode, &label, &obstacle));
+        is_in_units = false;
     }
     let is_thin = !is_final && options.iter().any(|option| option == "thinlto");
     options.extend(code_object_version(&modules, request, &options, producer));
-    options.extend(call_information(request, &modules, &llvm, is_split));
+    options.extend(call_information(request, &modules, &llvm, is_in_units));
     // Without the options that clang's driver adds for it, ThinLTO would leave calls and LDS across files.
     if !llvm.is_plugin || !is_thin {
         make_full(&mut modules);
@@ -111,12 +125,21 @@ pub(crate) fn for_device<'a>(
 
     let output = command.options.output.as_os_str();
     let side_name = OsString::from_iter([output, format!(".{label}").as_ref()]);
-    let recipe_for = |options| {
-        recipe::for_llvm(&llvm, command, backend, options, triple.clone(), OutputFileType::Shared, side_name.clone())
+    let recipe_for = |llvm: &Llvm, options| {
+        recipe::for_llvm(llvm, command, backend, options, triple.clone(), OutputFileType::Shared, side_name.clone())
     };
-    let recipe = recipe_for(options.clone())?;
-    if !is_split {
-        return Ok(vec![Job { label, recipe, modules }]);
+    let recipe = recipe_for(&llvm, options.clone())?;
+    if mode == LtoMode::Split {
+        match Splitter::plan(&label, request, command, &llvm, &options, &recipe_for) {
+            Ok((splitter, recipe)) => {
+                let optimizer = Job { label: format!("{label} (optimizer)"), recipe, modules };
+                return Ok(DevicePlan { jobs: vec![optimizer], splitter: Some(splitter) });
+            }
+            Err(obstacle) => warnings.add_warning(fallback_note(mode, &label, &obstacle)),
+        }
+    }
+    if !is_in_units {
+        return Ok(DevicePlan { jobs: vec![Job { label, recipe, modules }], splitter: None });
     }
     let mut jobs = Vec::new();
     for (index, module) in separate(modules).into_iter().enumerate() {
@@ -124,14 +147,14 @@ pub(crate) fn for_device<'a>(
         let mut recipe = if recipe.is_cacheable {
             recipe.clone()
         } else {
-            recipe_for(side_files::all_tagged(&options, &index.to_string()))?
+            recipe_for(&llvm, side_files::all_tagged(&options, &index.to_string()))?
         };
         if let Some(stem) = &mut recipe.side_files {
             stem.push(format!(".{index}"));
         }
         jobs.push(Job { label: format!("{label} ({})", module.name), recipe, modules: vec![module] });
     }
-    Ok(jobs)
+    Ok(DevicePlan { jobs, splitter: None })
 }
 
 /// Marks the modules that were written for ThinLTO for full LTO.

@@ -18,9 +18,7 @@ impl Job<'_> {
         store: &'s Store,
         warnings: &mut Diagnostics,
     ) -> Result<Vec<Input<'s>>> {
-        if !generated.warnings.is_empty() {
-            warnings.add_warning(format!("code generation for {}: {}", self.label, quoted(&generated.warnings)));
-        }
+        self.pass_on_warnings(&generated, warnings);
         let source = match &self.modules[..] {
             [only] => &only.name,
             _ => "ld-temp",
@@ -37,6 +35,12 @@ impl Job<'_> {
             return Ok(inputs);
         }
         groups::keep_distinct(&inputs, store)
+    }
+
+    pub fn pass_on_warnings(&self, generated: &Generated, warnings: &mut Diagnostics) {
+        if !generated.warnings.is_empty() {
+            warnings.add_warning(format!("code generation for {}: {}", self.label, quoted(&generated.warnings)));
+        }
     }
 
     /// The error for a generator that failed.

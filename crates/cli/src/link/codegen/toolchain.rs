@@ -11,6 +11,15 @@ pub(crate) struct Llvm {
     /// The code generator: `LLVMgold.so` where there is one, else clang.
     pub generator: PathBuf,
     pub is_plugin: bool,
+    /// Its clang, if it has one.
+    pub compiler: Option<PathBuf>,
+}
+
+impl Llvm {
+    /// The same LLVM with clang as its code generator.
+    pub fn as_compiler(&self) -> Option<Self> {
+        Some(Self { generator: self.compiler.clone()?, is_plugin: false, ..self.clone() })
+    }
 }
 
 /// The newest bitcode of a link.

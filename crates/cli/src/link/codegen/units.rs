@@ -30,9 +30,9 @@ pub(super) fn call_information(
     request: &CodeRequest<'_>,
     modules: &[Module<'_>],
     llvm: &Llvm,
-    is_split: bool,
+    is_in_units: bool,
 ) -> Vec<OsString> {
-    let meets_other_code = is_split || request.has_machine_code;
+    let meets_other_code = is_in_units || request.has_machine_code;
     let can_link_objects = llvm.version >= Some(OBJECT_LINKING_LLVM) && request.target.is_some();
     if meets_other_code && can_link_objects && modules.iter().all(|module| needs_placed_lds(module).is_none()) {
         // LLVM makes a template's LDS variable a declaration and leaves it in its COMDAT, which its verifier refuses.
@@ -64,6 +64,8 @@ fn obstacle_in(module: &Module<'_>, llvm: &Llvm) -> Option<String> {
     let has_constructors = || mentions(module, "llvm.global_ctors") || mentions(module, "llvm.global_dtors");
     if let Some(description) = needs_placed_lds(module) {
         Some(description.to_owned())
+    } else if mentions(module, "__kmpc_target_init") {
+        Some("is OpenMP code, whose optimizer needs the device runtime in the same module".to_owned())
     } else if llvm.version < Some(OBJECT_LINKING_LLVM) && bitcode_shares_lds(&module.bytes) {
         Some(format!("has functions and __shared__ variables, and LDS across files needs LLVM {OBJECT_LINKING_LLVM}"))
     } else if llvm.version < Some(SHARED_CONSTRUCTOR_LLVM) && has_constructors() {
@@ -71,10 +73,6 @@ fn obstacle_in(module: &Module<'_>, llvm: &Llvm) -> Option<String> {
     } else {
         None
     }
-}
-
-pub(crate) fn fallback_note(target: &str, reason: &str) -> String {
-    format!("--offload-lto=unit: falling back to full LTO for {target}: {reason}")
 }
 
 /// Restates the resolutions for modules that are compiled one by one. A name that several of them know stays global in

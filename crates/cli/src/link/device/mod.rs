@@ -5,14 +5,17 @@
 mod target;
 mod task;
 
+use std::collections::BTreeMap;
+
 use offld_amdgpu::DeviceLink;
 use offld_linker::{Diagnostics, Report, Result, TypedResult};
 use rayon::prelude::*;
 
 pub(crate) use self::task::DeviceTask;
-use self::task::{Outcome, Pending, after_warnings};
+use self::task::{Outcome, Pending, Step, after_warnings};
+use super::codegen::Generated;
 use super::session::Session;
-use crate::options::LinkCommand;
+use crate::options::{LinkCommand, LtoMode};
 use crate::support::errors::with_warnings;
 
 /// One try at a task.
@@ -47,7 +50,7 @@ fn link_with_fallback(attempts: Vec<Attempt<'_, '_>>, session: &Session<'_>) -> 
             Ok(Outcome::Linked(report)) => results.push(Ok(report)),
             Ok(Outcome::NeedsFullLto { note }) => {
                 fallbacks.push(Fallback { index, task: attempt.task, note });
-                attempt.command.offload.unit_lto = false;
+                attempt.command.offload.lto = LtoMode::Full;
                 retries.push(attempt);
             }
             Err(errors) => results.push(Err(errors)),
@@ -75,7 +78,7 @@ impl Fallback<'_, '_> {
     }
 }
 
-/// Generates the code of all the links at once, and finishes each.
+/// Generates the code of all the links at once, and finishes each. One that is split has several batches of jobs.
 fn link_round(attempts: &[Attempt<'_, '_>], session: &Session<'_>) -> Vec<TypedResult<Outcome>> {
     let links: Vec<Result<DeviceLink>> = attempts.iter().map(|attempt| attempt.task.device_link()).collect();
     let prepared: Vec<Result<Pending<'_>>> = attempts
@@ -90,16 +93,32 @@ fn link_round(attempts: &[Attempt<'_, '_>], session: &Session<'_>) -> Vec<TypedR
     if prepared.iter().any(Result::is_err) {
         return prepared.into_iter().map(give_up).collect();
     }
-    let pending: Vec<_> = prepared.into_iter().flatten().collect();
-
-    let jobs: Vec<_> = pending.iter().flat_map(|link| &link.jobs).collect();
-    let mut results = session.generator().run(&jobs).into_iter();
-    let mut generated = Vec::new();
-    for link in &pending {
-        generated.push(results.by_ref().take(link.jobs.len()).collect());
+    let mut waiting: Vec<_> = prepared.into_iter().flatten().enumerate().collect();
+    let mut outcomes = BTreeMap::new();
+    while !waiting.is_empty() {
+        let generated = generate(&waiting, session);
+        let ready = std::mem::take(&mut waiting).into_par_iter().zip(generated);
+        let steps: Vec<_> = ready
+            .map(|((index, pending), generated)| (index, attempts[index].task.advance(pending, generated, session)))
+            .collect();
+        let has_failed = steps.iter().any(|(_, step)| step.is_err());
+        for (index, step) in steps {
+            match step {
+                Ok(Step::Generate(pending)) if has_failed => _ = outcomes.insert(index, give_up(Ok(*pending))),
+                Ok(Step::Generate(pending)) => waiting.push((index, *pending)),
+                Ok(Step::Done(outcome)) => _ = outcomes.insert(index, Ok(outcome)),
+                Err(errors) => _ = outcomes.insert(index, Err(errors)),
+            }
+        }
     }
-    let ready = attempts.par_iter().zip(pending).zip(generated);
-    ready.map(|((attempt, pending), generated)| attempt.task.finish(pending, generated, session)).collect()
+    outcomes.into_values().collect()
+}
+
+/// Runs the jobs of all the links at once, and gives each link the results of its own.
+fn generate(waiting: &[(usize, Pending<'_>)], session: &Session<'_>) -> Vec<Vec<Result<Generated>>> {
+    let jobs: Vec<_> = waiting.iter().flat_map(|(_, link)| &link.jobs).collect();
+    let mut results = session.generator().run(&jobs).into_iter();
+    waiting.iter().map(|(_, link)| results.by_ref().take(link.jobs.len()).collect()).collect()
 }
 
 /// The outcome of a link in a round that has failed: its own errors, or nothing to report.

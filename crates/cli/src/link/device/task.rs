@@ -1,4 +1,4 @@
-//! One device link: `prepare` resolves it and plans its jobs, and `finish` links the objects that they give.
+//! One device link: `prepare` resolves it and plans its jobs, and `advance` links the objects that they give.
 
 use std::collections::HashSet;
 
@@ -9,11 +9,11 @@ use offld_linker::{Diagnostics, Input, Report, Result, Sink, TypedDiagnostics, T
 
 use super::target::{known_target, options_for_future_processor};
 use crate::link::codegen::{
-    Backend, Generated, Job, final_extension, plan, save_generated, side_files, visibility, write_generated,
+    Backend, Generated, Job, Splitter, final_extension, plan, save_generated, side_files, visibility, write_generated,
 };
 use crate::link::listings;
 use crate::link::session::Session;
-use crate::options::LinkCommand;
+use crate::options::{LinkCommand, LtoMode};
 use crate::support::errors::with_warnings;
 use crate::support::observer::Observer;
 use crate::support::output;
@@ -35,12 +35,22 @@ pub(super) struct Pending<'a> {
     command: LinkCommand,
     pub jobs: Vec<Job<'a>>,
     warnings: Diagnostics,
+    splitter: Option<Splitter>,
+    /// In a split link, the job that has read the inputs.
+    optimizer: Option<Job<'a>>,
+}
+
+/// What came of one batch of jobs.
+pub(super) enum Step<'a> {
+    /// The link has further jobs.
+    Generate(Box<Pending<'a>>),
+    Done(Outcome),
 }
 
 /// What came of one round of code generation.
 pub(super) enum Outcome {
     Linked(Report),
-    /// The code that was generated file by file cannot be shown to be right. The note says so.
+    /// Code that is generated in pieces cannot be shown to be right. The note says so.
     NeedsFullLto {
         note: String,
     },
@@ -91,16 +101,19 @@ impl DeviceTask<'_> {
         let prepared = link.prepare(&self.inputs)?;
         let mut warnings = Diagnostics::default();
         let mut jobs = Vec::new();
+        let mut splitter = None;
         if let Some(request) = prepared.request() {
             // A bundle must hold a code object, so there bitcode or assembly is a job of its own beside the real one.
             if command.lto.is_for_bundle && self.final_extension().is_some() {
-                jobs =
-                    plan::for_device(request, &side_files::silenced(&command), backend, &mut Diagnostics::default())?;
+                let silenced = side_files::silenced(&command);
+                jobs = plan::for_device(request, &silenced, backend, &mut Diagnostics::default())?.jobs;
                 command.lto.plugin_options.retain(|option| final_extension(option).is_none());
             }
-            jobs.extend(plan::for_device(request, &command, backend, &mut warnings)?);
+            let plan = plan::for_device(request, &command, backend, &mut warnings)?;
+            jobs.extend(plan.jobs);
+            splitter = plan.splitter;
         }
-        Ok(Pending { prepared, command, jobs, warnings })
+        Ok(Pending { prepared, command, jobs, warnings, splitter, optimizer: None })
     }
 
     /// The extension of the bitcode or assembly that the options ask for.
@@ -117,13 +130,17 @@ impl DeviceTask<'_> {
         Ok(())
     }
 
-    pub(super) fn finish(
+    /// Takes the results of the link's jobs, and finishes it unless they lead to further jobs.
+    pub(super) fn advance<'l>(
         &self,
-        pending: Pending<'_>,
-        generated: Vec<Result<Generated>>,
+        mut pending: Pending<'l>,
+        mut generated: Vec<Result<Generated>>,
         session: &Session<'_>,
-    ) -> TypedResult<Outcome> {
-        let Pending { prepared, command, jobs, mut warnings } = pending;
+    ) -> TypedResult<Step<'l>> {
+        let mut jobs = std::mem::take(&mut pending.jobs);
+        let awaits_module = pending.splitter.as_ref().is_some_and(Splitter::awaits_module);
+        let optimized = if awaits_module { jobs.pop().zip(generated.pop()) } else { None };
+        let mut warnings = pending.warnings.clone();
         let mut objects = Vec::new();
         let mut final_output = None;
         for (job, result) in jobs.iter().zip(generated) {
@@ -133,38 +150,90 @@ impl DeviceTask<'_> {
                 Err(errors) => warnings.append(errors),
             }
         }
-        warnings.check_under(&command.options)?;
+        warnings.check_under(&pending.command.options)?;
         if let Some((target, generated)) = final_output {
-            if !command.lto.is_for_bundle {
-                return Ok(Outcome::Linked(write_generated(&generated, warnings, self.sink)?));
+            if !pending.command.lto.is_for_bundle {
+                return Ok(Step::Done(Outcome::Linked(write_generated(&generated, warnings, self.sink)?)));
             }
             self.write_beside_output(target, &generated, session.services.observer)?;
         }
-        if let Some(request) = prepared.request() {
+        match optimized {
+            Some((job, result)) => pending.split(job, result),
+            None => self.finish(pending, &jobs, objects, warnings, session),
+        }
+    }
+
+    fn finish<'l, 's>(
+        &self,
+        mut pending: Pending<'l>,
+        jobs: &[Job<'_>],
+        mut objects: Vec<Input<'s>>,
+        warnings: Diagnostics,
+        session: &Session<'s>,
+    ) -> TypedResult<Step<'l>> {
+        if let Some(request) = pending.prepared.request() {
             visibility::impose(&mut objects, &request.restricted_symbols, session.store)?;
         }
-        save_generated(&command, &objects)?;
-        let first = prepared.extractions();
-        let target = prepared.request().and_then(|request| request.target).map(|target| target.to_string());
+        save_generated(&pending.command, &objects)?;
+        let first = pending.prepared.extractions();
+        let target = pending.target();
         let is_in_units = jobs.iter().filter(|job| !job.recipe.is_final).count() > 1;
-        let outcome = if is_in_units {
-            prepared.finish_units(&objects, self.sink)
+        let outcome = if let Some(splitter) = &mut pending.splitter {
+            let outcome = pending.prepared.finish_parts(&objects, splitter.is_cut(), self.sink);
+            if let Ok(UnitOutcome::NeedsFullLto(reason)) = outcome {
+                if pending.command.verbose {
+                    let note = format!("keeping each kernel for {target} with all that it may call: {reason}");
+                    session.services.observer.note(&note);
+                }
+                let jobs = splitter.without_cuts();
+                return Ok(pending.go_on_with(jobs));
+            }
+            outcome
+        } else if is_in_units {
+            pending.prepared.finish_units(&objects, self.sink)
         } else {
-            prepared.finish_typed(&objects, self.sink).map(UnitOutcome::Linked)
+            pending.prepared.finish_typed(&objects, self.sink).map(UnitOutcome::Linked)
         };
         match outcome {
             Ok(UnitOutcome::Linked(mut report)) => {
                 listings::restore_first_resolution(first, &mut report);
-                Ok(Outcome::Linked(with_warnings(warnings, report)))
+                Ok(Step::Done(Outcome::Linked(with_warnings(warnings, report))))
             }
             Ok(UnitOutcome::NeedsFullLto(reason)) => {
-                Ok(Outcome::NeedsFullLto { note: plan::fallback_note(&target.unwrap_or_default(), &reason) })
+                Ok(Step::Done(Outcome::NeedsFullLto { note: plan::fallback_note(LtoMode::Unit, &target, &reason) }))
             }
             Err(mut errors) => {
-                for job in &jobs {
+                for job in jobs.iter().chain(&pending.optimizer) {
                     job.explain(&mut errors);
                 }
                 Err(after_warnings(warnings, errors))
+            }
+        }
+    }
+}
+
+impl<'a> Pending<'a> {
+    fn target(&self) -> String {
+        self.prepared.request().and_then(|request| request.target).map(|target| target.to_string()).unwrap_or_default()
+    }
+
+    /// Hands the splitter what its job gave.
+    fn split(mut self, job: Job<'a>, result: Result<Generated>) -> TypedResult<Step<'a>> {
+        let mut generated = result.map_err(|errors| after_warnings(self.warnings.clone(), errors.into()))?;
+        job.pass_on_warnings(&generated, &mut self.warnings);
+        self.warnings.check_under(&self.command.options)?;
+        self.optimizer.get_or_insert(job);
+        let output = generated.objects.pop().unwrap_or_default();
+        let jobs = self.splitter.as_mut().map_or(Ok(Vec::new()), |splitter| splitter.receive(output));
+        Ok(self.go_on_with(jobs))
+    }
+
+    /// `jobs` are the splitter's next, or its reason for full LTO.
+    fn go_on_with(self, jobs: std::result::Result<Vec<Job<'a>>, String>) -> Step<'a> {
+        match jobs {
+            Ok(jobs) => Step::Generate(Box::new(Self { jobs, ..self })),
+            Err(reason) => {
+                Step::Done(Outcome::NeedsFullLto { note: plan::fallback_note(LtoMode::Split, &self.target(), &reason) })
             }
         }
     }

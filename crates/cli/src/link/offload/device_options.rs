@@ -9,7 +9,7 @@ use offld_linker::{InputFlags, Request, Source};
 
 use super::targets::TargetInputs;
 use crate::link::codegen::toolchain;
-use crate::options::{Invocation, LinkCommand};
+use crate::options::{Invocation, LinkCommand, LtoMode};
 
 /// How the names start of the host's LLVM options that are meant for the devices too.
 const SHARED_OPTIONS: [&str; 3] = ["amdgpu", "amdhsa", "pass-remarks"];
@@ -46,7 +46,10 @@ fn inherit(device: &mut LinkCommand, host: &LinkCommand, is_clangs_line: bool) {
     device.verbose |= host.verbose;
 
     let own = std::mem::replace(&mut device.offload, host.offload.clone());
-    device.offload.unit_lto |= own.unit_lto;
+    if own.lto != LtoMode::Full {
+        device.offload.lto = own.lto;
+    }
+    device.offload.partitions = own.partitions.or(host.offload.partitions);
     device.offload.exports.extend(own.exports);
     // Clang's line says for itself what to hide.
     let default = if is_clangs_line { Internalize::None } else { Internalize::All };

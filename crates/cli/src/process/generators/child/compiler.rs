@@ -52,14 +52,26 @@ pub(super) fn generate(workplace: &Workplace) -> io::Result<ExitStatus> {
     {
         std::fs::create_dir_all(folder).map_err(|error| in_file("create", folder, &error))?;
     }
-    let input = workplace.stage("ld-temp.bc", &merged)?;
+    compile(workplace, &merged, ".internalize.bc")
+}
+
+/// A part is compiled as it is.
+pub(super) fn generate_part(workplace: &Workplace) -> io::Result<ExitStatus> {
+    let [part] = &workplace.job.modules[..] else { return Err(io::Error::other("a part must be one module")) };
+    compile(workplace, &part.bytes, ".ll")
+}
+
+/// `--save-temps` keeps the module under a name that ends with `suffix`.
+fn compile(workplace: &Workplace, module: &[u8], suffix: &str) -> io::Result<ExitStatus> {
+    let job = &workplace.job;
+    let input = workplace.stage("ld-temp.bc", module)?;
     let output = workplace.final_output();
     let mut command = compiler(workplace);
     command.args(&job.recipe.arguments).args(["-x", "ir"]).arg(&input).arg("-o").arg(&output);
     let status = run(&mut command)?;
     if status.success() && !job.recipe.is_final {
         if let Some(stem) = &job.recipe.side_files {
-            save_copy(&input, stem, ".internalize.bc")?;
+            save_copy(&input, stem, suffix)?;
             save_copy(&output, stem, ".lto.o")?;
         }
         workplace.deliver(&output)?;

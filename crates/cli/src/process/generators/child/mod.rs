@@ -51,6 +51,7 @@ fn generate(workplace: &'static Workplace) -> io::Result<u8> {
     match workplace.job.recipe.route {
         Route::LlvmPlugin | Route::GccPlugin => plugin::generate(workplace).map(|()| 0),
         Route::Compiler | Route::OldCompiler => compiler::generate(workplace).map(exit_code),
+        Route::Part => compiler::generate_part(workplace).map(exit_code),
     }
 }
 
