@@ -8,6 +8,8 @@ export ON_NEWEST="$NEWEST/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2 --librar
 export ROCM7_FLAGS="--rocm-path=$ROCM7 -isystem $ROCM7/include"
 export CUDA_PREFIX=$LAB/cuda/nvidia/cu13
 export LLVM_BIN=${LLVM_BIN:-/usr/lib/llvm-22/bin}
+# openmp.sh puts OpenMP runtimes here.
+export OPENMP=$LAB/openmp
 export WORKLOADS=${WORKLOADS:-$LAB/workloads}
 export PYTHONDONTWRITEBYTECODE=1
 # Rust is in the lab only where the machine had none that is new enough.

@@ -11,6 +11,7 @@ demo_packages=(
 )
 test_packages=(
   gcc-12-offload-amdgcn git lld-22 clang-19 clang-tools-19 llvm-19-linker-tools hipcc rocm-device-libs
+  flang-22 libflang-22-dev libomp-22-dev liboffload-22-dev
   cmake dwz elfutils file gdb jq libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
 )
 
@@ -73,7 +74,8 @@ if [ "$*" = demo ]; then exit; fi
 need "${test_packages[@]}"
 conda_install llvm23 clang-23
 [ -x "$CUDA_PREFIX/bin/nvcc" ] || pip_install --target "$LAB/cuda" 'nvidia-cuda-nvcc==13.5.*' nvidia-cuda-{runtime,cccl}
-"$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22 patchelf
+"$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22 patchelf clang-tools-23 libomp-23-dev liboffload-23-dev
+"$ROOT/scripts/openmp.sh"
 
 for extra; do
   case $extra in

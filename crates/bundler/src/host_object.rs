@@ -5,6 +5,9 @@ use crate::format::plain;
 /// The section that holds the offload containers of the new driver.
 pub const CONTAINER_SECTION: &str = ".llvm.offloading";
 
+/// The section in which a relocatable link leaves OpenMP's finished images, so that no later link takes them again.
+pub const SEALED_CONTAINER_SECTION: &str = ".llvm.offloading.relocatable";
+
 /// The id of the entry that a section of the old driver's `-fgpu-rdc` object holds, if it holds one.
 ///
 /// A device entry's section is its payload. The host entry's has one byte, which stands for the object itself.

@@ -12,13 +12,13 @@ mod select;
 pub use format::compressed::{
     CompressedHeader, Compression, CompressionMethod, ContentHash, compress, has_stray_magic,
 };
-pub use format::container::{OffloadImage, OffloadKind, is_container, read_containers};
+pub use format::container::{OffloadImage, OffloadKind, is_container, read_containers, write_container};
 pub use format::error::{Error, Result};
 pub use format::pieces::{Pieces, total_size, zeros};
 pub use format::plain::{BundleEntry, NewBundleEntry, PAGE_ALIGNMENT, read_bundle, write_bundle};
 pub use format::stored::{StoredBundle, UnpackedBundle, is_bundle, is_known_bundle, recompress, walk};
 pub use format::text::{read_text_bundle, write_text_bundle};
-pub use host_object::{CONTAINER_SECTION, entry_id_of_section, section_name};
+pub use host_object::{CONTAINER_SECTION, SEALED_CONTAINER_SECTION, entry_id_of_section, section_name};
 pub use select::entry_id::{EntryId, HOST_ENTRY_ID};
 pub use select::request::EntryRequest;
 pub use select::target_id::TargetId;

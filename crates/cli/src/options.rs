@@ -1,5 +1,6 @@
 //! A parsed command line: the link that it describes, and the settings of the process around it.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
 
@@ -69,6 +70,17 @@ pub(crate) enum LtoMode {
     Full,
     Split,
     Unit,
+}
+
+impl OffloadOptions {
+    /// The words of `triple_arguments`, as a command line for each triple.
+    pub fn lines_by_triple(&self) -> BTreeMap<&str, Vec<OsString>> {
+        let mut lines: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for argument in &self.triple_arguments {
+            lines.entry(&argument.triple[..]).or_default().push(argument.word.clone());
+        }
+        lines
+    }
 }
 
 /// `--offload-triple-linker-arg`.

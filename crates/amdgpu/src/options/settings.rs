@@ -6,6 +6,8 @@ use offld_linker::{Glob, Options, OutputKind};
 use super::device_options::{DeviceOptions, Internalize};
 use crate::code_object::program::DESCRIPTOR_SUFFIX;
 
+const OPENMP_KERNEL_SUFFIXES: [&[u8]; 2] = [b"_kernel_environment", b"_dynamic_environment"];
+
 pub(crate) struct LinkSettings {
     /// The engine's options, with what the device options imply.
     pub options: Options,
@@ -72,6 +74,12 @@ impl LinkSettings {
     /// Whether the host may look up a variable. Runtimes and tools find reserved names without a registration,
     /// and the storage of a managed variable by the name of its pointer.
     pub fn host_looks_up(&self, name: &[u8]) -> bool {
+        // OpenMP's runtime finds the settings of a kernel by its name.
+        if name.starts_with(b"__omp_offloading_")
+            && let Some(kernel) = OPENMP_KERNEL_SUFFIXES.iter().find_map(|suffix| name.strip_suffix(*suffix))
+        {
+            return self.host_launches(kernel);
+        }
         self.host_launches(name)
             || name.starts_with(b"__")
             || name.strip_suffix(b".managed").is_some_and(|pointer| self.host_launches(pointer))

@@ -1,7 +1,9 @@
-//! LLVM's `OffloadBinary`, versions 1 and 2: the container in which the new driver embeds unlinked device code.
+//! LLVM's `OffloadBinary`, versions 1 and 2: the container in which the new driver embeds unlinked device code,
+//! and in which a program holds OpenMP's images.
 
 use super::error::{Checked, Error, Result};
 use super::fields::{Fields, rest, skip_padding, slice};
+use super::pieces::{Pieces, total_size};
 use super::plain::{MAX_ENTRIES, MAX_ID_LENGTH};
 
 const MAGIC: &[u8] = b"\x10\xff\x10\xad";
@@ -11,6 +13,10 @@ const ENTRY_SIZE: u64 = 40;
 const MAX_STRINGS: u64 = 256;
 /// In version 2, the flag of an entry that has strings but no image.
 const NO_IMAGE: u32 = 1;
+/// The kind of an image that is machine code.
+const OBJECT_IMAGE: u16 = 1;
+/// That of a container, and of the image in it.
+const ALIGNMENT: u64 = 8;
 
 /// The programming model that an image belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,6 +61,15 @@ impl OffloadKind {
         }
     }
 
+    fn number(self) -> u16 {
+        match self {
+            Self::OpenMp => 1,
+            Self::Cuda => 2,
+            Self::Hip => 4,
+            Self::Other(number) => number,
+        }
+    }
+
     /// Its name in the id of a bundle entry.
     pub fn name(self) -> &'static str {
         match self {
@@ -69,6 +84,36 @@ impl OffloadKind {
 /// Whether `bytes` start like a container.
 pub fn is_container(bytes: &[u8]) -> bool {
     bytes.starts_with(MAGIC)
+}
+
+/// A container of version 1, which every LLVM reads, around one image of machine code. The image follows the first piece.
+pub fn write_container<'a>(kind: OffloadKind, triple: &str, target: &str, image: Pieces<'a>) -> Pieces<'a> {
+    let pairs = [["triple", triple], ["arch", target]];
+    let pairs_offset = HEADER_SIZE + ENTRY_SIZE;
+    let text_offset = pairs_offset + 16 * pairs.len() as u64;
+    let mut text = Vec::new();
+    let mut offsets = Vec::new();
+    for string in pairs.as_flattened() {
+        offsets.push(text_offset + text.len() as u64);
+        text.extend(string.bytes().chain([0]));
+    }
+    let image_offset = (text_offset + text.len() as u64).next_multiple_of(ALIGNMENT);
+    let image_size = total_size(&image);
+    let size = (image_offset + image_size).next_multiple_of(ALIGNMENT);
+
+    let words = |words: &[u64]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+    let mut head = [MAGIC, &1u32.to_le_bytes(), &words(&[size, HEADER_SIZE, ENTRY_SIZE])].concat();
+    head.extend([OBJECT_IMAGE.to_le_bytes(), kind.number().to_le_bytes()].concat());
+    head.extend(0u32.to_le_bytes());
+    head.extend(words(&[pairs_offset, pairs.len() as u64, image_offset, image_size]));
+    head.extend(words(&offsets));
+    head.extend(text);
+    head.resize(image_offset as usize, 0);
+
+    let mut pieces = vec![head.into()];
+    pieces.extend(image);
+    pieces.push(vec![0; (size - image_offset - image_size) as usize].into());
+    pieces
 }
 
 /// The images of all containers in a section, in order.

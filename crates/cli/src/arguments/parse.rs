@@ -23,6 +23,9 @@ pub(crate) fn parse(words: &[OsString]) -> Invocation {
         finish(&mut state);
         text_files = text::read_pending(&mut state);
         text_files.extend(device_text_files(&state.command.offload.linker_arguments));
+        for words in state.command.offload.lines_by_triple().values() {
+            text_files.extend(device_text_files(words));
+        }
     }
     Invocation { command: state.command, settings: state.settings, text_files, diagnostics: state.diagnostics }
 }

@@ -10,7 +10,7 @@ use offld_linker::{
 use super::codegen::write_generated;
 use super::host_lto::{self, Compiled};
 use super::listings;
-use super::offload::{self, Offload};
+use super::offload::{self, LinkedDevices, Offload, openmp};
 use super::session::Session;
 use crate::repack::{self, FatBinary, Repacker};
 use crate::support::errors::with_warnings;
@@ -39,11 +39,14 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     if let Some(offload) = &mut offload {
         resolved = offload.join_host(resolved, session)?;
     }
-    let has_new_bundle = offload.as_ref().is_some_and(Offload::is_registered);
-    if command.offload.gc && !has_new_bundle && !resolved.tail_sections()?.is_empty() {
+    let has_new_code = offload.as_ref().is_some_and(Offload::is_registered);
+    if command.offload.gc && !has_new_code && !resolved.tail_sections()?.is_empty() {
         warnings.add_warning(
             "--offload-gc has no effect on device code that is linked already; it needs -fgpu-rdc objects",
         );
+    }
+    if command.offload.gc || repack::is_needed(&command.offload) {
+        openmp::tell_of_options(&resolved, session, &mut warnings);
     }
 
     let result = if offload.is_some() || repack::is_needed(&command.offload) {
@@ -56,6 +59,9 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     let mut report = result.map_err(|mut errors| {
         for job in &jobs {
             job.explain(&mut errors);
+        }
+        if offload.is_some() {
+            openmp::explain(&mut errors);
         }
         errors
     })?;
@@ -85,27 +91,44 @@ fn link_with_bundles<'a>(
 
     // A failed host link need not wait for code generation, which may take hours.
     let emit = || resolved.emit_typed(&X86_64, sink).inspect_err(|_| session.services.backend.cancel());
-    let link_devices = || offload.map(|offload| offload.link(session, &repacker)).transpose();
+    let link_devices = || match offload {
+        Some(offload) => link_devices(offload, placeholders.first(), resolved, &repacker, session),
+        None => Ok(Default::default()),
+    };
     let repack = || repack_sections(&finished, &repacker, session);
     let (emitted, (linked, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
     let emitted = emitted?;
-    let linked = linked?;
+    let (new_payloads, devices) = linked?;
     let (mut payloads, mut warnings) = repacked?;
-
-    let mut devices = Report::default();
-    if let Some((pieces, report)) = linked {
-        devices = report;
-        if offload.is_some_and(Offload::is_registered) {
-            let placeholder = placeholders.first().ok_or_else(|| Diagnostics::error("the new bundle has no place"))?;
-            payloads.push(Payload { id: placeholder.id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
-        }
-    }
+    payloads.extend(new_payloads);
     warnings.append(repacker.check_runtime(|| shared_libraries(resolved)));
     repacker.finish()?;
     let mut report = emitted.finish_typed(&payloads)?;
     warnings.append(devices.warnings);
     report.collected += &devices.collected;
     Ok(with_warnings(warnings, report))
+}
+
+/// Links the device code. Gives the payloads for HIP's `placeholder` and for OpenMP's, and what the links had to say.
+fn link_devices<'a>(
+    offload: &Offload<'a>,
+    placeholder: Option<&TailSection<'a>>,
+    resolved: &Resolved<'a>,
+    repacker: &Repacker<'_>,
+    session: &Session<'a>,
+) -> Result<(Vec<Payload<'a>>, Report)> {
+    let LinkedDevices { code_objects, images, report } = offload.link_devices(session)?;
+    let _span = tracing::info_span!("bundle").entered();
+    let mut payloads = Vec::new();
+    if offload.has_bundle() {
+        let id = placeholder.ok_or_else(|| Diagnostics::error("the new bundle has no place"))?.id;
+        let pieces = repacker.bundle(&code_objects)?;
+        payloads.push(Payload { id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });
+    }
+    if !images.is_empty() {
+        payloads.push(openmp::payload(&images, resolved, session.command.options.kind, repacker)?);
+    }
+    Ok((payloads, report))
 }
 
 /// Repacks the finished bundles of `sections`. Gives a payload for each section that changes, and warnings.

@@ -55,7 +55,7 @@ pub(crate) fn run_deferred(
     let session = Session { command, store, cache: cache.as_ref(), services };
     let result = Offload::plan_deferred(lines)?.link_devices(&session);
     let warnings = cache.as_ref().map(Cache::close).unwrap_or_default();
-    let LinkedDevices { code_objects, report } = result?;
+    let LinkedDevices { code_objects, report, .. } = result?;
     let code_objects = code_objects.into_iter().map(|(_, bytes)| bytes.to_vec()).collect();
     Ok((code_objects, with_warnings(warnings, report)))
 }

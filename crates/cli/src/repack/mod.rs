@@ -103,6 +103,12 @@ impl<'o> Repacker<'o> {
         Ok(vec![compressed.into()])
     }
 
+    /// An OpenMP image as it is shipped. It stands alone, in no bundle.
+    pub fn finish_image<'a>(&self, target: &TargetId, bytes: &'a [u8]) -> Result<Pieces<'a>> {
+        let changed = self.strip(&EntryId::for_code_object(target), bytes).map_err(Diagnostics::error)?;
+        Ok(changed.unwrap_or_else(|| vec![Cow::Borrowed(bytes)]))
+    }
+
     /// The new contents of each fat binary; `None` for one that stays as it is.
     pub fn repack<'a>(
         &self,

@@ -13,6 +13,7 @@ pub(crate) const SHF_X86_64_LARGE: SectionFlags = SectionFlags(0x1000_0000);
 pub(crate) const SHN_X86_64_LCOMMON: SymbolSection = SymbolSection(0xff02);
 pub(crate) const SHT_LLVM_DEPENDENT_LIBRARIES: SectionType = SectionType(0x6fff_4c04);
 pub(crate) const SHT_LLVM_ADDRSIG: SectionType = SectionType(0x6fff_4c03);
+pub(crate) const SHT_LLVM_OFFLOADING: SectionType = SectionType(0x6fff_4c0b);
 pub(crate) const SHT_LLVM_SYMPART: SectionType = SectionType(0x6fff_4c05);
 pub(crate) const SHT_LLVM_CALL_GRAPH_PROFILE: SectionType = SectionType(0x6fff_4c09);
 

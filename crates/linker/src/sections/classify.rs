@@ -2,7 +2,7 @@
 //! Each file is classified alone.
 
 use super::bins::{self, Bins};
-use super::input_section::{FileSections, InputSection, InputSections, SectionRole, TAIL_NAMES};
+use super::input_section::{FileSections, InputSection, InputSections, SectionRole, is_fat_binary};
 use super::{constructors, eh_frame, groups};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SectionHeader, show};
@@ -204,7 +204,7 @@ impl<'a> Classifier<'_, 'a> {
         role.set(SectionRole::ROOT, choice.keep || !self.gc_sections || is_always_kept(header, name));
         if name.starts_with(b".eh_frame\0") && role.contains(SectionRole::ALLOCATED) {
             role |= SectionRole::EH_FRAME | SectionRole::ROOT;
-        } else if is_fat_binary(name) && is_loaded_data(header) {
+        } else if is_fat_binary(name, header) {
             // One that needs relocating cannot be copied as it is.
             role.set(SectionRole::TAIL, self.result.relocations(object, index).is_empty());
         } else if header.has(elf::SHF_MERGE) && self.is_mergeable(index, header)? {
@@ -251,16 +251,6 @@ impl<'a> Classifier<'_, 'a> {
 /// Whether a section of relocations is plain data to the link, as hand-written dynamic ones are.
 fn is_for_the_loader(header: &SectionHeader) -> bool {
     header.info() == 0 && header.has(elf::SHF_ALLOC)
-}
-
-/// `name` runs on past its terminator.
-#[inline]
-fn is_fat_binary(name: &[u8]) -> bool {
-    TAIL_NAMES.iter().any(|tail| name.starts_with(tail) && name.get(tail.len()) == Some(&0))
-}
-
-fn is_loaded_data(header: &SectionHeader) -> bool {
-    header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC)
 }
 
 #[inline]

@@ -4,15 +4,24 @@ use bitflags::bitflags;
 
 use super::bins::Bins;
 use super::eh_frame::{EhFrameRecords, Fde};
-use crate::base::elf::{self, Rela};
+use crate::base::elf::{self, HeaderFields, Rela, SectionHeader};
 use crate::base::ids::{BinId, FileId, IdVec, SectionId};
 use crate::elf_file::ObjectFile;
 use crate::target::x86_64::properties::GnuProperties;
 
-/// HIP's fat binary: the last section of the tail, and the only one whose contents callers replace.
+/// HIP's fat binary: the last section of the tail.
 pub(crate) const HIP_FAT_BINARY: &[u8] = b".hip_fatbin";
 /// The sections that go to the tail. Only 64-bit pointers lead into them.
-pub(crate) const TAIL_NAMES: &[&[u8]] = &[b".nv_fatbin", b"__nv_relfatbin", HIP_FAT_BINARY];
+pub(crate) const TAIL_NAMES: &[&[u8]] =
+    &[b".nv_fatbin", b"__nv_relfatbin", b".llvm.offloading", b".llvm.offloading.relocatable", HIP_FAT_BINARY];
+
+/// Whether a section is one of those. `name` may run on past its terminator.
+#[inline]
+pub(super) fn is_fat_binary(name: &[u8], header: &SectionHeader) -> bool {
+    TAIL_NAMES.iter().any(|tail| name.starts_with(tail) && name.get(tail.len()) == Some(&0))
+        && matches!(header.kind(), elf::SHT_PROGBITS | elf::SHT_LLVM_OFFLOADING)
+        && header.has(elf::SHF_ALLOC)
+}
 
 pub(crate) struct InputSections<'a> {
     pub of_file: IdVec<FileId, FileSections>,

@@ -1,4 +1,4 @@
-//! HIP's part of the tail: `.hip_fatbin` sections, which callers may look at and replace.
+//! The sections of the tail, which callers may replace. Those of HIP, `.hip_fatbin`, they may also look at.
 //!
 //! They go last in memory, so no other address depends on their size.
 
@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::input_section::HIP_FAT_BINARY;
+use super::input_section::{HIP_FAT_BINARY, is_fat_binary};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, RelocationFields, SymbolFields};
 use crate::base::ids::{FileId, SectionId};
@@ -19,7 +19,7 @@ use crate::target::x86_64::X86_64;
 
 const WRAPPERS_NAME: &[u8] = b".hipFatBinSegment";
 
-/// Names one `.hip_fatbin` input section.
+/// Names one input section of the tail.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TailId(pub(crate) SectionId);
 
@@ -63,7 +63,8 @@ impl<'a> Resolved<'a> {
     /// The `.hip_fatbin` sections of the loaded objects, in link order. Their contents are not touched.
     pub fn tail_sections(&self) -> Result<Vec<TailSection<'a>>> {
         let objects = &self.resolution.objects;
-        let ids: Vec<SectionId> = objects.par_iter().flat_map_iter(|&file| self.tails_of(file)).collect();
+        let ids: Vec<SectionId> =
+            objects.par_iter().flat_map_iter(|&file| self.tails_of(file, HIP_FAT_BINARY)).collect();
         if ids.is_empty() {
             return Ok(Vec::new());
         }
@@ -100,13 +101,17 @@ impl<'a> Resolved<'a> {
         Ok(tails)
     }
 
-    fn tails_of(&self, file: FileId) -> impl Iterator<Item = SectionId> {
+    /// The first section of this name in a file, if it goes to the tail.
+    pub fn tail_id(&self, file: FileId, name: &[u8]) -> Option<TailId> {
+        self.tails_of(file, name).next().map(TailId)
+    }
+
+    fn tails_of<'s>(&'s self, file: FileId, name: &'s [u8]) -> impl Iterator<Item = SectionId> {
         let object = &self.files[file].object;
         let is_relocated =
             |index| object.headers.iter().any(|header| header.holds_relocations() && header.info() == index);
-        let is_plain = |header: &elf::SectionHeader| header.kind() == elf::SHT_PROGBITS && header.has(elf::SHF_ALLOC);
-        let named =
-            object.named(HIP_FAT_BINARY).filter(move |&index| is_plain(&object.headers[index]) && !is_relocated(index));
+        let is_plain = move |header: &elf::SectionHeader| is_fat_binary(object.unterminated_name(header), header);
+        let named = object.named(name).filter(move |&index| is_plain(&object.headers[index]) && !is_relocated(index));
         let is_kept = move |index: &usize| self.discarded_sections(file).all(|lost| lost != *index);
         named.filter(is_kept).map(move |index| SectionId::new(file, index))
     }

@@ -60,12 +60,12 @@ const OPTIONS: &[OptionRow] = &[
 
 fn triple_argument(link: &mut ParseState, given: &Argument<'_>) {
     match given.pair() {
-        Some((triple, word)) if triple.starts_with(b"amdg") => {
+        Some((triple, word)) if triple.starts_with(b"amdg") || triple.starts_with(b"x86_64") => {
             let triple = String::from_utf8_lossy(triple).into_owned();
             let word = OsStr::from_bytes(word).into();
             link.command.offload.triple_arguments.push(TripleArgument { triple, word });
         }
-        _ => given.expected("an AMDGPU triple, = and an argument"),
+        _ => given.expected("an AMDGPU or x86-64 triple, = and an argument"),
     }
 }
 

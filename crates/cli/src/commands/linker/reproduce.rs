@@ -9,12 +9,12 @@ use std::path::{self, Component, Path, PathBuf};
 use offld_linker::{Diagnostics, Result};
 
 use crate::arguments::{self, PathRole, manual};
-use crate::options::LinkCommand;
+use crate::options::{LinkCommand, OffloadOptions};
 use crate::support::output::{FileMode, OutputFile};
 
 /// `command` is what `words` mean. The paths in `files` start with its `--chroot`.
 pub(super) fn write(path: &Path, words: &[OsString], command: &LinkCommand, files: &[PathBuf]) -> Result<()> {
-    let response = response_file(words, &command.offload.linker_arguments);
+    let response = response_file(words, &command.offload);
     let mut members = BTreeMap::new();
     for file in files {
         members.insert(member_name(file, command.search.chroot.as_deref()), file.as_path());
@@ -58,8 +58,8 @@ fn append(archive: &mut tar::Builder<impl Write>, name: &Path, size: u64, conten
     archive.append_data(&mut header, name, contents.take(size))
 }
 
-fn response_file(words: &[OsString], device_words: &[OsString]) -> Vec<u8> {
-    let left_out = ["reproduce", "repro", "chroot", "rsp-quoting", "offload-linker-arg"];
+fn response_file(words: &[OsString], offload: &OffloadOptions) -> Vec<u8> {
+    let left_out = ["reproduce", "repro", "chroot", "rsp-quoting", "offload-linker-arg", "offload-triple-linker-arg"];
     let relocate = |path: &Path, role| match role {
         // A path within the sysroot moves with it.
         PathRole::Input if path.to_string_lossy().starts_with('=') || path.starts_with("$SYSROOT") => path.to_owned(),
@@ -69,8 +69,14 @@ fn response_file(words: &[OsString], device_words: &[OsString]) -> Vec<u8> {
     };
     let mut arguments = arguments::rewrite_paths(words, &left_out, relocate);
     // Those for the device links are a command line of their own.
-    for word in arguments::rewrite_paths(device_words, &[], relocate).into_iter().flatten() {
-        arguments.push(vec![OsString::from_iter(["--offload-linker-arg=".into(), word])]);
+    let mut pass_on = |option: &str, words: &[OsString]| {
+        for word in arguments::rewrite_paths(words, &[], relocate).into_iter().flatten() {
+            arguments.push(vec![OsString::from_iter([option.into(), word])]);
+        }
+    };
+    pass_on("--offload-linker-arg=", &offload.linker_arguments);
+    for (triple, words) in offload.lines_by_triple() {
+        pass_on(&format!("--offload-triple-linker-arg={triple}="), &words);
     }
     // This makes the absolute paths in linker scripts lead into the archive.
     let mut text = b"--chroot .\n".to_vec();

@@ -18,6 +18,10 @@ const UNNEEDED: [&str; 7] =
 const UNNEEDED_FLAGS: [&str; 4] = ["device-debug", "whole-program", "no-canonical-prefixes", "no-lto"];
 const REFUSED: [&str; 5] = ["dry-run", "embed-bitcode", "override-image", "print-wrapped-module", "compiler-arg"];
 
+/// The triples that stand for all the GPUs, and for the host as a device.
+const AMDGPU: &str = "amdgcn-amd-amdhsa";
+const HOST_DEVICE: &str = "x86_64-pc-linux-gnu";
+
 /// A command line for the linker.
 #[derive(Debug, Default)]
 pub(super) struct LinkerCommandLine {
@@ -33,7 +37,7 @@ pub(super) struct LinkerCommandLine {
 
 /// The value of `--device-compiler` or `--device-linker`.
 struct DeviceOption<'a> {
-    /// Empty if it is for every AMDGPU target, else a triple that names a processor or a family.
+    /// Empty if it is for every device. An AMDGPU triple may name a processor or a family.
     triple: &'a str,
     option: &'a OsStr,
 }
@@ -85,12 +89,12 @@ pub(super) fn translate(words: &[OsString]) -> Result<LinkerCommandLine> {
                 line.push_for_devices(&format!("-plugin-opt=-{name}="), value()?);
             }
             "device-linker" => {
-                if let Some(DeviceOption { triple, option }) = for_amdgpu(value()?) {
+                if let Some(DeviceOption { triple, option }) = for_our_devices(value()?) {
                     line.push_for_triple(triple, option);
                 }
             }
             "device-compiler" => {
-                if let Some(DeviceOption { triple, option }) = for_amdgpu(value()?) {
+                if let Some(DeviceOption { triple, option }) = for_our_devices(value()?) {
                     for_compiler.entry(triple).or_default().push(option);
                 }
             }
@@ -105,7 +109,11 @@ pub(super) fn translate(words: &[OsString]) -> Result<LinkerCommandLine> {
     }
     // The compiler's options go first, so that what the user passed to the device linker wins.
     let own = std::mem::take(&mut line.words);
-    for (triple, options) in for_compiler {
+    for (triple, mut options) in for_compiler {
+        // The host as a device has the host's libraries, the profile runtime among them.
+        if triple == HOST_DEVICE {
+            options.retain(|option| !option.as_bytes().starts_with(b"-fprofile"));
+        }
         for option in device_compiler::linker_options(&options, output, &mut line.warnings) {
             line.push_for_triple(triple, &option);
         }
@@ -120,13 +128,13 @@ impl LinkerCommandLine {
     }
 
     fn push_for_devices(&mut self, start: &str, end: impl AsRef<OsStr>) {
-        self.push(&format!("--offload-linker-arg={start}"), end);
+        self.push_for_triple("", &OsString::from_iter([start.as_ref(), end.as_ref()]));
     }
 
     fn push_for_triple(&mut self, triple: &str, option: &OsStr) {
-        if triple.is_empty() {
-            self.push_for_devices("", option);
-        } else {
+        // The wrapper's options keep their order only if they all become the same option of the linker.
+        let triples = if triple.is_empty() { &[AMDGPU, HOST_DEVICE][..] } else { &[triple] };
+        for triple in triples {
             self.push(&format!("--offload-triple-linker-arg={triple}="), option);
         }
     }
@@ -142,7 +150,7 @@ fn split(word: &OsStr) -> (&str, Option<&OsStr>) {
 }
 
 /// Reads `OPTION` or `TRIPLE=OPTION`, unless it is for another kind of device.
-fn for_amdgpu(value: &OsStr) -> Option<DeviceOption<'_>> {
+fn for_our_devices(value: &OsStr) -> Option<DeviceOption<'_>> {
     let bytes = value.as_bytes();
     let end = match bytes.iter().position(|byte| *byte == b'=') {
         Some(end) if !bytes.starts_with(b"-") => end,
@@ -151,7 +159,8 @@ fn for_amdgpu(value: &OsStr) -> Option<DeviceOption<'_>> {
     let triple = str::from_utf8(&bytes[..end]).ok()?;
     let option = OsStr::from_bytes(&bytes[end + 1..]);
     match triple.split('-').next()? {
-        "amdgcn" | "amdgpu" => Some(DeviceOption { triple: "", option }),
+        "amdgcn" | "amdgpu" => Some(DeviceOption { triple: AMDGPU, option }),
+        "x86_64" => Some(DeviceOption { triple: HOST_DEVICE, option }),
         architecture if architecture.starts_with("amdgpu") => Some(DeviceOption { triple, option }),
         _ => None,
     }
@@ -164,7 +173,9 @@ mod tests {
     fn translated(line: &str) -> String {
         let translation = translate(&line.split(' ').map(OsString::from).collect::<Vec<_>>()).unwrap();
         assert_eq!(translation.warnings, Diagnostics::default());
-        translation.words.join(" ".as_ref()).into_string().unwrap().replace("--offload-linker-arg=", "device:")
+        let words = translation.words.join(" ".as_ref()).into_string().unwrap();
+        let for_triple = |triple| format!("--offload-triple-linker-arg={triple}=");
+        words.replace(&for_triple(AMDGPU), "gpu:").replace(&for_triple(HOST_DEVICE), "cpu:")
     }
 
     #[test]
@@ -174,19 +185,19 @@ mod tests {
                 "--opt-level=O3 --host-triple=x --device-debug -mllvm -bar --linker-path=ld \
                  -- -o -compress a.o -compress"
             ),
-            "device:--lto-O3 device:-plugin-opt=-bar -o -compress a.o --offload-compress"
+            "gpu:--lto-O3 cpu:--lto-O3 gpu:-plugin-opt=-bar cpu:-plugin-opt=-bar -o -compress a.o --offload-compress"
         );
     }
 
     #[test]
-    fn only_options_for_amdgpu_reach_the_device_links() {
+    fn an_option_reaches_only_the_links_of_its_triple() {
         assert_eq!(
             translated(
                 "--device-linker=--lto-O1 --device-compiler=amdgcn-amd-amdhsa=-Os \
-                 --device-compiler=amdgcn-amd-amdhsa=-g \
+                 --device-compiler=amdgcn-amd-amdhsa=-g --device-linker=x86_64-unknown-linux-gnu=-lm \
                  --device-compiler=nvptx64-nvidia-cuda=-O0 --device-linker=-z=x --should-extract=gfx90a a.o"
             ),
-            "device:--lto-O2 device:--lto-O1 device:-z=x --offload-archive-arch=gfx90a a.o"
+            "gpu:--lto-O2 gpu:--lto-O1 cpu:--lto-O1 cpu:-lm gpu:-z=x cpu:-z=x --offload-archive-arch=gfx90a a.o"
         );
     }
 }

@@ -14,7 +14,7 @@ use offld_linker::{Diagnostics, FileId, Input, Reach, Resolved, Result, Store, d
 use rayon::prelude::*;
 
 use super::calls::{self, Registration, Registrations};
-use super::entries::{self, VARIABLE};
+use super::entries;
 use crate::support::elf::edited;
 
 /// Instructions that do nothing, as long as the two kinds of call.
@@ -88,6 +88,14 @@ fn without_registrations<'a>(
             editor.contents_mut(registration.section)?[call.instruction.clone()].copy_from_slice(no_operation);
         }
     }
+    // OpenMP's runtime passes over an entry only if it has no size either.
+    for table in entries::tables_of(object)? {
+        let Some(offsets) = offsets_by_section.get(&table.index) else { continue };
+        for entry in table.entries.iter().filter(|entry| offsets.contains(&entry.address.offset)) {
+            let size = entry.address.offset as usize + usize::from(table.layout.size - table.layout.address);
+            editor.contents_mut(table.index)?[size..][..8].fill(0);
+        }
+    }
     for table in object.relocation_tables() {
         let Some(offsets) = offsets_by_section.get(&table.relocated_section) else { continue };
         for relocation in editor.relocations_mut(table.index)? {
@@ -137,7 +145,7 @@ fn registrations_of<'a>(object: &ElfObject<'a>) -> Result<Registrations<'a>> {
     }
     for table in tables {
         for entry in table.entries {
-            if entry.kind == VARIABLE {
+            if entry.is_plain() {
                 found.removable.push(Registration {
                     name: entry.name,
                     is_kernel: entry.size == 0,

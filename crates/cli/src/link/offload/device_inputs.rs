@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use object::elf;
-use offld_bundler::{OffloadKind, TargetId, is_bundle};
+use offld_bundler::{TargetId, is_bundle};
 use offld_linker::{Input, Result, Store, machine_of};
 
 use super::images::{self, Image};
@@ -56,7 +56,7 @@ fn device_code_for<'a>(input: &Input<'a>, target: &TargetId, store: &'a Store) -
     if images.is_empty() && input.name.member.is_none() {
         return Ok(None);
     }
-    let suits = |image: &&Image<'_>| image.kind == OffloadKind::Hip && image.joins(target);
+    let suits = |image: &&Image<'_>| image.is_linked_here() && image.joins(target);
     Ok(Some(images.iter().filter(suits).map(|image| input.with_bytes(image.bytes)).collect()))
 }
 

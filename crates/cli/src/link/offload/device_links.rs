@@ -4,14 +4,16 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use offld_bundler::TargetId;
+use offld_bundler::{OffloadKind, TargetId};
 use offld_linker::options::Name;
 use offld_linker::{
-    Diagnostics, Input, OutputKind, Report, Result, Severity, Sink, TypedDiagnostics, list_after_failure, load,
+    Diagnostics, Input, OutputKind, Report, Result, Severity, Sink, TypedDiagnostics, TypedResult, list_after_failure,
+    load,
 };
 
+use super::discover::Unlinked;
 use super::targets::TargetInputs;
-use super::{device_inputs, device_options};
+use super::{device_inputs, device_libraries, device_options, host_device, releases};
 use crate::link::device::{self, DeviceTask};
 use crate::link::listings::{self, TargetListings};
 use crate::link::session::Session;
@@ -19,8 +21,10 @@ use crate::options::{Invocation, LinkCommand, Settings};
 
 /// What the device links gave.
 pub(crate) struct LinkedDevices<'a> {
-    /// In the order of the bundle.
+    /// HIP's, in the order of the bundle.
     pub code_objects: Vec<(TargetId, &'a [u8])>,
+    /// OpenMP's.
+    pub images: Vec<(TargetId, &'a [u8])>,
     pub report: Report,
 }
 
@@ -36,19 +40,27 @@ struct DeviceLine<'a> {
 /// Links all `targets` at once. `warnings` are those that the host link has given so far.
 pub(super) fn link_all<'a>(
     targets: &[TargetInputs<'a>],
+    unlinked: &Unlinked<'a>,
     host_uses: Option<&HashSet<Name>>,
     mut warnings: Diagnostics,
     session: &Session<'a>,
 ) -> Result<LinkedDevices<'a>> {
-    let lines = read_lines(targets, session, &mut warnings)?;
+    let lines = read_lines(targets, unlinked, session, &mut warnings)?;
     let sinks: Vec<_> = targets.iter().map(|_| Sink::memory()).collect();
     let mut tasks = Vec::new();
     for ((part, line), sink) in targets.iter().zip(&lines).zip(&sinks) {
         let DeviceLine { command, named, .. } = &**line;
-        let inputs = device_inputs::join(part, named, command.ends_in_whole_archive, session.store)?;
+        let inputs = if part.is_host_device() {
+            host_device::inputs(part, named, &unlinked.host_libraries, command, session.store)?
+        } else {
+            device_inputs::join(part, named, command.ends_in_whole_archive, session.store)?
+        };
+        if part.kinds.contains(&OffloadKind::OpenMp) && !part.is_host_device() {
+            releases::check_device_runtime(&unlinked.fat_objects, &inputs)?;
+        }
         tasks.push(DeviceTask { command, target: Some(&part.target), host_uses: host_uses.cloned(), inputs, sink });
     }
-    let results = device::link_all(&tasks, session);
+    let results = run(targets, &tasks, session);
 
     let mut all = Report::default();
     all.warnings = warnings;
@@ -77,15 +89,37 @@ pub(super) fn link_all<'a>(
         line.write_dependencies(session)?;
     }
     let mut code_objects = Vec::new();
+    let mut images = Vec::new();
     for (part, sink) in targets.iter().zip(sinks) {
-        code_objects.push((part.target.clone(), session.store.keep(sink.into_bytes()?)));
+        let bytes = session.store.keep(sink.into_bytes()?);
+        if part.kinds.contains(&OffloadKind::Hip) {
+            code_objects.push((part.target.clone(), bytes));
+        }
+        if part.kinds.contains(&OffloadKind::OpenMp) {
+            images.push((part.target.clone(), bytes));
+        }
     }
-    Ok(LinkedDevices { code_objects, report: all })
+    Ok(LinkedDevices { code_objects, images, report: all })
+}
+
+/// The result of each task. The host as a device is the last of `targets`. It goes first, as it takes no time and
+/// its errors need not wait for the GPUs' code.
+fn run(targets: &[TargetInputs<'_>], tasks: &[DeviceTask<'_>], session: &Session<'_>) -> Vec<TypedResult<Report>> {
+    let (for_gpus, for_host) = tasks.split_at(targets.partition_point(|part| !part.is_host_device()));
+    let of_host: Vec<_> = for_host.iter().map(|task| host_device::link(task, session)).collect();
+    let mut results = if of_host.iter().all(|result| result.is_ok()) {
+        device::link_all(for_gpus, session)
+    } else {
+        for_gpus.iter().map(|_| Ok(Report::default())).collect()
+    };
+    results.extend(of_host);
+    results
 }
 
 /// The line of each target. Targets with the same words share one.
 fn read_lines<'a>(
     targets: &[TargetInputs<'a>],
+    unlinked: &Unlinked<'a>,
     session: &Session<'a>,
     warnings: &mut Diagnostics,
 ) -> Result<Vec<Rc<DeviceLine<'a>>>> {
@@ -98,7 +132,12 @@ fn read_lines<'a>(
             continue;
         }
         let mut invocation = (session.services.parse_device_line)(&words)?;
-        device_options::complete(&mut invocation, session.command, part.has_clangs_line());
+        device_options::complete(&mut invocation, session.command, part);
+        if !part.is_host_device()
+            && let Some(compiler) = releases::of_gpu_code(&unlinked.fat_objects)
+        {
+            device_libraries::add(&mut invocation.command, &compiler, session)?;
+        }
         let Invocation { mut command, settings, text_files, diagnostics: mut found } = invocation;
         found.0.retain(|warning| !warnings.0.contains(warning));
         warnings.append(found);

@@ -11,14 +11,14 @@ use rayon::prelude::*;
 
 use super::deferred::HandOver;
 use super::entries::ENTRY_SECTIONS;
-use super::images::{self, Driver, Image};
-use super::symbols::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
+use super::images::{self, Driver, HOST_DEVICE, Image};
+use super::symbols::{BUNDLE_SYMBOL, HANDLE_SYMBOL, REGISTER_OPENMP};
 use crate::options::OffloadOptions;
 
 /// How the symbols of the new driver's table entries start.
 const ENTRY_SYMBOLS: [&[u8]; 2] = [b".offloading.entry.", b".omp_offloading.entry."];
 
-/// An input that holds HIP device code.
+/// An input, and its device code of one kind: HIP or OpenMP.
 #[derive(Clone, Debug)]
 pub(super) struct FatObject<'a> {
     /// Lazy if the host link has no use for it. Then the device links take it only if they need it.
@@ -28,14 +28,24 @@ pub(super) struct FatObject<'a> {
     pub images: Vec<Image<'a>>,
 }
 
+impl FatObject<'_> {
+    pub fn holds(&self, kind: OffloadKind) -> bool {
+        self.images.first().is_some_and(|image| image.kind == kind)
+    }
+}
+
 /// The device code of a host link.
 #[derive(Debug, Default)]
 pub(crate) struct Unlinked<'a> {
     pub(super) fat_objects: Vec<FatObject<'a>>,
     /// The names by which the old driver's objects know the bundle and its handle.
     pub(super) aliases: BTreeSet<&'a [u8]>,
-    /// Whether the new driver's objects need registration code.
+    /// Whether the new driver's HIP objects need registration code.
     pub(super) has_entries: bool,
+    /// Whether OpenMP's runtime is to be given images.
+    pub(super) has_openmp: bool,
+    /// The libraries of the host link, which are those of the host as a device too.
+    pub(super) host_libraries: Vec<Input<'a>>,
     /// The links that clang's old driver has left to us.
     pub(super) hand_over: Option<HandOver>,
     /// The object that brought them, which is no part of the output.
@@ -43,9 +53,14 @@ pub(crate) struct Unlinked<'a> {
 }
 
 impl Unlinked<'_> {
-    /// Whether any host code asks for the bundle.
-    pub(super) fn is_registered(&self) -> bool {
+    /// Whether any host code asks for HIP's bundle.
+    pub(super) fn has_bundle(&self) -> bool {
         self.has_entries || !self.aliases.is_empty()
+    }
+
+    /// Whether the output gets device code of any kind.
+    pub(super) fn is_registered(&self) -> bool {
+        self.has_bundle() || self.has_openmp
     }
 
     /// How to pack the bundles of this link: as `options` say, and where they are silent, as clang asked.
@@ -113,11 +128,11 @@ pub(crate) fn discover<'a>(
     }
     let mut refusals = Diagnostics::default();
     for (file, images) in read_all(&loaded, split, store)? {
-        let (hip, foreign): (Vec<_>, Vec<_>) = images.into_iter().partition(|image| image.kind == OffloadKind::Hip);
-        if let Some(image) = foreign.iter().find(|image| !link.is_registered(image.kind)) {
-            refusals.add_error(refuse_foreign(&file.input, image.kind));
+        if let Some(image) = images.iter().find(|image| !image.is_linked_here() && !link.is_registered(image.kind)) {
+            refusals.add_error(refuse_foreign(&file.input, image));
         }
-        link.add_fat_object(&mut unlinked, file, hip);
+        link.add_hip_object(&mut unlinked, file, of_kind(&images, OffloadKind::Hip));
+        link.add_openmp_object(&mut unlinked, file, of_kind(&images, OffloadKind::OpenMp), kind);
     }
     let has_work = unlinked.is_registered();
     // With -r the sections are copied, for a later link to finish.
@@ -133,12 +148,42 @@ pub(crate) fn discover<'a>(
 
     unlinked.fat_objects.extend(split.without_host.iter().cloned());
     let members: Vec<_> = files.iter().filter(|file| file.input.flags.lazy).collect();
-    for (file, mut images) in read_all(&members, split, store)? {
-        images.retain(|image| image.kind == OffloadKind::Hip);
-        unlinked.fat_objects.push(FatObject { input: file.input.clone(), registers: false, images });
+    for (file, images) in read_all(&members, split, store)? {
+        for kind in [OffloadKind::Hip, OffloadKind::OpenMp] {
+            let images = of_kind(&images, kind);
+            unlinked.fat_objects.push(FatObject { input: file.input.clone(), registers: false, images });
+        }
     }
     unlinked.fat_objects.retain(|object| !object.images.is_empty());
+    if unlinked.has_openmp {
+        unlinked.host_libraries = host_libraries(files, &unlinked.fat_objects);
+    }
     Ok(Some(unlinked))
+}
+
+/// Those of `images` that are of one kind, and for us to link.
+fn of_kind<'a>(images: &[Image<'a>], kind: OffloadKind) -> Vec<Image<'a>> {
+    images.iter().filter(|image| image.kind == kind && image.is_linked_here()).copied().collect()
+}
+
+/// The shared libraries and archive members, but for the members that bring their own code for the host as a device.
+fn host_libraries<'a>(files: &[FileView<'a>], fat_objects: &[FatObject<'a>]) -> Vec<Input<'a>> {
+    let has_own_code = |object: &&FatObject<'_>| object.images.iter().any(|image| image.target == HOST_DEVICE);
+    let with_own_code: HashSet<_> =
+        fat_objects.iter().filter(has_own_code).map(|object| object.input.bytes.as_ptr().addr()).collect();
+    let mut libraries = Vec::new();
+    for file in files {
+        let mut input = file.input.clone();
+        if file.kind == FileKind::Shared {
+            input.flags.as_needed = true;
+            libraries.push(input);
+        } else if (input.flags.lazy || input.name.member.is_some()) && !with_own_code.contains(&address(file)) {
+            input.flags.lazy = true;
+            input.flags.whole_archive = false;
+            libraries.push(input);
+        }
+    }
+    libraries
 }
 
 fn address(file: &FileView<'_>) -> usize {
@@ -171,7 +216,7 @@ struct HostLink<'r, 'a> {
 impl<'r, 'a> HostLink<'r, 'a> {
     fn new(resolved: &'r Resolved<'a>, files: &[FileView<'a>]) -> Self {
         let libraries = files.iter().filter(|file| file.kind == FileKind::Shared).map(|file| file.id).collect();
-        let sections = ENTRY_SECTIONS.iter().chain(&["omp_offloading_entries", "cuda_offloading_entries"]);
+        let sections = ENTRY_SECTIONS.iter().chain(&["cuda_offloading_entries"]);
         let mut starts: Vec<_> = sections.map(|section| format!("__start_{section}").into_bytes()).collect();
         starts.retain(|start| resolved.symbol(start).is_some());
         let mut used_by_registrars = HashSet::new();
@@ -191,13 +236,32 @@ impl<'r, 'a> HostLink<'r, 'a> {
         match kind {
             OffloadKind::Hip => self.used_by_registrars.contains(&b"__hipRegisterFatBinary"[..]),
             OffloadKind::Cuda => self.used_by_registrars.contains(&b"__cudaRegisterFatBinary"[..]),
-            OffloadKind::OpenMp => self.used_by_registrars.contains(&b"__tgt_register_lib"[..]),
+            OffloadKind::OpenMp => self.used_by_registrars.contains(REGISTER_OPENMP),
             OffloadKind::Other(_) => self.resolved.symbol(b"__sycl_register_lib").is_some(),
         }
     }
 
-    /// Adds a loaded file, unless its device code is linked already.
-    fn add_fat_object(&self, unlinked: &mut Unlinked<'a>, file: &FileView<'a>, mut images: Vec<Image<'a>>) {
+    /// Adds a loaded file's OpenMP code, unless that is linked already.
+    fn add_openmp_object(
+        &self,
+        unlinked: &mut Unlinked<'a>,
+        file: &FileView<'a>,
+        images: Vec<Image<'a>>,
+        kind: OutputKind,
+    ) {
+        if images.is_empty() || self.is_registered(OffloadKind::OpenMp) {
+            return;
+        }
+        let is_entry = |symbol: &SymbolView<'_>| ENTRY_SYMBOLS.iter().any(|start| symbol.name.starts_with(start));
+        let registers = self.symbols_of(file).iter().any(is_entry);
+        // The runtime offers only the devices that it has an image for, even to a program without target regions.
+        let asks_for_devices = kind != OutputKind::Relocatable && self.resolved.symbol(REGISTER_OPENMP).is_some();
+        unlinked.has_openmp |= registers || asks_for_devices;
+        unlinked.fat_objects.push(FatObject { input: file.input.clone(), registers, images });
+    }
+
+    /// The same for its HIP code.
+    fn add_hip_object(&self, unlinked: &mut Unlinked<'a>, file: &FileView<'a>, mut images: Vec<Image<'a>>) {
         let symbols = self.symbols_of(file);
         let mentions = |start: &[u8]| symbols.iter().any(|symbol| symbol.name.starts_with(start));
         let open_names = self.open_names(&symbols);
@@ -237,17 +301,24 @@ impl<'r, 'a> HostLink<'r, 'a> {
     }
 }
 
-pub(super) fn refuse_foreign(input: &Input<'_>, kind: OffloadKind) -> String {
-    let kind = match kind {
+pub(super) fn refuse_foreign(input: &Input<'_>, image: &Image<'_>) -> String {
+    let kind = match image.kind {
         OffloadKind::OpenMp => "OpenMP",
         OffloadKind::Cuda => "CUDA",
         _ => "SYCL or other",
     };
+    if image.kind == OffloadKind::OpenMp && image.driver == Driver::Old {
+        return format!(
+            "{}: holds unlinked OpenMP device code in a bundle, as clang's old driver wrote it\n\
+             >>> compile it with clang 19 or later",
+            input.name
+        );
+    }
     format!(
-        "{}: holds unlinked {kind} device code, and offld links only HIP's\n\
+        "{}: holds unlinked {kind} device code for {}, which offld does not link\n\
          >>> link through clang with the offload flags of the compile step, so that LLVM's clang-linker-wrapper \
          finishes it first",
-        input.name
+        input.name, image.triple
     )
 }
 

@@ -2,6 +2,7 @@
 
 use object::elf;
 use object::read::elf::SectionHeader;
+use offld_bundler::OffloadKind;
 use offld_linker::Result;
 use offld_linker::objects::{ElfObject, Relocation};
 
@@ -9,7 +10,8 @@ use crate::support::elf::{LE, Section};
 use crate::support::errors::damaged;
 
 /// Clang 21 and later use the first, for all kinds of offloading.
-pub(super) const ENTRY_SECTIONS: [&str; 2] = ["llvm_offload_entries", "hip_offloading_entries"];
+pub(super) const ENTRY_SECTIONS: [&str; 3] = ["llvm_offload_entries", "hip_offloading_entries", OPENMP_SECTION];
+pub(super) const OPENMP_SECTION: &str = "omp_offloading_entries";
 
 /// The low bits of an entry's flags. A kernel is a variable of size 0.
 pub(super) const TYPE_MASK: u8 = 7;
@@ -23,6 +25,7 @@ pub(super) const CONSTANT_BIT: u8 = 4;
 pub(super) const NORMALIZED_BIT: u8 = 5;
 /// HIP's number in the `kind` field. It was 3 until LLVM 21.
 pub(super) const HIP_KINDS: [u8; 2] = [3, 4];
+const OPENMP_KIND: u8 = 1;
 
 /// The offsets of an entry's fields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,17 +53,37 @@ pub(super) struct Table<'a> {
     pub name: &'static str,
     pub index: usize,
     pub layout: Layout,
+    /// Whether it has entries for OpenMP, listed or not.
+    pub has_openmp: bool,
     pub entries: Vec<Entry<'a>>,
 }
 
-/// One entry for HIP.
+/// One entry for a kernel or a variable.
 pub(super) struct Entry<'a> {
+    /// HIP or OpenMP.
+    pub offload_kind: OffloadKind,
     /// The name in device code.
     pub name: &'a [u8],
-    pub kind: u8,
+    /// The low byte.
+    pub flags: u8,
     pub size: u64,
     /// Leads to the host's stand-in for the kernel or variable.
     pub address: Relocation,
+}
+
+impl Entry<'_> {
+    pub fn is_managed(&self) -> bool {
+        self.offload_kind == OffloadKind::Hip && self.flags & TYPE_MASK == MANAGED
+    }
+
+    /// Whether it is a kernel or a variable that only host code with its address has a use for. OpenMP's runtime
+    /// fills in pointers on the device unasked: those to `link` variables, to shared memory and to `indirect` functions.
+    pub fn is_plain(&self) -> bool {
+        match self.offload_kind {
+            OffloadKind::OpenMp => self.flags == 0 && !self.name.ends_with(b"_decl_tgt_ref_ptr"),
+            _ => self.flags & TYPE_MASK == VARIABLE,
+        }
+    }
 }
 
 pub(super) fn entry_section(object: &ElfObject<'_>, section: &Section) -> Option<&'static str> {
@@ -87,25 +110,29 @@ pub(super) fn tables_of<'a>(object: &ElfObject<'a>) -> Result<Vec<Table<'a>>> {
         }
         relocations.sort_by_key(|relocation| relocation.offset);
         let mut entries = Vec::new();
+        let mut has_openmp = false;
         for (number, fields) in bytes.chunks(layout.length.into()).enumerate() {
             let at = |field: u8| {
                 let offset = (number * fields.len() + usize::from(field)) as u64;
                 let found = relocations.binary_search_by_key(&offset, |relocation| relocation.offset);
                 found.ok().map(|position| relocations[position])
             };
-            let is_hip = layout.kind.is_none_or(|kind| HIP_KINDS.contains(&fields[usize::from(kind)]));
-            if !is_hip {
-                continue;
-            }
+            let offload_kind = match layout.kind.map(|kind| fields[usize::from(kind)]) {
+                _ if name == OPENMP_SECTION => OffloadKind::OpenMp,
+                Some(OPENMP_KIND) => OffloadKind::OpenMp,
+                Some(kind) if !HIP_KINDS.contains(&kind) => continue,
+                _ => OffloadKind::Hip,
+            };
+            has_openmp |= offload_kind == OffloadKind::OpenMp;
             let Some(address) = at(layout.address) else { continue };
             let Some(name) = at(layout.name) else { continue };
             let name =
                 string_at(object, name)?.ok_or_else(|| damaged(&object.input, "an offload entry has no name"))?;
             let size = fields[layout.size.into()..].first_chunk().map_or(0, |size| u64::from_le_bytes(*size));
-            entries.push(Entry { name, kind: fields[usize::from(layout.flags)] & TYPE_MASK, size, address });
+            entries.push(Entry { offload_kind, name, flags: fields[usize::from(layout.flags)], size, address });
         }
         if !bytes.is_empty() {
-            tables.push(Table { name, index, layout, entries });
+            tables.push(Table { name, index, layout, has_openmp, entries });
         }
     }
     Ok(tables)

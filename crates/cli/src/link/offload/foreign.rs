@@ -35,8 +35,9 @@ fn foreign_kind(image: &Image<'_>) -> Option<String> {
     match image.kind {
         OffloadKind::Hip if image.target.contains("spirv") => Some("SPIR-V code".to_owned()),
         OffloadKind::Hip => None,
+        OffloadKind::OpenMp if image.is_linked_here() => None,
         OffloadKind::OpenMp if image.target.starts_with("sm_") => Some(format!("OpenMP code for {}", image.target)),
-        OffloadKind::OpenMp => None,
+        OffloadKind::OpenMp => Some(format!("OpenMP code for {}", image.triple)),
         OffloadKind::Cuda => Some("CUDA code".to_owned()),
         OffloadKind::Other(_) => Some("SYCL or other device code".to_owned()),
     }

@@ -17,6 +17,12 @@ use crate::support::files::BITCODE_MAGIC;
 /// The variable in which the new driver's host bitcode holds a container.
 const EMBEDDED_OBJECT: &[u8] = b"llvm.embedded.object";
 
+/// What a container states in place of a processor.
+const NO_PROCESSOR: [&str; 2] = ["", "generic"];
+
+/// The target of OpenMP code that runs on the host as a device.
+pub(super) const HOST_DEVICE: &str = "x86_64";
+
 /// Which of clang's offload drivers compiled a file. The old one registers kernels in code, the new one in tables.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Driver {
@@ -29,14 +35,37 @@ pub(super) enum Driver {
 pub(super) struct Image<'a> {
     pub driver: Driver,
     pub kind: OffloadKind,
-    /// As the input spells it.
+    /// A bundle's entry gives only its architecture.
+    pub triple: &'a str,
+    /// As the input spells it, or [`HOST_DEVICE`].
     pub target: &'a str,
     pub bytes: &'a [u8],
 }
 
 impl Image<'_> {
+    /// Whether it is of a kind, and for a kind of device, that offld links.
+    pub fn is_linked_here(&self) -> bool {
+        match self.kind {
+            OffloadKind::Hip => true,
+            OffloadKind::OpenMp => self.driver == Driver::New && (self.is_for_amdgpu() || self.target == HOST_DEVICE),
+            _ => false,
+        }
+    }
+
+    pub fn is_for_amdgpu(&self) -> bool {
+        self.triple.starts_with("amdg")
+    }
+
+    /// Whether it names no processor, as the libraries of OpenMP do from LLVM 20 on.
+    pub fn suits_every_gpu(&self) -> bool {
+        self.kind == OffloadKind::OpenMp && self.is_for_amdgpu() && NO_PROCESSOR.contains(&self.target)
+    }
+
     /// Whether it belongs in the link for `target`.
     pub fn joins(&self, target: &TargetId) -> bool {
+        if self.suits_every_gpu() {
+            return target.processor != HOST_DEVICE;
+        }
         self.target.parse::<TargetId>().is_ok_and(|own| own.joins(target))
     }
 }
@@ -67,6 +96,7 @@ pub(super) fn of_containers<'a>(input: &Input<'a>, bytes: &'a [u8]) -> Result<Ve
     let convert = |image: offld_bundler::Image<'a>| Image {
         driver: Driver::New,
         kind: image.offload_kind,
+        triple: image.triple,
         target: target_of(image.triple, image.target),
         bytes: image.bytes,
     };
@@ -75,8 +105,11 @@ pub(super) fn of_containers<'a>(input: &Input<'a>, bytes: &'a [u8]) -> Result<Ve
 
 /// A container or an entry need not name the processor again if its triple does.
 fn target_of<'a>(triple: &str, stated: &'a str) -> &'a str {
+    if triple.split('-').next() == Some(HOST_DEVICE) {
+        return HOST_DEVICE;
+    }
     match offld_amdgpu::TargetId::of_triple(triple) {
-        Some(named) if ["", "generic"].contains(&stated) => named.processor(),
+        Some(named) if NO_PROCESSOR.contains(&stated) => named.processor(),
         _ => stated,
     }
 }
@@ -114,7 +147,8 @@ pub(super) fn of_bundle<'a>(input: &Input<'a>, store: &'a Store) -> Result<(&'a 
 }
 
 fn of_entry<'a>(id: EntryId<'a>, bytes: &'a [u8]) -> Image<'a> {
-    Image { driver: Driver::Old, kind: kind_of(id), target: target_of(id.architecture, id.target), bytes }
+    let triple = id.architecture;
+    Image { driver: Driver::Old, kind: kind_of(id), triple, target: target_of(triple, id.target), bytes }
 }
 
 /// An id names its kind, and only a container has a number for it.

@@ -4,18 +4,23 @@
 //! [`Offload::join_host`] then adds what the host needs to register it. After that the host link and
 //! [`Offload::link`] do not depend on each other, and run side by side.
 
+mod builder;
 mod calls;
 mod collect;
 mod deferred;
 mod device_inputs;
+mod device_libraries;
 mod device_links;
 mod device_options;
 mod discover;
 mod entries;
 pub(crate) mod foreign;
 mod glue;
+mod host_device;
 mod images;
+pub(crate) mod openmp;
 mod registration;
+mod releases;
 mod seal;
 mod symbols;
 mod targets;
@@ -38,7 +43,7 @@ use crate::link::session::Session;
 use crate::options::LinkCommand;
 use crate::repack::Repacker;
 
-/// What messages call the object that we add to the host link.
+/// What messages call the object that we add to the host link for HIP.
 const GLUE_NAME: &str = "<offload registration>";
 
 /// The device links of one host link.
@@ -54,15 +59,9 @@ pub(crate) struct Offload<'a> {
 impl<'a> Offload<'a> {
     pub fn plan(unlinked: Unlinked<'a>, command: &LinkCommand, repacker: &Repacker<'_>) -> Result<Self> {
         let mut warnings = Diagnostics::default();
-        let Some(hand_over) = &unlinked.hand_over else {
-            let targets = targets::assign(&unlinked.fat_objects, &command.offload.archive_architectures, repacker)?;
-            return Ok(Self { unlinked, targets, host_uses: None, warnings });
-        };
-        let mut targets = targets::assign_deferred(&hand_over.lines, &unlinked.fat_objects, &mut warnings)?;
-        if unlinked.is_registered() {
-            let offered: Vec<_> = targets.iter().map(|part| part.target.clone()).collect();
-            let kept = repacker.select(&offered)?;
-            targets.retain(|part| kept.iter().any(|&index| offered[index] == part.target));
+        let targets = targets::assign(&unlinked, &command.offload.archive_architectures, repacker, &mut warnings)?;
+        if unlinked.has_openmp {
+            releases::check_objects(&unlinked.fat_objects, &unlinked.host_libraries)?;
         }
         Ok(Self { unlinked, targets, host_uses: None, warnings })
     }
@@ -70,13 +69,18 @@ impl<'a> Offload<'a> {
     /// The links that clang deferred, with no host link.
     pub fn plan_deferred(lines: &[TargetLine]) -> Result<Self> {
         let mut warnings = Diagnostics::default();
-        let targets = targets::assign_deferred(lines, &[], &mut warnings)?;
+        let targets = targets::assign_deferred(lines, &mut warnings)?;
         Ok(Self { unlinked: Unlinked::default(), targets, host_uses: None, warnings })
     }
 
-    /// Whether the host link has a place for the bundle. Clang runs device links even if nothing asks for one.
+    /// Whether the output gets device code. Clang runs device links even if nothing asks for it.
     pub fn is_registered(&self) -> bool {
         self.unlinked.is_registered()
+    }
+
+    /// Whether the host link has a place for a bundle of HIP code.
+    pub fn has_bundle(&self) -> bool {
+        self.unlinked.has_bundle()
     }
 
     /// The links for files that hold nothing but containers, as in the compile step of the new driver.
@@ -85,7 +89,7 @@ impl<'a> Offload<'a> {
         for input in inputs {
             let images = images::of_containers(input, input.bytes)?;
             if let Some(image) = images.iter().find(|image| image.kind != OffloadKind::Hip) {
-                return Err(Diagnostics::error(discover::refuse_foreign(input, image.kind)));
+                return Err(Diagnostics::error(discover::refuse_foreign(input, image)));
             }
             fat_objects.push(FatObject { input: input.clone(), registers: true, images });
         }
@@ -106,8 +110,13 @@ impl<'a> Offload<'a> {
             return resolve_again(options, &inputs);
         }
         let suffix = if is_relocatable { seal::suffix(&self.unlinked, &inputs) } else { String::new() };
-        let glue = store.keep(self.write_glue(&resolved, &suffix)?);
-        inputs.push(Input::new(GLUE_NAME, glue));
+        if self.has_bundle() {
+            inputs.push(Input::new(GLUE_NAME, store.keep(self.write_glue(&resolved, &suffix)?)));
+        }
+        if self.unlinked.has_openmp {
+            // It goes first, so that a user's constructor of the same priority can run target regions.
+            inputs.insert(0, Input::new(openmp::GLUE_NAME, store.keep(self.write_openmp_glue(&resolved, &suffix)?)));
+        }
         resolved = resolve_again(options, &inputs)?;
 
         if session.command.offload.gc {
@@ -124,16 +133,22 @@ impl<'a> Offload<'a> {
         Ok(resolved)
     }
 
-    /// Links the device code of all targets at once. Gives their bundle, and what the links had to say.
+    /// Links the device code of all targets at once. Gives HIP's bundle, and what the links had to say.
     pub fn link(&self, session: &Session<'a>, repacker: &Repacker<'_>) -> Result<(Pieces<'a>, Report)> {
-        let LinkedDevices { code_objects, report } = self.link_devices(session)?;
+        let LinkedDevices { code_objects, report, .. } = self.link_devices(session)?;
         let _span = tracing::info_span!("bundle").entered();
         Ok((repacker.bundle(&code_objects)?, report))
     }
 
     /// Like [`link`](Self::link), but makes no bundle.
     pub fn link_devices(&self, session: &Session<'a>) -> Result<LinkedDevices<'a>> {
-        device_links::link_all(&self.targets, self.host_uses.as_ref(), self.warnings.clone(), session)
+        device_links::link_all(&self.targets, &self.unlinked, self.host_uses.as_ref(), self.warnings.clone(), session)
+    }
+
+    fn write_openmp_glue(&self, resolved: &Resolved<'a>, suffix: &str) -> Result<Vec<u8>> {
+        let objects: Vec<_> = loaded_objects(resolved)?.into_iter().map(|(_, object)| object).collect();
+        let count = self.targets.iter().filter(|part| part.kinds.contains(&OffloadKind::OpenMp)).count();
+        openmp::write_glue(count, openmp::EntryTable::find(&objects)?, suffix)
     }
 
     fn write_glue(&self, resolved: &Resolved<'a>, suffix: &str) -> Result<Vec<u8>> {

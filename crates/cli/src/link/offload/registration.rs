@@ -8,11 +8,11 @@
 //! atexit(unregister);
 //! ```
 
+use super::builder::END_BRANCH;
 use super::entries::{
     CONSTANT_BIT, EXTERN_BIT, HIP_KINDS, Layout, MANAGED, NORMALIZED_BIT, SURFACE, TEXTURE, TYPE_MASK, VARIABLE,
 };
 
-const END_BRANCH: &[u8] = &[0xf3, 0x0f, 0x1e, 0xfa];
 const JUMP: &[u8] = &[0xe9];
 const IF_ZERO: &[u8] = &[0x0f, 0x84];
 const IF_NOT_ZERO: &[u8] = &[0x0f, 0x85];

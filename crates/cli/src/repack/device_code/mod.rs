@@ -4,7 +4,9 @@ mod fat_binary;
 
 use object::elf;
 use object::read::elf::{FileHeader, SectionHeader};
-use offld_bundler::{CONTAINER_SECTION, EntryId, StoredBundle, entry_id_of_section, is_bundle, is_container};
+use offld_bundler::{
+    CONTAINER_SECTION, EntryId, SEALED_CONTAINER_SECTION, StoredBundle, entry_id_of_section, is_bundle, is_container,
+};
 use offld_linker::{Diagnostics, Input, Result, Store};
 
 use crate::support::budget::{DEFAULT_BUDGET, map_within_budget};
@@ -172,7 +174,7 @@ fn find_in_host_file<'a>(input: &Input<'a>, warnings: &mut Diagnostics) -> Resul
             let contents = section.data(LE, input.bytes).map_err(failure)?;
             let bundles = fat_binary::bundles(input, &sections, section, contents, warnings)?;
             found.extend(bundles.into_iter().map(Packaging::Bundle));
-        } else if name == CONTAINER_SECTION.as_bytes() {
+        } else if name == CONTAINER_SECTION.as_bytes() || name == SEALED_CONTAINER_SECTION.as_bytes() {
             let contents = section.data(LE, input.bytes).map_err(failure)?;
             found.push(containers(input, contents)?);
         }
