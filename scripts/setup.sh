@@ -12,7 +12,7 @@ demo_packages=(
 test_packages=(
   gcc-12-offload-amdgcn git lld-22 clang-19 clang-tools-19 llvm-19-linker-tools hipcc rocm-device-libs
   flang-22 libflang-22-dev libomp-22-dev liboffload-22-dev
-  cmake dwz elfutils file gdb jq libtool-bin meson musl-tools ninja-build patchelf procps strace time zstd
+  cmake dwz elfutils file gdb jq libtool-bin meson musl-tools ninja-build patchelf postgresql-15 procps strace time zstd
 )
 
 # Debian 12 has LLVM 22 and a recent Rust in its security suite, which a bare debootstrap does not list.
@@ -63,6 +63,14 @@ conda_install() {
   fi
 }
 
+# BuildGrid brings some fifty packages, so it has an environment of its own.
+install_buildgrid() {
+  if [ -x "$LAB/buildgrid/bin/bgd" ]; then return; fi
+  say "installing BuildGrid"
+  python3 -m venv "$LAB/buildgrid"
+  "$LAB/buildgrid/bin/pip" install --quiet --disable-pip-version-check buildgrid==0.4.4 'psycopg2-binary==2.9.*'
+}
+
 mkdir -p "$LAB"
 add_security_suite
 need "${demo_packages[@]}"
@@ -74,8 +82,9 @@ if [ "$*" = demo ]; then exit; fi
 need "${test_packages[@]}"
 conda_install llvm23 clang-23
 [ -x "$CUDA_PREFIX/bin/nvcc" ] || pip_install --target "$LAB/cuda" 'nvidia-cuda-nvcc==13.5.*' nvidia-cuda-{runtime,cccl}
-"$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22 patchelf clang-tools-23 libomp-23-dev liboffload-23-dev
+"$ROOT/scripts/newest.sh" libamdhip64-dev rocm-device-libs-22 patchelf clang-tools-23 libomp-23-dev liboffload-23-dev buildbox
 "$ROOT/scripts/openmp.sh"
+install_buildgrid
 
 for extra; do
   case $extra in

@@ -23,6 +23,7 @@ use crate::commands::step::Step;
 use crate::commands::{bundler, linker, real_ld, tools, wrapper};
 use crate::process::fault;
 use crate::process::generators::child;
+use crate::process::remote::{folder, worker};
 
 /// Runs the program that `command_line` asks for, by the name that it was started as and by its first argument.
 ///
@@ -36,6 +37,12 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
     let first = arguments.first().and_then(|argument| argument.to_str()).unwrap_or_default();
     if first == child::CHILD_FLAG {
         return child::main(&arguments[1..]);
+    }
+    if first == folder::KEEPER_FLAG {
+        return folder::keeper_main(&arguments[1..]);
+    }
+    if worker::is_asked_for(name, arguments) {
+        return worker::main(arguments);
     }
     fault::report_faults();
     let step = Step::new(Some(name), Path::new(program), arguments);

@@ -110,6 +110,47 @@ pub(crate) struct LtoOptions {
     /// Every other `-plugin-opt`, in order. lld's own spellings (`--lto-partitions`, `-mllvm`, `--thinlto-jobs`
     /// and so on) are here as `LLVMgold.so` spells them.
     pub plugin_options: Vec<OsString>,
+    pub distribution: Distribution,
+}
+
+/// The options that send code generation to other machines.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Distribution {
+    /// `--offload-distributor`. Its compiler is also that of `server`.
+    pub devices: Distributor,
+    pub server: RemoteServer,
+    /// `--thinlto-distributor`.
+    pub thin_lto: Distributor,
+}
+
+impl Distribution {
+    pub fn is_for_devices(&self) -> bool {
+        self.devices.program.is_some() || self.server.url.is_some()
+    }
+}
+
+/// A program that runs the jobs of a DTLTO job file, and the compiler in them.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Distributor {
+    pub program: Option<PathBuf>,
+    pub arguments: Vec<OsString>,
+    pub compiler: Option<PathBuf>,
+    /// The compiler's first arguments, and its last shared ones.
+    pub leading_arguments: Vec<OsString>,
+    pub compiler_arguments: Vec<OsString>,
+}
+
+/// `--offload-remote` and its companions.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct RemoteServer {
+    pub url: Option<String>,
+    /// Each is `KEY=VALUE`.
+    pub properties: Vec<String>,
+    pub client: Option<PathBuf>,
+    pub client_arguments: Vec<OsString>,
+    /// In seconds.
+    pub timeout: Option<u64>,
+    pub job_timeout: Option<u64>,
 }
 
 /// The options that do not change the output's bytes.

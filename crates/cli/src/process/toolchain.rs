@@ -102,21 +102,34 @@ fn compiler_beside(plugin: &Path) -> Option<PathBuf> {
     compilers_in(&prefix.join("bin")).into_iter().find(is_same_version)
 }
 
-/// Changes with the build of LLVM: the size and time of the generator and of the libraries that it may load.
-pub(crate) fn fingerprint(llvm: &Llvm) -> String {
+/// The LLVM that a plugin or a compiler really is in.
+pub(crate) fn around(file: &Path) -> Option<Llvm> {
+    installed_at(&prefix_of(file)?)
+}
+
+/// A generator, and the libraries that it may load.
+pub(crate) fn files_of(generator: &Path) -> Vec<PathBuf> {
+    files_under(Vec::new(), generator)
+}
+
+/// The same, with those of more prefixes than the generator's own.
+fn files_under(mut prefixes: Vec<PathBuf>, generator: &Path) -> Vec<PathBuf> {
     let is_library = |name: &str| is_shared_library(name, "libLLVM") || is_shared_library(name, "libclang-cpp");
-    let mut prefixes = vec![llvm.prefix.clone()];
-    prefixes.extend(prefix_of(&llvm.generator));
+    prefixes.extend(prefix_of(generator));
     let mut files = Vec::new();
     for prefix in prefixes {
         for folder in LIBRARY_FOLDERS {
             files.extend(entries(&prefix.join(folder), is_library));
         }
     }
-    files.push(llvm.generator.clone());
+    files.push(generator.to_owned());
+    files
+}
 
+/// Changes with the build of LLVM: the size and time of the generator and of the libraries that it may load.
+pub(crate) fn fingerprint(llvm: &Llvm) -> String {
     let mut stamps = String::new();
-    for file in files {
+    for file in files_under(vec![llvm.prefix.clone()], &llvm.generator) {
         if let Ok(metadata) = fs::metadata(file) {
             stamps += &format!("{} {:?};", metadata.len(), metadata.modified());
         }

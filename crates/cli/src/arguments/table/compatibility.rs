@@ -95,10 +95,8 @@ const REFUSED_OPTIONS: &[OptionRow] = &[
         --lto-validate-all-vtables-have-type-infos --thinlto-single-module=NAME",
         "it needs an LLVM that is built into the linker"),
     refused("--thinlto-index-only[=PATH] --thinlto-emit-imports-files --thinlto-emit-index-files \
-        --thinlto-object-suffix-replace=RULE --thinlto-prefix-replace=RULE --thinlto-distributor=PATH \
-        --thinlto-distributor-arg=ARG --thinlto-remote-compiler=PATH --thinlto-remote-compiler-arg=ARG \
-        --thinlto-remote-compiler-prepend-arg=ARG",
-        "offld does not distribute ThinLTO"),
+        --thinlto-object-suffix-replace=RULE --thinlto-prefix-replace=RULE",
+        "offld distributes ThinLTO only through --thinlto-distributor"),
 ];
 
 #[rustfmt::skip]

@@ -2,6 +2,7 @@
 
 mod checks;
 mod compatibility;
+mod distribution;
 mod dynamic;
 mod gnu;
 mod inputs;
@@ -30,6 +31,7 @@ pub(super) const GROUPS: &[OptionGroup] = &[
     checks::GROUP,
     listings::GROUP,
     lto::GROUP,
+    distribution::GROUP,
     process::GROUP,
     gnu::GROUP,
     compatibility::HARMLESS,

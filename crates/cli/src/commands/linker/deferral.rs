@@ -18,7 +18,7 @@ use crate::link::listings;
 use crate::link::offload::{DeferredLink, TargetLine};
 use crate::process::clang_jobs::{Job, Jobs};
 use crate::process::threads::Threads;
-use crate::process::{self, LocalBackend, Terminal, messages};
+use crate::process::{self, Dispatcher, Terminal, messages};
 
 /// What to write in place of this link's output, if it can wait. `words` are `arguments` and `OFFLD_FLAGS`.
 pub(super) fn defer(arguments: &[OsString], words: &[OsString], invocation: &Invocation) -> Option<DeferredLink> {
@@ -40,7 +40,7 @@ pub(crate) fn link_deferred(lines: &[TargetLine], bundle: &Path) -> Result<Vec<V
     let mut threads = Threads::new(command.threads);
     threads.start()?;
     let store = Store::default();
-    let backend = LocalBackend::new(&command, threads.jobserver());
+    let backend = Dispatcher::new(&command, threads.jobserver());
     let result = threads.install(|| link::run_deferred(&command, &store, lines, process::services(&backend)));
     // The calling thread cannot join another pool, so this one stays for the rest of the process.
     threads.return_tokens();

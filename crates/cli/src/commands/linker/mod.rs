@@ -29,7 +29,7 @@ use crate::process::fork::Fork;
 use crate::process::messages::{self, conclude, print};
 use crate::process::threads::{self, Threads};
 use crate::process::time_trace::TimeTrace;
-use crate::process::{self, LocalBackend, Terminal};
+use crate::process::{self, Dispatcher, Terminal};
 use crate::support::output::{FileMode, OutputFile, write_file};
 
 /// Runs a link with the command line of lld or of GNU ld. `arguments` are those of `step`, or their translation.
@@ -175,7 +175,7 @@ impl LinkerRun {
         }
         let output = OutputFile::create(&options.output, mode)?;
         let sink = output.sink()?;
-        let backend = LocalBackend::new(&self.command, self.threads.jobserver());
+        let backend = Dispatcher::new(&self.command, self.threads.jobserver());
         let services = process::services(&backend);
         let wants_listings = options.listings != Default::default();
         let inputs_again = if wants_listings || self.is_wrapper { inputs.clone() } else { Vec::new() };

@@ -18,7 +18,7 @@ use crate::commands::linker;
 use crate::commands::step::Step;
 use crate::link::offload::{Offload, foreign};
 use crate::link::session::Session;
-use crate::process::{self, LocalBackend, messages, pool};
+use crate::process::{self, Dispatcher, messages, pool};
 use crate::repack::Repacker;
 use crate::support::cache::Cache;
 use crate::support::{files, output};
@@ -76,7 +76,7 @@ fn write_bundle(step: &Step<'_>, words: &[OsString]) -> Result<()> {
         packing.strip_debug = false;
     }
     let repacker = Repacker::new(&packing)?.with_cache(cache.as_ref());
-    let backend = LocalBackend::new(&command, None);
+    let backend = Dispatcher::new(&command, None);
     let services = process::services(&backend);
     let session = Session { command: &command, store: &store, cache: cache.as_ref(), services };
     let (bundle, report) = Offload::plan_containers(&inputs, &command, &repacker)?.link(&session, &repacker)?;

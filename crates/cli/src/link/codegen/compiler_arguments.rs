@@ -76,7 +76,7 @@ pub(crate) fn translate(
 }
 
 /// `None` if only the plugin can do what `option` asks.
-fn translate_one(option: &OsStr) -> Option<Vec<OsString>> {
+pub(crate) fn translate_one(option: &OsStr) -> Option<Vec<OsString>> {
     let (name, value) = split(option);
     let joined = |start: &str| vec![OsString::from_iter([start.as_ref(), value])];
     let separate = |flag: &str| vec![flag.into(), value.into()];
@@ -130,7 +130,7 @@ fn translate_one(option: &OsStr) -> Option<Vec<OsString>> {
 }
 
 /// An indexed profile starts with its magic number and its version, whose top bits say what kind it is.
-fn is_context_sensitive(profile: &Path) -> Result<bool> {
+pub(crate) fn is_context_sensitive(profile: &Path) -> Result<bool> {
     const CONTEXT_SENSITIVE: u64 = 1 << 57;
     let mut header = [[0; 8]; 2];
     let read = File::open(profile).and_then(|mut file| file.read_exact(header.as_flattened_mut()));

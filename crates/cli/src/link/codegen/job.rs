@@ -7,6 +7,8 @@ use std::io::{self, Write};
 use offld_linker::SymbolResolution;
 use serde::{Deserialize, Serialize};
 
+use crate::options::Distribution;
+
 /// One file of bitcode, or of GCC's bytecode.
 #[derive(Clone, Debug)]
 pub(crate) struct Module<'a> {
@@ -58,6 +60,9 @@ pub(crate) struct Recipe {
     /// The objects and messages are all that the job gives, and they depend on nothing but its description.
     #[serde(skip)]
     pub is_cacheable: bool,
+    /// Where the line of its own link says that it is to run.
+    #[serde(skip)]
+    pub distribution: Distribution,
 }
 
 /// One run of a code generator.
@@ -169,6 +174,7 @@ mod tests {
             is_final: false,
             side_files: None,
             is_cacheable: true,
+            distribution: Distribution::default(),
         };
         let symbols = vec![(&b"x"[..], SymbolResolution::Internal), (b"y", SymbolResolution::Redefined)];
         let job = Job {

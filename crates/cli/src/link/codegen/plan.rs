@@ -74,6 +74,7 @@ pub(crate) fn for_gcc<'a>(modules: Vec<Module<'a>>, command: &LinkCommand) -> Re
         side_files: Some(command.options.output.clone().into()),
         // Its options come through the environment.
         is_cacheable: false,
+        distribution: command.lto.distribution.clone(),
     };
     Ok(Job { label: "the host".into(), recipe, modules })
 }

@@ -16,7 +16,7 @@ pub(crate) fn split(option: &OsStr) -> (&str, &OsStr) {
 }
 
 /// The value of the last option with this name.
-pub(super) fn last_value<'o>(options: &'o [OsString], name: &str) -> Option<&'o OsStr> {
+pub(crate) fn last_value<'o>(options: &'o [OsString], name: &str) -> Option<&'o OsStr> {
     let (_, value) = options.iter().map(|option| split(option)).rfind(|(other, _)| *other == name)?;
     Some(value)
 }

@@ -14,7 +14,7 @@ use super::job::{OutputFileType, Recipe, Route};
 use super::plugin_options::{final_extension, split};
 use super::toolchain::Llvm;
 use super::{compiler_arguments, side_files};
-use crate::options::LinkCommand;
+use crate::options::{Distributor, LinkCommand};
 
 const DEFAULT_LEVEL: u8 = 2;
 /// The first clang that merges bitcode into bitcode.
@@ -32,7 +32,7 @@ pub(super) fn for_llvm(
 ) -> Result<Recipe> {
     if let Some(option) = options.iter().find(|option| split(option).0.starts_with("thinlto-")) {
         return Err(Diagnostics::error(format!(
-            "-plugin-opt={}: distributed ThinLTO is not supported",
+            "-plugin-opt={}: distributed ThinLTO is not supported, except through --thinlto-distributor",
             option.display()
         )));
     }
@@ -47,6 +47,12 @@ pub(super) fn for_llvm(
     let mut fingerprint = String::new();
     if command.offload.cache_directory.is_some() {
         fingerprint = hashes_of_named_files(&options) + &backend.fingerprint(llvm);
+        // The compiler of a ThinLTO distributor and its arguments decide the code too.
+        let thin_lto = &command.lto.distribution.thin_lto;
+        if thin_lto.program.is_some() {
+            let Distributor { compiler, leading_arguments, compiler_arguments, .. } = thin_lto;
+            fingerprint += &format!("{compiler:?} {leading_arguments:?} {compiler_arguments:?}");
+        }
     }
     options.insert(0, format!("O{}", command.lto.level.unwrap_or(DEFAULT_LEVEL)).into());
     let route = if llvm.is_plugin {
@@ -71,6 +77,7 @@ pub(super) fn for_llvm(
         is_final,
         side_files,
         is_cacheable,
+        distribution: command.lto.distribution.clone(),
     })
 }
 

@@ -14,7 +14,7 @@ const REPORTS: [&str; 3] = ["stats-file", "time-trace", "-info-output-file"];
 const DWARF_FOLDER: &str = "dwo_dir";
 
 /// Whether a plugin option makes the generator write files for the user.
-pub(super) fn is_writer(option: &OsStr) -> bool {
+pub(crate) fn is_writer(option: &OsStr) -> bool {
     let (name, _) = split(option);
     RECORDS.contains(&name) || REPORTS.contains(&name) || [DWARF_FOLDER, "save-temps", "cache-dir"].contains(&name)
 }

@@ -20,7 +20,7 @@ use crate::link::codegen::job::{Generated, Job, Route, read_frames};
 
 /// Starts children, and can stop those that run.
 #[derive(Debug, Default)]
-pub(super) struct Launcher(Mutex<Children>);
+pub(crate) struct Launcher(Mutex<Children>);
 
 #[derive(Debug, Default)]
 struct Children {
@@ -30,6 +30,7 @@ struct Children {
 
 impl Launcher {
     /// Runs a job on up to `threads` threads. The error says how the generator ended, and then what it printed.
+    /// Its kind is `InvalidData` if the generator refused the job, as it would again.
     pub fn run(&self, job: &Job<'_>, threads: usize, jobserver: Option<&jobserver::Client>) -> io::Result<Generated> {
         let mut exchange = file_in_memory("job")?;
         let mut warned = file_in_memory("warnings")?;
@@ -69,10 +70,13 @@ impl Launcher {
             let messages = messages.trim();
             let mut cause = format!("{}\n{messages}", describe_end(status));
             // The compiler's own text is the only sign of this that we get.
-            if messages.contains("No space left") {
+            let is_out_of_space = messages.contains("No space left");
+            if is_out_of_space {
                 cause += &format!("\n{} may be full; set TMPDIR to another folder", temporary.display());
             }
-            return Err(io::Error::other(cause));
+            let is_refusal = !is_out_of_space && signal_of(status).is_none();
+            let kind = if is_refusal { io::ErrorKind::InvalidData } else { io::ErrorKind::Other };
+            return Err(io::Error::new(kind, cause));
         }
         let results = read_from(&mut exchange, job_size)?;
         let objects = read_frames(&results).ok_or_else(|| io::Error::other("its output is cut short"))?;
@@ -115,19 +119,23 @@ impl Launcher {
 }
 
 /// `TMPDIR`, if a generator can use it. LLVM puts random digits in place of each `%` of a temporary path.
-fn temporary_folder() -> PathBuf {
+pub(crate) fn temporary_folder() -> PathBuf {
     let folder = std::env::temp_dir();
     let is_writable = folder.is_dir() && access(&folder, Access::WRITE_OK).is_ok();
     if is_writable && !folder.to_string_lossy().contains('%') { folder } else { "/tmp".into() }
 }
 
-/// How a process that failed ended. A status over 128 stands for a signal, as in a shell.
-fn describe_end(status: ExitStatus) -> String {
-    let signal = match status.code() {
+/// A status over 128 stands for a signal, as in a shell.
+fn signal_of(status: ExitStatus) -> Option<i32> {
+    match status.code() {
         Some(code @ 129..=192) => Some(code - 128),
         _ => status.signal(),
-    };
-    match signal {
+    }
+}
+
+/// How a process that failed ended.
+pub(crate) fn describe_end(status: ExitStatus) -> String {
+    match signal_of(status) {
         Some(libc::SIGKILL) => {
             "it was killed by signal 9; if memory ran out, lower --offload-jobs or --offload-memory".into()
         }
@@ -136,11 +144,11 @@ fn describe_end(status: ExitStatus) -> String {
     }
 }
 
-fn file_in_memory(name: &str) -> io::Result<File> {
+pub(crate) fn file_in_memory(name: &str) -> io::Result<File> {
     Ok(memfd_create(name, MemfdFlags::CLOEXEC)?.into())
 }
 
-fn read_text(file: &mut File) -> io::Result<String> {
+pub(crate) fn read_text(file: &mut File) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&read_from(file, 0)?).trim_end().to_owned())
 }
 

@@ -3,9 +3,9 @@
 //! `schedule` decides when a job starts, `launch` starts its process, and `child` is what runs there.
 
 pub(crate) mod child;
-mod launch;
+pub(super) mod launch;
 mod memory;
-mod schedule;
+pub(super) mod schedule;
 
 use std::io;
 

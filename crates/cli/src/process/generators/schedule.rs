@@ -24,7 +24,7 @@ pub(crate) struct Jobserver {
 
 /// The bounds on generators that run at once.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Limits<'a> {
+pub(crate) struct Limits<'a> {
     pub jobs: usize,
     pub memory: u64,
     pub jobserver: Option<&'a Jobserver>,

@@ -13,6 +13,8 @@ use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{ExitCode, ExitStatus};
 
+pub(crate) use self::supervisor::{abandon, block_termination};
+pub(crate) use self::workplace::in_file;
 use self::workplace::{Workplace, complain};
 use crate::link::codegen::job::Route;
 

@@ -59,7 +59,13 @@ pub(super) fn supervise(parent: i32, scratch: &Path, work: impl FnOnce() -> u8) 
     }
 }
 
-fn abandon(scratch: &Path) {
+/// For a process that is to call [`abandon`], and does not supervise.
+pub(crate) fn block_termination() {
+    set_blocked_signals(&signal_set(&[libc::SIGTERM, libc::SIGINT, libc::SIGHUP]));
+}
+
+/// Removes `scratch`, and kills our whole process group.
+pub(crate) fn abandon(scratch: &Path) {
     // We have this signal blocked, so it ends only the others.
     let _ = kill_current_process_group(Signal::TERM);
     // A process that is still dying may add a file while we empty the folder.

@@ -51,7 +51,7 @@ impl Workplace {
     }
 }
 
-pub(super) fn in_file(action: &str, path: &Path, error: &io::Error) -> io::Error {
+pub(crate) fn in_file(action: &str, path: &Path, error: &io::Error) -> io::Error {
     io::Error::other(into_cause(cannot(action, path, error)))
 }
 
