@@ -253,7 +253,7 @@ fn only_the_program_prints_exits_or_reads_the_environment() {
 #[test]
 fn a_link_reaches_the_process_only_through_what_it_is_handed() {
     let words = [&PROCESS_WIDE[..], &["std::process", "rustix::process", "libc::", "env::", "io::stdin"]].concat();
-    for folder in ["cli/src/link", "cli/src/repack"] {
+    for folder in ["cli/src/link", "cli/src/repack", "cli/src/shrink"] {
         let found = mentions_in_folder(folder, &words);
         assert!(found.is_empty(), "this belongs behind Backend or Observer:\n{}", found.join("\n"));
     }

@@ -117,6 +117,18 @@ impl<'o> Repacker<'o> {
         observer: &dyn Observer,
         diagnostics: &mut Diagnostics,
     ) -> Result<Vec<Option<RejoinedFatBinary<'a>>>> {
+        self.repack_and_set_aside(fat_binaries, store, observer, diagnostics, &|_| {})
+    }
+
+    /// Like [`repack`](Self::repack). Each new bundle goes through `set_aside` as it is made, which may move it to disk.
+    pub fn repack_and_set_aside<'a>(
+        &self,
+        fat_binaries: &[FatBinary<'_, 'a>],
+        store: &Store,
+        observer: &dyn Observer,
+        diagnostics: &mut Diagnostics,
+        set_aside: &(dyn Fn(&mut Pieces<'a>) + Sync),
+    ) -> Result<Vec<Option<RejoinedFatBinary<'a>>>> {
         let _span = tracing::info_span!("repack bundles").entered();
         let split = fat_binary::split_all(fat_binaries, store, diagnostics);
         diagnostics.check()?;
@@ -126,7 +138,7 @@ impl<'o> Repacker<'o> {
             bundles.extend(its_bundles.iter().map(|stored| FinishedBundle { fat_binary, stored }));
         }
         let mut replacements = Vec::new();
-        for result in self.repack_in_parallel(&bundles, store, observer) {
+        for result in self.repack_in_parallel(&bundles, store, observer, set_aside) {
             match result {
                 Ok(replacement) => replacements.push(replacement),
                 Err(error) => diagnostics.append(error),
@@ -171,6 +183,7 @@ impl<'o> Repacker<'o> {
         bundles: &[FinishedBundle<'_, 'a>],
         store: &Store,
         observer: &dyn Observer,
+        set_aside: &(dyn Fn(&mut Pieces<'a>) + Sync),
     ) -> Vec<Result<Option<Replacement<'a>>>> {
         let total = bundles.iter().map(|bundle| bundle.stored.unpacked_size()).sum();
         let progress = observer.start("repacking bundles", total);
@@ -181,7 +194,11 @@ impl<'o> Repacker<'o> {
             let result = self.repack_bundle(stored);
             store.release(stored.bytes);
             progress.advance(stored.unpacked_size());
-            result.map_err(|error| locate(fat_binary.input, fat_binary.bytes, error))
+            let mut replacement = result.map_err(|error| locate(fat_binary.input, fat_binary.bytes, error))?;
+            if let Some(new) = &mut replacement {
+                set_aside(&mut new.pieces);
+            }
+            Ok(replacement)
         })
     }
 

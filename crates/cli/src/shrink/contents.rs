@@ -44,13 +44,13 @@ pub(super) fn shrink<'a>(input: &Input<'a>, path: &Path, session: &FileSession<'
     };
     let Some(pieces) = pieces else { return why_unchanged(input, path, session) };
     let is_no_smaller = total_size(&pieces) >= input.bytes.len() as u64;
-    if (is_no_smaller && session.run.only_compresses) || is_same(input.bytes, &pieces) {
+    if (is_no_smaller && session.run.only_compresses) || is_same(input.bytes, &pieces, session.store) {
         return Ok(Change::None);
     }
     Ok(Change::To(pieces))
 }
 
-fn bundles<'a>(input: &Input<'a>, session: &FileSession<'_>) -> Result<Option<Pieces<'a>>> {
+fn bundles<'a>(input: &Input<'a>, session: &FileSession<'a>) -> Result<Option<Pieces<'a>>> {
     let fat_binary = FatBinary { input, bytes: input.bytes, pointers: &[], other_references: &[] };
     Ok(session.repack(&[fat_binary])?.pop().flatten().map(|new| new.pieces))
 }

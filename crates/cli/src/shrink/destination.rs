@@ -49,9 +49,9 @@ impl Destination {
         Ok(())
     }
 
-    /// A folder with room for the unpacked members of a wheel.
-    pub(super) fn scratch_folder(&self, wheel: &TreeFile, temporary_folder: &Path) -> PathBuf {
-        let paths = self.paths_of(wheel);
+    /// A folder with room for the new form of `file`, and for the members of a wheel.
+    pub(super) fn scratch_folder(&self, file: &TreeFile, temporary_folder: &Path) -> PathBuf {
+        let paths = self.paths_of(file);
         match paths.first().and_then(|path| path.parent()) {
             Some(folder) => Path::new(".").join(folder),
             None => temporary_folder.to_owned(),

@@ -12,7 +12,10 @@ use offld_linker::{Input, Result, Store};
 use super::contents::{self, Change};
 use super::report::{FileReport, Outcome};
 use super::session::{FileSession, Session};
+use super::spool::Spool;
 use super::{names, verify};
+use crate::options::OffloadOptions;
+use crate::repack::Repacker;
 use crate::repack::runtime::HIP_LIBRARY;
 use crate::support::elf::{LE, sections};
 use crate::support::errors::cannot;
@@ -28,8 +31,14 @@ pub(super) struct Plan<'a> {
 }
 
 /// Works out what becomes of `input`, which is at `path`, and writes the side files that go with that.
-pub(super) fn plan<'a>(input: &Input<'a>, path: &Path, store: &'a Store, session: &'a Session<'a>) -> Result<Plan<'a>> {
-    let file_session = FileSession::new(session, store)?;
+pub(super) fn plan<'a>(
+    input: &Input<'a>,
+    path: &Path,
+    store: &'a Store,
+    scratch: &'a Path,
+    session: &'a Session<'a>,
+) -> Result<Plan<'a>> {
+    let file_session = FileSession::new(session, store, scratch)?;
     let mut contents = None;
     let outcome = match contents::shrink(input, path, &file_session) {
         Ok(Change::NoDeviceCode) => without_device_code(path, session),
@@ -39,6 +48,7 @@ pub(super) fn plan<'a>(input: &Input<'a>, path: &Path, store: &'a Store, session
             contents = Some(pieces);
             Outcome::Rewritten
         }
+        Err(errors) if is_debug_directory_at_fault(input, path, &file_session) => return Err(errors),
         Err(errors) => Outcome::Refused(errors),
     };
     let mut report = FileReport::new(&input.name, input.bytes.len() as u64, outcome);
@@ -48,6 +58,18 @@ pub(super) fn plan<'a>(input: &Input<'a>, path: &Path, store: &'a Store, session
         report.runtimes = needed_runtimes(input);
     }
     Ok(Plan { report, contents })
+}
+
+/// Whether a file can be shrunk without the debug directory. A full disk must not pass for a file that is not understood.
+fn is_debug_directory_at_fault(input: &Input<'_>, path: &Path, failed: &FileSession<'_>) -> bool {
+    if failed.run.options.debug_directory.is_none() {
+        return false;
+    }
+    let options = OffloadOptions { debug_directory: None, ..failed.run.options.clone() };
+    let spool = Spool::new(failed.spool.folder, failed.store);
+    Repacker::new(&options).is_ok_and(|repacker| {
+        contents::shrink(input, path, &FileSession { run: failed.run, store: failed.store, repacker, spool }).is_ok()
+    })
 }
 
 /// A file that looks as if `--offload-arch` should have removed it is listed.

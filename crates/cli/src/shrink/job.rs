@@ -75,7 +75,9 @@ impl<'t> Job<'t> {
         Ok(report)
     }
 
-    fn shrink_file(&self, Surroundings { session, destination, .. }: &Surroundings<'_>) -> Result<FileReport> {
+    fn shrink_file(&self, surroundings: &Surroundings<'_>) -> Result<FileReport> {
+        let Surroundings { session, destination, temporary_folder } = surroundings;
+        let scratch = destination.scratch_folder(self.file, temporary_folder);
         let store = Store::default();
         let input = self.open(&store)?;
         if self.file.is_named && self.kind == FileKind::Other {
@@ -88,7 +90,9 @@ impl<'t> Job<'t> {
             destination.remove(self.file, &self.links)?;
             return Ok(self.report(Outcome::Removed));
         }
-        let plan = file::plan(&input, &self.file.path().real, &store, session)?;
+        // Under another of its names it may have another reader.
+        let path = self.file.paths.iter().find(|path| !names::is_loaded_by_hip(&path.real)).unwrap_or(self.file.path());
+        let plan = file::plan(&input, &path.real, &store, &scratch, session)?;
         let Some(contents) = plan.contents else { return Ok(plan.report) };
         if let Some(refusal) = self.refuse_to_part_links(destination) {
             return Ok(refusal);
@@ -136,7 +140,8 @@ impl<'t> Job<'t> {
 
     /// Another name of the file that speaks of a target that stays. Users make such links to serve a similar processor.
     fn wanted_alias(&self, session: &Session<'_>) -> Option<String> {
-        let mut aliases = self.links.iter().map(|link| &link.path).chain(&self.file.paths[1..]);
+        let hard_links = if self.file.paths.len() > 1 { &self.file.paths[..] } else { &[] };
+        let mut aliases = self.links.iter().map(|link| &link.path).chain(hard_links);
         let alias = aliases.find(|alias| {
             let mut targets = names::targets_of_data_file(&alias.real);
             targets.extend(names::targets_in_name(&alias.real));

@@ -15,6 +15,7 @@ mod names;
 mod objects;
 mod report;
 mod session;
+mod spool;
 mod targets;
 pub(crate) mod tree;
 mod verify;
@@ -45,7 +46,7 @@ pub(crate) struct Request<'r> {
     pub destination: Destination,
     /// Bundles are compressed unless `compress` says otherwise.
     pub options: OffloadOptions,
-    /// For the members of a wheel, where they cannot be unpacked beside its new form.
+    /// For what cannot be put aside beside the output, as in a dry run.
     pub temporary_folder: &'r Path,
 }
 

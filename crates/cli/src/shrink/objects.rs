@@ -5,7 +5,7 @@ use object::read::elf::{FileHeader, SectionHeader};
 use offld_bundler::Pieces;
 use offld_bundler::fat_binary::RejoinedFatBinary;
 use offld_linker::objects::{ElfEditor, ElfObject, FileLayout, Relocation, Symbol};
-use offld_linker::{Input, Result};
+use offld_linker::{Input, Result, Store};
 
 use super::moves::{ascending, new_offset};
 use super::session::FileSession;
@@ -38,7 +38,7 @@ struct Reference {
 }
 
 /// The new contents of each object; `None` for one that stays as it is. Their bundles are repacked in parallel.
-pub(super) fn rewrite<'a>(inputs: &[Input<'a>], session: &FileSession<'_>) -> Result<Vec<Option<Pieces<'a>>>> {
+pub(super) fn rewrite<'a>(inputs: &[Input<'a>], session: &FileSession<'a>) -> Result<Vec<Option<Pieces<'a>>>> {
     let mut objects = Vec::new();
     for input in inputs {
         objects.push(FatObject::parse(input)?);
@@ -53,7 +53,11 @@ pub(super) fn rewrite<'a>(inputs: &[Input<'a>], session: &FileSession<'_>) -> Re
     let mut repacked = session.repack(&fat_binaries)?.into_iter();
     let mut rewritten = Vec::new();
     for object in &objects {
-        rewritten.push(object.with(repacked.by_ref().take(object.sections.len()).collect())?);
+        let mut new = object.with(repacked.by_ref().take(object.sections.len()).collect(), session.store)?;
+        if let Some(pieces) = &mut new {
+            session.spool.set_aside(pieces);
+        }
+        rewritten.push(new);
         session.store.release(object.object.input.bytes);
     }
     Ok(rewritten)
@@ -84,11 +88,12 @@ impl<'a> FatObject<'a> {
     }
 
     /// The object with one item of `replacements` for each of its sections.
-    fn with(&self, replacements: Vec<Option<RejoinedFatBinary<'a>>>) -> Result<Option<Pieces<'a>>> {
+    fn with(&self, replacements: Vec<Option<RejoinedFatBinary<'a>>>, store: &Store) -> Result<Option<Pieces<'a>>> {
         let mut editor = ElfEditor::new(&self.object);
         for (section, new) in self.sections.iter().zip(replacements) {
             if let Some(new) = new {
                 section.replace(&mut editor, &new)?;
+                new.pieces.iter().for_each(|piece| store.release(piece));
             }
         }
         if !editor.is_changed() {

@@ -8,7 +8,7 @@ use offld_bundler::{EntryId, StoredBundle};
 use offld_linker::{Diagnostics, Input, Result, Store};
 
 use super::kind::FileKind;
-use super::session::{MEMORY_BUDGET, Session};
+use super::session::{MEMORY_BUDGET, Session, is_same};
 use super::{linked, objects};
 use crate::repack::device_code::{self, DeviceCode, Packaging, Part};
 use crate::repack::droppable_target;
@@ -31,7 +31,7 @@ fn compare_files<'a>(old: &Input<'a>, new: &Input<'a>, store: &'a Store, session
     }
     let mut pairs = Vec::new();
     for (old, new) in old_files.iter().zip(&new_files) {
-        if old.bytes.len() != new.bytes.len() || !are_equal(old.bytes, new.bytes, store) {
+        if !is_same(old.bytes, &[new.bytes.into()], store) {
             let old_groups = device_code::find(store, old, &mut Diagnostics::default())?;
             store.release(old.bytes);
             let new_groups = device_code::find(store, new, &mut Diagnostics::default())?;
@@ -62,17 +62,6 @@ fn files_in<'a>(input: &Input<'a>, store: &'a Store) -> Result<Vec<Input<'a>>> {
         FileKind::Archive => store.members(input),
         _ => Ok(vec![input.clone()]),
     }
-}
-
-/// Compares two mapped ranges of one length, with only a part of them in memory at a time.
-fn are_equal(first: &[u8], second: &[u8], store: &Store) -> bool {
-    const STEP: usize = 8 << 20;
-    first.chunks(STEP).zip(second.chunks(STEP)).all(|(first, second)| {
-        let is_equal = first == second;
-        store.release(first);
-        store.release(second);
-        is_equal
-    })
 }
 
 /// For each wrapper of a file, the index among its `groups` of the bundle that it leads to.

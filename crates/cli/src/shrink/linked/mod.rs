@@ -19,7 +19,7 @@ use crate::repack::FatBinary;
 use crate::support::errors::damaged;
 
 /// The new file; `None` if its fat binary stays as it is.
-pub(super) fn rewrite<'a>(input: &Input<'a>, session: &FileSession<'_>) -> Result<Option<Pieces<'a>>> {
+pub(super) fn rewrite<'a>(input: &Input<'a>, session: &FileSession<'a>) -> Result<Option<Pieces<'a>>> {
     let failure = |cause| damaged(input, cause);
     let Some(file) = LinkedFile::parse(input.bytes).map_err(failure)? else { return Ok(None) };
     let references = References::find(&file).map_err(failure)?;

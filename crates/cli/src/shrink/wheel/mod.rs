@@ -156,7 +156,7 @@ fn shrink_member(
         let outcome = if member.is_file { file::without_device_code(path, session) } else { Outcome::NoDeviceCode };
         return Ok((report(outcome), Fate::Copied));
     }
-    let mut plan = file::plan(input, path, store, session)?;
+    let mut plan = file::plan(input, path, store, scratch, session)?;
     let Some(contents) = plan.contents else {
         return Ok((report(plan.report.outcome), Fate::Copied));
     };

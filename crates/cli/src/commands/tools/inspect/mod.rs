@@ -1,19 +1,19 @@
 //! `offld inspect`: what device code a file holds, and which options would make it smaller.
 
 mod payload;
+mod ranking;
 mod report;
 mod savings;
 mod table;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use offld_bundler::CompressionMethod;
 use offld_linker::{Diagnostics, Input, Result, Store};
 use rayon::prelude::*;
 
-use self::report::{BundleForm, BundleReport, KernelReport, REPORT_VERSION, Report, TargetReport};
+use self::report::{BundleForm, BundleReport, KernelReport, REPORT_VERSION, Report, TargetReport, total_by_target};
 use self::savings::{Measurement, SamplingPlan};
 use crate::process::{Terminal, messages};
 use crate::repack::device_code::{self, DeviceCode, Packaging, Part};
@@ -24,7 +24,7 @@ const DEFAULT_KERNEL_COUNT: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A library, program, object, archive, bundle or code object
+    /// A library, program, object, archive, bundle or code object; or a folder or wheel, whose files are ranked
     file: PathBuf,
     /// Print JSON in place of tables
     #[arg(long)]
@@ -35,6 +35,9 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) fn run(arguments: &Arguments) -> Result<()> {
+    if ranking::holds_files(&arguments.file) {
+        return rank(arguments);
+    }
     let store = Store::default();
     let mut warnings = Diagnostics::default();
     let input = files::open(&store, &arguments.file)?;
@@ -46,6 +49,18 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
         serde_json::to_string_pretty(&report).map_err(|error| damaged(&input, error))? + "\n"
     } else {
         table::render(&report, arguments.kernels.unwrap_or(DEFAULT_KERNEL_COUNT))
+    };
+    messages::print(text.as_bytes())
+}
+
+fn rank(arguments: &Arguments) -> Result<()> {
+    let mut warnings = Diagnostics::default();
+    let ranking = ranking::rank(&arguments.file, &mut warnings)?;
+    messages::warn(&warnings);
+    let text = if arguments.json {
+        serde_json::to_string_pretty(&ranking).map_err(|error| Diagnostics::error(error.to_string()))? + "\n"
+    } else {
+        table::render_ranking(&ranking)
     };
     messages::print(text.as_bytes())
 }
@@ -80,7 +95,7 @@ fn survey(input: &Input<'_>, groups: &[DeviceCode<'_>], store: &Store) -> Result
         measurements.extend(finding.measurement);
     }
     kernels.par_sort_by_key(|kernel| Reverse(kernel.code_size));
-    let targets = total_by_target(&bundles);
+    let targets = total_by_target(bundles.iter().flat_map(|bundle| &bundle.entries).map(TargetReport::of_entry));
     Ok(Report {
         version: REPORT_VERSION,
         file: input.name.to_string(),
@@ -134,17 +149,4 @@ fn describe(group: &DeviceCode<'_>) -> BundleReport {
         unpacked_size: group.unpacked_size(),
         entries: Vec::new(),
     }
-}
-
-fn total_by_target(bundles: &[BundleReport]) -> Vec<TargetReport> {
-    let mut targets: BTreeMap<_, TargetReport> = BTreeMap::new();
-    for entry in bundles.iter().flat_map(|bundle| &bundle.entries) {
-        // Shorter names first, so that gfx900 comes before gfx1030.
-        let name_length = entry.target.find([':', '-']).unwrap_or(entry.target.len());
-        let total = targets.entry((name_length, &entry.target)).or_default();
-        total.target.clone_from(&entry.target);
-        total.entries += 1;
-        total.contents += entry.contents;
-    }
-    targets.into_values().collect()
 }

@@ -3,8 +3,8 @@
 
 use std::collections::HashMap;
 
-use object::elf;
 use object::read::elf::{SectionHeader, Sym};
+use object::{LittleEndian, SectionIndex, elf};
 
 use super::report::{ContentSizes, EntryReport, KernelReport};
 use crate::repack::device_code::Part;
@@ -118,17 +118,47 @@ fn kernels(bytes: &[u8], target: &str, bundle: usize) -> Result<Vec<KernelReport
     Ok(kernels)
 }
 
+struct Function<'a> {
+    section: SectionIndex,
+    symbol: &'a elf::Sym64<LittleEndian>,
+}
+
+impl Function<'_> {
+    fn place(&self) -> (usize, u64) {
+        (self.section.0, self.symbol.st_value(LE))
+    }
+}
+
 fn function_sizes(bytes: &[u8]) -> object::Result<HashMap<&[u8], u64>> {
     let sections = sections(bytes)?;
     let mut symbols = sections.symbols(LE, bytes, elf::SHT_SYMTAB)?;
     if symbols.is_empty() {
         symbols = sections.symbols(LE, bytes, elf::SHT_DYNSYM)?;
     }
-    let mut sizes = HashMap::new();
-    for symbol in symbols.iter() {
-        if symbol.st_type() == elf::STT_FUNC {
-            sizes.insert(symbols.symbol_name(LE, symbol)?, symbol.st_size(LE));
+    let mut functions = Vec::new();
+    for (index, symbol) in symbols.enumerate() {
+        // Hand-written assembly may state no type either. Its labels are local.
+        let is_function =
+            symbol.st_type() == elf::STT_FUNC || (symbol.st_type() == elf::STT_NOTYPE && !symbol.is_local());
+        if is_function && let Some(section) = symbols.symbol_section(LE, symbol, index)? {
+            functions.push(Function { section, symbol });
         }
+    }
+    functions.sort_by_key(Function::place);
+
+    let mut sizes = HashMap::new();
+    for function in &functions {
+        let mut size = function.symbol.st_size(LE);
+        // Without `.size`, it reaches to the next function or to the end of its section.
+        if size == 0 {
+            let section = sections.section(function.section)?;
+            let end = match functions.get(functions.partition_point(|other| other.place() <= function.place())) {
+                Some(next) if next.section == function.section => next.symbol.st_value(LE),
+                _ => section.sh_addr(LE).saturating_add(section.sh_size(LE)),
+            };
+            size = end.saturating_sub(function.symbol.st_value(LE));
+        }
+        sizes.insert(symbols.symbol_name(LE, function.symbol)?, size);
     }
     Ok(sizes)
 }

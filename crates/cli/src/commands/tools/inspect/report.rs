@@ -1,5 +1,6 @@
 //! What `offld inspect` finds. These types are its JSON form, which `docs/tools.md` documents field by field.
 
+use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use serde::Serialize;
@@ -19,7 +20,7 @@ pub(super) struct Report {
     pub kernels: Vec<KernelReport>,
 }
 
-#[derive(Serialize, Default)]
+#[derive(Serialize, Clone, Default)]
 pub(super) struct TargetReport {
     pub target: String,
     pub entries: u64,
@@ -92,6 +93,25 @@ pub(super) struct KernelReport {
     pub dynamic_stack: bool,
     pub lds: u32,
     pub wavefront_size: u32,
+}
+
+impl TargetReport {
+    pub fn of_entry(entry: &EntryReport) -> Self {
+        Self { target: entry.target.clone(), entries: 1, contents: entry.contents }
+    }
+}
+
+pub(super) fn total_by_target(shares: impl Iterator<Item = TargetReport>) -> Vec<TargetReport> {
+    let mut targets: BTreeMap<_, TargetReport> = BTreeMap::new();
+    for share in shares {
+        // Shorter names first, so that gfx900 comes before gfx1030.
+        let name_length = share.target.find([':', '-']).unwrap_or(share.target.len());
+        let total = targets.entry((name_length, share.target.clone())).or_default();
+        total.target = share.target;
+        total.entries += share.entries;
+        total.contents += share.contents;
+    }
+    targets.into_values().collect()
 }
 
 impl AddAssign for ContentSizes {

@@ -4,18 +4,21 @@ use std::collections::{BTreeMap, HashSet};
 
 use offld_linker::demangle;
 
-use super::report::{BundleForm, ContentSizes, Report};
+use super::ranking::Ranking;
+use super::report::{BundleForm, ContentSizes, Report, TargetReport};
 use crate::commands::tools::columns::{columns, heading, percent, printable, size};
 
 const BAR_WIDTH: u64 = 30;
 const NAME_WIDTH: usize = 70;
+/// A folder of Tensile has thousands of files. The JSON has them all.
+const MOST_FILES: usize = 30;
 
 /// Renders the report with its `kernel_count` largest kernels.
 pub(super) fn render(report: &Report, kernel_count: usize) -> String {
     if report.targets.is_empty() {
         return format!("{}: {}, no device code\n", report.file, size(report.file_size));
     }
-    let mut blocks = vec![summary(report), targets(report)];
+    let mut blocks = vec![summary(report), targets(&report.targets)];
     if kernel_count > 0 && !report.kernels.is_empty() {
         blocks.push(kernels(report, kernel_count));
     }
@@ -23,6 +26,30 @@ pub(super) fn render(report: &Report, kernel_count: usize) -> String {
         blocks.push(savings(report));
     }
     blocks.join("\n")
+}
+
+/// Renders the files of a folder or a wheel that have most device code, and the targets of all.
+pub(super) fn render_ranking(ranking: &Ranking) -> String {
+    let title = format!("{}: {}", ranking.file, size(ranking.file_size));
+    if ranking.files.is_empty() {
+        return format!("{title}, no device code\n");
+    }
+    let mut rows = vec![heading(&["File", "Size", "Device code", "Unpacked", "Debug", "Targets"])];
+    for file in ranking.files.iter().take(MOST_FILES) {
+        let debug = file.targets.iter().map(|target| target.contents.debug).sum();
+        let mut row = vec![printable(&file.file)];
+        row.extend([file.file_size, file.device_size, file.unpacked_size, debug].map(size));
+        row.push(match &file.targets[..] {
+            [only] => printable(&only.target),
+            all => all.len().to_string(),
+        });
+        rows.push(row);
+    }
+    let count = ranking.files.len();
+    let plural = if count == 1 { "" } else { "s" };
+    let shown = if count > MOST_FILES { format!("; these {MOST_FILES} have most") } else { String::new() };
+    let summary = format!("{title}\nDevice code: {}, in {count} file{plural}{shown}\n", size(ranking.device_size));
+    [summary, columns(&rows), targets(&ranking.targets)].join("\n")
 }
 
 /// Bundles of one kind are counted together in the summary.
@@ -64,16 +91,16 @@ fn summary(report: &Report) -> String {
     format!("{}: {}\nDevice code: {device_size}, in {}\n", report.file, size(report.file_size), kinds.join(", "))
 }
 
-fn targets(report: &Report) -> String {
-    let largest = report.targets.iter().map(|target| target.contents.size).max().unwrap_or(1);
+fn targets(targets: &[TargetReport]) -> String {
+    let largest = targets.iter().map(|target| target.contents.size).max().unwrap_or(1);
     let legend = "# code  = data  + debug  . other";
     let mut rows = vec![heading(&["Target", "Kernels", "Size", "Code", "Data", "Debug", "Other", legend])];
     let mut total = ContentSizes::default();
-    for target in &report.targets {
+    for target in targets {
         rows.push(target_row(&target.target, target.contents, bar(target.contents, largest)));
         total += target.contents;
     }
-    if report.targets.len() > 1 {
+    if targets.len() > 1 {
         let mut remark = String::new();
         if total.debug > 0 {
             remark = format!("{}% debug information", percent(total.debug, total.size));
