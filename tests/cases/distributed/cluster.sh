@@ -28,7 +28,7 @@ for mode in full unit split; do
   [ "$(jobs_run)" -ge 2 ] || fail "too few jobs ran"
   step "$mode: no job from another folder"
   mkdir $mode; cp main.o dev.o $mode
-  (cd $mode; TMPDIR=$PWD "$LD" -shared "$PWD"/{main,dev}.o --offload-lto=$mode "${remote[@]}" -o other.so)
+  mkdir $mode/a:b; (cd $mode; TMPDIR=$PWD/a:b "$LD" -shared "$PWD"/{main,dev}.o --offload-lto=$mode "${remote[@]}" -o other.so)
   cmp $mode.so $mode/other.so; prints 0 jobs_run
 done
 one=("${links[@]}" --offload-arch=gfx90a)

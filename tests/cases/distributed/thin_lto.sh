@@ -39,6 +39,9 @@ step "results that are no objects"
 step "a shared library"
 clang "--ld-path=$LD" -shared -flto=thin -O2 -fPIC twice.c third.c "-fthinlto-distributor=$DISTRIBUTOR" -o libx.so
 link main.o whole.o ./libx.so -flto -o app; ./app
+step "the objects' properties survive"
+clang "--ld-path=$LD" -shared -nostdlib -flto=thin -fcf-protection third.c "-fthinlto-distributor=$DISTRIBUTOR" -o libcet.so
+has 'IBT, SHSTK' "$(llvm-readelf -n libcet.so)"
 step "an LLVM without the plugin sends the bitcode as one job"
 compiler_only bare clang; silent "${away[@]}" -Wl,--llvm-dir=bare; ./app; prints 1 last_jobs 'len(jobs)'
 step "what a distributor cannot do stays here, and says so"

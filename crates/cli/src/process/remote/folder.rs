@@ -56,7 +56,11 @@ impl<'a> JobFolder<'a> {
 
     /// For commands that run in this folder itself.
     pub fn temporary(is_cancelled: &'a AtomicBool) -> io::Result<Self> {
-        let parent = std::path::absolute(temporary_folder())?;
+        let mut parent = std::path::absolute(temporary_folder())?;
+        // BuildBox's client takes a colon for the end of a path.
+        if parent.as_os_str().as_encoded_bytes().contains(&b':') {
+            parent = "/tmp".into();
+        }
         let made =
             tempfile::Builder::new().prefix("offld-").permissions(Permissions::from_mode(0o700)).tempdir_in(parent);
         Self::keep(made?.keep(), String::new(), is_cancelled)
@@ -109,7 +113,7 @@ impl<'a> JobFolder<'a> {
             .map_err(|error| io::Error::new(error.kind(), in_file("run", command.get_program().as_ref(), &error)))?;
         let mut status = child.try_wait()?;
         while status.is_none() {
-            if self.check_cancelled().is_err() || is_unwanted() {
+            if self.is_cancelled() || is_unwanted() {
                 child.kill()?;
                 child.wait()?;
                 self.check_cancelled()?;
@@ -126,8 +130,12 @@ impl<'a> JobFolder<'a> {
         self.keeper.stdin.as_mut().map_or(Ok(()), |pipe| pipe.write_all(b"spare"))
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::Relaxed)
+    }
+
     fn check_cancelled(&self) -> io::Result<()> {
-        if self.is_cancelled.load(Ordering::Relaxed) {
+        if self.is_cancelled() {
             return Err(io::Error::other("the link has failed already"));
         }
         Ok(())

@@ -32,8 +32,9 @@ const DEFAULT_JOB_TIMEOUT: u64 = 12 * 60 * 60;
 /// The commands that are out at once, unless `--offload-jobs` says otherwise.
 const DEFAULT_CLIENTS: usize = 64;
 const TRIES: usize = 3;
-/// The pause between two questions to the server.
+/// The time between two questions to the server, after an answer and after a failure.
 const HEARTBEAT: Duration = Duration::from_secs(5);
+const PAUSE: Duration = Duration::from_secs(1);
 
 /// gRPC's status codes.
 const INVALID_ARGUMENT: i32 = 3;
@@ -85,7 +86,7 @@ impl<'a> Server<'a> {
     pub fn reach(options: &'a RemoteServer, link: &'a LinkCommand, folder: &'a JobFolder<'a>) -> io::Result<Self> {
         let url = options.url.as_deref().unwrap_or_default();
         let server = Self { options, url, link, folder, loss: OnceLock::new() };
-        server.ask("first", || false)?;
+        server.ask("first", Instant::now(), &|| false)?;
         Ok(server)
     }
 
@@ -131,7 +132,7 @@ impl<'a> Server<'a> {
         std::thread::scope(|scope| {
             std::thread::Builder::new().spawn_scoped(scope, || {
                 while finished.recv_timeout(HEARTBEAT) == Err(RecvTimeoutError::Timeout) {
-                    if let Err(error) = self.ask("heartbeat", || is_finished.load(Ordering::Relaxed))
+                    if let Err(error) = self.await_answer("heartbeat", || is_finished.load(Ordering::Relaxed))
                         && !is_finished.load(Ordering::Relaxed)
                     {
                         let _ = self.loss.set(error.to_string());
@@ -145,10 +146,26 @@ impl<'a> Server<'a> {
         })
     }
 
-    /// Asks about an operation that does not exist. Any answer shows that the server is there.
-    fn ask(&self, name: &str, is_unwanted: impl Fn() -> bool) -> io::Result<()> {
-        let seconds = self.options.timeout.unwrap_or(DEFAULT_TIMEOUT);
+    /// Asks until the time is up. A link of hours should outlast a restart of the server.
+    fn await_answer(&self, name: &str, is_unwanted: impl Fn() -> bool) -> io::Result<()> {
         let start = Instant::now();
+        loop {
+            let Err(error) = self.ask(name, start, &is_unwanted) else { return Ok(()) };
+            if is_unwanted() || self.folder.is_cancelled() || start.elapsed().as_secs() >= self.timeout() {
+                return Err(error);
+            }
+            std::thread::sleep(PAUSE);
+        }
+    }
+
+    fn timeout(&self) -> u64 {
+        self.options.timeout.unwrap_or(DEFAULT_TIMEOUT)
+    }
+
+    /// Asks about an operation that does not exist. Any answer shows that the server is there. The timeout counts from
+    /// `start`.
+    fn ask(&self, name: &str, start: Instant, is_unwanted: &dyn Fn() -> bool) -> io::Result<()> {
+        let seconds = self.timeout();
         let question = ["--operation=offld-heartbeat", "--retry-limit=2", "--retry-delay=300"].map(OsString::from);
         let (Ending { status, printed }, account) =
             self.run_client(&question, name, || is_unwanted() || start.elapsed().as_secs() >= seconds)?;
@@ -176,7 +193,7 @@ impl<'a> Server<'a> {
                 Attempt::Failed(cause) => parcel.with_real_names(&cause),
             };
             // Nothing is gained by more tries if the server itself is gone.
-            if let Err(error) = self.ask(&parcel.command.to_string(), || self.loss.get().is_some()) {
+            if let Err(error) = self.await_answer(&parcel.command.to_string(), || self.loss.get().is_some()) {
                 let _ = self.loss.set(error.to_string());
                 return Err(error);
             }

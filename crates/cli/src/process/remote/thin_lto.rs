@@ -8,6 +8,11 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io;
 
+use object::LittleEndian as LE;
+use object::elf::{SHT_STRTAB, SHT_SYMTAB};
+use offld_linker::Input;
+use offld_linker::objects::{ElfObject, SectionHeader, Symbol};
+
 use super::check::check_object;
 use super::command::{Batch, RemoteCommand, text_of};
 use super::compiler::Compiler;
@@ -134,7 +139,17 @@ fn full_objects(folder: &JobFolder<'_>) -> io::Result<Vec<Vec<u8>>> {
         objects.push(folder.read(&name)?);
         name = format!("{FULL_OBJECT}{}", objects.len());
     }
+    // The plugin writes one even if it has no bitcode for it. That has no property note, so it would turn off IBT.
+    objects.retain(|object| !is_blank(object));
     Ok(objects)
+}
+
+fn is_blank(bytes: &[u8]) -> bool {
+    let Ok(object) = ElfObject::parse(&Input::new(String::new(), bytes)) else { return false };
+    let is_idle = |section: &SectionHeader| {
+        [SHT_SYMTAB, SHT_STRTAB].contains(&section.sh_type.get(LE)) || section.sh_size.get(LE) == 0
+    };
+    object.sections().iter().all(is_idle) && object.symbols().is_ok_and(|symbols| symbols.iter().all(Symbol::is_local))
 }
 
 /// The arguments are lld's, and then the equivalents of the link's other options.
