@@ -20,4 +20,12 @@ same "$(address out _start) $(address out datum) $(address out top) $(address ou
 sed -i 's/len = 1K/len = 10/' s.ld; rejects "section '.bss' will not fit in region 'ram': overflowed by 14 bytes" "$LD" start.o data.o -T s.ld
 place OVERLAY <<<'SECTIONS { .text 0x1000 : { *(.text) } OVERLAY 0x2000 : AT(0x3000) { .one { *(.one) } .two { *(.two) } } after = .; second = LOADADDR(.two); }'
 same "$(section_address out .one) $(section_address out .two) $(address out after) $(address out second)" "8192 8192 8208 12296"
+place "an orphan goes by its attributes" <<<'MEMORY { rom (rx) : o = 0x10000, l = 4K  ram (w!x) : o = 0x80000, l = 1K } SECTIONS { .text : { *(.text) } }'
+same "$(address out datum)" 524288
+place "an overlay is stored after the one before it" <<'E'
+MEMORY { all : ORIGIN = 0x1000, LENGTH = 4K }
+SECTIONS { OVERLAY : { .two { *(.two) } .one { *(.one) } } > all  OVERLAY : { .data { *(.data) } } > all
+  .text : { *(.text) } > all  third = LOADADDR(.data); }
+E
+holds "$(address out third) >= 0x1000 + 16 + 8"
 HELD="explicit segments and memory regions are obeyed"

@@ -99,6 +99,9 @@ impl<'a> ObjectFile<'a> {
         if self.first_global > self.symbols.len() || (self.first_global == 0 && !self.symbols.is_empty()) {
             return Err(damaged("invalid sh_info in symbol table"));
         }
+        if self.symbols[..self.first_global].last().is_some_and(|symbol| symbol.binding() != elf::STB_LOCAL) {
+            return Err(damaged(format_args!("global symbol {} is among the local ones", self.first_global - 1)));
+        }
         Ok(())
     }
 
@@ -107,6 +110,9 @@ impl<'a> ObjectFile<'a> {
         let words: &[U32<LE>] = elf::records(self.raw_contents(header));
         let Some((flags, members)) = words.split_first() else { return Err(damaged("empty SHT_GROUP")) };
         let mut group = SectionGroup { section: index as u32, comdat: None, members };
+        if flags.get(LE) & !elf::GRP_COMDAT.0 != 0 {
+            return Err(damaged("a SHT_GROUP has unknown flags"));
+        }
         if flags.get(LE) & elf::GRP_COMDAT.0 != 0 {
             group.comdat = Some(*comdats);
             *comdats += 1;

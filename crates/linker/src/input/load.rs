@@ -45,6 +45,7 @@ pub fn load<'a>(
         scripts_read: 0,
         script_bytes: 0,
         reads_binary: false,
+        follows_pragmas: !search.no_dependent_libraries && !options.is_relocatable(),
     };
     let opened: Vec<_> = requests.par_iter().traced().map(|request| loader.open(request).ok()).collect();
     loader.finder.use_default_directories();
@@ -103,6 +104,8 @@ struct InputLoader<'a, 's> {
     script_bytes: usize,
     /// Whether a script's `TARGET(binary)` is in force.
     reads_binary: bool,
+    /// `-r` leaves the libraries of `#pragma comment(lib)` to the final link.
+    follows_pragmas: bool,
 }
 
 impl<'a> InputLoader<'a, '_> {
@@ -152,7 +155,7 @@ impl<'a> InputLoader<'a, '_> {
         if !is_binary(input.bytes) {
             return Ok(OpenedFile::Script(input));
         }
-        let is_asked = !flags.lazy && !self.finder.search.no_dependent_libraries;
+        let is_asked = !flags.lazy && self.follows_pragmas;
         let libraries = if is_asked { dependent_libraries(input.bytes) } else { Vec::new() };
         Ok(OpenedFile::Inputs { inputs: vec![input], libraries })
     }

@@ -111,7 +111,8 @@ fn read_globals(
             }
             (_, elf::STB_WEAK) => SymbolClass::WeakDefined,
             (_, elf::STB_GNU_UNIQUE) => SymbolClass::Unique,
-            _ => SymbolClass::Defined,
+            (_, elf::STB_GLOBAL) => SymbolClass::Defined,
+            _ => return Err(damaged(format_args!("symbol {index} has an unknown binding"))),
         };
         let global = GlobalSymbol::new(text, class, symbol.visibility(), batch);
         globals.push(GlobalSymbol { group: group_of.get(section).copied().unwrap_or(0), ..global });

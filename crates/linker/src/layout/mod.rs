@@ -61,10 +61,16 @@ impl Layout {
         };
         resize_members(outputs, payloads);
         let options = plan.link.options;
-        let loads_headers =
-            page_size(options) > 1 || options.script.segments.iter().any(|description| description.has_headers);
+        let must_load_headers = options.script.segments.iter().any(|description| description.has_headers);
+        let loads_headers = page_size(options) > 1 || must_load_headers;
         let mut errors = layout.settle(plan, outputs, loads_headers)?;
         if loads_headers && !layout.place_headers(plan, outputs) {
+            if must_load_headers && !options.is_relocatable() {
+                return Err(Diagnostics::error(
+                    "could not allocate headers: PHDRS puts them in a segment, and the first section leaves no room\n\
+                     >>> start SECTIONS with '. = SIZEOF_HEADERS;'",
+                ));
+            }
             errors = layout.settle(plan, outputs, false)?;
         } else if layout.base != image_base(plan) && may_compute_with_base(plan) {
             errors = layout.settle(plan, outputs, loads_headers)?;

@@ -4,19 +4,21 @@ use super::evaluate::AddressAssigner;
 use crate::base::elf::{self, align_up, show};
 use crate::base::ids::OutputSectionId;
 use crate::output_sections::OutputSection;
-use crate::script::MemoryRegion;
+use crate::script::{Expression, MemoryRegion, OutputSectionDescription};
 
 impl AddressAssigner<'_, '_> {
     pub(super) fn region_of(&mut self, output: &OutputSection<'_>) -> Option<usize> {
-        // An orphan stays in the region of the section before it.
-        let Some(description) = output.description else { return self.region };
+        let script = &self.plan.link.options.script;
+        let by_attributes = || script.regions.iter().position(|region| accepts(region, output));
+        let Some(description) = output.description else {
+            // An orphan stays in the region of the section before it, unless the script leaves all to attributes.
+            let names_regions = script.outputs.iter().any(|description| description.region.is_some());
+            return if names_regions { self.region } else { by_attributes().or(self.region) };
+        };
         if let Some(name) = &description.region {
             return self.find_region(name);
         }
-        if description.address.is_some() {
-            return None;
-        }
-        self.plan.link.options.script.regions.iter().position(|region| accepts(region, output))
+        if description.address.is_some() { None } else { by_attributes() }
     }
 
     /// Gives a section its load address, and takes its bytes from its regions.
@@ -31,19 +33,33 @@ impl AddressAssigner<'_, '_> {
         } else if let Some(index) = load_region {
             self.load_shift =
                 align_up(self.layout.regions[index].next_free, extent.alignment).wrapping_sub(extent.address);
-        } else if region != self.region || output.description.is_some_and(|description| description.address.is_some()) {
+        } else if region != self.region || output.description.is_some_and(has_own_address) {
             self.load_shift = 0;
         }
         self.layout.extents[id].load_address = extent.address.wrapping_add(self.load_shift);
         self.region = region;
         if let Some(index) = region {
             self.fill_region(index, extent.end(), output);
+        } else if extent.size > 0 && self.needs_region(output) {
+            let name = show(&output.name);
+            self.errors.add_error(format!("no memory region specified for section '{name}'; end it with '> REGION'"));
         }
         if let Some(index) = load_region
             && output.occupies_file()
         {
             self.fill_region(index, extent.end().wrapping_add(self.load_shift), output);
         }
+    }
+
+    /// Where a script lists the memory that there is, contents that it puts nowhere would be loaded outside of it.
+    fn needs_region(&self, output: &OutputSection<'_>) -> bool {
+        let options = self.plan.link.options;
+        let is_unplaced =
+            |description: &OutputSectionDescription| description.address.is_none() && description.region.is_none();
+        !options.script.regions.is_empty()
+            && output.occupies_file()
+            && output.description.is_some_and(is_unplaced)
+            && options.section_start(&output.name).is_none()
     }
 
     fn fill_region(&mut self, index: usize, end: u64, output: &OutputSection<'_>) {
@@ -63,6 +79,14 @@ impl AddressAssigner<'_, '_> {
             self.errors
                 .add_error(format!("section '{name}' will not fit in region '{region}': overflowed by {excess} bytes"));
         }
+    }
+}
+
+/// An overlay that states no address starts at the location counter, like any other section.
+fn has_own_address(description: &OutputSectionDescription) -> bool {
+    match description.address {
+        Some(Expression::Dot) => !description.is_overlaid,
+        ref address => address.is_some(),
     }
 }
 

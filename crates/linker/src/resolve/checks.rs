@@ -65,6 +65,22 @@ pub(super) fn report_conflicts(
     }
 }
 
+/// Offsets into the GOT count from the linker's own base, so code would miss them if it started from another.
+pub(super) fn report_own_got_symbol(
+    options: &Options,
+    files: &IdVec<FileId, InputFile<'_>>,
+    names: &NameTable<'_>,
+    resolution: &Resolution,
+    diagnostics: &mut Diagnostics,
+) {
+    let Some(symbol) = names.find(b"_GLOBAL_OFFSET_TABLE_").map(|name| &resolution.symbols[name]) else { return };
+    if matches!(symbol.kind, SymbolKind::Weak | SymbolKind::Strong) && !options.is_relocatable() {
+        let file = &files[symbol.file].input.name;
+        diagnostics
+            .add_error(format!("{file} cannot redefine linker defined symbol '_GLOBAL_OFFSET_TABLE_'; rename it"));
+    }
+}
+
 /// `name@V` and `name@@V` are resolved by different names, and are one symbol to the loader.
 pub(super) fn find_version_conflicts(
     files: &IdVec<FileId, InputFile<'_>>,

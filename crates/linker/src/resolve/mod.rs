@@ -49,6 +49,7 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     let mut resolution = replay::run(options, &files, &names, extraction);
     checks::find_version_conflicts(&files, &names, &mut resolution);
     checks::report_conflicts(options, &files, &names, &resolution, &mut diagnostics);
+    checks::report_own_got_symbol(options, &files, &names, &resolution, &mut diagnostics);
     linker_defined::define(options, &files, &names, &mut resolution);
     let patterns = patterns::SymbolPatterns::new(
         options,

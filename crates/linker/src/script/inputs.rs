@@ -16,6 +16,7 @@ pub(super) fn input_descriptions(lexer: &mut Lexer, output: usize) -> Result<Vec
     let (with_flags, without_flags) =
         if lexer.eat("INPUT_SECTION_FLAGS") { flag_filter(lexer)? } else { Default::default() };
     let excluded_everywhere = excluded_files(lexer)?;
+    refuse_class(lexer)?;
     let sorts_files = lexer.eat("SORT") || lexer.eat("SORT_BY_NAME");
     let glob = if sorts_files { Glob::new(&lexer.name_in_brackets()?) } else { lexer.glob(TokenMode::Pattern)? };
     let file = FilePattern(glob);
@@ -46,6 +47,14 @@ pub(super) fn input_descriptions(lexer: &mut Lexer, output: usize) -> Result<Vec
         lexer.expect(")")?;
     }
     Ok(descriptions)
+}
+
+/// lld's `CLASS(NAME)` would otherwise read as a pattern that matches nothing.
+pub(super) fn refuse_class(lexer: &mut Lexer) -> Result<()> {
+    if lexer.eat("CLASS") {
+        return Err(lexer.error("CLASS is not supported; put its patterns in an output section"));
+    }
+    Ok(())
 }
 
 /// Patterns up to the closing bracket.

@@ -1,7 +1,7 @@
 //! The `SECTIONS` command.
 
 use super::expression::{BinaryOperator, Expression, NameFunction, RelroBound};
-use super::inputs::input_descriptions;
+use super::inputs::{input_descriptions, refuse_class};
 use super::lexer::{Lexer, TokenMode};
 use super::parser::Parser;
 use super::syntax::{Assignment, CrossReferenceBan, InsertCommand, OutputSectionDescription, ScriptCommand};
@@ -164,6 +164,7 @@ impl Parser<'_> {
 
 /// From the name to the opening brace.
 fn output_heading(lexer: &mut Lexer) -> Result<OutputSectionDescription> {
+    refuse_class(lexer)?;
     let mut description = OutputSectionDescription {
         name: lexer.name(TokenMode::Section)?,
         location: lexer.location(),
@@ -233,6 +234,9 @@ fn output_ending(lexer: &mut Lexer, description: &mut OutputSectionDescription) 
     }
     if lexer.eat("AT") {
         lexer.expect(">")?;
+        if description.load_address.is_some() && !description.is_overlaid {
+            return Err(lexer.error("a section cannot have both a load address and a load region"));
+        }
         description.load_region = Some(lexer.name(TokenMode::Section)?);
     }
     while lexer.eat(":") {

@@ -120,6 +120,9 @@ impl Parser<'_> {
             }
             let lexer = &mut self.lexer;
             let name = lexer.name(TokenMode::Section)?;
+            if self.script.regions.iter().any(|region| region.names.contains(&name)) {
+                return Err(lexer.error(&format!("region '{}' already defined", show(&name))));
+            }
             let attributes =
                 if lexer.peek(TokenMode::Expression) == b"(" { lexer.name_in_brackets()? } else { Vec::new() };
             lexer.expect(":")?;

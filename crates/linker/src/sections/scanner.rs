@@ -51,6 +51,7 @@ pub(crate) enum RelocationAction {
 pub(crate) enum RelocationError {
     UnknownType,
     InvalidSymbol,
+    UndefinedLocal,
     NotPositionIndependent,
     ReadOnly,
     RelativeToAbsolute,

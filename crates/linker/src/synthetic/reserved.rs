@@ -149,9 +149,11 @@ impl ReservedSpace {
         if !is_copied || self.places.contains_key(&name) {
             return;
         }
-        if symbol.size() == 0 {
-            return diagnostics
-                .add_error(refuse("cannot create a copy relocation for symbol", "which gives it no size"));
+        if symbol.size() == 0 || symbol.raw_section() == elf::SHN_ABS {
+            let why =
+                if symbol.size() == 0 { "which gives it no size" } else { "where it is a number, not a variable" };
+            let message = refuse("cannot create a copy relocation for symbol", why);
+            return diagnostics.add(link.options.checks.error_policy(), message);
         }
         // Other names of the variable must move with it, or the library would keep using the original.
         let aliases = aliases_of(link, id, library, symbol);

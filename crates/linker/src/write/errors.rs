@@ -22,9 +22,8 @@ pub(super) fn report_write_errors(
     for error in errors {
         match error {
             WriteError::Other(message) => diagnostics.add_error(message),
-            WriteError::OutOfReach { what, from, to } => {
-                diagnostics.add_error(what + &explain_distance(image, from, to))
-            }
+            WriteError::OutOfReach { what, from, to } => diagnostics
+                .add(image.plan.link.options.checks.error_policy(), what + &explain_distance(image, from, to)),
             WriteError::Relocation { section, relocation, cause } => {
                 let message = relocation_message(image, section, &relocation, &cause);
                 diagnostics.add(image.plan.link.options.checks.error_policy(), message);

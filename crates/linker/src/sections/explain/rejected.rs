@@ -44,6 +44,9 @@ fn heading(scanner: RelocationScanner<'_, '_>, rejected: &RejectedRelocation) ->
         Some(RelocationError::InvalidSymbol) => {
             format!("relocation {kind} has an invalid symbol index; the file is damaged, so rebuild it")
         }
+        Some(RelocationError::UndefinedLocal) => {
+            format!("undefined symbol: {bare}\n>>> it is local, so only its own file can define it")
+        }
         Some(RelocationError::NotPositionIndependent) => {
             format!("relocation {kind} cannot be used against {symbol}; recompile with -fPIC")
         }

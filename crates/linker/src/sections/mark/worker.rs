@@ -9,11 +9,11 @@ use super::results::{
     LocalNeed, RejectedRelocation, RelativeCount, ScanResults, SymbolNeeds, SymbolicRelocation, UndefinedReference,
 };
 use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
-use crate::base::ids::{SectionId, SymbolId};
+use crate::base::ids::{FileId, SectionId, SymbolId};
 use crate::base::parallel::{lock, prefetch, task};
 use crate::resolve::SymbolFlags;
 use crate::sections::input_section::SectionRole;
-use crate::sections::scanner::{FileScanner, RelocationAction, RelocationTarget, is_packable};
+use crate::sections::scanner::{FileScanner, RelocationAction, RelocationError, RelocationTarget, is_packable};
 use crate::target::RelocationExpression;
 use crate::target::x86_64::relax::Relaxation;
 
@@ -186,6 +186,16 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
         SymbolNeeds::empty()
     }
 
+    /// Whether a local symbol has a name and no definition, as after `.local` alone. Nothing can define it.
+    #[cold]
+    fn is_undefined(&self, file: FileId, index: u32) -> bool {
+        let scanner = self.marker.scanner;
+        let object = &scanner.link.files[file].object;
+        let is_undefined =
+            |symbol: &Sym| symbol.raw_section() == elf::SHN_UNDEF && !object.symbol_name(symbol).is_empty();
+        scanner.target.is_host() && object.symbols.get(index as usize).is_some_and(is_undefined)
+    }
+
     /// Records what a relocation needs of its target, and keeps the target's section.
     #[inline(always)]
     fn record(&mut self, section: SectionId, relocation: &Rela, target: RelocationTarget, mut needs: SymbolNeeds) {
@@ -203,6 +213,14 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
                         let symbol = &self.marker.scanner.link.files[file].object.symbols[index as usize];
                         let addend = if symbol.kind() == elf::STT_SECTION { relocation.addend() } else { 0 };
                         symbol.value().wrapping_add_signed(addend)
+                    });
+                } else if self.is_undefined(file, index) {
+                    let error = Some(RelocationError::UndefinedLocal);
+                    self.scan.rejected_relocations.push(RejectedRelocation {
+                        section,
+                        relocation: *relocation,
+                        target,
+                        error,
                     });
                 }
                 target.section.is_none() || self.reach(target.section)
