@@ -48,12 +48,12 @@ pub fn main(command_line: &[OsString]) -> ExitCode {
     let step = Step::new(Some(name), Path::new(program), arguments);
     match (without_version(name), first) {
         ("real-ld", _) => real_ld::main(&step),
-        (name, _) if flavor_of_name(name) == Flavor::Gnu => linker::link(&step, Flavor::Gnu, arguments),
-        ("ld.lld" | "ld.mold" | "lld", _) => linker::link(&step, Flavor::Lld, arguments),
+        (name, _) if flavor_of_name(name) == Flavor::Gnu => linker::link(&step, Flavor::Gnu),
+        ("ld.lld" | "ld.mold" | "lld", _) => linker::link(&step, Flavor::Lld),
         ("clang-offload-bundler", _) => bundler::main(arguments),
         ("clang-linker-wrapper", _) => wrapper::main(&step),
         (name, first) if name != "ld.offld" && tools::is_subcommand(first) => tools::main(arguments),
-        _ => linker::link(&step.in_place_of(None), Flavor::Lld, arguments),
+        _ => linker::link(&step.in_place_of(None), Flavor::Lld),
     }
 }
 

@@ -110,6 +110,7 @@ pub(crate) struct LtoOptions {
     /// Every other `-plugin-opt`, in order. lld's own spellings (`--lto-partitions`, `-mllvm`, `--thinlto-jobs`
     /// and so on) are here as `LLVMgold.so` spells them.
     pub plugin_options: Vec<OsString>,
+    pub thin_index: ThinIndexOptions,
     pub distribution: Distribution,
 }
 
@@ -151,6 +152,32 @@ pub(crate) struct RemoteServer {
     /// In seconds.
     pub timeout: Option<u64>,
     pub job_timeout: Option<u64>,
+}
+
+/// The files for a build that runs ThinLTO's compilers itself.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct ThinIndexOptions {
+    /// `--thinlto-index-only`: the link writes them, and no output.
+    pub is_whole_link: bool,
+    /// `--thinlto-emit-index-files`: it writes them beside its output.
+    pub is_beside_link: bool,
+    /// The value of `--thinlto-index-only`.
+    pub object_list: Option<PathBuf>,
+    /// `--thinlto-emit-imports-files`.
+    pub has_imports: bool,
+    /// The parts of `--thinlto-prefix-replace`.
+    pub old_prefix: String,
+    pub new_prefix: String,
+    pub object_prefix: Option<String>,
+    /// The parts of `--thinlto-object-suffix-replace`.
+    pub old_suffix: String,
+    pub new_suffix: String,
+}
+
+impl ThinIndexOptions {
+    pub fn is_wanted(&self) -> bool {
+        self.is_whole_link || self.is_beside_link
+    }
 }
 
 /// The options that do not change the output's bytes.

@@ -19,7 +19,7 @@ use crate::support::errors::cannot;
 pub(crate) fn main(step: &Step<'_>) -> ExitCode {
     let arguments = step.arguments;
     let name = wanted_linker();
-    let link = || linker::link(&step.in_place_of(Some(&name)), flavor_of_name(&name), arguments);
+    let link = || linker::link(&step.in_place_of(Some(&name)), flavor_of_name(&name));
     let Some(program) = find(&name) else { return link() };
     // gcc shows the linker's command line for these, and CMake reads the linker's path from it.
     if arguments.iter().any(|word| word == "-v" || word == "--version") {

@@ -82,6 +82,15 @@ pub(super) fn is_needed(files: &[FileView<'_>], command: &LinkCommand) -> bool {
     first_source(files, offloads_with_gcc(files, command)).is_some()
 }
 
+/// The loaded LLVM bitcode among `files`, with the resolutions of its symbols.
+pub(super) fn bitcode_modules<'a>(
+    resolved: &Resolved<'a>,
+    files: &[FileView<'a>],
+    session: &Session<'a>,
+) -> Vec<Module<'a>> {
+    Round::new(resolved, files, FileKind::Bitcode, session).modules(files)
+}
+
 /// Where the objects of the next round go.
 fn first_source(files: &[FileView<'_>], must_offload: bool) -> Option<usize> {
     match files.iter().position(is_loaded_source) {

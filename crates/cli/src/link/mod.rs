@@ -9,6 +9,7 @@ mod host_lto;
 pub(crate) mod listings;
 pub(crate) mod offload;
 pub(crate) mod session;
+mod thin_index;
 
 use std::borrow::Cow;
 
@@ -33,7 +34,9 @@ pub(crate) fn run<'a>(
 ) -> Result<Report> {
     let cache = Cache::open(&command.offload);
     let session = Session { command, store, cache: cache.as_ref(), services };
-    let result = if is_device_link(command, &inputs) {
+    let result = if command.lto.thin_index.is_wanted() {
+        link_with_indexes(&session, inputs, sink)
+    } else if is_device_link(command, &inputs) {
         let command = &*with_rules_of_lld(command);
         let task = DeviceTask { command, target: None, host_uses: None, inputs, sink };
         device::link_all(&[task], &session).swap_remove(0).map_err(Diagnostics::from)
@@ -42,6 +45,18 @@ pub(crate) fn run<'a>(
     };
     let warnings = cache.as_ref().map(Cache::close).unwrap_or_default();
     Ok(with_warnings(warnings, result?))
+}
+
+/// Writes ThinLTO's indexes, and then links, unless they are all that is wanted.
+fn link_with_indexes<'a>(session: &Session<'a>, inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Report> {
+    if is_device_link(session.command, &inputs) {
+        return Err(Diagnostics::error(
+            "a device link writes no ThinLTO indexes; use --offload-lto to divide its work",
+        ));
+    }
+    let warnings = thin_index::write(session, &inputs)?;
+    let is_done = session.command.lto.thin_index.is_whole_link;
+    Ok(with_warnings(warnings, if is_done { Report::default() } else { host::link(session, inputs, sink)? }))
 }
 
 /// Runs the device links that clang deferred, with no host link. Gives the code object of each line.

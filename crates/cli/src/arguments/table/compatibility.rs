@@ -33,10 +33,10 @@ const HARMLESS_OPTIONS: &[OptionRow] = &[
         "They tune the inner workings of GNU ld or mold"),
     harmless("-EL --no-execute-only --no-xosegment --xosegment --no-use-android-relr-tags \
         --no-branch-to-branch --no-optimize-bb-jumps \
-        --no-bp-compression-sort-startup-functions --no-lto-validate-all-vtables-have-type-infos",
+        --no-bp-compression-sort-startup-functions",
         "offld always behaves so"),
     harmless("--branch-to-branch --optimize-bb-jumps --ignore-function-address-equality \
-        --lto=MODE",
+        --lto=MODE --lto-known-safe-vtables=GLOB",
         "They permit an optimization, and the program is the same without it"),
     harmless("--warn-ifunc-textrel --no-warn-ifunc-textrel --warn-textrel --warn-section-align --print-map-locals \
         --no-print-map-locals --enable-non-contiguous-regions-warnings \
@@ -47,7 +47,8 @@ const HARMLESS_OPTIONS: &[OptionRow] = &[
         "They change only how the file is written"),
     harmless("--long-plt --secure-plt --pic-veneer --mips-got-size=N --target1-abs --target1-rel --target2=TYPE \
         --merge-exidx-entries --no-merge-exidx-entries --power10-stubs[=MODE] --no-power10-stubs --no-pcrel-optimize \
-        --no-toc-optimize --no-relax-gp --no-android-memtag-heap --no-android-memtag-stack",
+        --no-toc-optimize --no-relax-gp --no-android-memtag-heap --no-android-memtag-stack \
+        --gnu-tls-tag --no-gnu-tls-tag",
         "They are for other processors"),
     option("--android-memtag-mode --bp-compression-sort --bp-startup-sort=none", "Any other value is refused",
         only_none),
@@ -87,16 +88,13 @@ const REFUSED_OPTIONS: &[OptionRow] = &[
     refused("--section-ordering-file=PATH", "use --symbol-ordering-file or a linker script"),
     refused("--default-imported-symver --version-exports-section=NAME", "use --version-script"),
     refused("--no-define-common --no-strip-discarded --task-link=SYMBOL --split-by-file[=SIZE] \
-        --split-by-reloc[=COUNT] --force-exe-suffix --accept-unknown-input-arch",
+        --split-by-reloc[=COUNT] --force-exe-suffix --accept-unknown-input-arch --force-dynamic --dll-verbose \
+        --exclude-modules-for-implib=LIST",
         "it serves other systems than x86-64 Linux"),
     refused("--ld-generated-unwind-info", "offld writes no unwind tables for the PLT"),
     refused("--gnu2-tls-tag", "offld does not ask for glibc's GLIBC_ABI_GNU2_TLS"),
-    refused("--load-pass-plugin=PATH --lto-aa-pipeline=PASSES --lto-known-safe-vtables=GLOB \
-        --lto-validate-all-vtables-have-type-infos --thinlto-single-module=NAME",
+    refused("--load-pass-plugin=PATH --lto-aa-pipeline=PASSES --thinlto-single-module=NAME",
         "it needs an LLVM that is built into the linker"),
-    refused("--thinlto-index-only[=PATH] --thinlto-emit-imports-files --thinlto-emit-index-files \
-        --thinlto-object-suffix-replace=RULE --thinlto-prefix-replace=RULE",
-        "offld distributes ThinLTO only through --thinlto-distributor"),
 ];
 
 #[rustfmt::skip]

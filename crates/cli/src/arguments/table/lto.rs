@@ -45,6 +45,16 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| forward(link, given, "cache-dir=")),
     option("--thinlto-cache-policy=POLICY", "How that cache is pruned",
         |link, given| forward(link, given, "cache-policy=")),
+    option("--thinlto-index-only[=OUTPUT]", "Write an index for each module, the list of objects to link, and no output",
+        |link, given| set_thin_index(link, given, "thinlto-index-only", given.value)),
+    option("--thinlto-emit-index-files", "Write those indexes, and link too",
+        |link, _| link.command.lto.thin_index.is_beside_link = true),
+    option("--thinlto-emit-imports-files", "Beside each index, list the modules that it imports from",
+        |link, _| link.command.lto.thin_index.has_imports = true),
+    option("--thinlto-prefix-replace=RULE", "OLD;NEW moves the indexes, and OLD;NEW;OTHER the listed objects apart",
+        |link, given| set_thin_index(link, given, "thinlto-prefix-replace", given.value)),
+    option("--thinlto-object-suffix-replace=RULE", "OLD;NEW leads from an input that is a summary to its module",
+        |link, given| set_thin_index(link, given, "thinlto-object-suffix-replace", given.value)),
     option("--save-temps[=STAGE]", "Keep the intermediate files of all stages",
         |link, _| link.command.lto.plugin_options.push("save-temps".into())),
     option("--disable-verify", "Do not verify the bitcode",
@@ -60,6 +70,10 @@ const OPTIONS: &[OptionRow] = &[
     option("--lto-whole-program-visibility / --no-lto-whole-program-visibility",
         "No other file derives from its classes",
         |link, given| forward(link, given, "whole-program-visibility")),
+    // Only an LLVM inside the linker can be told class by class, so all are left as they were compiled.
+    option("--lto-validate-all-vtables-have-type-infos / --no-lto-validate-all-vtables-have-type-infos",
+        "Machine code may derive from those classes, so this cancels that option",
+        |link, given| forward(link, given, "-disable-whole-program-visibility")),
     option("--lto-basic-block-sections=MODE", "Give basic blocks sections of their own",
         basic_block_sections),
     option("--lto-basic-block-address-map / --no-lto-basic-block-address-map", "Record the addresses of basic blocks",
@@ -110,8 +124,37 @@ fn plugin_option(link: &mut ParseState, given: &Argument<'_>) {
         link.command.lto.level = level(given, digits, "optimization");
     } else if let Some(path) = given.bytes().strip_prefix(b"obj-path=") {
         link.command.lto.object_path = Some(OsStr::from_bytes(path).into());
+    } else if given.bytes().starts_with(b"thinlto-") {
+        let text = given.text();
+        let (name, value) = text.split_once('=').map_or((&text[..], None), |(name, value)| (name, Some(value)));
+        set_thin_index(link, given, name, value.map(str::as_bytes));
     } else {
         link.command.lto.plugin_options.push(given.word());
+    }
+}
+
+/// These options have the same `name` as lld's own and after `-plugin-opt`.
+fn set_thin_index(link: &mut ParseState, given: &Argument<'_>, name: &str, value: Option<&[u8]>) {
+    let options = &mut link.command.lto.thin_index;
+    let rule = String::from_utf8_lossy(value.unwrap_or_default());
+    let parts: Vec<String> = rule.split(';').map(String::from).collect();
+    match (name, &parts[..]) {
+        ("thinlto-index-only", _) => {
+            options.is_whole_link = true;
+            options.object_list = value.filter(|path| !path.is_empty()).map(|path| OsStr::from_bytes(path).into());
+        }
+        ("thinlto-emit-imports-files", _) => options.has_imports = true,
+        ("thinlto-prefix-replace", [old, new, object @ ..]) if object.len() <= 1 => {
+            options.old_prefix = old.clone();
+            options.new_prefix = new.clone();
+            options.object_prefix = object.first().filter(|prefix| !prefix.is_empty()).cloned();
+        }
+        ("thinlto-object-suffix-replace", [old, new]) => {
+            options.old_suffix = old.clone();
+            options.new_suffix = new.clone();
+        }
+        ("thinlto-prefix-replace" | "thinlto-object-suffix-replace", _) => given.expected("OLD;NEW"),
+        _ => link.command.lto.plugin_options.push(given.word()),
     }
 }
 

@@ -32,8 +32,18 @@ use crate::process::time_trace::TimeTrace;
 use crate::process::{self, Dispatcher, Terminal};
 use crate::support::output::{FileMode, OutputFile, write_file};
 
-/// Runs a link with the command line of lld or of GNU ld. `arguments` are those of `step`, or their translation.
-pub(crate) fn link(step: &Step<'_>, flavor: Flavor, arguments: &[OsString]) -> ExitCode {
+/// Runs a link with the command line of lld or of GNU ld.
+pub(crate) fn link(step: &Step<'_>, flavor: Flavor) -> ExitCode {
+    link_translated(step, flavor, step.arguments, &Diagnostics::default())
+}
+
+/// `arguments` stand for those of `step`. The `warnings` about that are printed unless another tool takes the step.
+pub(crate) fn link_translated(
+    step: &Step<'_>,
+    flavor: Flavor,
+    arguments: &[OsString],
+    warnings: &Diagnostics,
+) -> ExitCode {
     let mut words = match all_words(arguments) {
         Ok(words) => words,
         Err(errors) => return conclude(Err(errors)),
@@ -77,6 +87,7 @@ pub(crate) fn link(step: &Step<'_>, flavor: Flavor, arguments: &[OsString]) -> E
     {
         job.diagnostics.append(step.hand_on(&reason, &job.command.options.output));
     }
+    messages::warn(warnings);
     messages::emit(&job.diagnostics, job.settings.style);
     if job.diagnostics.has_errors() {
         return ExitCode::FAILURE;
@@ -120,6 +131,9 @@ impl LinkerRun {
             write_file(&self.or_beside_output(path, ".time-trace"), json.as_bytes())?;
         }
         let output = output?;
+        if self.command.lto.thin_index.is_whole_link {
+            return Ok(());
+        }
         if self.fork.is_child() {
             output.put_off_deletion();
         }

@@ -29,14 +29,13 @@ pub(crate) fn main(step: &Step<'_>) -> ExitCode {
         Ok(translation) => translation,
         Err(errors) => return messages::conclude(Err(errors)),
     };
-    messages::warn(&warnings);
     if is_bundle_only {
-        return messages::conclude(write_bundle(step, &words));
+        return messages::conclude(write_bundle(step, &words, &warnings));
     }
     if is_verbose {
         print_linker_line(step.program, &words);
     }
-    linker::link(step, flavor, &words)
+    linker::link_translated(step, flavor, &words, &warnings)
 }
 
 /// LLVM's wrapper prints the host link that it runs, and CMake learns the linker and its libraries from that line.
@@ -50,7 +49,7 @@ fn print_linker_line(program: &Path, words: &[OsString]) {
 }
 
 /// `--emit-fatbin-only`, a step of compiling without `-fgpu-rdc`: from containers to one finished bundle.
-fn write_bundle(step: &Step<'_>, words: &[OsString]) -> Result<()> {
+fn write_bundle(step: &Step<'_>, words: &[OsString], about_options: &Diagnostics) -> Result<()> {
     let (command, mut warnings) = arguments::parse_link(&linker::all_words(words)?)?;
     let _pool = pool::of_all_cores()?;
     let store = Store::default();
@@ -67,6 +66,7 @@ fn write_bundle(step: &Step<'_>, words: &[OsString]) -> Result<()> {
     if let Some(reason) = foreign::in_containers(&inputs) {
         return Err(step.hand_on(&reason, &command.options.output));
     }
+    messages::warn(about_options);
 
     // The link that takes this bundle in will drop its targets and keep its debug information, with one index.
     let mut packing = command.offload.clone();
