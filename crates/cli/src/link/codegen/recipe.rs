@@ -32,7 +32,7 @@ pub(super) fn for_llvm(
 ) -> Result<Recipe> {
     if let Some(option) = options.iter().find(|option| split(option).0.starts_with("thinlto-")) {
         return Err(Diagnostics::error(format!(
-            "-plugin-opt={}: distributed ThinLTO is not supported, except through --thinlto-distributor",
+            "-plugin-opt={}: offld does not know this option of ThinLTO",
             option.display()
         )));
     }
