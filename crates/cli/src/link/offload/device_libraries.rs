@@ -24,6 +24,8 @@ pub(super) const RUNTIME_REMEDY: &str = ">>> OpenMP's device runtime is libompde
 const FORTRAN_REMEDY: &str = ">>> this is in flang's runtime for the GPU, libflang_rt.runtime.a, in the toolchain's \
     lib/clang/RELEASE/lib/amdgcn-amd-amdhsa\n\
     >>> install it there, or name the file with -Xoffload-linker or --offload-linker-arg";
+const FLANG_ON_HOST_REMEDY: &str = ">>> flang calls a GPU's runtime on every device, and LLVM has none for the host\n\
+    >>> link an archive that defines its functions, such as one of offld's examples/openmp/flang_on_host.c";
 const C_REMEDY: &str = ">>> this is in the C library for the GPU, libc.a, in the toolchain's lib/amdgcn-amd-amdhsa\n\
     >>> install it there, or name the file with -Xoffload-linker or --offload-linker-arg";
 
@@ -91,6 +93,11 @@ pub(super) fn remedy_for(symbol: &[u8]) -> Option<&'static str> {
     } else {
         None
     }
+}
+
+/// The same for the host as a device.
+pub(super) fn remedy_on_host_device(symbol: &[u8]) -> Option<&'static str> {
+    if symbol == b"__kmpc_target_init" { Some(FLANG_ON_HOST_REMEDY) } else { None }
 }
 
 /// Where an LLVM keeps its libraries for AMDGPU.

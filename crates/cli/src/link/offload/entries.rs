@@ -55,6 +55,8 @@ pub(super) struct Table<'a> {
     pub layout: Layout,
     /// Whether it has entries for OpenMP, listed or not.
     pub has_openmp: bool,
+    /// Whether it has entries of any other kind.
+    pub has_others: bool,
     pub entries: Vec<Entry<'a>>,
 }
 
@@ -110,7 +112,7 @@ pub(super) fn tables_of<'a>(object: &ElfObject<'a>) -> Result<Vec<Table<'a>>> {
         }
         relocations.sort_by_key(|relocation| relocation.offset);
         let mut entries = Vec::new();
-        let mut has_openmp = false;
+        let mut openmp_count = 0;
         for (number, fields) in bytes.chunks(layout.length.into()).enumerate() {
             let at = |field: u8| {
                 let offset = (number * fields.len() + usize::from(field)) as u64;
@@ -123,7 +125,7 @@ pub(super) fn tables_of<'a>(object: &ElfObject<'a>) -> Result<Vec<Table<'a>>> {
                 Some(kind) if !HIP_KINDS.contains(&kind) => continue,
                 _ => OffloadKind::Hip,
             };
-            has_openmp |= offload_kind == OffloadKind::OpenMp;
+            openmp_count += usize::from(offload_kind == OffloadKind::OpenMp);
             let Some(address) = at(layout.address) else { continue };
             let Some(name) = at(layout.name) else { continue };
             let name =
@@ -132,7 +134,8 @@ pub(super) fn tables_of<'a>(object: &ElfObject<'a>) -> Result<Vec<Table<'a>>> {
             entries.push(Entry { offload_kind, name, flags: fields[usize::from(layout.flags)], size, address });
         }
         if !bytes.is_empty() {
-            tables.push(Table { name, index, layout, has_openmp, entries });
+            let has_others = openmp_count < bytes.len() / usize::from(layout.length);
+            tables.push(Table { name, index, layout, has_openmp: openmp_count > 0, has_others, entries });
         }
     }
     Ok(tables)

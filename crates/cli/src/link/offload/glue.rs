@@ -13,7 +13,7 @@ use offld_linker::objects::ElfObject;
 use offld_linker::{Diagnostics, Resolved, Result, demangle};
 
 use super::builder::{ObjectBuilder, Place};
-use super::entries::{self, HIP_KINDS, LONG, Layout, MANAGED, OPENMP_SECTION};
+use super::entries::{self, HIP_KINDS, LONG, Layout, MANAGED};
 use super::registration::{Code, Reference};
 use super::symbols::{BUNDLE_SYMBOL, HANDLE_SYMBOL};
 use crate::support::elf::LE;
@@ -42,7 +42,7 @@ impl<'a> Tables<'a> {
         for object in objects {
             let refuse = |cause: String| Err(Diagnostics::error(format!("{}: {cause}", object.input.name)));
             for table in entries::tables_of(object)? {
-                if table.name == OPENMP_SECTION {
+                if !table.has_others {
                     continue;
                 }
                 match all.sections.iter().find(|(name, _)| *name == table.name) {

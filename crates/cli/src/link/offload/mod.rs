@@ -19,6 +19,7 @@ mod glue;
 mod host_device;
 mod images;
 pub(crate) mod openmp;
+mod openmp_entries;
 mod registration;
 mod releases;
 mod seal;
@@ -38,6 +39,7 @@ pub(crate) use self::deferred::{DeferredLink, HandOver, TargetLine};
 pub(crate) use self::device_links::LinkedDevices;
 use self::discover::FatObject;
 pub(crate) use self::discover::{Unlinked, discover, split_bundles};
+use self::openmp_entries::OpenMpEntries;
 use self::targets::TargetInputs;
 use crate::link::session::Session;
 use crate::options::LinkCommand;
@@ -102,7 +104,11 @@ impl<'a> Offload<'a> {
         let options = &session.command.options;
         let store = session.store;
         let is_relocatable = options.kind == OutputKind::Relocatable;
-        let mut inputs: Vec<_> = resolved.files().into_iter().map(|file| file.input).collect();
+        let mut entries = OpenMpEntries::default();
+        if self.unlinked.has_openmp {
+            entries = openmp_entries::set_apart(&loaded_objects(&resolved)?, store)?;
+        }
+        let mut inputs = replaced(&resolved, entries.objects);
         if let Some(object) = &self.unlinked.hand_over_object {
             inputs.retain(|input| !std::ptr::eq(input.bytes, object.bytes));
         }
@@ -114,8 +120,10 @@ impl<'a> Offload<'a> {
             inputs.push(Input::new(GLUE_NAME, store.keep(self.write_glue(&resolved, &suffix)?)));
         }
         if self.unlinked.has_openmp {
+            let count = self.targets.iter().filter(|part| part.kinds.contains(&OffloadKind::OpenMp)).count();
+            let glue = openmp::write_glue(count, entries.section, &suffix)?;
             // It goes first, so that a user's constructor of the same priority can run target regions.
-            inputs.insert(0, Input::new(openmp::GLUE_NAME, store.keep(self.write_openmp_glue(&resolved, &suffix)?)));
+            inputs.insert(0, Input::new(openmp::GLUE_NAME, store.keep(glue)));
         }
         resolved = resolve_again(options, &inputs)?;
 
@@ -143,12 +151,6 @@ impl<'a> Offload<'a> {
     /// Like [`link`](Self::link), but makes no bundle.
     pub fn link_devices(&self, session: &Session<'a>) -> Result<LinkedDevices<'a>> {
         device_links::link_all(&self.targets, &self.unlinked, self.host_uses.as_ref(), self.warnings.clone(), session)
-    }
-
-    fn write_openmp_glue(&self, resolved: &Resolved<'a>, suffix: &str) -> Result<Vec<u8>> {
-        let objects: Vec<_> = loaded_objects(resolved)?.into_iter().map(|(_, object)| object).collect();
-        let count = self.targets.iter().filter(|part| part.kinds.contains(&OffloadKind::OpenMp)).count();
-        openmp::write_glue(count, openmp::EntryTable::find(&objects)?, suffix)
     }
 
     fn write_glue(&self, resolved: &Resolved<'a>, suffix: &str) -> Result<Vec<u8>> {

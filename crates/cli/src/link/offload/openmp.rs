@@ -15,11 +15,9 @@ use object::{SectionFlags, SectionKind, SymbolKind, SymbolScope, elf};
 use offld_bundler::{
     CONTAINER_SECTION, OffloadKind, Pieces, SEALED_CONTAINER_SECTION, TargetId, total_size, write_container,
 };
-use offld_linker::objects::ElfObject;
 use offld_linker::{DiagnosticKind, Diagnostics, OutputKind, Payload, Resolved, Result, TypedDiagnostics};
 
 use super::builder::{CALL, JUMP, ObjectBuilder, Place};
-use super::entries::{self, Layout};
 use super::images::HOST_DEVICE;
 use super::symbols::REGISTER_OPENMP;
 use crate::link::session::Session;
@@ -32,41 +30,13 @@ const ALIGNMENT: u64 = 8;
 /// The size of the descriptor, and of an image's record.
 const RECORD_SIZE: usize = 32;
 
-/// The section with the entries that the runtime is to walk.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct EntryTable {
-    name: &'static str,
-    layout: Layout,
-}
-
-impl EntryTable {
-    /// `None` if no object has an entry. A descriptor has room for one table.
-    pub fn find(objects: &[ElfObject<'_>]) -> Result<Option<Self>> {
-        let mut first: Option<(Self, &ElfObject<'_>)> = None;
-        for object in objects {
-            for table in entries::tables_of(object)?.iter().filter(|table| table.has_openmp) {
-                let table = Self { name: table.name, layout: table.layout };
-                let (known, holder) = *first.get_or_insert((table, object));
-                if table != known {
-                    return Err(Diagnostics::error(format!(
-                        "{}: its OpenMP entries are from another release of LLVM than those of {}\n\
-                         >>> compile all OpenMP files with the same release of clang or flang",
-                        object.input.name, holder.input.name
-                    )));
-                }
-            }
-        }
-        Ok(first.map(|(table, _)| table))
-    }
-}
-
 /// The name of the section with the images.
 fn section_name(is_relocatable: bool) -> &'static str {
     if is_relocatable { SEALED_CONTAINER_SECTION } else { CONTAINER_SECTION }
 }
 
-/// Writes the object for `count` images. With `-r`, the section of entries has a `suffix` after its name.
-pub(super) fn write_glue(count: usize, table: Option<EntryTable>, suffix: &str) -> Result<Vec<u8>> {
+/// Writes the object for `count` images. With `-r`, the section of `entries` has a `suffix` after its name.
+pub(super) fn write_glue(count: usize, entries: Option<&str>, suffix: &str) -> Result<Vec<u8>> {
     let mut glue = ObjectBuilder::new();
     let is_relocatable = !suffix.is_empty();
     let images = glue.section(section_name(is_relocatable), SectionKind::ReadOnlyData, vec![0; 2 * count], ALIGNMENT);
@@ -80,8 +50,8 @@ pub(super) fn write_glue(count: usize, table: Option<EntryTable>, suffix: &str) 
     contents[..4].copy_from_slice(&(count as u32).to_le_bytes());
     let records = glue.section(".data.rel.ro", SectionKind::ReadOnlyDataWithRel, contents, ALIGNMENT);
     let descriptor = glue.start_of(records);
-    let mut bound = |side: &str| match table {
-        Some(table) => (glue.import(format!("__{side}_{}{suffix}", table.name).as_bytes(), SymbolScope::Linkage), 0),
+    let mut bound = |side: &str| match entries {
+        Some(section) => (glue.import(format!("__{side}_{section}{suffix}").as_bytes(), SymbolScope::Linkage), 0),
         // The runtime tells libraries apart by this address, even if their tables are empty.
         None => descriptor,
     };

@@ -55,9 +55,12 @@ impl TargetInputs<'_> {
                 *message += &format!("\n>>> in the device code for {target}");
             }
             if let DiagnosticKind::UndefinedSymbol { name } = kind {
-                if !self.is_host_device()
-                    && let Some(remedy) = device_libraries::remedy_for(name)
-                {
+                let remedy = if self.is_host_device() {
+                    device_libraries::remedy_on_host_device(name)
+                } else {
+                    device_libraries::remedy_for(name)
+                };
+                if let Some(remedy) = remedy {
                     *message += &format!("\n{remedy}");
                 }
                 *message += &self.lacking;
