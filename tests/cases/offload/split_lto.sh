@@ -55,6 +55,10 @@ step "an archive member is not taken for what another part defines"
 echo '__device__ int bias = 7;' > other.hip; device native other; llvm-ar rcs other.a other.o
 like_full other.a "${FILES[@]}"; runs split.co calls '3 * i + 2'
 
+step "a file of large tables is a job of its own"
+{ printf '__device__ unsigned numbers[] = {'; seq -s, 4000000000 4000070000; echo '};'; } > table.hip; device bitcode table
+like_full "${FILES[@]}" table.bc --offload-partitions=1; has 'generating code for gfx1100 \(table.bc\)' "$(cat split.co.log)"
+
 step "buffered printf falls back, and says why"
 cat > prints.hip <<'E'
 extern "C" __device__ int printf(const char *, ...);

@@ -42,6 +42,8 @@ pub struct Module<'a> {
     pub symbols: Vec<(&'a [u8], Verdict)>,
     /// 32 or 64, if it was compiled for a processor that has both wave sizes.
     pub wave_size: Option<u8>,
+    /// Whether each of its global definitions that counts is a variable.
+    pub provides_only_variables: bool,
 }
 
 /// What must become of one symbol of a bitcode file.
@@ -114,7 +116,10 @@ pub(crate) fn request<'a>(
                 restricted_symbols.push(symbol);
             }
         }
-        modules.push(Module { input: file.input.clone(), symbols, wave_size: wave_size(outline) });
+        let mut provided = symbols.iter().filter(|(_, verdict)| matches!(verdict, Verdict::Internal | Verdict::Keep));
+        let provides_only_variables = provided.all(|(name, _)| outline.kinds.get(name) == Some(&GlobalKind::Variable));
+        let input = file.input.clone();
+        modules.push(Module { input, symbols, wave_size: wave_size(outline), provides_only_variables });
     }
     let has_machine_code = others.iter().any(|file| file.kind == FileKind::Object);
     Ok(Some((CodeRequest { modules, target, has_machine_code, restricted_symbols }, withheld)))

@@ -25,4 +25,4 @@ pub(crate) use self::generator::CodeGenerator;
 pub(crate) use self::job::{Generated, Job, Module};
 pub(crate) use self::plugin_options::final_extension;
 pub(crate) use self::products::{save_generated, write_generated};
-pub(crate) use self::split::Splitter;
+pub(crate) use self::split::{Splitter, stands_alone};

@@ -10,7 +10,7 @@ use super::backend::Backend;
 use super::job::{Job, Module, OutputFileType, Recipe, Route};
 use super::plugin_options::{final_extension, last_value, split};
 use super::recipe;
-use super::split::Splitter;
+use super::split::{Splitter, take_tables};
 pub(crate) use super::target::named_processor;
 use super::toolchain::{Llvm, NewestBitcode, is_gcc_plugin, major_version};
 use super::units::{call_information, mentions, obstacle_to_units, separate};
@@ -84,7 +84,7 @@ pub(crate) fn for_gcc<'a>(modules: Vec<Module<'a>>, command: &LinkCommand) -> Re
 pub(crate) struct DevicePlan<'a> {
     /// One, or with `--offload-lto=unit` one for each file.
     pub jobs: Vec<Job<'a>>,
-    /// With `--offload-lto=split`, the one job only optimizes, and this makes further jobs of its result.
+    /// With `--offload-lto=split`, the last job only optimizes, and this makes further jobs of its result.
     pub splitter: Option<Splitter>,
 }
 
@@ -132,9 +132,18 @@ pub(crate) fn for_device<'a>(
     let recipe = recipe_for(&llvm, options.clone())?;
     if mode == LtoMode::Split {
         match Splitter::plan(&label, request, command, &llvm, &options, &recipe_for) {
-            Ok((splitter, recipe)) => {
-                let optimizer = Job { label: format!("{label} (optimizer)"), recipe, modules };
-                return Ok(DevicePlan { jobs: vec![optimizer], splitter: Some(splitter) });
+            Ok((splitter, optimizer)) => {
+                // Without optimization, a file keeps its copies of the functions in headers.
+                let may_take = command.lto.level != Some(0) && recipe.side_files.is_none();
+                let tables = if may_take { take_tables(&mut modules, request) } else { Vec::new() };
+                let job_of = |table: Module<'a>| Job {
+                    label: format!("{label} ({})", table.name),
+                    recipe: recipe.clone(),
+                    modules: vec![table],
+                };
+                let mut jobs: Vec<_> = tables.into_iter().map(job_of).collect();
+                jobs.push(Job { label: format!("{label} (optimizer)"), recipe: optimizer, modules });
+                return Ok(DevicePlan { jobs, splitter: Some(splitter) });
             }
             Err(obstacle) => warnings.add_warning(fallback_note(mode, &label, &obstacle)),
         }

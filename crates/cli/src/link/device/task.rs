@@ -9,7 +9,8 @@ use offld_linker::{Diagnostics, Input, Report, Result, Sink, TypedDiagnostics, T
 
 use super::target::{known_target, options_for_future_processor};
 use crate::link::codegen::{
-    Backend, Generated, Job, Splitter, final_extension, plan, save_generated, side_files, visibility, write_generated,
+    Backend, Generated, Job, Splitter, final_extension, plan, save_generated, side_files, stands_alone, visibility,
+    write_generated,
 };
 use crate::link::listings;
 use crate::link::session::Session;
@@ -38,6 +39,8 @@ pub(super) struct Pending<'a> {
     splitter: Option<Splitter>,
     /// In a split link, the job that has read the inputs.
     optimizer: Option<Job<'a>>,
+    /// In a split link, the objects of files that hold only data.
+    tables: Vec<Input<'a>>,
 }
 
 /// What came of one batch of jobs.
@@ -113,7 +116,7 @@ impl DeviceTask<'_> {
             jobs.extend(plan.jobs);
             splitter = plan.splitter;
         }
-        Ok(Pending { prepared, command, jobs, warnings, splitter, optimizer: None })
+        Ok(Pending { prepared, command, jobs, warnings, splitter, optimizer: None, tables: Vec::new() })
     }
 
     /// The extension of the bitcode or assembly that the options ask for.
@@ -135,7 +138,7 @@ impl DeviceTask<'_> {
         &self,
         mut pending: Pending<'l>,
         mut generated: Vec<Result<Generated>>,
-        session: &Session<'_>,
+        session: &Session<'l>,
     ) -> TypedResult<Step<'l>> {
         let mut jobs = std::mem::take(&mut pending.jobs);
         let awaits_module = pending.splitter.as_ref().is_some_and(Splitter::awaits_module);
@@ -157,10 +160,18 @@ impl DeviceTask<'_> {
             }
             self.write_beside_output(target, &generated, session.services.observer)?;
         }
-        match optimized {
-            Some((job, result)) => pending.split(job, result),
-            None => self.finish(pending, &jobs, objects, warnings, session),
+        let Some((job, result)) = optimized else {
+            objects.extend(pending.tables.iter().cloned());
+            return self.finish(pending, &jobs, objects, warnings, session);
+        };
+        for table in &objects {
+            if !stands_alone(table)? {
+                return Ok(pending.go_on_with(Err(format!("the variables of {} refer to code", table.name))));
+            }
         }
+        pending.tables.extend(objects);
+        pending.warnings = warnings;
+        pending.split(job, result)
     }
 
     fn finish<'l, 's>(

@@ -2,7 +2,7 @@
 //!
 //! The module is split as text, because that is the one form that every toolchain can write and read with clang alone.
 //! `printing` gets the text, `module` and `uses` read it, `groups` and `cuts` decide what stays together, `partition`
-//! deals that out, and `part` writes each part.
+//! deals that out, and `part` writes each part. `tables` keeps large data out of all that.
 
 mod cuts;
 mod global;
@@ -12,6 +12,7 @@ mod part;
 mod partition;
 mod printing;
 mod syntax;
+mod tables;
 mod uses;
 
 use std::ffi::OsString;
@@ -25,6 +26,7 @@ use self::module::{IrModule, Obstacle};
 use self::part::Parts;
 use self::partition::Partition;
 use self::printing::Printing;
+pub(crate) use self::tables::{stands_alone, take_tables};
 use self::uses::UseGraph;
 use super::job::{Job, Module, Recipe, Route};
 use super::plugin_options::split;
