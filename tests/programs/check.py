@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import json
 import os
 import re
 import resource
@@ -126,6 +127,18 @@ class Batch:
                 else:
                     self.counts["warned faults"] += 1
 
+    def check_figures(self, link: Link, full_output: str) -> None:
+        """Splitting changes no kernel's registers, scratch or LDS."""
+
+        def figures(file: str) -> dict[str, object]:
+            report = self.builder.run_tool([self.options.linker, "inspect", "--json", file])
+            return {kernel["name"]: kernel | {"code_size": None} for kernel in json.loads(report)["kernels"]}
+
+        split, full = figures(link.output), figures(full_output)
+        for name in sorted(split.keys() | full.keys()):
+            if split.get(name) != full.get(name):
+                self.fail(link, f"{split.get(name)}, and with full LTO {full.get(name)}")
+
     def check(self) -> None:
         self.counts["programs"] += len(self.programs)
         for mode, build in self.builder.modes().items():
@@ -142,6 +155,8 @@ class Batch:
             if link.succeeded:
                 self.check_warnings(link)
                 self.check_kernels(link)
+                if link.full_output:
+                    self.check_figures(link, link.full_output)
             else:
                 self.check_refusal(link)
 

@@ -55,6 +55,8 @@ class Link:
     crashed: bool = False
     messages: str = ""
     compiler_messages: str = ""
+    last_command: list[str] = field(default_factory=list)
+    full_output: str | None = None  # the same link with full LTO, whose kernels a split one must match
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
@@ -121,6 +123,7 @@ class Builder:
         if not link.succeeded:
             return
         done = self.run(command)
+        link.last_command = command
         link.messages += done.stdout
         link.succeeded = done.returncode == 0
         link.crashed = done.returncode not in (0, 1)
@@ -150,6 +153,9 @@ class Builder:
     def device_link(self, link: Link, lto: str) -> None:
         self.compile(link, "device", DEVICE_ONLY)
         self.final_device_link(link, self.code_generation(link, lto) + self.inputs(link))
+        if lto == "split" and link.succeeded and not link.has_machine_code:
+            link.full_output = f"{link.mode}.full.co"
+            self.run([*link.last_command, "--offload-lto=full", "-o", link.full_output])
 
     def relocatable_link(self, link: Link, lto: str) -> None:
         """Two of the files go through -r first. With internalization the third becomes an image too."""
@@ -213,7 +219,7 @@ class Builder:
                     chosen = chooser.sample(forms * FILES, FILES)
                 link = Link(mode, target, chosen, mode + (".so" if make == self.host_link else ".co"), chooser)
                 link.level = chooser.choice("01222233")
-                make(link, lto or chooser.choice(["full", "unit"]))
+                make(link, lto or chooser.choice(["full", "unit", "split"]))
                 return link
 
             modes[mode] = build
@@ -222,6 +228,7 @@ class Builder:
         for compiler in COMPILERS:
             add(f"full{compiler}", self.device_link, [BITCODE[compiler]], "full")
             add(f"unit{compiler}", self.device_link, [BITCODE[compiler]], "unit")
+            add(f"split{compiler}", self.device_link, [BITCODE[compiler]], "split")
             add(f"machine{compiler}", self.device_link, [MACHINE[compiler]])
             add(f"host{compiler}", self.host_link, [chooser.choice([BITCODE, BITCODE, MACHINE])[compiler]])
         add("machines", self.device_link, [*MACHINE.values()])
