@@ -14,6 +14,9 @@ clang_asm got <<<'.data; .globl _GLOBAL_OFFSET_TABLE_; _GLOBAL_OFFSET_TABLE_: .q
 rejects 'cannot redefine' "$LD" start.o got.o -o bad
 step "a local symbol with no definition"
 clang_asm local <<<'.local absent; jmp absent'; rejects 'undefined symbol: absent' "$LD" start.o local.o -o bad
+step "--wrap of a versioned name, with no wrapper"
+asm versioned <<<'.globl new; .symver new, f@@V1; new: ret'; asm caller <<<'.symver old, f@V1; call old'
+echo 'V1 { };' > versions; rejects 'undefined symbol: __wrap_f@V1' "$LD" -shared versioned.o caller.o --version-script=versions --wrap=f@V1 -o bad
 step "a copy of a number"
 asm number <<<'.globl limit; .type limit, @object; .size limit, 4; limit = 64'; ld -shared number.o -o number.so
 asm user <<<'movl limit, %eax'

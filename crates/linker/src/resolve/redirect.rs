@@ -88,7 +88,8 @@ pub(super) fn run(
     if !options.is_relocatable() {
         for name in resolution.versioned.clone() {
             if let Some((from, to)) = join_versions(files, names, resolution, patterns, name) {
-                redirections.insert(from, to);
+                // A versioned name that is wrapped stays so.
+                redirections.entry(from).or_insert(to);
             }
         }
     }
