@@ -27,6 +27,10 @@ runs 42 @list merged.o
 step "indexes beside a link"
 link in/{main,answer}.o whole.o -Wl,--thinlto-emit-index-files -o beside; prints 42 ./beside
 [ -s in/main.o.thinlto.bc ] || fail "no index"
+step "members of a thin archive go by their own paths"
+llvm-ar rcT libthin.a in/{answer,unused}.o
+link in/main.o whole.o libthin.a -Wl,--thinlto-index-only=list; same "$(xargs < list)" "in/main.o in/answer.o"
+[ -e in/unused.o.thinlto.bc ] || fail "no index for the unused member"
 step "no bitcode"; ld start.o --thinlto-index-only=list; same "$(cat list)" ""
 step "a rule with one part"; refuses "$LD" start.o --thinlto-index-only --thinlto-prefix-replace=in
 HELD="the indexes import across modules, and the listed objects link and run"

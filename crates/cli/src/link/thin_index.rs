@@ -4,9 +4,12 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use object::archive::THIN_MAGIC;
 use offld_linker::{Diagnostics, FileKind, Input, Result, resolve};
 
 use super::codegen::job::Route;
@@ -24,8 +27,9 @@ pub(super) fn write<'a>(session: &Session<'a>, inputs: &[Input<'a>]) -> Result<D
     let resolved = resolve(&command.options, inputs)?;
     let files = resolved.files();
     let mut modules = host_lto::bitcode_modules(&resolved, &files, session);
-    for module in &mut modules {
-        module.name = options.module_path(&module.name);
+    let bitcode = || files.iter().filter(|file| file.kind == FileKind::Bitcode).map(|file| &file.input);
+    for (module, input) in modules.iter_mut().zip(bitcode().filter(|input| !input.flags.lazy)) {
+        module.name = options.module_path(&own_path(input).unwrap_or_else(|| input.name.to_string()));
     }
     let mut warnings = Diagnostics::default();
     if modules.is_empty() {
@@ -36,15 +40,23 @@ pub(super) fn write<'a>(session: &Session<'a>, inputs: &[Input<'a>]) -> Result<D
         run_plugin(modules, session, &mut warnings)?;
     }
     // A build expects the files of each module that it names. To clang, an empty index means that nothing is imported.
-    let unused = files.iter().filter(|file| file.kind == FileKind::Bitcode && file.input.flags.lazy);
-    for file in unused.filter(|file| file.input.name.member.is_none()) {
-        let stem = options.index_stem(&options.module_path(&file.input.name.to_string()));
+    for path in bitcode().filter(|input| input.flags.lazy).filter_map(own_path) {
+        let stem = options.index_stem(&options.module_path(&path));
         write_empty(format!("{stem}.thinlto.bc").as_ref())?;
         if options.has_imports {
             write_empty(format!("{stem}.imports").as_ref())?;
         }
     }
     Ok(warnings)
+}
+
+/// The file that a compiler can open to read an input. A member of an archive has one only if the archive is thin.
+fn own_path(input: &Input<'_>) -> Option<String> {
+    let Some(member) = &input.name.member else { return Some(input.name.to_string()) };
+    let mut magic = [0; THIN_MAGIC.len()];
+    File::open(&input.name.path).and_then(|mut archive| archive.read_exact(&mut magic)).ok()?;
+    let path = input.name.path.with_file_name("").join(OsStr::from_bytes(member));
+    if magic == THIN_MAGIC { Some(path.display().to_string()) } else { None }
 }
 
 fn run_plugin<'a>(modules: Vec<Module<'a>>, session: &Session<'a>, warnings: &mut Diagnostics) -> Result<()> {
