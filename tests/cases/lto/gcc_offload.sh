@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # GCC's OpenMP offloading: its plugin builds the device image, which registers the target regions of all files.
 . "$(dirname "$0")/../parts/prelude.sh"
-use host
+# As ld, since the table of GCC 12 needs text relocations in a PIE.
+use gnu
 region() { printf 'int %s(void) { int x = 0;\n#pragma omp target map(x)\nx = %d; return x; }\n' "$@"; }
 OPENMP=(-O1 -fopenmp -foffload=amdgcn-amdhsa -foffload-options=-march=gfx906)
 c spy -fPIC <<<'void GOMP_offload_unregister_ver(void) {}
