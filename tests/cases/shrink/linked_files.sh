@@ -77,6 +77,26 @@ shrink --in-place libk.so --no-offload-compress
 launches plain gfx90a ./app
 shorter libk.so whole.so
 
+step "bundles that outgrow their addresses"
+for n in 1 2 3; do hipc --offload-compress u$n.hip -o packed$n.o; done
+for linker in bfd lld; do
+  clang++ -shared packed?.o "${RT[@]}" -fuse-ld=$linker -o packed.so
+  shrink packed.so -o unpacked.so --no-offload-compress
+  same "$(addresses unpacked.so | grep -v '^\.hip_fatbin')" "$(addresses packed.so | grep -v '^\.hip_fatbin')"
+  for tool in true strip llvm-strip "patchelf --set-rpath $T:/a/longer/path" "$LD shrink --in-place --no-offload-compress"; do
+    cp unpacked.so libk.so; $tool libk.so > said
+    launches plain $both ./app
+  done
+  shrink unpacked.so -o libk.so; launches v2 $both ./app
+done
+
+step "code that was linked for the device, by either driver"
+for driver in --offload-new-driver --no-offload-new-driver; do
+  for n in 1 2 3; do hipc -fgpu-rdc $driver u$n.hip -o rdc$n.o; done
+  clang++ -shared -fgpu-rdc --hip-link -no-hip-rt -Qunused-arguments $driver "${GPU[@]}" rdc?.o "${RT[@]}" -o libk.so
+  check libk.so ./app
+done
+
 step "a dry run gives the same table, and writes nothing"
 cp whole.so libk.so
 shrink --dry-run libk.so --offload-debug-dir=debug; table=$ERR
@@ -88,13 +108,11 @@ step "what cannot be done leaves the file alone"
 refused() { cp "$2" old; rejects "$1" "$LD" shrink --in-place "${@:2}"; cmp "$2" old; }
 refused 'whole.so has no code for gfx942' whole.so --offload-arch=gfx90a,gfx942
 refused 'u1.hip: not a library' u1.hip
-embed u1.hipfb one.o; cat u1.hipfb u2.hipfb > two.hipfb; embed two.hipfb unwrapped.o
+cat u1.hipfb u2.hipfb > two.hipfb; embed two.hipfb unwrapped.o
 clang -shared -fuse-ld=lld unwrapped.o -o unwrapped.so
 refused 'no wrapper leads to offset' unwrapped.so
 head -c 30000 whole.so > cut.so
 refused 'cut.so: ' cut.so
-shrink one.o -o small.o; clang -shared -fuse-ld=lld small.o -o small.so
-refused 'there is room for' small.so --no-offload-compress
 for words in "whole.so" "whole.so libk.so -o x" "whole.so --in-place --dry-run"; do
   # shellcheck disable=SC2086
   status=0; "$LD" shrink $words 2> complaint || status=$?; same $status 2

@@ -9,7 +9,7 @@ use offld_bundler::Pieces;
 use offld_linker::Store;
 
 /// This much stays in memory, which spares most files a second copy.
-const KEPT_SIZE: u64 = 128 << 20;
+const KEPT_SIZE: u64 = 64 << 20;
 /// Each piece on disk takes one of the 65,530 maps that a process may have.
 const SMALLEST_PIECE: usize = 64 << 10;
 

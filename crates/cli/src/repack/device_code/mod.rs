@@ -176,7 +176,10 @@ fn find_in_host_file<'a>(input: &Input<'a>, warnings: &mut Diagnostics) -> Resul
             found.extend(bundles.into_iter().map(Packaging::Bundle));
         } else if name == CONTAINER_SECTION.as_bytes() || name == SEALED_CONTAINER_SECTION.as_bytes() {
             let contents = section.data(LE, input.bytes).map_err(failure)?;
-            found.push(containers(input, contents)?);
+            // A finished SYCL library loads a bare image from a section of this name.
+            if is_container(contents) || !section.sh_flags(LE).contains(elf::SHF_ALLOC) {
+                found.push(containers(input, contents)?);
+            }
         }
     }
     let parts = bundle_sections(input)?;

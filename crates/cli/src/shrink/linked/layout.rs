@@ -2,6 +2,8 @@
 //!
 //! The new one starts where the old one did. All that follows moves in the file by whole pages, and what followed it in
 //! its segment becomes a segment of its own. So the memory image only gets a gap.
+//!
+//! One that outgrows its addresses goes above all others, in a new segment at the end of the file.
 
 use std::ops::Range;
 
@@ -33,6 +35,18 @@ impl Tail {
     }
 }
 
+/// Where a fat binary of this size starts.
+pub(super) fn address_for(file: &LinkedFile<'_>, size: u64) -> Checked<u64> {
+    let rest = rest_of_segment(file, &file.segments[home_segment(file)?]);
+    let later_loads = file.loads().map(|load| load.p_vaddr(LE)).filter(|&address| address >= file.addresses.end);
+    let next_page = later_loads.min().map(|address| address / PAGE_SIZE * PAGE_SIZE);
+    if rest.or(next_page).is_none_or(|limit| file.addresses.start + size <= limit.max(file.addresses.end)) {
+        return Ok(file.addresses.start);
+    }
+    let top = file.loads().map(|load| load.p_vaddr(LE) + load.p_memsz(LE)).max().unwrap_or(0);
+    Ok(top.next_multiple_of(PAGE_SIZE))
+}
+
 /// The whole file, with `fat_binary` as the contents of its `.hip_fatbin`, and with `patches`.
 pub(super) fn replace_fat_binary<'a>(
     file: &LinkedFile<'a>,
@@ -40,9 +54,12 @@ pub(super) fn replace_fat_binary<'a>(
     mut patches: Patches,
 ) -> Checked<Pieces<'a>> {
     let size = total_size(&fat_binary);
+    let address = address_for(file, size)?;
+    if address != file.addresses.start {
+        return append_fat_binary(file, fat_binary, address, patches);
+    }
     let home = home_segment(file)?;
     let rest = rest_of_segment(file, &file.segments[home]);
-    check_room(file, rest, size)?;
     let tail = place_tail(file, home, rest, size)?;
 
     let segments = new_segments(file, home, rest, size, &tail)?;
@@ -51,14 +68,43 @@ pub(super) fn replace_fat_binary<'a>(
     for field in [&file.header.e_phoff, &file.header.e_shoff] {
         patches.set_word(file.offset_of(field), tail.moved(field.get(LE)));
     }
-    if patches.any_in(file.offsets.start..tail.old_offset) {
-        return Err("one of its tables overlaps .hip_fatbin".into());
-    }
+    let padding = zeros(tail.new_offset - file.offsets.start - size);
+    patches.apply_around(file.bytes, file.offsets.start..tail.old_offset, fat_binary.into_iter().chain(padding))
+}
 
-    let mut pieces = patches.apply(file.bytes, 0..file.offsets.start)?;
+/// The old fat binary becomes zeros, and nothing else moves in the file.
+fn append_fat_binary<'a>(
+    file: &LinkedFile<'a>,
+    fat_binary: Pieces<'a>,
+    address: u64,
+    mut patches: Patches,
+) -> Checked<Pieces<'a>> {
+    let size = total_size(&fat_binary);
+    let old_length = file.bytes.len() as u64;
+    let offset = old_length.next_multiple_of(PAGE_SIZE);
+    let mut segments = file.segments.to_vec();
+    let mut segment = segments[home_segment(file)?];
+    segment.p_offset.set(LE, offset);
+    segment.p_vaddr.set(LE, address);
+    segment.p_paddr.set(LE, address);
+    segment.p_filesz.set(LE, size);
+    segment.p_memsz.set(LE, size);
+    segment.p_align.set(LE, PAGE_SIZE);
+    let last_load = segments.iter().rposition(|segment| segment.p_type(LE) == elf::PT_LOAD).unwrap_or(0);
+    segments.insert(last_load + 1, segment);
+    spare_header::remove_one(&mut segments)?;
+
+    let mut sections: Vec<_> = file.sections.iter().copied().collect();
+    let section = &mut sections[file.index.0];
+    section.sh_addr.set(LE, address);
+    section.sh_offset.set(LE, offset);
+    section.sh_size.set(LE, size);
+    patches.set(file.header.e_phoff(LE), bytes_of_slice(&segments));
+    patches.set(file.header.e_shoff(LE), bytes_of_slice(&sections));
+
+    let mut pieces = patches.apply_around(file.bytes, file.offsets.clone(), zeros(file.contents.len() as u64))?;
+    pieces.extend(zeros(offset - old_length));
     pieces.extend(fat_binary);
-    pieces.extend(zeros(tail.new_offset - file.offsets.start - size));
-    pieces.extend(patches.apply(file.bytes, tail.old_offset..file.bytes.len() as u64)?);
     Ok(pieces)
 }
 
@@ -95,18 +141,6 @@ fn home_segment(file: &LinkedFile<'_>) -> Checked<usize> {
 fn rest_of_segment(file: &LinkedFile<'_>, home: &Segment) -> Option<u64> {
     let after = file.addresses.end..home.p_vaddr(LE) + home.p_memsz(LE);
     file.other_loaded_sections().map(|section| section.sh_addr(LE)).filter(|address| after.contains(address)).min()
-}
-
-fn check_room(file: &LinkedFile<'_>, rest: Option<u64>, size: u64) -> Checked<()> {
-    let later_loads = file.loads().map(|load| load.p_vaddr(LE)).filter(|&address| address >= file.addresses.end);
-    let next_page = later_loads.min().map(|address| address / PAGE_SIZE * PAGE_SIZE);
-    let Some(limit) = rest.or(next_page) else { return Ok(()) };
-    let room = limit.max(file.addresses.end) - file.addresses.start;
-    if size > room {
-        let remedy = "only a new link can make more";
-        return Err(format!("the new fat binary takes {size} bytes, and there is room for {room}; {remedy}").into());
-    }
-    Ok(())
 }
 
 /// The tail moves as far forward as it can, by a multiple of every alignment in it.
@@ -167,9 +201,7 @@ fn new_segments(
     second.p_filesz.set(LE, old_home.p_filesz(LE).saturating_sub(distance));
     second.p_memsz.set(LE, old_home.p_memsz(LE) - distance);
     segments.insert(home + 1, second);
-    if !spare_header::remove_one(&mut segments) {
-        return Err("it has no program header to spare; link it with --build-id".into());
-    }
+    spare_header::remove_one(&mut segments)?;
     Ok(segments)
 }
 

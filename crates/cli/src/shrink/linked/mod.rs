@@ -6,8 +6,8 @@ mod patches;
 mod references;
 mod spare_header;
 
-use offld_bundler::Pieces;
 use offld_bundler::fat_binary::find_bundles;
+use offld_bundler::{Pieces, total_size};
 use offld_linker::{Input, Result};
 
 use self::file::{Checked, LinkedFile};
@@ -30,7 +30,8 @@ pub(super) fn rewrite<'a>(input: &Input<'a>, session: &FileSession<'a>) -> Resul
 
     let Some(new) = session.repack(&[old])?.pop().flatten() else { return Ok(None) };
     let mut patches = Patches::default();
-    references.update(&file, &new.moves, &mut patches);
+    let address = layout::address_for(&file, total_size(&new.pieces)).map_err(failure)?;
+    references.update(address, &new.moves, &mut patches);
     layout::replace_fat_binary(&file, new.pieces, patches).map(Some).map_err(failure)
 }
 

@@ -21,13 +21,24 @@ impl Patches {
         self.set(offset, &value.to_le_bytes());
     }
 
-    /// Whether one starts in `range`.
-    pub fn any_in(&self, range: Range<u64>) -> bool {
-        self.0.range(range).next().is_some()
+    /// All of `bytes` with the patches, and with `filling` in the place of `hole`.
+    pub fn apply_around<'a>(
+        &self,
+        bytes: &'a [u8],
+        hole: Range<u64>,
+        filling: impl IntoIterator<Item = Cow<'a, [u8]>>,
+    ) -> Checked<Pieces<'a>> {
+        if self.0.range(hole.clone()).next().is_some() {
+            return Err("one of its tables overlaps .hip_fatbin".into());
+        }
+        let mut pieces = self.apply(bytes, 0..hole.start)?;
+        pieces.extend(filling);
+        pieces.extend(self.apply(bytes, hole.end..bytes.len() as u64)?);
+        Ok(pieces)
     }
 
     /// The `range` of `bytes`, with the patches that start there.
-    pub fn apply<'a>(&self, bytes: &'a [u8], range: Range<u64>) -> Checked<Pieces<'a>> {
+    fn apply<'a>(&self, bytes: &'a [u8], range: Range<u64>) -> Checked<Pieces<'a>> {
         let mut pieces = Pieces::new();
         let mut position = range.start;
         for (&offset, patch) in self.0.range(range.clone()) {

@@ -74,13 +74,13 @@ impl References {
         Ok(references)
     }
 
-    /// Points every one at the new place of its target.
-    pub fn update(&self, file: &LinkedFile<'_>, moves: &[MovedOffset], patches: &mut Patches) {
+    /// Points every one at the new place of its target, in a fat binary that starts at `address`.
+    pub fn update(&self, address: u64, moves: &[MovedOffset], patches: &mut Patches) {
         for field in &self.fields {
             let target = new_offset(moves, field.target);
             let value = match field.base {
                 Some(base) => target.wrapping_sub(new_offset(moves, base)),
-                None => file.addresses.start + target,
+                None => address + target,
             };
             patches.set_word(field.file_offset, value);
         }

@@ -1,32 +1,35 @@
-//! Frees one program header, for a segment that is cut in two.
+//! Frees one program header, for a new segment.
 //!
 //! The table cannot grow, since a section follows it. Nor can it move: GNU `strip` would then break the file.
 
 use object::elf;
 use object::read::elf::ProgramHeader;
 
-use super::file::Segment;
+use super::file::{Checked, Segment};
 use crate::support::elf::LE;
 
-/// Takes out the header that is missed least. False if none can go.
-pub(super) fn remove_one(segments: &mut Vec<Segment>) -> bool {
+/// Takes out the header that is missed least.
+pub(super) fn remove_one(segments: &mut Vec<Segment>) -> Checked<()> {
     let spare = position(segments, elf::PT_NULL)
         .or_else(|| second_header_of_properties(segments))
         .or_else(|| table_header_of_library(segments));
     if let Some(index) = spare {
         segments.remove(index);
-        return true;
+        return Ok(());
     }
     if merge_neighbours(segments, |first, second| is_note(first) && is_note(second) && follows(first, second)) {
-        return true;
+        return Ok(());
     }
     // The notes stay, and tools that read the file find them by their sections.
     if let Some(index) = segments.iter().rposition(is_note) {
         segments.remove(index);
-        return true;
+        return Ok(());
     }
     // This gives the layout of `-z noseparate-code`.
-    merge_neighbours(segments, are_headers_and_code)
+    if merge_neighbours(segments, are_headers_and_code) {
+        return Ok(());
+    }
+    Err("it has no program header to spare; link it with --build-id".into())
 }
 
 fn position(segments: &[Segment], kind: elf::ProgramType) -> Option<usize> {

@@ -23,6 +23,9 @@ fn add_rows(rows: &mut Vec<Vec<String>>, reports: &[FileReport], indent: &str) {
     let is_alone = reports.len() == 1;
     let (mut listed, mut rest): (Vec<_>, Vec<_>) =
         reports.iter().partition(|report| is_alone || !matches!(report.outcome, Outcome::NoDeviceCode));
+    if listed.len() > MOST_ROWS {
+        rest.extend(listed.extract_if(.., |report| matches!(report.outcome, Outcome::Removed)));
+    }
     listed.sort_by_key(|report| Reverse((report.before.saturating_sub(report.after), report.before)));
     rest.extend(listed.drain(listed.len().min(MOST_ROWS)..));
     for report in listed {
@@ -39,7 +42,7 @@ fn add_rows(rows: &mut Vec<Vec<String>>, reports: &[FileReport], indent: &str) {
         by_label.entry(label(&report.outcome)).or_default().push(report);
     }
     for (label, group) in by_label {
-        let mut row = total_row(&format!("{indent}{} more", files(group.len())), &group);
+        let mut row = total_row(&format!("{indent}and {}", files(group.len())), &group);
         if !matches!(group[0].outcome, Outcome::Rewritten) {
             row[3] = label.to_owned();
         }
