@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The benchmark: installs the peers, builds offld and the missing workloads, checks each linker's output, races them,
-# and writes a table and a chart. Usage: run.sh [race|offload|openmp|scale|profile] [ARGUMENT...]     (all by default)
+# and writes a table and a chart. Usage: run.sh [race|offload|openmp|shrink|scale|profile] [ARGUMENT...]     (all by default)
 # OFFLD names an offld to use instead of building one. Results go to $RESULTS, by default target/benchmark.
 . "$(dirname "$0")/../scripts/common.sh"
 "$ROOT/scripts/setup.sh" peers
@@ -12,6 +12,7 @@ RESULTS=$(realpath "$RESULTS")
 race() { python3 "$ROOT/benches/race.py" "$@"; }
 offload() { python3 "$ROOT/benches/offload.py" "$@"; }
 openmp() { python3 "$ROOT/benches/openmp.py" "$@"; }
+shrink() { python3 "$ROOT/benches/shrink.py" "$@"; }
 scale() { python3 "$ROOT/benches/scale.py" "$@"; }
 profile() {
   local workload=${1:-llvm}
@@ -26,8 +27,8 @@ profile() {
 }
 
 case ${1:-} in
-  race | offload | openmp | scale | profile) "$@" ;;
-  "") for part in race offload openmp scale profile; do "$part"; done ;;
-  *) die "usage: run.sh [race|offload|openmp|scale|profile] [ARGUMENT...]" ;;
+  race | offload | openmp | shrink | scale | profile) "$@" ;;
+  "") for part in race offload openmp shrink scale profile; do "$part"; done ;;
+  *) die "usage: run.sh [race|offload|openmp|shrink|scale|profile] [ARGUMENT...]" ;;
 esac
 say "the results are in $RESULTS"

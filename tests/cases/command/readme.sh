@@ -27,13 +27,22 @@ cd build
 ninja > ../log
 lacks offld "$(readelf -p .comment library/librocsparse.so)"
 
-step "the README's commands"
-commands=$(awk '/^    / { print; found = 1; next } found { exit }' "$ROOT/README.md")
-log=$(PATH=$T/bin:$PATH bash -ec "$commands")
+# example N: runs the README's Nth block of commands.
+example() { PATH=$T/bin:$PATH bash -ec "$(awk -v RS= -v n="$1" '/^    / && ++count == n' "$ROOT/README.md")"; }
+
+step "shrinking the finished library"
+cp library/librocsparse.so librocsparse.so.0
+has 'times smaller' "$(example 1)"
+LD_PRELOAD=./small.so prints _Z1kPi ./app
+same "$(head -c 4 _Z1kPi.bundle)" CCOB
+bundled _Z1kPi
+
+step "linking it again"
+log=$(example 2)
 lacks Building "$log"
 has offld "$(readelf -p .comment library/librocsparse.so)"
 prints _Z1kPi ./app
 same "$(head -c 4 _Z1kPi.bundle)" CCOB
 bundled _Z1kPi
 lacks '\.debug_' "$(llvm-readelf -S _Z1kPi.gfx90a.co)"
-HELD="the library is linked again, compressed and stripped, with nothing recompiled"
+HELD="the library is shrunk as it is; then it is linked again, compressed and stripped, with nothing recompiled"
