@@ -35,6 +35,11 @@ step "an object's level of the instruction set is passed on"
 ld -r a.o -z x86-64-v3 -o v3.o; ld -shared v3.o -o v3.so; has 'needed: x86-64-v3' "$(notes v3.so)"
 
 step "--dynamic-list-data lets only variables be preempted"; library a a.o -Wl,--dynamic-list-data; runs 21 main.o -la
+step "and a program exports them, also after LTO"
+for lto in -fno-lto -flto; do
+  gcc -O2 $lto -c -x c - -o plugged.o <<<'int for_plugins = 5; int helper(void) { return 1; } int main(void) { return 0; }'
+  glink -O2 $lto plugged.o -Wl,--dynamic-list-data -o app; has for_plugins "$(exports app)"; lacks helper "$(exports app)"
+done
 step "the lists for C++"
 cxx types <<<'struct S { virtual ~S(); }; S::~S() {} void *operator new(unsigned long) { return 0; } int main() {}'
 glink types.o -lstdc++ -Wl,--dynamic-list-cpp-typeinfo -o app; has '_ZTI1S _ZTS1S' "$(exports app)"; lacks _ZN1S "$(exports app)"

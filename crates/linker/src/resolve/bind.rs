@@ -209,22 +209,24 @@ impl Binder<'_, '_> {
             flags |= SymbolFlags::LOCALIZED;
         } else if options.is_shared() {
             flags |= SymbolFlags::EXPORTED;
-            let is_preemptible = !self.is_symbolic(symbol, flags) || self.is_listed(name, definition);
+            let is_preemptible = !self.is_symbolic(symbol, flags) || self.is_listed(name, symbol, definition);
             if is_preemptible && symbol.visibility == Visibility::Default {
                 flags = (flags - SymbolFlags::IFUNC) | SymbolFlags::PREEMPTIBLE;
             }
         } else if self.is_dynamic {
             let is_asked = options.symbols.export_dynamic || symbol.uses.contains(SymbolUses::IN_LIBRARY);
-            flags.set(SymbolFlags::EXPORTED, is_asked || self.is_listed(name, definition));
+            flags.set(SymbolFlags::EXPORTED, is_asked || self.is_listed(name, symbol, definition));
         }
         Binding { section, flags, version }
     }
 
     /// Whether a dynamic list, or an option that stands for one, has a name.
     #[inline]
-    fn is_listed(&self, name: NameId, definition: &Sym) -> bool {
-        (self.options.symbols.lists_all_data && matches!(definition.kind(), elf::STT_OBJECT | elf::STT_COMMON))
-            || self.patterns.is_listed(name, self.names.text[name])
+    fn is_listed(&self, name: NameId, symbol: &Symbol, definition: &Sym) -> bool {
+        // A symbol in bytecode has no type yet. LTO must keep it, and the link of the machine code decides.
+        let may_be_data =
+            || matches!(definition.kind(), elf::STT_OBJECT | elf::STT_COMMON) || self.files[symbol.file].is_bytecode();
+        (self.options.symbols.lists_all_data && may_be_data()) || self.patterns.is_listed(name, self.names.text[name])
     }
 
     /// The section of a definition, and the flags that follow from its place and type.
