@@ -20,6 +20,22 @@ echo 'SECTIONS { .note.package (READONLY) : ALIGN(4) { LONG(4) LONG(4) LONG(0xca
   INSERT AFTER .note.gnu.build-id;' > note.ld
 runs 6 a.o -Wl,-T,note.ld; has 'FDO' "$(notes app)"; lacks '^.note.package .* WA ' "$(sections app)"
 
+step "a script that names dynamic relocations by the section that they patch"
+c pointer -fPIC <<<'static int seven = 7; int *pointer = &seven; int get(void) { return *pointer; }'
+c user <<<'int get(void); int main(void) { printf("%d\n", get()); }'
+for rest in '' '/DISCARD/ : { *(*) }'; do
+  echo "SECTIONS { . = SIZEOF_HEADERS; .text : { *(.text) } .dynsym : { *(.dynsym) } .dynstr : { *(.dynstr) }
+    .gnu.hash : { *(.gnu.hash) } .rela : { *(.rela.data .rela.data.*) *(.rela.got) } . = ALIGN(4096);
+    .dynamic : { *(.dynamic) } .data : { *(.data .data.* .got .got.plt) } $rest }" > image.ld
+  ld -shared -z noexecstack -z norelro --hash-style=gnu -T image.ld pointer.o -o libpointer.so
+  has '^.rela RELA' "$(sections libpointer.so)"; runs 7 user.o -lpointer
+done
+step "code that shares its page with what follows can still run"
+for separation in noseparate-code separate-code; do
+  ld -shared -z noexecstack -z norelro -z $separation --hash-style=gnu -T image.ld pointer.o -o libpointer.so
+  runs 7 user.o -lpointer
+done
+
 cxx main -fPIC <<<'thread_local int t = 1; struct S { S() { t++; } } s; int main() { try { throw t; } catch (int v) { printf("%d\n", v); } }'
 printed_script() { "$LD" --verbose "$@" | sed '1,/^=====/d; /^=====/,$d' > default.ld; has SEARCH_DIR "$(cat default.ld)"; }
 step "the script that --verbose prints, for a program"; printed_script; runs 2 -no-pie main.o -lstdc++ -T default.ld

@@ -15,6 +15,9 @@ use crate::plan::Plan;
 /// No file system that we know of holds more.
 const LARGEST_FILE: u64 = 1 << 44;
 
+/// The unit in which x86-64 gives rights to memory.
+const MEMORY_PAGE: u64 = 4096;
+
 /// The offsets or addresses that a section covers.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct SectionSpan {
@@ -95,6 +98,9 @@ impl Layout {
 
     fn assign_elf_offsets(&mut self, plan: &Plan<'_>, outputs: &OutputSections<'_>) -> Result<()> {
         let options = plan.link.options;
+        if options.is_gnu() && options.script.has_sections && options.script.segments.is_empty() {
+            self.join_loads_on_one_page(outputs);
+        }
         let mut load_of = HashMap::new();
         for (index, segment) in self.segments.iter().enumerate() {
             if segment.kind == elf::PT_LOAD {
@@ -136,6 +142,27 @@ impl Layout {
         }
         self.segments = segments;
         Ok(())
+    }
+
+    /// A page has the rights of the last segment that maps it. Scripts for GNU ld need not start a page after code or
+    /// data, because it makes one segment of two that would take rights from each other.
+    fn join_loads_on_one_page(&mut self, outputs: &OutputSections<'_>) {
+        let extents = &self.extents;
+        self.segments.dedup_by(|later, earlier| {
+            let (Some(&last), Some(&first)) = (earlier.outputs.last(), later.outputs.first()) else { return false };
+            if earlier.kind != elf::PT_LOAD || later.kind != elf::PT_LOAD || outputs.tail.contains(&first) {
+                return false;
+            }
+            let shift = |id: OutputSectionId| extents[id].load_address.wrapping_sub(extents[id].address);
+            let end = extents[last].address.saturating_add(extents[last].size);
+            let shares_page = (end..align_up(end, MEMORY_PAGE)).contains(&extents[first].address);
+            if !shares_page || shift(last) != shift(first) || later.flags.contains(earlier.flags) {
+                return false;
+            }
+            earlier.flags |= later.flags;
+            earlier.outputs.append(&mut later.outputs);
+            true
+        });
     }
 
     fn load_alignment(&self, plan: &Plan<'_>, load: &Segment) -> u64 {

@@ -50,6 +50,10 @@ const DATA_PREFIXES: [&str; 8] = [
     ".bss.unlikely",
 ];
 
+/// GNU ld has a table of dynamic relocations for each section that needs any, and its scripts place those by name.
+/// Our one table goes where the first of these names is kept.
+const DYNAMIC_RELOCATION_NAMES: [&str; 5] = [".rela.dyn", ".rela.data", ".rela.data.rel.ro", ".rela.got", ".rela.text"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Bin<'a> {
     /// An index in the script's input section descriptions.
@@ -99,6 +103,13 @@ impl<'a> Bins<'a> {
     /// The bin of a section that the linker makes, which a script knows as `name`. `None` if a script discards it.
     pub fn for_synthetic(&self, name: &[u8], output: &'a [u8], flags: SectionFlags) -> Option<BinId> {
         let internal = self.descriptions.file(b"<internal>".to_vec());
+        if self.options.is_gnu() && name == b".rela.dyn" {
+            let kept =
+                |name: &str| self.described_choice(self.descriptions.first(&internal, name.as_bytes(), flags)?);
+            if let Some(choice) = DYNAMIC_RELOCATION_NAMES.into_iter().find_map(kept) {
+                return Some(choice.bin);
+            }
+        }
         match self.descriptions.first(&internal, name, flags) {
             Some(description) => self.described_choice(description).map(|choice| choice.bin),
             None => Some(self.named(output, BinDistinction::None)),
