@@ -1,50 +1,69 @@
 #!/usr/bin/env bash
-# Builds packages from Debian's sources, unmodified, with offld as their linker, and runs their own tests.
+# Builds packages from Debian's sources, unmodified, under `offld run`, and runs their own tests. GNU ld repeats the link
+# of each library, and the two must export the same. Each package is a script in packages/recipes.
 # Usage: build-packages.sh [PACKAGE...]     OFFLD names an offld to use instead of building one
+#                                           RESUME=1 goes on from the files of an earlier run
 . "$(dirname "$0")/common.sh"
-[ $# != 0 ] || set -- ninja-build libxkbcommon xz-utils
-need bison build-essential cmake dpkg-dev libxml2-dev meson ninja-build pkgconf xkb-data
-build_offld
-out=$TARGET_DIR/packages jobs=$(nproc)
-"$OFFLD" shims "$out/shims"
-# Not -B in LDFLAGS, which libtool drops when it links a library.
-export DEB_BUILD_MAINT_OPTIONS=hardening=+all COMPILER_PATH=$out/shims
+here=$ROOT/scripts/packages
+export PACKAGES=$TARGET_DIR/packages
 
-# C++, with GCC's LTO.
-with_cmake() {
-  cmake -S source -B build -G Ninja -DCMAKE_BUILD_TYPE=Release
-  cmake --build build
-  ctest --test-dir build --output-on-failure --no-tests=error
-  linked_by_offld build/ninja
+# What other files can rely on: the name, the libraries needed, the versions, and the symbols with their kind.
+interface() {
+  readelf --wide --dynamic "$1" | awk '/\((SONAME|NEEDED)\)/ { print $2, $NF }'
+  readelf --wide --version-info "$1" | awk '/Rev:/ { print "version", $5, $NF } /Parent/ { print "parent", $NF }'
+  readelf --wide --dyn-syms "$1" |
+    awk '$1 ~ /^[0-9]+:/ && $5 != "LOCAL" && $7 != "UND" { print "symbol", $8, $4, $5, $6, ($4 ~ /OBJECT|TLS/ ? $3 : "") }' |
+    sort
 }
 
-# A version script, and tests against shared and static builds.
-with_meson() {
-  meson setup build source -Denable-{docs,wayland,x11}=false
-  meson compile -C build
-  meson test -C build --print-errorlogs --timeout-multiplier 4
-  linked_by_offld build/libxkbcommon.so
+# compare FOLDER: fails unless each of offld's files there has the interface of GNU ld's.
+compare() {
+  local ours name files=0 symbols=0 different=0
+  while read -r name; do
+    ours=$1/offld/$name
+    interface "$1/gnu/$name" > "$1/gnu.txt"
+    interface "$ours" > "$1/offld.txt"
+    diff --unified=0 --label "GNU ld: $name" --label "offld: $name" "$1/gnu.txt" "$1/offld.txt" >&2 || different=1
+    files=$((files + 1))
+    symbols=$((symbols + $(grep -c ^symbol "$1/offld.txt")))
+  done < <(find "$1/offld" -type f -printf '%P\n')
+  [ $files != 0 ] && [ $different = 0 ] && echo "$symbols exports in $files files are GNU ld's"
 }
 
-# libtool, a version script and .symver.
-with_autotools() {
-  mkdir build
-  (cd build && ../source/configure --disable-nls && make -j "$jobs" && make -j "$jobs" check)
-  linked_by_offld build/src/liblzma/.libs/liblzma.so
+# build PACKAGE: prints one line, and leaves the rest in the package's log.
+build() {
+  local work=$PACKAGES/$1 result
+  [ -n "${RESUME:-}" ] || rm -rf "$work"
+  mkdir -p "$work/links"
+  if (cd "$work" && LINKS=$work/links PLAIN_PATH=$PATH PATH=$PACKAGES/compilers:$PATH \
+    "$OFFLD" run -- "$here/recipes/$1.sh" < /dev/null > log 2>&1) && result=$(compare "$work/links"); then
+    echo "$1: passes its tests; $result"
+  else
+    tail -n 20 "$work/log" >&2
+    echo "$1: FAILED; see $work/log"
+    return 1
+  fi
 }
 
+if [ $# = 0 ]; then
+  # Each of ROCm's libraries is built on the one before it.
+  rocm=(roct-thunk-interface rocr-runtime rocm-hipamd)
+  mapfile -t others < <(basename -s .sh "$here"/recipes/*.sh | grep -vxF "${rocm[@]/#/-e}")
+  set -- "${others[@]}" "${rocm[@]}"
+fi
 for package; do
-  case $package in
-    ninja-build) system=cmake ;;
-    libxkbcommon) system=meson ;;
-    xz-utils) system=autotools ;;
-    *) die "the packages are ninja-build, libxkbcommon and xz-utils" ;;
-  esac
-  say "$package, with $system"
-  rm -rf "${out:?}/$package"
-  upstream_source bookworm "$package" "$out/$package/source"
-  cd "$out/$package"
-  eval "$(dpkg-buildflags --export=sh)"
-  "with_$system"
+  [ -e "$here/recipes/$package.sh" ] || die "there is no recipe for $package in $here/recipes"
 done
-say "built and tested: $*"
+
+need build-essential dpkg-dev pkgconf
+build_offld
+mkdir -p "$PACKAGES/compilers"
+for name in cc c++ gcc g++ f95 gfortran x86_64-linux-gnu-gcc; do
+  ln -sf "$here/compiler.sh" "$PACKAGES/compilers/$name"
+done
+
+failed=()
+for package; do
+  build "$package" || failed+=("$package")
+done
+[ ${#failed[@]} = 0 ] || die "failed: ${failed[*]}"
