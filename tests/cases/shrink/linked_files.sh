@@ -116,6 +116,6 @@ refused 'cut.so: ' cut.so
 for words in "whole.so" "whole.so libk.so -o x" "whole.so --in-place --dry-run"; do
   # shellcheck disable=SC2086
   "$LD" shrink $words 2> complaint && status=0 || status=$?
-  same $status 2
+  same "$status" 2
 done
 HELD="each is shorter, has its old addresses and notes, and registers the same kernels"
