@@ -19,6 +19,9 @@ done
 step "another margin"; runs 4000 -fsplit-stack deep.o plain.o -Wl,--split-stack-adjust-size=32768; has 'lea -0x8[0-9a-f]{3}\(%rsp\)' "$(code app large)"
 step "-r"; ld -r deep.o -o again.o; runs 4000 -fsplit-stack again.o plain.o; has ': stc' "$(code app small)"
 rejects 'cannot mix split-stack' "$LD" -r deep.o plain.o -o again.o
+step "helpers that --defsym gives"
+ld deep.o plain.o --defsym=__morestack=0x100 --defsym=__morestack_non_split=0x200 --unresolved-symbols=ignore-all -e main -o out
+has 'call 200 ' "$(code out small)"
 step "an unknown prologue"; ODD='.type odd, @function; odd: call hungry; .size odd, . - odd; .section .note.GNU-split-stack'
 asm odd <<<"$ODD"; rejects 'odd .*-fsplit-stack' "$LD" start.o odd.o plain.o -o out
 asm odd <<<"$ODD; .section .note.GNU-no-split-stack"; silent "$LD" start.o odd.o plain.o -o out

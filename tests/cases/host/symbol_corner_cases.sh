@@ -31,6 +31,8 @@ ld -shared level.o -o liblevel.so; asm user <<<'mov level, %eax'
 ld --ignore-data-address-equality start.o user.o liblevel.so -o out; has 'R_X86_64_COPY .* level' "$(relocations out)"
 step "_edata"; asm large <<<'lea _edata(%rip), %rax; .data; .long 1; small_end: .bss; .zero 64; .section .ldata,"awl"; .long 2'
 ld start.o large.o -o out; same "$(address out _edata)" "$(address out small_end)"
+step "--warn-backrefs passes over a weak definition"; asm soft <<<'.weak soft; soft:'; asm soft_user <<<'call soft'
+silent "$LD" --warn-backrefs --start-lib soft.o --end-lib start.o soft_user.o -o out
 step "--warn-backrefs-exclude of one member"; ar rc librom.a rom.o
 silent "$LD" --warn-backrefs --warn-backrefs-exclude='librom.a(rom.o)' librom.a start.o call.o -o out
 warns backward "$LD" --warn-backrefs --warn-backrefs-exclude='librom.a(other.o)' librom.a start.o call.o -o out

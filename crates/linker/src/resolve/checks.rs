@@ -134,7 +134,7 @@ fn duplicate(
     message
 }
 
-/// A backward reference is harmless if it is excluded, or if a later archive has the symbol again.
+/// A backward reference is harmless if it is excluded, if the definition is weak, or if a later archive has the symbol again.
 fn is_excused(
     options: &Options,
     files: &IdVec<FileId, InputFile<'_>>,
@@ -152,7 +152,9 @@ fn is_excused(
             && file.input.flags.lazy
             && globals.any(|(global, &other)| other == name && global.class.is_definition())
     };
+    let mut own = files[member].globals.iter().zip(&names.of_file[member]);
     options.checks.back_reference_exclusions.iter().any(|glob| is_excluded(Glob::new(glob)))
+        || own.any(|(global, &other)| other == name && global.class == SymbolClass::WeakDefined)
         || files.entries().any(offers)
 }
 

@@ -142,7 +142,7 @@ impl EditPlanner<'_, '_> {
         }
         let is_in_output = |&name: &NameId| {
             let section = link.bindings.of_name[name].section;
-            section.is_some() && self.marks.is_live(section)
+            section.is_none() || self.marks.is_live(section)
         };
         let Some(helper) = link.find_defined(b"__morestack_non_split").filter(is_in_output) else {
             return self
