@@ -36,6 +36,9 @@ echo 'int offset(void) { return 50; }' > plain.c; clang -fPIC -c plain.c; llvm-a
 omp_link "${ON_CPU[@]}" other.o used.o scale.o libplain.a -o app; prints "42 56" on_cpu ./app
 clang -shared plain.o -o libplain.so
 omp_link "${ON_CPU[@]}" other.o used.o scale.o -L. -lplain -o app; prints "42 56" on_cpu ./app
+step "a library that names no runtime"
+link -shared main.o scale.o libparts.a -o libmain.so
+link -L. -lmain "${HOST_RUNTIME[@]}" -o app; prints "$RIGHT_ON_CPU" on_cpu ./app
 step "a library that is opened and closed"
 cat > opener.c <<'C'
 #include <dlfcn.h>

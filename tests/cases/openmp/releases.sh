@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Clang 19 and 23 link too. Releases that do not fit, and missing runtimes, are errors with a remedy.
+# shellcheck disable=SC2030,SC2031 # Each release has its settings in a subshell.
 . "$(dirname "$0")/../parts/prelude.sh"
 use openmp
 step "clang 19, gfx1100: the runtime is a host archive"
@@ -15,6 +16,20 @@ step "clang 19, gfx1100: the runtime is a host archive"
 step "a later host runtime takes its code"
 link_alone "${PROGRAM[@]}" -o app; prints "$RIGHT_ON_CPU" on_cpu ./app
 
+step "clang 23, gfx1100: no package has its device runtime, so this is what one thread needs of it"
+(
+  OMPCC=$NEWEST/usr/lib/llvm-23/bin/clang RUNTIME=()
+  "$OMPCC" --target=amdgcn-amd-amdhsa -nogpulib -flto -O2 -x c -c - -o runtime.o <<'C'
+int __kmpc_target_init(void *kernel, void *launch) { return __builtin_amdgcn_workitem_id_x() ? 0 : -1; }
+void __kmpc_target_deinit(void) {}
+C
+  mkdir of_23; llvm-ar rcS of_23/libompdevice.a runtime.o
+  echo 'int printf(const char *, ...), total(int); int main(void) { printf("%d\n", total(2)); }' > one.c
+  ompc "${ON_GPU[@]}" -mllvm -openmp-opt-disable one.c used.c scale.c offset.c
+  omp_link "${ON_GPU[@]}" one.o used.o scale.o offset.o -Xoffload-linker -Lof_23 -Wl,--allow-shlib-undefined \
+    -Xoffload-linker -plugin-opt=-openmp-opt-disable -o app
+  prints 1006 timeout 120 python3 "$SIM/fake_gpu.py" --loader="$ON_NEWEST:$NEWEST/usr/lib/llvm-23/lib" gfx1100 ./app
+)
 step "clang 23, the host as a device"
 (
   OMPCC=$NEWEST/usr/lib/llvm-23/bin/clang

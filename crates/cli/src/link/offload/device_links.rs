@@ -51,7 +51,7 @@ pub(super) fn link_all<'a>(
     for ((part, line), sink) in targets.iter().zip(&lines).zip(&sinks) {
         let DeviceLine { command, named, .. } = &**line;
         let inputs = if part.is_host_device() {
-            host_device::inputs(part, named, &unlinked.host_libraries, command, session.store)?
+            host_device::inputs(part, named, &unlinked.host_libraries, command, session)?
         } else {
             device_inputs::join(part, named, command.ends_in_whole_archive, session.store)?
         };

@@ -7,7 +7,7 @@ use object::write::SymbolSection;
 use object::{SectionKind, SymbolKind, SymbolScope};
 use offld_linker::options::{Name, Text};
 use offld_linker::{
-    Diagnostics, Input, InputFlags, Report, Request, Result, Source, Store, TypedResult, X86_64, load, resolve,
+    Diagnostics, Input, InputFlags, OutputKind, Report, Request, Result, Source, Store, TypedResult, X86_64, load, resolve,
 };
 
 use super::builder::{JUMP, ObjectBuilder};
@@ -18,7 +18,7 @@ use crate::link::session::Session;
 use crate::options::LinkCommand;
 use crate::support::errors::with_warnings;
 
-/// What a compiler's driver would have named, in a link to which it gave no libraries.
+/// What a compiler's driver names in the link of a program.
 const STANDARD_LIBRARIES: [&str; 6] = ["flang_rt.runtime", "omp", "stdc++", "m", "gcc_s", "c"];
 const STANDARD_FOLDERS: [&str; 4] = ["/usr/lib/x86_64-linux-gnu", "/usr/lib64", "/lib64", "/usr/lib"];
 
@@ -28,15 +28,13 @@ pub(super) fn inputs<'a>(
     named: &[Input<'a>],
     host_libraries: &[Input<'a>],
     command: &LinkCommand,
-    store: &'a Store,
+    session: &Session<'a>,
 ) -> Result<Vec<Input<'a>>> {
+    let store = session.store;
     let mut inputs = vec![Input::new("<start file of the host device>", store.keep(start_file()?))];
     inputs.extend([&part.inputs[..], named, host_libraries].concat());
-    let is_c_library = |input: &Input<'_>| {
-        let name = input.name.path.file_name().unwrap_or_default();
-        name.as_encoded_bytes().starts_with(b"libc.so")
-    };
-    if !inputs.iter().any(is_c_library) {
+    // Such an output may leave its libraries to a later link, but the image is final.
+    if matches!(session.command.options.kind, OutputKind::Shared | OutputKind::Relocatable) {
         inputs.extend(standard_libraries(command, store));
     }
     Ok(inputs)
@@ -74,7 +72,7 @@ fn start_file() -> Result<Vec<u8>> {
     builder.finish()
 }
 
-/// Those that can be found, for `-r` and the like. A symbol of one that cannot is reported as undefined.
+/// Those that can be found. A symbol of one that cannot is reported as undefined.
 fn standard_libraries<'a>(command: &LinkCommand, store: &'a Store) -> Vec<Input<'a>> {
     let mut search = command.search.clone();
     search.directories.extend(STANDARD_FOLDERS.map(PathBuf::from));
