@@ -13,6 +13,7 @@ test_packages=(
   gcc-12-offload-amdgcn git lld-22 clang-19 clang-tools-19 llvm-19-linker-tools hipcc rocm-device-libs
   flang-22 libflang-22-dev libomp-22-dev liboffload-22-dev
   cmake dwz elfutils file gdb jq libtool-bin meson musl-tools ninja-build patchelf postgresql-15 procps strace time zstd
+  debuginfod iproute2 libmsgpack-dev libzstd-dev llvm-19 python3-msgpack
 )
 
 # Debian 12 has LLVM 22 and a recent Rust in its security suite, which a bare debootstrap does not list.

@@ -14,6 +14,8 @@ pub use format::compressed::{
 };
 pub use format::container::{OffloadImage, OffloadKind, is_container, read_containers, write_container};
 pub use format::error::{Error, Result};
+#[doc(hidden)]
+pub use format::kpack;
 pub use format::pieces::{Pieces, total_size, zeros};
 pub use format::plain::{BundleEntry, NewBundleEntry, PAGE_ALIGNMENT, read_bundle, write_bundle};
 pub use format::stored::{StoredBundle, UnpackedBundle, is_bundle, is_known_bundle, recompress, walk};

@@ -50,6 +50,8 @@ pub(crate) struct OffloadOptions {
     pub archive_architectures: Vec<String>,
     pub strip_debug: bool,
     pub debug_directory: Option<PathBuf>,
+    pub build_id: bool,
+    pub kpack: KpackOptions,
     pub internalize: Option<Internalize>,
     pub exports: Vec<Name>,
     pub gc: bool,
@@ -81,6 +83,14 @@ impl OffloadOptions {
         }
         lines
     }
+}
+
+/// The `--offload-kpack-*` options.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct KpackOptions {
+    pub directory: Option<PathBuf>,
+    pub name: Option<String>,
+    pub search_paths: Vec<String>,
 }
 
 /// `--offload-triple-linker-arg`.
@@ -201,6 +211,8 @@ pub(crate) struct Settings {
     pub time_trace: Option<PathBuf>,
     /// In microseconds.
     pub time_trace_granularity: u64,
+    /// `--stats`.
+    pub statistics: bool,
 }
 
 /// A question about the linker itself. Of several, the greatest is answered.

@@ -4,7 +4,7 @@
 hidden=(--check-dynamic-relocations --chroot=x --disable-verify -d -G1 -g --long-plt --lto-obj-path=x --mips-got-size=1
   --no-add-needed --no-android-memtag-{heap,stack} --no-bp-compression-sort-startup-functions --no-call-graph-profile-sort
   --no-check-dynamic-relocations --no-copy-dt-needed-entries --no-ctors-in-init-array --no-keep-memory --rpath-link=x
-  --secure-plt --sort-common --stats --thinlto-emit-{imports,index}-files --thinlto-index-only{,=x}
+  --secure-plt --sort-common --thinlto-emit-{imports,index}-files --thinlto-index-only{,=x}
   --thinlto-{object-suffix,prefix}-replace='x;y' -Ttext-segment=0 --warn-{execstack,once,shared-textrel})
 keywords=({,no}{combreloc,copyreloc,dynamic-undefined-weak,execstack,keep-text-section-prefix,lrodata-after-bss}
   {,no}{pack-relative-relocs,relro,sectionheader,separate-code,start-stop-gc,text} defs undefs force-{bti,ibt} global

@@ -9,13 +9,35 @@ use offld_linker::{
 
 use super::codegen::write_generated;
 use super::host_lto::{self, Compiled};
+use super::kpack::{self, Detached};
 use super::listings;
 use super::offload::{self, LinkedDevices, Offload, openmp};
 use super::session::Session;
+use crate::repack::kpack::ArchiveUpdate;
 use crate::repack::{self, FatBinary, Repacker};
 use crate::support::errors::with_warnings;
 
-pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Report> {
+/// What a link gives besides the bytes in its sink.
+pub(crate) struct Linked {
+    pub report: Report,
+    /// For the caller to commit, when nothing else can fail.
+    pub archives: Option<ArchiveUpdate>,
+}
+
+impl Linked {
+    /// Puts earlier warnings before its own.
+    pub fn after(self, warnings: Diagnostics) -> Self {
+        Self { report: with_warnings(warnings, self.report), ..self }
+    }
+}
+
+impl From<Report> for Linked {
+    fn from(report: Report) -> Self {
+        Self { report, archives: None }
+    }
+}
+
+pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Linked> {
     let Session { command, store, .. } = *session;
     let split = offload::split_bundles(&mut inputs, store)?;
     let resolved = resolve(&command.options, &inputs)?;
@@ -29,12 +51,13 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     };
 
     // Only the first resolution sees archive members being extracted, and the listings need that.
-    let will_resolve_again = offload.is_some() || host_lto::is_needed(&files, command);
+    let wants_archives = command.offload.kpack.directory.is_some();
+    let will_resolve_again = offload.is_some() || wants_archives || host_lto::is_needed(&files, command);
     let extractions = if will_resolve_again { Some(resolved.extractions()) } else { None };
 
     let Compiled { mut resolved, jobs, final_output, mut warnings } = host_lto::compile(resolved, files, session)?;
     if let Some(generated) = final_output {
-        return write_generated(&generated, warnings, sink);
+        return write_generated(&generated, warnings, sink).map(Linked::from);
     }
     if let Some(offload) = &mut offload {
         resolved = offload.join_host(resolved, session)?;
@@ -49,8 +72,9 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
         openmp::tell_of_options(&resolved, session, &mut warnings);
     }
 
-    let result = if offload.is_some() || repack::is_needed(&command.offload) {
-        link_with_bundles(&resolved, offload.as_ref(), repacker, session, sink)
+    let (resolved, detached) = kpack::detach(resolved, session, &mut warnings)?;
+    let result = if offload.is_some() || detached.is_some() || repack::is_needed(&command.offload) {
+        link_with_bundles(&resolved, offload.as_ref(), detached.as_ref(), repacker, session, sink)
     } else {
         resolved.link_typed(&X86_64, sink)
     };
@@ -68,13 +92,14 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
     if let Some(first) = extractions {
         listings::restore_first_resolution(first, &mut report);
     }
-    Ok(with_warnings(warnings, report))
+    Ok(Linked { report: with_warnings(warnings, report), archives: detached.map(Detached::into_update) })
 }
 
 /// Writes the host's part while the bundles are made, then puts them at the tail.
 fn link_with_bundles<'a>(
     resolved: &Resolved<'a>,
     offload: Option<&Offload<'a>>,
+    detached: Option<&Detached<'a>>,
     repacker: Repacker<'_>,
     session: &Session<'a>,
     sink: &Sink,
@@ -92,10 +117,15 @@ fn link_with_bundles<'a>(
     // A failed host link need not wait for code generation, which may take hours.
     let emit = || resolved.emit_typed(&X86_64, sink).inspect_err(|_| session.services.backend.cancel());
     let link_devices = || match offload {
-        Some(offload) => link_devices(offload, placeholders.first(), resolved, &repacker, session),
+        Some(offload) => link_devices(offload, placeholders.first(), detached, resolved, &repacker, session),
         None => Ok(Default::default()),
     };
-    let repack = || repack_sections(&finished, &repacker, session);
+    let repack = || {
+        if let Some(detached) = detached {
+            detached.pack_finished(&repacker, session)?;
+        }
+        repack_sections(&finished, &repacker, session)
+    };
     let (emitted, (linked, repacked)) = rayon::join(emit, || rayon::join(link_devices, repack));
     let emitted = emitted?;
     let (new_payloads, devices) = linked?;
@@ -113,6 +143,7 @@ fn link_with_bundles<'a>(
 fn link_devices<'a>(
     offload: &Offload<'a>,
     placeholder: Option<&TailSection<'a>>,
+    detached: Option<&Detached<'a>>,
     resolved: &Resolved<'a>,
     repacker: &Repacker<'_>,
     session: &Session<'a>,
@@ -120,7 +151,11 @@ fn link_devices<'a>(
     let LinkedDevices { code_objects, images, report } = offload.link_devices(session)?;
     let _span = tracing::info_span!("bundle").entered();
     let mut payloads = Vec::new();
-    if offload.has_bundle() {
+    if let Some(detached) = detached
+        && detached.has_new_bundle()
+    {
+        detached.pack_new(&code_objects, repacker)?;
+    } else if offload.has_bundle() {
         let id = placeholder.ok_or_else(|| Diagnostics::error("the new bundle has no place"))?.id;
         let pieces = repacker.bundle(&code_objects)?;
         payloads.push(Payload { id, alignment: PAGE_ALIGNMENT, pieces, moves: vec![(0, 0)] });

@@ -6,6 +6,7 @@ pub(crate) mod codegen;
 mod device;
 mod host;
 mod host_lto;
+mod kpack;
 pub(crate) mod listings;
 pub(crate) mod offload;
 pub(crate) mod session;
@@ -18,9 +19,11 @@ use offld_linker::{Diagnostics, Input, Report, Result, Sink, Store, machine_of};
 
 use self::codegen::plan;
 use self::device::DeviceTask;
+pub(crate) use self::host::Linked;
 use self::offload::{LinkedDevices, Offload, TargetLine};
 use self::session::{Services, Session};
 use crate::options::LinkCommand;
+use crate::repack::kpack::check_options as check_kpack_options;
 use crate::support::cache::Cache;
 use crate::support::errors::with_warnings;
 
@@ -31,7 +34,8 @@ pub(crate) fn run<'a>(
     inputs: Vec<Input<'a>>,
     sink: &Sink,
     services: Services<'_>,
-) -> Result<Report> {
+) -> Result<Linked> {
+    check_kpack_options(&command.offload.kpack)?;
     let cache = Cache::open(&command.offload);
     let session = Session { command, store, cache: cache.as_ref(), services };
     let result = if command.lto.thin_index.is_wanted() {
@@ -39,16 +43,16 @@ pub(crate) fn run<'a>(
     } else if is_device_link(command, &inputs) {
         let command = &*with_rules_of_lld(command);
         let task = DeviceTask { command, target: None, host_uses: None, inputs, sink };
-        device::link_all(&[task], &session).swap_remove(0).map_err(Diagnostics::from)
+        device::link_all(&[task], &session).swap_remove(0).map(Linked::from).map_err(Diagnostics::from)
     } else {
         host::link(&session, inputs, sink)
     };
     let warnings = cache.as_ref().map(Cache::close).unwrap_or_default();
-    Ok(with_warnings(warnings, result?))
+    Ok(result?.after(warnings))
 }
 
 /// Writes ThinLTO's indexes, and then links, unless they are all that is wanted.
-fn link_with_indexes<'a>(session: &Session<'a>, inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Report> {
+fn link_with_indexes<'a>(session: &Session<'a>, inputs: Vec<Input<'a>>, sink: &Sink) -> Result<Linked> {
     if is_device_link(session.command, &inputs) {
         return Err(Diagnostics::error(
             "a device link writes no ThinLTO indexes; use --offload-lto to divide its work",
@@ -56,7 +60,8 @@ fn link_with_indexes<'a>(session: &Session<'a>, inputs: Vec<Input<'a>>, sink: &S
     }
     let warnings = thin_index::write(session, &inputs)?;
     let is_done = session.command.lto.thin_index.is_whole_link;
-    Ok(with_warnings(warnings, if is_done { Report::default() } else { host::link(session, inputs, sink)? }))
+    let linked = if is_done { Report::default().into() } else { host::link(session, inputs, sink)? };
+    Ok(linked.after(warnings))
 }
 
 /// Runs the device links that clang deferred, with no host link. Gives the code object of each line.

@@ -10,6 +10,7 @@ mod plugin_fit;
 pub(crate) mod pool;
 pub(crate) mod progress;
 pub(crate) mod remote;
+pub(crate) mod statistics;
 pub(crate) mod terminal;
 pub(crate) mod threads;
 pub(crate) mod time_trace;

@@ -1,13 +1,14 @@
-//! `--time-trace`: records the `tracing` spans of all threads in Chrome's trace format.
+//! Records the `tracing` spans and events of all threads. `--time-trace` writes the spans in Chrome's trace format.
 
 use std::cell::RefCell;
 use std::fmt;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use serde_json::{Map, Value, json};
-use tracing::field::Field;
+use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Metadata, Subscriber};
 
@@ -29,6 +30,39 @@ struct Log {
     /// A span's id is its index plus one.
     spans: Vec<Span>,
     events: Vec<Event>,
+    facts: Vec<Fact>,
+}
+
+/// A `tracing` event: some figures that the link has noted.
+#[derive(Clone)]
+pub(super) struct Fact {
+    pub name: &'static str,
+    fields: Map<String, Value>,
+}
+
+impl Fact {
+    pub fn text(&self, field: &str) -> &str {
+        self.fields.get(field).and_then(Value::as_str).unwrap_or_default()
+    }
+
+    pub fn number(&self, field: &str) -> u64 {
+        self.fields.get(field).and_then(Value::as_u64).unwrap_or_default()
+    }
+}
+
+/// An [`Event`], with what its span says.
+pub(super) struct Stay {
+    pub name: &'static str,
+    /// The target that the work is for.
+    pub gpu: Option<String>,
+    pub time: Range<Duration>,
+    thread: u32,
+}
+
+impl Stay {
+    pub fn contains(&self, other: &Self) -> bool {
+        self.thread == other.thread && self.time.contains(&other.time.start)
+    }
 }
 
 struct Span {
@@ -67,6 +101,25 @@ impl TimeTrace {
         json!({"traceEvents": events.chain([title]).collect::<Vec<_>>()}).to_string() + "\n"
     }
 
+    pub(super) fn elapsed(&self) -> Duration {
+        self.origin.elapsed()
+    }
+
+    pub(super) fn stays(&self) -> Vec<Stay> {
+        let log = self.log();
+        let mut stays = Vec::new();
+        for &Event { span, thread, start, length } in &log.events {
+            let Span { name, fields } = &log.spans[span];
+            let gpu = fields.get("gpu").and_then(Value::as_str).map(str::to_owned);
+            stays.push(Stay { name, gpu, time: start..start + length, thread });
+        }
+        stays
+    }
+
+    pub(super) fn facts(&self) -> Vec<Fact> {
+        self.log().facts.clone()
+    }
+
     fn log(&self) -> MutexGuard<'_, Log> {
         self.log.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -76,30 +129,46 @@ fn index(id: &Id) -> usize {
     id.into_u64() as usize - 1
 }
 
-fn recorder(fields: &mut Map<String, Value>) -> impl FnMut(&Field, &dyn fmt::Debug) {
-    |field, value| _ = fields.insert(field.name().into(), format!("{value:?}").into())
+struct Recorder<'f>(&'f mut Map<String, Value>);
+
+impl Visit for Recorder<'_> {
+    fn record_debug(&mut self, field: &Field, value: &dyn fmt::Debug) {
+        self.record_str(field, &format!("{value:?}"));
+    }
+
+    fn record_str(&mut self, field: &Field, value: &str) {
+        self.0.insert(field.name().into(), value.into());
+    }
+
+    fn record_u64(&mut self, field: &Field, value: u64) {
+        self.0.insert(field.name().into(), value.into());
+    }
 }
 
 impl Subscriber for TimeTrace {
-    fn enabled(&self, metadata: &Metadata<'_>) -> bool {
-        metadata.is_span()
+    fn enabled(&self, _: &Metadata<'_>) -> bool {
+        true
     }
 
     fn new_span(&self, attributes: &Attributes<'_>) -> Id {
         let mut fields = Map::new();
-        attributes.record(&mut recorder(&mut fields));
+        attributes.record(&mut Recorder(&mut fields));
         let mut log = self.log();
         log.spans.push(Span { name: attributes.metadata().name(), fields });
         Id::from_u64(log.spans.len() as u64)
     }
 
     fn record(&self, id: &Id, values: &Record<'_>) {
-        values.record(&mut recorder(&mut self.log().spans[index(id)].fields));
+        values.record(&mut Recorder(&mut self.log().spans[index(id)].fields));
     }
 
     fn record_follows_from(&self, _: &Id, _: &Id) {}
 
-    fn event(&self, _: &tracing::Event<'_>) {}
+    fn event(&self, event: &tracing::Event<'_>) {
+        let mut fields = Map::new();
+        event.record(&mut Recorder(&mut fields));
+        self.log().facts.push(Fact { name: event.metadata().name(), fields });
+    }
 
     fn enter(&self, id: &Id) {
         // Threads are numbered in the order in which they first enter a span, so the main one is 0.

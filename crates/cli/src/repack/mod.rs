@@ -3,32 +3,36 @@
 //! Finished bundles from `.hip_fatbin` sections and freshly linked code objects take the same path. Each bundle's
 //! bytes depend on that bundle and the options alone, so bundles are processed in any order.
 
+mod code_object;
 mod debug_directory;
 pub(crate) mod device_code;
 mod fat_binary;
+pub(crate) mod kpack;
 pub(crate) mod runtime;
 mod selection;
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU16, Ordering};
 
 use offld_bundler::fat_binary::{RejoinedFatBinary, Replacement, rejoin};
+use offld_bundler::kpack::Frame;
 use offld_bundler::{
     BundleEntry, Compression, EntryId, HOST_ENTRY_ID, NewBundleEntry, PAGE_ALIGNMENT, Pieces, StoredBundle, TargetId,
-    UnpackedBundle, write_bundle,
+    UnpackedBundle, total_size, write_bundle,
 };
-use offld_linker::{Diagnostics, Result, Store};
+use offld_linker::{Diagnostics, Input, Result, Store};
 use rayon::prelude::*;
 
 use self::debug_directory::DebugDirectory;
 pub(crate) use self::fat_binary::FatBinary;
+use self::kpack::PackedCodeObject;
 use self::selection::Selection;
 pub(crate) use self::selection::droppable_target;
 use crate::options::OffloadOptions;
 use crate::support::budget::{DEFAULT_BUDGET, map_within_budget};
 use crate::support::cache::{Cache, Key};
-use crate::support::elf::strip;
 use crate::support::errors::{locate, offset_in};
 use crate::support::observer::Observer;
 
@@ -44,6 +48,14 @@ struct FinishedBundle<'s, 'a> {
     stored: &'s StoredBundle<'a>,
 }
 
+/// A bundle that leaves its file for kpack archives.
+pub(crate) struct LooseBundle<'a> {
+    /// The file and the section that hold it, for messages.
+    pub input: Input<'a>,
+    pub fat_binary: &'a [u8],
+    pub stored: StoredBundle<'a>,
+}
+
 /// Whether the options can change a finished bundle. If not, bundles need not even be read.
 pub(crate) fn is_needed(options: &OffloadOptions) -> bool {
     options.compress.is_some()
@@ -51,6 +63,7 @@ pub(crate) fn is_needed(options: &OffloadOptions) -> bool {
         || options.bundle_version.is_some()
         || !options.architectures.is_empty()
         || options.strip_debug
+        || options.build_id
         || options.debug_directory.is_some()
 }
 
@@ -89,24 +102,62 @@ impl<'o> Repacker<'o> {
         let mut entries = vec![NewBundleEntry { id: HOST_ENTRY_ID.to_owned(), pieces: Vec::new() }];
         for (target, bytes) in code_objects {
             let id = EntryId::for_code_object(target);
-            let stripped = self.strip(&id, bytes).map_err(Diagnostics::error)?;
+            let stripped = self.finish_entry(&id, bytes).map_err(Diagnostics::error)?;
             let pieces = stripped.unwrap_or_else(|| vec![Cow::Borrowed(*bytes)]);
             entries.push(NewBundleEntry { id, pieces });
         }
         let plain = write_bundle(entries, PAGE_ALIGNMENT);
+        let size_before = code_objects.iter().map(|(_, bytes)| bytes.len() as u64).sum();
         if self.options.compress != Some(true) {
             check_table(&plain).map_err(Diagnostics::error)?;
+            note_bundle(size_before, total_size(&plain));
             return Ok(plain);
         }
         let compressed = self.compress(&plain).map_err(Diagnostics::error)?;
         self.note_version(&compressed);
+        note_bundle(size_before, compressed.len() as u64);
         Ok(vec![compressed.into()])
     }
 
     /// An OpenMP image as it is shipped. It stands alone, in no bundle.
     pub fn finish_image<'a>(&self, target: &TargetId, bytes: &'a [u8]) -> Result<Pieces<'a>> {
-        let changed = self.strip(&EntryId::for_code_object(target), bytes).map_err(Diagnostics::error)?;
+        let changed = self.finish_entry(&EntryId::for_code_object(target), bytes).map_err(Diagnostics::error)?;
         Ok(changed.unwrap_or_else(|| vec![Cow::Borrowed(bytes)]))
+    }
+
+    /// Like [`bundle`](Self::bundle), for kpack archives.
+    pub fn pack_new_for_archives(&self, code_objects: &[(TargetId, &[u8])]) -> Result<Vec<PackedCodeObject>> {
+        let targets: Vec<_> = code_objects.iter().map(|(target, _)| target).collect();
+        selection::refuse_conflicts(&targets).map_err(Diagnostics::error)?;
+        let ids: Vec<_> = targets.into_iter().map(EntryId::for_code_object).collect();
+        let bytes = code_objects.iter().map(|(_, bytes)| *bytes);
+        let entries: Vec<_> = ids.iter().zip(bytes).map(|(id, bytes)| BundleEntry { id, offset: 0, bytes }).collect();
+        let size_before = entries.iter().map(|entry| entry.bytes.len() as u64).sum();
+        self.pack_entries(&entries, size_before).map_err(Diagnostics::error)
+    }
+
+    /// Like [`repack`](Self::repack), for kpack archives. Gives the code objects of each bundle.
+    pub fn pack_for_archives(
+        &self,
+        bundles: &[LooseBundle<'_>],
+        store: &Store,
+        observer: &dyn Observer,
+    ) -> Result<Vec<Vec<PackedCodeObject>>> {
+        let _span = tracing::info_span!("repack bundles").entered();
+        let cost = |bundle: &LooseBundle<'_>| bundle.stored.unpacked_size();
+        let progress = observer.start("packing code objects", bundles.iter().map(cost).sum());
+        let pack = |stored: &StoredBundle<'_>| {
+            let unpacked = stored.unpack()?;
+            let kept = self.keep(&unpacked.entries()?).map_err(|cause| error_in(stored, cause))?;
+            self.pack_entries(&kept, stored.bytes.len() as u64).map_err(|cause| error_in(stored, cause))
+        };
+        let results = map_within_budget(bundles, self.budget(), cost, |LooseBundle { input, fat_binary, stored }| {
+            let result = pack(stored);
+            store.release(stored.bytes);
+            progress.advance(stored.unpacked_size());
+            result.map_err(|error| locate(input, fat_binary, error))
+        });
+        results.into_iter().collect()
     }
 
     /// The new contents of each fat binary; `None` for one that stays as it is.
@@ -187,11 +238,14 @@ impl<'o> Repacker<'o> {
     ) -> Vec<Result<Option<Replacement<'a>>>> {
         let total = bundles.iter().map(|bundle| bundle.stored.unpacked_size()).sum();
         let progress = observer.start("repacking bundles", total);
-        let budget = self.options.memory.map_or(DEFAULT_BUDGET, |memory| memory.min(DEFAULT_BUDGET));
         // A bundle is in memory twice: as it was read, and joined for the compressor.
         let cost = |bundle: &FinishedBundle<'_, 'a>| 2 * bundle.stored.unpacked_size();
-        map_within_budget(bundles, budget, cost, |FinishedBundle { fat_binary, stored }| {
+        map_within_budget(bundles, self.budget(), cost, |FinishedBundle { fat_binary, stored }| {
             let result = self.repack_bundle(stored);
+            let size_before = stored.bytes.len() as u64;
+            if let Ok(replacement) = &result {
+                note_bundle(size_before, replacement.as_ref().map_or(size_before, |new| total_size(&new.pieces)));
+            }
             store.release(stored.bytes);
             progress.advance(stored.unpacked_size());
             let mut replacement = result.map_err(|error| locate(fat_binary.input, fat_binary.bytes, error))?;
@@ -252,8 +306,8 @@ impl<'o> Repacker<'o> {
 
     /// The plain bundle of `entries` after dropping targets, stripping and respelling ids; `None` if nothing changes.
     fn edit<'a>(&self, entries: &[BundleEntry<'a>], will_be_compressed: bool) -> Checked<Option<Pieces<'a>>> {
-        let kept = self.selection.keep(entries)?;
-        let stripped: Vec<_> = kept.par_iter().map(|entry| self.strip(entry.id, entry.bytes)).collect();
+        let kept = self.keep(entries)?;
+        let stripped: Vec<_> = kept.par_iter().map(|entry| self.finish_entry(entry.id, entry.bytes)).collect();
         let mut is_changed = kept.len() != entries.len();
         let mut new_entries = Vec::new();
         for (entry, stripped) in kept.iter().zip(stripped) {
@@ -274,20 +328,65 @@ impl<'o> Repacker<'o> {
         Ok(Some(write_bundle(new_entries, PAGE_ALIGNMENT)))
     }
 
-    /// The payload of an entry without debug information, if that is wanted and it has any.
-    pub fn strip<'a>(&self, id: &str, bytes: &'a [u8]) -> Checked<Option<Pieces<'a>>> {
-        let is_wanted = self.options.strip_debug || self.debug_directory.is_some();
-        if !is_wanted || !strip::is_code_object(bytes) {
-            return Ok(None);
+    /// The payload of an entry, if the options change it.
+    pub fn finish_entry<'a>(&self, id: &str, bytes: &'a [u8]) -> Checked<Option<Pieces<'a>>> {
+        let changed = code_object::finish(id, bytes, self.options, self.debug_directory.as_ref())?;
+        note_entry(id, bytes, changed.as_deref().map_or(bytes.len() as u64, total_size));
+        Ok(changed)
+    }
+
+    /// The entries of one finished bundle that `--offload-arch` keeps.
+    fn keep<'a>(&self, entries: &[BundleEntry<'a>]) -> Checked<Vec<BundleEntry<'a>>> {
+        let kept = self.selection.keep(entries)?;
+        let kept_ids: HashSet<_> = kept.iter().map(|entry| entry.id).collect();
+        for entry in entries.iter().filter(|entry| !kept_ids.contains(entry.id)) {
+            note_entry(entry.id, entry.bytes, 0);
         }
-        let stripped =
-            strip::strip_debug(bytes).map_err(|cause| format!("cannot strip the code object {id}: {cause}"))?;
-        if let Some(directory) = &self.debug_directory {
-            let whole = [Cow::Borrowed(bytes)];
-            let shipped = stripped.as_deref().unwrap_or(&whole);
-            directory.add(EntryId::parse(id).target, bytes, shipped)?;
+        Ok(kept)
+    }
+
+    /// The code objects of one bundle, each by itself for the kpack archive of its target.
+    fn pack_entries(&self, entries: &[BundleEntry<'_>], size_before: u64) -> Checked<Vec<PackedCodeObject>> {
+        let is_device_code = |entry: &&BundleEntry<'_>| !entry.bytes.is_empty() && !EntryId::parse(entry.id).is_host();
+        let packed: Vec<_> = entries.par_iter().filter(is_device_code).map(|entry| self.pack_entry(entry)).collect();
+        let packed = packed.into_iter().collect::<Checked<Vec<_>>>()?;
+        let mut targets = HashSet::new();
+        if let Some(second) = packed.iter().find(|code_object| !targets.insert(&code_object.target)) {
+            return Err(format!("the bundle has two code objects for {}, and kpack has room for one", second.target));
         }
-        Ok(stripped)
+        note_bundle(size_before, packed.iter().map(|code_object| code_object.frame.bytes.len() as u64).sum());
+        Ok(packed)
+    }
+
+    fn pack_entry(&self, entry: &BundleEntry<'_>) -> Checked<PackedCodeObject> {
+        let target = PackedCodeObject::target_of(entry.id, entry.bytes)?;
+        let pieces = self.finish_entry(entry.id, entry.bytes)?.unwrap_or_else(|| vec![entry.bytes.into()]);
+        let is_compressed = self.options.compress != Some(false);
+        let bytes = if is_compressed { self.compress_frame(&pieces)? } else { pieces.concat() };
+        let frame = Frame { bytes: bytes.into(), is_compressed, unpacked_size: total_size(&pieces) };
+        Ok(PackedCodeObject { target, frame })
+    }
+
+    fn compress_frame(&self, code_object: &[Cow<'_, [u8]>]) -> Checked<Vec<u8>> {
+        let level = self.compression().level;
+        let compress = || match Frame::compress(code_object, level) {
+            Ok(frame) => Ok(frame.bytes.into_owned()),
+            Err(error) => Err(error.to_string()),
+        };
+        let Some(cache) = self.cache else { return compress() };
+        let recipe = format!("level {level} zstd {}", offld_bundler::zstd_version());
+        let key = Key::new("kpack frame", code_object.iter().map(|piece| &**piece).chain([recipe.as_bytes()]));
+        if let Some(frame) = cache.get(&key) {
+            return Ok(frame);
+        }
+        let frame = compress()?;
+        cache.put(&key, &frame);
+        Ok(frame)
+    }
+
+    /// How much memory the bundles in progress may take.
+    fn budget(&self) -> u64 {
+        self.options.memory.map_or(DEFAULT_BUDGET, |memory| memory.min(DEFAULT_BUDGET))
     }
 
     fn compression(&self) -> Compression {
@@ -319,6 +418,19 @@ impl<'o> Repacker<'o> {
             self.highest_version.fetch_max(header.version, Ordering::Relaxed);
         }
     }
+}
+
+/// For `--stats`.
+fn note_entry(id: &str, bytes: &[u8], size_after: u64) {
+    let id = EntryId::parse(id);
+    if !id.is_host() {
+        tracing::info!(name: "code object", gpu = id.target, before = bytes.len() as u64, after = size_after);
+    }
+}
+
+/// For `--stats`.
+fn note_bundle(size_before: u64, size_after: u64) {
+    tracing::info!(name: "bundle", before = size_before, after = size_after);
 }
 
 fn error_in(bundle: &StoredBundle<'_>, cause: String) -> offld_bundler::Error {

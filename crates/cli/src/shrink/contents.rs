@@ -39,6 +39,8 @@ pub(super) fn shrink<'a>(input: &Input<'a>, path: &Path, session: &FileSession<'
         FileKind::Archive => archive::rewrite(input, session)?,
         FileKind::Bundle => bundles(input, session)?,
         FileKind::CodeObject => code_object(input, path, session)?,
+        FileKind::KpackArchive if session.run.only_compresses => return Ok(Change::None),
+        FileKind::KpackArchive => return Ok(Change::Left("a kpack archive can only be removed as a whole")),
         FileKind::Wheel => return Ok(Change::Left("it is a wheel inside a wheel")),
         FileKind::Other => return Ok(Change::NoDeviceCode),
     };
@@ -73,7 +75,7 @@ fn code_object<'a>(input: &Input<'a>, path: &Path, session: &FileSession<'_>) ->
         return session.repacker.bundle(&[(target, input.bytes)]).map(Some);
     }
     let id = offld_bundler::EntryId::for_code_object(&target);
-    session.repacker.strip(&id, input.bytes).map_err(|cause| damaged(input, cause))
+    session.repacker.finish_entry(&id, input.bytes).map_err(|cause| damaged(input, cause))
 }
 
 fn why_unchanged<'a>(input: &Input<'a>, path: &Path, session: &FileSession<'a>) -> Result<Change<'a>> {

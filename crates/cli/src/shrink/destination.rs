@@ -59,7 +59,7 @@ impl Destination {
     }
 
     /// The paths that the new form of a file gets.
-    fn paths_of(&self, file: &TreeFile) -> Vec<PathBuf> {
+    pub(super) fn paths_of(&self, file: &TreeFile) -> Vec<PathBuf> {
         match self {
             Self::InPlace => file.paths.iter().map(|path| path.real.clone()).collect(),
             Self::Copy(output) => file.paths.iter().map(|path| path.under(output)).collect(),

@@ -8,8 +8,9 @@ use offld_linker::{Diagnostics, Input, Result, Store};
 
 use super::destination::Destination;
 use super::kind::FileKind;
+use super::kpack::Conversion;
 use super::report::{FileReport, Outcome};
-use super::session::{MEMORY_BUDGET, Session};
+use super::session::{FileSession, MEMORY_BUDGET, Session};
 use super::tree::{TreeEntry, TreeFile};
 use super::wheel::{self, Wheel};
 use super::{contents, file, names};
@@ -63,7 +64,12 @@ impl<'t> Job<'t> {
     }
 
     fn try_run(&self, surroundings: &Surroundings<'_>) -> Result<FileReport> {
+        let wants_archives = surroundings.session.options.kpack.directory.is_some();
         let mut report = match self.kind {
+            FileKind::Linked if wants_archives => self.move_to_archives(surroundings)?,
+            FileKind::Wheel if wants_archives => {
+                self.refusal("no kpack archive can be added to a wheel\n>>> unpack it, and shrink the folder")
+            }
             FileKind::Wheel => self.shrink_wheel(surroundings)?,
             _ => self.shrink_file(surroundings)?,
         };
@@ -102,6 +108,34 @@ impl<'t> Job<'t> {
             destination.commit(self.file, new)?;
         }
         Ok(plan.report)
+    }
+
+    fn move_to_archives(&self, surroundings: &Surroundings<'_>) -> Result<FileReport> {
+        let Surroundings { session, destination, temporary_folder } = surroundings;
+        let store = Store::default();
+        let input = self.open(&store)?;
+        let mut paths = destination.paths_of(self.file);
+        if paths.is_empty() {
+            paths = Destination::InPlace.paths_of(self.file);
+        }
+        let file_session = FileSession::new(session, &store, temporary_folder)?;
+        let conversion = match Conversion::plan(&input, &paths, &file_session) {
+            Ok(Some(conversion)) => conversion,
+            Ok(None) => return self.shrink_file(surroundings),
+            // The debug directory may be at fault, and a full disk must not pass for a file that is not understood.
+            Err(errors) if session.options.debug_directory.is_some() => return Err(errors),
+            Err(errors) => return Ok(self.report(Outcome::Refused(errors))),
+        };
+        if let Some(refusal) = self.refuse_to_part_links(destination) {
+            return Ok(refusal);
+        }
+        file_session.repacker.write_side_files()?;
+        let report = FileReport { after: conversion.size(), ..self.report(Outcome::Rewritten) };
+        if let Some(new) = destination.create(self.file)? {
+            conversion.write_and_verify(new.file(), &store, session)?;
+            destination.commit(self.file, new)?;
+        }
+        Ok(report)
     }
 
     fn shrink_wheel(&self, surroundings: &Surroundings<'_>) -> Result<FileReport> {

@@ -19,6 +19,7 @@ pub(crate) enum FileKind {
     Bundle,
     /// An ELF file for AMDGPU, linked or not.
     CodeObject,
+    KpackArchive,
     Wheel,
     Other,
 }
@@ -42,6 +43,8 @@ impl FileKind {
             Self::Archive
         } else if offld_bundler::is_bundle(head) {
             Self::Bundle
+        } else if offld_bundler::kpack::is_archive(head) {
+            Self::KpackArchive
         } else if path.extension().is_some_and(|extension| extension == "whl") {
             Self::Wheel
         } else {

@@ -9,6 +9,7 @@ mod destination;
 mod file;
 mod job;
 pub(crate) mod kind;
+mod kpack;
 mod linked;
 mod moves;
 mod names;
@@ -57,6 +58,9 @@ pub(crate) fn shrink(request: &Request<'_>, observer: &dyn Observer) -> Result<V
     let surroundings = Surroundings { session: &session, destination, temporary_folder: request.temporary_folder };
     let tree = Tree::walk(request.paths)?;
     destination.check(&tree)?;
+    if let Destination::Copy(_) = destination {
+        kpack::check_copy(&tree, &session.options.kpack)?;
+    }
     let (jobs, other_links) = list_jobs(&tree);
     check_target_names(&jobs, request.paths, &surroundings)?;
     destination.prepare(&tree)?;
@@ -88,6 +92,7 @@ pub(crate) fn shrink(request: &Request<'_>, observer: &dyn Observer) -> Result<V
 
 fn start_session<'s>(request: &Request<'_>, observer: &'s dyn Observer) -> Result<Session<'s>> {
     let mut options = request.options.clone();
+    crate::repack::kpack::check_options(&options.kpack)?;
     let only_compresses = !crate::repack::is_needed(&options);
     options.compress.get_or_insert(true);
     options.memory = Some(MEMORY_BUDGET);

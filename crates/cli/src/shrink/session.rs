@@ -28,7 +28,7 @@ pub(super) struct Session<'s> {
 impl Session<'_> {
     /// Whether a code object that stays may differ from the old one, in what is not loaded.
     pub fn edits_code_objects(&self) -> bool {
-        self.options.strip_debug
+        self.options.strip_debug || self.options.build_id
     }
 }
 

@@ -51,6 +51,7 @@ impl Targets {
         let targets = match FileKind::of(path, input.bytes) {
             FileKind::CodeObject => Vec::from_iter(target_of_code_object(input.bytes)),
             FileKind::Bundle => targets_of_bundle_file(input.bytes).unwrap_or_default(),
+            FileKind::KpackArchive => targets_of_kpack_archive(input.bytes).unwrap_or_default(),
             FileKind::Other => names::targets_of_data_file(path),
             FileKind::Linked | FileKind::Object | FileKind::Archive | FileKind::Wheel => Vec::new(),
         };
@@ -75,6 +76,7 @@ impl Targets {
                     store.release(stored.bytes);
                 }
                 Packaging::CodeObject(part) => self.note(target_of_code_object(part.bytes)),
+                Packaging::Kpack(entries) => self.note(entries.iter().filter_map(|entry| entry.target.parse().ok())),
                 _ => {}
             }
         }
@@ -109,6 +111,13 @@ impl Targets {
 /// `None` if its processor is newer than offld.
 pub(super) fn target_of_code_object(bytes: &[u8]) -> Option<TargetId> {
     offld_amdgpu::TargetId::of_elf(bytes).map(target_id::for_bundle)
+}
+
+/// `None` if it is damaged.
+fn targets_of_kpack_archive(bytes: &[u8]) -> Option<Vec<TargetId>> {
+    let entries = offld_bundler::kpack::read_archive(bytes).ok()?;
+    let targets: BTreeSet<_> = entries.iter().map(|entry| &entry.target).collect();
+    targets.into_iter().map(|target| target.parse().ok()).collect()
 }
 
 /// `None` if it is damaged, or holds anything but HIP's device code.

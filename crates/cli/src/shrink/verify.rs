@@ -102,7 +102,7 @@ fn compare_parts(old: &[Part<'_>], new: &[Part<'_>], session: &Session<'_>) -> R
     }
 }
 
-fn is_same_code(old: &[u8], new: &[u8], session: &Session<'_>) -> bool {
+pub(super) fn is_same_code(old: &[u8], new: &[u8], session: &Session<'_>) -> bool {
     if old == new {
         return true;
     }

@@ -23,21 +23,24 @@ const DEFAULT_LIMIT: u64 = 5 << 30;
 
 /// Names a result by its kind and by everything that it depends on.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Key(blake3::Hash);
+pub(crate) struct Key {
+    kind: &'static str,
+    hash: blake3::Hash,
+}
 
 impl Key {
-    pub fn new<'p>(kind: &str, parts: impl IntoIterator<Item = &'p [u8]>) -> Self {
+    pub fn new<'p>(kind: &'static str, parts: impl IntoIterator<Item = &'p [u8]>) -> Self {
         let mut hasher = blake3::Hasher::new_derive_key(kind);
         hasher.update(KEY_SEED);
         for part in parts {
             hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
         }
-        Self(hasher.finalize())
+        Self { kind, hash: hasher.finalize() }
     }
 
     /// Keyed, so that an entry under another's name is damaged too.
     fn checksum(&self, result: &[u8]) -> blake3::Hash {
-        blake3::keyed_hash(self.0.as_bytes(), result)
+        blake3::keyed_hash(self.hash.as_bytes(), result)
     }
 }
 
@@ -69,6 +72,12 @@ impl Cache {
     /// The result stored under `key`, unless it is missing or damaged.
     pub fn get(&self, key: &Key) -> Option<Vec<u8>> {
         self.is_used.store(true, Ordering::Relaxed);
+        let result = self.read(key);
+        tracing::info!(name: "cache lookup", kind = key.kind, hits = u64::from(result.is_some()));
+        result
+    }
+
+    fn read(&self, key: &Key) -> Option<Vec<u8>> {
         let path = self.path(key);
         let mut file = File::open(&path).ok()?;
         let mut checksum = [0; blake3::OUT_LEN];
@@ -106,7 +115,7 @@ impl Cache {
     }
 
     fn path(&self, key: &Key) -> PathBuf {
-        self.directory.join(key.0.to_hex().as_str())
+        self.directory.join(key.hash.to_hex().as_str())
     }
 
     fn write(&self, key: &Key, result: &[u8]) -> io::Result<()> {
@@ -175,7 +184,7 @@ mod tests {
 
     #[test]
     fn parts_do_not_run_together() {
-        assert_ne!(Key::new("test", [&b"ab"[..], b"c"]).0, Key::new("test", [&b"a"[..], b"bc"]).0);
+        assert_ne!(Key::new("test", [&b"ab"[..], b"c"]).hash, Key::new("test", [&b"a"[..], b"bc"]).hash);
     }
 
     #[test]

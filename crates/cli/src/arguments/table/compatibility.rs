@@ -14,7 +14,7 @@ pub(super) const REFUSED: OptionGroup =
 
 #[rustfmt::skip]
 const HARMLESS_OPTIONS: &[OptionRow] = &[
-    harmless("-g -G=SIZE --stats --warn-once --warn-shared-textrel --no-ctors-in-init-array --no-keep-memory",
+    harmless("-g -G=SIZE --warn-once --warn-shared-textrel --no-ctors-in-init-array --no-keep-memory",
         "lld ignores these too"),
     harmless("--gpsize=SIZE -assert=KEYWORD -qmagic --map-whole-files --no-map-whole-files -A=ARCH --architecture=ARCH \
         --embedded-relocs --warn-multiple-gp --warn-alternate-em --warn-constructors",

@@ -50,6 +50,8 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.settings.reproduce = given.path_if_any()),
     option("--repro", "The same, to the output's name with .repro.tar added",
         |link, given| link.settings.reproduce = Some(given.path())),
+    option("--stats", "Print where the time and the bytes went, on standard error",
+        |link, _| link.settings.statistics = true),
     option("--time-trace[=OUTPUT]", "Write a profile in Chrome's format (default: the output's name and .time-trace)",
         |link, given| link.settings.time_trace = Some(given.path())),
     option("--time-trace-granularity=N", "Leave events of under N microseconds out of it",

@@ -31,6 +31,14 @@ const OPTIONS: &[OptionRow] = &[
             link.command.offload.debug_directory = Some(given.path());
             link.command.offload.strip_debug = true;
         }),
+    option("--offload-build-id / --no-offload-build-id", "Give a build id to each code object that has none",
+        |link, given| link.command.offload.build_id = given.on),
+    option("--offload-kpack-dir=OUTPUT", "Write the code objects to NAME_TARGET.kpack in this folder, not to the output",
+        |link, given| link.command.offload.kpack.directory = given.path_if_any()),
+    option("--offload-kpack-name=NAME", "Name the archives, which outputs may share (default: the output's file name)",
+        |link, given| link.command.offload.kpack.name = Some(given.text())),
+    option("--offload-kpack-search-path=PATTERN", "Where HIP looks for an archive, from the output; @GFXARCH@ is the target",
+        |link, given| link.command.offload.kpack.search_paths.push(given.text())),
     option("--offload-internalize=MODE", "Which device symbols become local: all, all but the exports, or none",
         |link, given| link.command.offload.internalize = Some(given.choice("mode", &[
             ("all", Internalize::All), ("exports", Internalize::Exports), ("none", Internalize::None)]))),

@@ -19,17 +19,18 @@ pub(crate) use self::environment::all_words;
 use crate::arguments::{self, Invocation, Query, Settings, manual};
 use crate::commands::step::Step;
 use crate::commands::tools;
-use crate::link;
 use crate::link::codegen::{final_extension, plugin_options};
 use crate::link::listings;
 use crate::link::offload::foreign;
+use crate::link::{self, Linked};
 use crate::options::LinkCommand;
 use crate::process::clang_jobs::Jobs;
 use crate::process::fork::Fork;
 use crate::process::messages::{self, conclude, print};
 use crate::process::threads::{self, Threads};
 use crate::process::time_trace::TimeTrace;
-use crate::process::{self, Dispatcher, Terminal};
+use crate::process::{self, Dispatcher, Terminal, statistics};
+use crate::repack::kpack::{ArchiveUpdate, Durability};
 use crate::support::output::{FileMode, OutputFile, write_file};
 
 /// Runs a link with the command line of lld or of GNU ld.
@@ -120,19 +121,32 @@ impl LinkerRun {
             return Ok(());
         }
         self.diagnostics.check_under(&self.command.options)?;
-        let trace = if self.settings.time_trace.is_some() { Some(TimeTrace::install()) } else { None };
+        let trace = if self.settings.time_trace.is_some() || self.settings.statistics {
+            Some(TimeTrace::install())
+        } else {
+            None
+        };
         // The maps and all that borrows them are left to the kernel, which frees them faster.
         let store = Box::leak(Box::default());
         let output = info_span!("Link").in_scope(|| self.make_output(store));
-        if let Some(trace) = trace
+        if let Some(trace) = &trace
             && let Some(path) = &self.settings.time_trace
         {
             let json = trace.to_json(self.settings.time_trace_granularity);
             write_file(&self.or_beside_output(path, ".time-trace"), json.as_bytes())?;
         }
-        let output = output?;
+        let (output, archives) = output?;
         if self.command.lto.thin_index.is_whole_link {
             return Ok(());
+        }
+        if let Some(archives) = archives {
+            archives.commit(Durability::Cached)?;
+        }
+        if let Some(trace) = &trace
+            && self.settings.statistics
+        {
+            let tables = statistics::render(trace, output.file());
+            messages::log(format_args!("statistics for {}\n\n{tables}", self.command.options.output.display()));
         }
         if self.fork.is_child() {
             output.put_off_deletion();
@@ -161,7 +175,8 @@ impl LinkerRun {
         Ok(query >= Query::Version || self.command.requests.is_empty())
     }
 
-    fn make_output(&mut self, store: &'static Store) -> Result<OutputFile> {
+    /// Gives the output and its kpack archives, neither of which has replaced anything yet.
+    fn make_output(&mut self, store: &'static Store) -> Result<(OutputFile, Option<ArchiveUpdate>)> {
         let inputs = self.load(store);
         if self.command.options.output.as_os_str().is_empty() {
             self.command.options.output = "a.out".into();
@@ -205,7 +220,7 @@ impl LinkerRun {
                 self.diagnostics.append(errors);
             }
         }
-        let mut report = result?;
+        let Linked { mut report, archives } = result?;
 
         self.diagnostics.append(mem::take(&mut report.warnings));
         listings::write(&report, &self.settings, &Terminal)?;
@@ -213,7 +228,7 @@ impl LinkerRun {
         if let Some(path) = &self.settings.dependency_file {
             listings::write_dependencies(path, &self.command.options.output, &self.files_read(store))?;
         }
-        Ok(output)
+        Ok((output, archives))
     }
 
     /// Maps the inputs, and starts threads as soon as the link is known to be worth them.

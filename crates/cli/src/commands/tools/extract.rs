@@ -19,7 +19,7 @@ const SPIRV_MAGIC: &[u8] = b"\x03\x02\x23\x07";
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A library, program, object, archive, bundle or code object
+    /// A library, program, object, archive, bundle, code object or kpack archive
     file: PathBuf,
     /// The directory to write to; it is made if it is missing
     #[arg(short, long, value_name = "DIR")]
@@ -34,7 +34,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let store = Store::default();
     let mut warnings = Diagnostics::default();
     let input = files::open(&store, &arguments.file)?;
-    let groups = device_code::find(&store, &input, &mut warnings)?;
+    let groups = device_code::find_with_archives(&store, &input, &mut warnings)?;
     messages::warn(&warnings);
 
     let digits = groups.len().saturating_sub(1).to_string().len();

@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use offld_amdgpu::{DeviceLink, DeviceOptions, Prepared, UnitOutcome};
 use offld_bundler::TargetId;
-use offld_linker::options::{Name, Strip};
+use offld_linker::options::{BuildId, Name, Strip};
 use offld_linker::{Diagnostics, Input, Report, Result, Sink, TypedDiagnostics, TypedResult};
+use tracing::{Span, info_span};
 
 use super::target::{known_target, options_for_future_processor};
 use crate::link::codegen::{
@@ -80,6 +81,9 @@ impl DeviceTask<'_> {
         if offload.strip_debug && offload.debug_directory.is_none() {
             options.sections.strip = options.sections.strip.max(Strip::Debug);
         }
+        if offload.build_id && options.sections.build_id == BuildId::None {
+            options.sections.build_id = BuildId::Fast(20);
+        }
         Ok(DeviceLink::new(options, device))
     }
 
@@ -101,6 +105,7 @@ impl DeviceTask<'_> {
         mut command: LinkCommand,
         backend: &dyn Backend,
     ) -> Result<Pending<'l>> {
+        let _span = self.span().entered();
         let prepared = link.prepare(&self.inputs)?;
         let mut warnings = Diagnostics::default();
         let mut jobs = Vec::new();
@@ -117,6 +122,11 @@ impl DeviceTask<'_> {
             splitter = plan.splitter;
         }
         Ok(Pending { prepared, command, jobs, warnings, splitter, optimizer: None, tables: Vec::new() })
+    }
+
+    /// A device link by itself has none, so that `--stats` lists its passes.
+    fn span(&self) -> Span {
+        self.target.map_or(Span::none(), |target| info_span!("link device code", gpu = %target))
     }
 
     /// The extension of the bitcode or assembly that the options ask for.
@@ -140,6 +150,7 @@ impl DeviceTask<'_> {
         mut generated: Vec<Result<Generated>>,
         session: &Session<'l>,
     ) -> TypedResult<Step<'l>> {
+        let _span = self.span().entered();
         let mut jobs = std::mem::take(&mut pending.jobs);
         let awaits_module = pending.splitter.as_ref().is_some_and(Splitter::awaits_module);
         let optimized = if awaits_module { jobs.pop().zip(generated.pop()) } else { None };

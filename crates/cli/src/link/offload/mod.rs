@@ -162,7 +162,12 @@ impl<'a> Offload<'a> {
 
 /// Whether `section` is the one that the new bundle replaces.
 pub(crate) fn is_placeholder(section: &TailSection<'_>) -> bool {
-    section.input.name.path.as_os_str() == GLUE_NAME
+    is_glue(&section.input)
+}
+
+/// Whether `input` is the object that has that section.
+pub(crate) fn is_glue(input: &Input<'_>) -> bool {
+    input.name.path.as_os_str() == GLUE_NAME
 }
 
 fn loaded_objects<'a>(resolved: &Resolved<'a>) -> Result<Vec<(FileId, ElfObject<'a>)>> {

@@ -54,7 +54,7 @@ impl Backend for LocalBackend<'_> {
         let overall = if jobs.len() > 1 { Some(Task::new("generating code", jobs.len() as u64)) } else { None };
         limits.run_all(&needs, |index| {
             let job = jobs[index];
-            let _span = tracing::info_span!("run a code generator").entered();
+            let _span = tracing::info_span!("run a code generator", gpu = job.label).entered();
             let _task = Task::new(format!("generating code for {}", job.label), 0);
             if self.command.verbose {
                 messages::log(format_args!("generating code for {} with {}", job.label, job.recipe.program.display()));

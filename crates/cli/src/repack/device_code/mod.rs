@@ -1,9 +1,11 @@
 //! Finds the device code in any file that can hold some, for the tools that show it or take it out.
 
 mod fat_binary;
+mod kpack;
 
 use object::elf;
 use object::read::elf::{FileHeader, SectionHeader};
+use offld_bundler::kpack::{ArchiveEntry, is_archive as is_kpack_archive};
 use offld_bundler::{
     CONTAINER_SECTION, EntryId, SEALED_CONTAINER_SECTION, StoredBundle, entry_id_of_section, is_bundle, is_container,
 };
@@ -32,6 +34,8 @@ pub(crate) enum Packaging<'a> {
     Containers(Vec<Part<'a>>),
     /// A file that is itself AMDGPU code.
     CodeObject(Part<'a>),
+    /// The entries that have one key in kpack archives. There is at least one.
+    Kpack(Vec<ArchiveEntry<'a>>),
 }
 
 /// A payload and the id that it has, or would have, in a bundle.
@@ -71,6 +75,15 @@ impl DeviceCode<'_> {
             }
             Packaging::Sections(parts) | Packaging::Containers(parts) => visit(parts),
             Packaging::CodeObject(part) => visit(std::slice::from_ref(part)),
+            Packaging::Kpack(entries) => {
+                let mut unpacked = Vec::new();
+                for ArchiveEntry { key, target, frame, .. } in entries {
+                    let failure = |error| damaged(&self.input, format_args!("{key:?} for {target:?}: {error}"));
+                    unpacked.push((format!("hipv4-amdgcn-amd-amdhsa--{target}"), frame.unpack().map_err(failure)?));
+                }
+                let parts: Vec<_> = unpacked.iter().map(|(id, bytes)| Part { id: id.clone(), bytes }).collect();
+                visit(&parts)
+            }
         }
     }
 
@@ -78,6 +91,11 @@ impl DeviceCode<'_> {
     pub fn release(&self, store: &Store) {
         match &self.packaging {
             Packaging::Bundle(stored) => store.release(stored.bytes),
+            Packaging::Kpack(entries) => {
+                for entry in entries {
+                    store.release(&entry.frame.bytes);
+                }
+            }
             _ => store.release(self.input.bytes),
         }
     }
@@ -90,6 +108,7 @@ impl DeviceCode<'_> {
                 parts.iter().map(|part| part.bytes.len()).sum()
             }
             Packaging::CodeObject(part) => part.bytes.len(),
+            Packaging::Kpack(entries) => entries.iter().map(|entry| entry.frame.bytes.len()).sum(),
         };
         size as u64
     }
@@ -98,6 +117,7 @@ impl DeviceCode<'_> {
     pub fn unpacked_size(&self) -> u64 {
         match &self.packaging {
             Packaging::Bundle(stored) => stored.unpacked_size(),
+            Packaging::Kpack(entries) => entries.iter().map(|entry| entry.frame.unpacked_size).sum(),
             _ => self.size(),
         }
     }
@@ -125,12 +145,25 @@ pub(crate) fn visit_all<R: Send>(
     results.into_iter().collect()
 }
 
-/// The device code of a library, program, object, archive, bundle, container or code object, in file order.
+/// Like [`find`], and then what a file in kpack form has in the archives that it leads to.
+pub(crate) fn find_with_archives<'a>(
+    store: &'a Store,
+    input: &Input<'a>,
+    warnings: &mut Diagnostics,
+) -> Result<Vec<DeviceCode<'a>>> {
+    let mut groups = find(store, input, warnings)?;
+    for entries in kpack::of_library(store, input, warnings)? {
+        groups.push(DeviceCode { input: input.clone(), packaging: Packaging::Kpack(entries) });
+    }
+    Ok(groups)
+}
+
+/// The device code of a library, program, object, archive, bundle, container, code object or kpack archive, in file order.
 pub(crate) fn find<'a>(store: &'a Store, input: &Input<'a>, warnings: &mut Diagnostics) -> Result<Vec<DeviceCode<'a>>> {
     let bytes = input.bytes;
     let files = if is_archive(bytes) {
         store.members(input)?
-    } else if bytes.starts_with(&elf::ELFMAG) || is_bundle(bytes) || is_container(bytes) {
+    } else if bytes.starts_with(&elf::ELFMAG) || is_bundle(bytes) || is_container(bytes) || is_kpack_archive(bytes) {
         vec![input.clone()]
     } else {
         return Err(damaged(input, "not an ELF file, an archive, an offload bundle or an offload container"));
@@ -149,6 +182,9 @@ fn find_in_file<'a>(input: &Input<'a>, warnings: &mut Diagnostics) -> Result<Vec
     if is_bundle(bytes) {
         let bundles = offld_bundler::walk(bytes).map_err(|error| locate(input, bytes, error))?;
         return Ok(bundles.into_iter().map(Packaging::Bundle).collect());
+    }
+    if is_kpack_archive(bytes) {
+        return Ok(kpack::in_archive(input)?.into_iter().map(Packaging::Kpack).collect());
     }
     if is_container(bytes) {
         return Ok(vec![containers(input, bytes)?]);

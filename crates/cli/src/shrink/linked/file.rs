@@ -5,7 +5,9 @@ use std::ops::Range;
 use object::elf::{self, ProgramHeader64};
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{LittleEndian, SectionIndex};
+use offld_bundler::kpack;
 
+use crate::repack::kpack::wrapper;
 use crate::support::elf::{Header, LE, Section, Sections};
 
 pub(super) type Segment = ProgramHeader64<LittleEndian>;
@@ -25,16 +27,27 @@ pub(super) struct LinkedFile<'a> {
     /// Its offsets in the file.
     pub offsets: Range<u64>,
     pub contents: &'a [u8],
+    /// The magic and the version of a wrapper that points into it. The pointer follows.
+    pub wrapper_header: &'static [u8; 8],
 }
 
 impl<'a> LinkedFile<'a> {
     /// `None` if it has no fat binary.
     pub fn parse(bytes: &'a [u8]) -> Checked<Option<Self>> {
+        Self::around(bytes, b".hip_fatbin", wrapper::BUNDLE_HEADER)
+    }
+
+    /// The same for a file in kpack form, whose marker stands for the fat binary.
+    pub fn parse_marker(bytes: &'a [u8]) -> Checked<Option<Self>> {
+        Self::around(bytes, kpack::MARKER_SECTION.as_bytes(), kpack::WRAPPER_HEADER)
+    }
+
+    fn around(bytes: &'a [u8], name: &[u8], wrapper_header: &'static [u8; 8]) -> Checked<Option<Self>> {
         let header = Header::parse(bytes)?;
         let sections = header.sections(LE, bytes)?;
         let mut found = Vec::new();
         for (index, section) in sections.enumerate() {
-            if sections.section_name(LE, section)? == b".hip_fatbin" && !section.data(LE, bytes)?.is_empty() {
+            if sections.section_name(LE, section)? == name && !section.data(LE, bytes)?.is_empty() {
                 found.push((index, section));
             }
         }
@@ -51,7 +64,7 @@ impl<'a> LinkedFile<'a> {
         let addresses = section.sh_addr(LE)..section.sh_addr(LE) + section.sh_size(LE);
         let offsets = section.sh_offset(LE)..section.sh_offset(LE) + section.sh_size(LE);
         let contents = section.data(LE, bytes)?;
-        Ok(Some(Self { bytes, header, segments, sections, index, addresses, offsets, contents }))
+        Ok(Some(Self { bytes, header, segments, sections, index, addresses, offsets, contents, wrapper_header }))
     }
 
     pub fn loads(&self) -> impl Iterator<Item = &'a Segment> + use<'a> {

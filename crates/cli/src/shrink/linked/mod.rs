@@ -2,6 +2,7 @@
 
 mod file;
 mod layout;
+mod marker;
 mod patches;
 mod references;
 mod spare_header;
@@ -11,11 +12,13 @@ use offld_bundler::{Pieces, total_size};
 use offld_linker::{Input, Result};
 
 use self::file::{Checked, LinkedFile};
+pub(super) use self::marker::{WithMarker, wrapped_keys};
 use self::patches::Patches;
 use self::references::References;
 use super::moves::ascending;
 use super::session::FileSession;
 use crate::repack::FatBinary;
+use crate::repack::kpack::Destination;
 use crate::support::errors::damaged;
 
 /// The new file; `None` if its fat binary stays as it is.
@@ -33,6 +36,21 @@ pub(super) fn rewrite<'a>(input: &Input<'a>, session: &FileSession<'a>) -> Resul
     let address = layout::address_for(&file, total_size(&new.pieces)).map_err(failure)?;
     references.update(address, &new.moves, &mut patches);
     layout::replace_fat_binary(&file, new.pieces, patches).map(Some).map_err(failure)
+}
+
+/// The file with a kpack marker in place of its fat binary; `None` if it has none.
+pub(super) fn with_marker<'a>(
+    input: &Input<'a>,
+    destination: &Destination,
+    session: &FileSession<'a>,
+) -> Result<Option<WithMarker<'a>>> {
+    let failure = |cause| damaged(input, cause);
+    let Some(file) = LinkedFile::parse(input.bytes).map_err(failure)? else { return Ok(None) };
+    let references = References::find(&file).map_err(failure)?;
+    let pointers = ascending(references.wrappers.iter().map(|wrapper| wrapper.bundle));
+    let old = FatBinary { input, bytes: file.contents, pointers: &pointers, other_references: &[] };
+    refuse_unseen_readers(&old, session).map_err(failure)?;
+    marker::convert(&file, &old, &references, destination, session.store).map(Some)
 }
 
 /// The offset in the file of the bundle that each wrapper leads to.

@@ -14,9 +14,6 @@ use super::patches::Patches;
 use crate::shrink::moves::new_offset;
 use crate::support::elf::{Header, LE, Relocation, Section};
 
-/// The magic and the version of a wrapper. The pointer to its bundle follows.
-const WRAPPER_START: &[u8; 8] = b"FPIH\x01\0\0\0";
-
 /// All offsets here that do not say otherwise count from the start of the fat binary.
 #[derive(Default)]
 pub(super) struct References {
@@ -24,6 +21,8 @@ pub(super) struct References {
     pub wrappers: Vec<Wrapper>,
     /// What symbols and all other pointers lead to.
     pub others: Vec<u64>,
+    /// Whether any of those is a pointer, or a symbol that others may use.
+    pub has_other_pointers: bool,
     fields: Vec<Field>,
 }
 
@@ -93,6 +92,10 @@ impl References {
                 continue;
             };
             self.others.push(start);
+            // Clang exports some names of bundles, and only wrappers use those.
+            self.has_other_pointers |= file.sections.section(table)?.sh_type(LE) == elf::SHT_DYNSYM
+                && symbol.st_type() != elf::STT_SECTION
+                && !symbols.symbol_name(LE, symbol)?.starts_with(b"__hip_fatbin");
             self.fields.push(Field { file_offset: file.offset_of(&symbol.st_value), target: start, base: None });
             let end = start.saturating_add(symbol.st_size(LE));
             self.fields.push(Field { file_offset: file.offset_of(&symbol.st_size), target: end, base: Some(start) });
@@ -171,10 +174,11 @@ impl References {
         if place != pointer.addend_offset && file.word_at(place) == Some(file.addresses.start.wrapping_add(target)) {
             self.fields.push(Field { file_offset: place, target, base: None });
         }
-        if file.bytes[..place as usize].ends_with(WRAPPER_START) {
-            self.wrappers.push(Wrapper { file_offset: place - WRAPPER_START.len() as u64, bundle: target });
+        if file.bytes[..place as usize].ends_with(file.wrapper_header) {
+            self.wrappers.push(Wrapper { file_offset: place - file.wrapper_header.len() as u64, bundle: target });
         } else {
             self.others.push(target);
+            self.has_other_pointers = true;
         }
         Ok(())
     }
@@ -184,9 +188,9 @@ impl References {
             if section.sh_flags(LE).contains(elf::SHF_EXECINSTR) {
                 continue;
             }
-            for start in memmem::find_iter(section.data(LE, file.bytes)?, WRAPPER_START) {
+            for start in memmem::find_iter(section.data(LE, file.bytes)?, file.wrapper_header) {
                 let file_offset = section.sh_offset(LE) + start as u64;
-                let place = file_offset + WRAPPER_START.len() as u64;
+                let place = file_offset + file.wrapper_header.len() as u64;
                 if let Some(target) = file.word_at(place).and_then(|address| offset_of_address(file, address)) {
                     self.wrappers.push(Wrapper { file_offset, bundle: target });
                     self.fields.push(Field { file_offset: place, target, base: None });

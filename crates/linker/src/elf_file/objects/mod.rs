@@ -2,6 +2,7 @@
 //!
 //! This module is internal to offld. It is no part of the stable interface, and may change in any release.
 
+mod build_id;
 mod drop_sections;
 mod editor;
 mod reader;

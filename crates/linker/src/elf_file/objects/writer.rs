@@ -186,6 +186,10 @@ impl<'a> ElfEditor<'_, 'a> {
         }
         if layout == FileLayout::PageAligned {
             moved.push(self.section_names);
+        } else if layout == FileLayout::AfterLoaded {
+            // A program header may come to cover a new note, and then all before the note has to stay for good.
+            let is_new = |index: usize| index >= self.object.sections().len();
+            moved.sort_by_key(|&index| !(is_new(index) && self.sections[index].header.kind() == elf::SHT_NOTE));
         }
         moved
     }

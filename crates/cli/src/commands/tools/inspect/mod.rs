@@ -24,7 +24,7 @@ const DEFAULT_KERNEL_COUNT: usize = 10;
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
-    /// A library, program, object, archive, bundle or code object; or a folder or wheel, whose files are ranked
+    /// A library, program, object, archive, bundle, code object or kpack archive; or a folder or wheel, whose files are ranked
     file: PathBuf,
     /// Print JSON in place of tables
     #[arg(long)]
@@ -41,7 +41,7 @@ pub(crate) fn run(arguments: &Arguments) -> Result<()> {
     let store = Store::default();
     let mut warnings = Diagnostics::default();
     let input = files::open(&store, &arguments.file)?;
-    let groups = device_code::find(&store, &input, &mut warnings)?;
+    let groups = device_code::find_with_archives(&store, &input, &mut warnings)?;
     messages::warn(&warnings);
     let mut report = survey(&input, &groups, &store)?;
     let text = if arguments.json {
@@ -138,13 +138,23 @@ fn describe(group: &DeviceCode<'_>) -> BundleReport {
         Packaging::Sections(_) => BundleForm::Sections,
         Packaging::Containers(_) => BundleForm::Containers,
         Packaging::CodeObject(_) => BundleForm::Bare,
+        Packaging::Kpack(_) => BundleForm::Kpack,
     };
+    let mut compression = header.map(|header| if header.method == CompressionMethod::Zstd { "zstd" } else { "zlib" });
+    let mut key = None;
+    if let Packaging::Kpack(entries) = &group.packaging {
+        key = entries.first().map(|entry| entry.key.clone());
+        if entries.iter().any(|entry| entry.frame.is_compressed) {
+            compression = Some("zstd");
+        }
+    }
     BundleReport {
         member: group.input.name.member.as_deref().map(|name| String::from_utf8_lossy(name).into_owned()),
         offset: stored.map(|stored| stored.offset as u64),
         form,
         header_version: header.map(|header| header.version),
-        compression: header.map(|header| if header.method == CompressionMethod::Zstd { "zstd" } else { "zlib" }),
+        compression,
+        key,
         size: group.size(),
         unpacked_size: group.unpacked_size(),
         entries: Vec::new(),

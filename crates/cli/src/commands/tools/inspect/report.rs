@@ -54,6 +54,8 @@ pub(super) struct BundleReport {
     pub form: BundleForm,
     pub header_version: Option<u16>,
     pub compression: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<String>,
     pub size: u64,
     pub unpacked_size: u64,
     pub entries: Vec<EntryReport>,
@@ -66,6 +68,7 @@ pub(super) enum BundleForm {
     Bare,
     Compressed,
     Containers,
+    Kpack,
     Plain,
     Sections,
 }

@@ -69,6 +69,7 @@ impl BundleKind {
                 format!("{count} compressed bundle{plural} ({}, version {})", self.compression, self.header_version)
             }
             BundleForm::Containers => format!("{count} object{plural} with offload containers"),
+            BundleForm::Kpack => format!("{count} kpack module{plural}"),
             BundleForm::Plain => format!("{count} plain bundle{plural}"),
             BundleForm::Sections => format!("{count} object{plural} with offload sections"),
         }

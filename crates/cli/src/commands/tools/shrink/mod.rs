@@ -10,7 +10,7 @@ use clap::ArgGroup;
 use clap::error::ErrorKind;
 use offld_linker::{Diagnostics, Result};
 
-use crate::options::OffloadOptions;
+use crate::options::{KpackOptions, OffloadOptions};
 use crate::process::{Terminal, messages};
 use crate::repack::runtime::{CACHE_FAULT, HipRuntime, Readable};
 use crate::shrink::{self, Destination, FileReport, Outcome, Request};
@@ -39,6 +39,18 @@ pub(crate) struct Arguments {
     /// Drop them, and write the unstripped code objects to this folder
     #[arg(long = "offload-debug-dir", value_name = "DIR")]
     debug_directory: Option<PathBuf>,
+    /// Give a build id to each code object that has none
+    #[arg(long = "offload-build-id")]
+    build_id: bool,
+    /// Move the code objects of libraries and programs to NAME_TARGET.kpack in this folder
+    #[arg(long = "offload-kpack-dir", value_name = "DIR")]
+    kpack_directory: Option<PathBuf>,
+    /// Name the archives, which files may share [default: each file's own name]
+    #[arg(long = "offload-kpack-name", value_name = "NAME", requires = "kpack_directory")]
+    kpack_name: Option<String>,
+    /// Where HIP looks for an archive, from the file; @GFXARCH@ is the target [default: the way to DIR]
+    #[arg(long = "offload-kpack-search-path", value_name = "PATH", requires = "kpack_directory")]
+    kpack_search_paths: Vec<String>,
     /// Compress every bundle with zstd, which is the default
     #[arg(long = "offload-compress", overrides_with = "no_compress")]
     compress: bool,
@@ -81,6 +93,12 @@ impl Arguments {
             architectures: architectures.map(|name| name.trim().to_owned()).collect(),
             strip_debug: self.strip_debug || self.debug_directory.is_some(),
             debug_directory: self.debug_directory.clone(),
+            build_id: self.build_id,
+            kpack: KpackOptions {
+                directory: self.kpack_directory.clone(),
+                name: self.kpack_name.clone(),
+                search_paths: self.kpack_search_paths.clone(),
+            },
             ..OffloadOptions::default()
         }
     }
