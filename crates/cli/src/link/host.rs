@@ -68,7 +68,7 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
             "--offload-gc has no effect on device code that is linked already; it needs -fgpu-rdc objects",
         );
     }
-    if command.offload.gc || repack::is_needed(&command.offload) {
+    if command.offload.gc || wants_archives || repack::is_needed(&command.offload) {
         openmp::tell_of_options(&resolved, session, &mut warnings);
     }
 

@@ -22,10 +22,14 @@ pub(super) fn finish<'a>(
     debug_directory: Option<&DebugDirectory<'_>>,
 ) -> Result<Option<Pieces<'a>>, String> {
     let strips = options.strip_debug || debug_directory.is_some();
-    if !(strips || options.build_id) || !strip::is_code_object(bytes) {
+    if !(strips || options.build_id) {
         return Ok(None);
     }
     let target = EntryId::parse(id).target;
+    // OpenMP's host as a device has a target of this name, and a shared library for a code object.
+    if !strip::is_code_object(bytes) && target != "x86_64" {
+        return Ok(None);
+    }
     let _span = tracing::info_span!("edit a code object", gpu = target).entered();
     let mut stripped = None;
     if strips {

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use offld_amdgpu::{Internalize, triple_includes};
-use offld_linker::options::{Policy, Strip};
+use offld_linker::options::{BuildId, Policy, Strip};
 use offld_linker::{InputFlags, Request, Source};
 
 use super::images::HOST_DEVICE;
@@ -109,6 +109,9 @@ fn inherit_for_host_device(device: &mut LinkCommand, host: &LinkCommand) {
     options.checks.no_demangle |= host.options.checks.no_demangle;
     options.checks.fatal_warnings |= host.options.checks.fatal_warnings;
     options.listings.collected |= host.options.listings.collected;
+    if host.offload.build_id && options.sections.build_id == BuildId::None {
+        options.sections.build_id = BuildId::Fast(20);
+    }
     if host.offload.debug_directory.is_none() {
         let for_devices = if host.offload.strip_debug { Strip::Debug } else { Strip::None };
         options.sections.strip = options.sections.strip.max(host.options.sections.strip).max(for_devices);

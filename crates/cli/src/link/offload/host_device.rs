@@ -7,7 +7,8 @@ use object::write::SymbolSection;
 use object::{SectionKind, SymbolKind, SymbolScope};
 use offld_linker::options::{Name, Text};
 use offld_linker::{
-    Diagnostics, Input, InputFlags, OutputKind, Report, Request, Result, Source, Store, TypedResult, X86_64, load, resolve,
+    Diagnostics, Input, InputFlags, OutputKind, Report, Request, Result, Source, Store, TypedResult, X86_64, load,
+    resolve,
 };
 
 use super::builder::{JUMP, ObjectBuilder};

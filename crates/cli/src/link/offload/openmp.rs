@@ -133,11 +133,15 @@ pub(crate) fn tell_of_options(resolved: &Resolved<'_>, session: &Session<'_>, wa
         // It is no warning, as a whole build is given this option and --fatal-warnings.
         session.services.observer.note("--offload-compress leaves OpenMP images plain: no runtime could read them");
     }
+    if options.kpack.directory.is_some() && !holders.is_empty() {
+        session.services.observer.note("--offload-kpack-dir leaves OpenMP images in the output: only HIP reads kpack");
+    }
     let Some(finished) = holders.iter().find(|file| file.input.name.path.as_os_str() != GLUE_NAME) else { return };
     let idle = [
         ("--offload-arch", !options.architectures.is_empty()),
         ("--offload-strip-debug", options.strip_debug && options.debug_directory.is_none()),
         ("--offload-debug-dir", options.debug_directory.is_some()),
+        ("--offload-build-id", options.build_id),
         ("--offload-gc", options.gc),
     ];
     for (option, _) in idle.iter().filter(|(_, is_given)| *is_given) {
