@@ -28,6 +28,7 @@ SPLIT = "--offload-lto=split"
 BASELINE = "clang 22, 8 partitions, targets at once"
 TARGETS_AT_ONCE = [sys.executable, str(Path(__file__).resolve().parent / "targets_at_once.py")]
 ROCRAND_TARGETS = ["gfx906", "gfx1030"]
+BUNDLE_SECTION = "__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa-"
 FIGURES = ["vgprs", "agprs", "sgprs", "scratch", "dynamic_stack", "lds"]
 PROJECTED_CORES = [16, 64]
 Check = Callable[[Path], object]
@@ -173,9 +174,13 @@ def rccl_unmodified(scratch: Path, runs: int) -> Findings:
 
 def rocrand(scratch: Path, runs: int) -> Findings:
     """LLVM 22 generates the code in each row. The objects are clang 15's, and so of code object version 4."""
-    end = rocrand_end(rocrand_objects(), scratch / "output")
+    # Clang 22 finds device code only under a triple of four parts.
+    renames = [f"--rename-section={BUNDLE_SECTION}{it}={BUNDLE_SECTION}-{it}" for it in ROCRAND_TARGETS]
+    for original in rocrand_objects():
+        checks.output_of("llvm-objcopy", *renames, original, scratch / original.name)
+    end = rocrand_end(sorted(scratch.glob("*.o")), scratch / "output")
     ours = partial(offld, "clang++-15", "--lto-O3", f"--llvm-dir={Path(os.environ['LLVM_BIN']).parent}")
-    clang = ["clang++", "-O3", "-fgpu-rdc", "--hip-link", "--no-offload-new-driver", "-no-hip-rt", "-nogpulib"]
+    clang = ["clang++", "-O3", "-fgpu-rdc", "--hip-link", "--no-offload-new-driver", "-no-hip-rt"]
     clang += ["-shared", "-fuse-ld=lld", "-mcode-object-version=4", f"--offload-arch={','.join(ROCRAND_TARGETS)}"]
     clang += ["-Xoffload-linker", "-plugin-opt=-amdhsa-code-object-version=4"]
     commands = {
@@ -241,7 +246,7 @@ def rccl_chains(scratch: Path, runs: int) -> Findings:
 
 def with_edited_kernel(original: Path, target: str, version: int, edited: Path) -> None:
     """Adds an instruction to the first kernel in the object's bitcode, which spares minutes of compiling its source."""
-    section, bitcode = f"__CLANG_OFFLOAD_BUNDLE__hip-amdgcn-amd-amdhsa-{target}", edited.with_suffix(".bc")
+    section, bitcode = BUNDLE_SECTION + target, edited.with_suffix(".bc")
     checks.output_of("llvm-objcopy", f"--dump-section={section}={bitcode}", original, edited)
     text = checks.output_of("llvm-dis-15", bitcode, "-o", "-")
     instruction = f'  call void asm sideeffect "s_nop {version}", ""()\n'
