@@ -97,6 +97,8 @@ impl Splitter {
         let mut options = options.to_vec();
         options.retain(|option| option != "save-temps");
         options.extend(printing.optimizer_options());
+        // Each part is verified, and those run at once.
+        options.push("disable-verify".into());
         let mut optimizer_recipe = recipe_for(llvm, options).map_err(refused)?;
         if printing == Printing::ByCompiler {
             printing::ask_for_text(&mut optimizer_recipe.arguments);
@@ -142,6 +144,7 @@ impl Splitter {
         let bitcode = printing::embedded_bitcode(&output).ok_or_else(unreadable)?;
         let mut recipe = Recipe { is_final: true, side_files: None, ..self.part_recipe.clone() };
         printing::ask_for_text(&mut recipe.arguments);
+        recipe.arguments.push("-disable-llvm-verifier".into());
         let module = Module { name: self.source.clone(), bytes: bitcode.into(), symbols: Vec::new() };
         Ok(vec![Job { label: format!("{} (print)", self.label), recipe, modules: vec![module] }])
     }

@@ -12,8 +12,8 @@ use super::groups::Groups;
 use super::module::IrModule;
 use super::uses::UseGraph;
 
-/// By default a part has about this many instructions. That is about a second's work, and starting clang is a twentieth.
-const PART_WEIGHT: usize = 16_384;
+/// By default a part has about this many instructions. Starting clang then adds about a tenth to its time.
+const PART_WEIGHT: usize = 4096;
 const FEWEST_PARTS: usize = 16;
 const MOST_PARTS: usize = 1024;
 
