@@ -30,6 +30,10 @@ for rest in '' '/DISCARD/ : { *(*) }'; do
   ld -shared -z noexecstack -z norelro --hash-style=gnu -T image.ld pointer.o -o libpointer.so
   has '^.rela RELA' "$(sections libpointer.so)"; runs 7 user.o -lpointer
 done
+step "without DATA_SEGMENT_RELRO_END, variables may lie between .dynamic and .got"
+sed 's/ .got .got.plt) }/) } .got : { *(.got .got.plt) }/' image.ld > apart.ld
+ld -shared -z noexecstack -z relro --hash-style=gnu -T apart.ld pointer.o -o libpointer.so
+lacks GNU_RELRO "$(readelf -l libpointer.so)"; runs 7 user.o -lpointer
 step "code that shares its page with what follows can still run"
 for separation in noseparate-code separate-code; do
   ld -shared -z noexecstack -z norelro -z $separation --hash-style=gnu -T image.ld pointer.o -o libpointer.so
@@ -42,4 +46,5 @@ step "the script that --verbose prints, for a program"; printed_script; runs 2 -
 runs 6 -static a.o -T default.ld
 step "for a PIE"; printed_script -pie; runs 2 main.o -lstdc++ -T default.ld -Wl,--gc-sections,-z,relro,-z,now
 step "for a library"; printed_script -shared; library main main.o -lstdc++ -T default.ld; runs 2 -lmain
+has GNU_RELRO "$(readelf -l libmain.so)"
 HELD="sections and common symbols stand where GNU ld puts them"

@@ -45,7 +45,10 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &OutputSections<'_>, loads_headers:
     if !options.script.segments.is_empty() {
         return from_script(options, outputs);
     }
-    let relro: Vec<OutputSectionId> = outputs.allocated().filter(|&id| is_relro(&outputs.list[id], options)).collect();
+    let mut relro = Vec::new();
+    if has_room_for_relro(options) {
+        relro.extend(outputs.allocated().filter(|&id| is_relro(&outputs.list[id], options)));
+    }
     let thread_data: Vec<OutputSectionId> =
         outputs.allocated().filter(|&id| outputs.list[id].has(elf::SHF_TLS)).collect();
     check_contiguous(outputs, &relro, "relro")?;
@@ -86,6 +89,12 @@ pub(super) fn plan(plan: &Plan<'_>, outputs: &OutputSections<'_>, loads_headers:
         return Err(Diagnostics::error(format!("the output needs over {MAXIMUM_SEGMENTS} segments")));
     }
     Ok(segments)
+}
+
+/// A script for GNU ld sets pages aside for RELRO with `DATA_SEGMENT_RELRO_END`. Without that, variables may lie there.
+fn has_room_for_relro(options: &Options) -> bool {
+    let script = &options.script;
+    !options.is_gnu() || !script.has_sections || script.outputs.iter().any(|output| output.is_relro)
 }
 
 /// The first object that makes the stack executable.
