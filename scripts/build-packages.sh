@@ -6,6 +6,8 @@
 . "$(dirname "$0")/common.sh"
 here=$ROOT/scripts/packages
 export PACKAGES=$TARGET_DIR/packages
+# It leads to GNU ld.
+export PLAIN_PATH=$PATH
 
 # What other files can rely on: the name, the libraries needed, the versions, and the symbols with their kind.
 interface() {
@@ -35,7 +37,7 @@ build() {
   local work=$PACKAGES/$1 result
   [ -n "${RESUME:-}" ] || rm -rf "$work"
   mkdir -p "$work/links"
-  if (cd "$work" && LINKS=$work/links PLAIN_PATH=$PATH PATH=$PACKAGES/compilers:$PATH \
+  if (cd "$work" && LINKS=$work/links PATH=$PACKAGES/compilers:$PATH \
     "$OFFLD" run -- "$here/recipes/$1.sh" < /dev/null > log 2>&1) && result=$(compare "$work/links"); then
     echo "$1: passes its tests; $result"
   else

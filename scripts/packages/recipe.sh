@@ -4,7 +4,7 @@
 PACKAGE=$(basename "$0" .sh)
 JOBS=${JOBS:-$(nproc)}
 # Where ROCm's libraries are installed for each other.
-ROCM=$PACKAGES/rocm
+ROCM=${PACKAGES:?}/rocm
 # The outputs that GNU ld links too.
 export COMPARED='*.so?(.[0-9]*)'
 # Some builds ask git for their version, and must not find this repository.

@@ -27,12 +27,15 @@ hip() { clang++-19 -x hip -O2 --offload-arch=gfx1100 -mcode-object-version=4 --r
 tests=source/hip/tests/src
 hip -c "$tests/test_common.cpp"
 for name in error/hipPeekAtLastError device/hip{ChooseDevice,SetGetDevice}; do
-  hip -I "$tests" "$tests/runtimeApi/$name.cpp" -x none test_common.o -lamdhip64 -o test
-  on_simulated_gpu ./test
+  hip -I "$tests" "$tests/runtimeApi/$name.cpp" -x none test_common.o -lamdhip64 -o "${name#*/}"
 done
+on_simulated_gpu ./hipPeekAtLastError
+on_simulated_gpu ./hipChooseDevice
+on_simulated_gpu ./hipSetGetDevice --tests 1
+on_simulated_gpu ./hipSetGetDevice --tests 2
 
 # A kernel runs on the three rebuilt libraries.
-hip - -lamdhip64 -o squares << 'HIP'
+cat > squares.hip << 'HIP'
 #include <hip/hip_runtime.h>
 __global__ void square(int *out) {
   int i = __builtin_amdgcn_workitem_id_x();
@@ -45,5 +48,6 @@ int main() {
   return hipMemcpy(out, device, sizeof out, hipMemcpyDeviceToHost) || out[31] != 961;
 }
 HIP
+hip squares.hip -lamdhip64 -o squares
 [ "$(ldd squares | grep -cE "lib(amdhip64|hsa-runtime64|hsakmt).* => $ROCM/")" = 3 ] || die "other libraries are in use"
 on_simulated_gpu ./squares
