@@ -15,10 +15,10 @@ mv memtest_shared "$LINKS/gnu"
 build
 cp memtest_shared "$LINKS/offld"
 
-# It has no tests. So it boots in an emulator, relocates itself, and must come to its third test of the memory.
+# It has no tests. So it boots in an emulator, relocates itself, and must get past its first two tests of the memory.
 coproc machine {
   exec timeout 600 qemu-system-x86_64 -m 16 -nic none -display none -serial stdio -no-reboot \
     -kernel memtest.bin -append 'console=ttyS0 nopause nosmp nobench keyboard=legacy'
 }
 trap 'kill $machine_PID' EXIT
-grep -a -z -m 1 -q '#2 ' < <(stdbuf -o0 tr '\033' '\0' <&"${machine[0]}")
+grep -a -z -q -E '#([2-9]|10) ' < <(stdbuf -o0 tr '\033' '\0' <&"${machine[0]}")
