@@ -38,4 +38,8 @@ runs 12 both.o -Wl,--copy-dt-needed-entries -lwhole; has libback.so "$(needed ap
 step "LD_RUN_PATH is the default for -rpath"
 LD_RUN_PATH=$T glink main.o -lfront -lback -o app; LD_LIBRARY_PATH='' prints 6 ./app
 LD_RUN_PATH=$T glink main.o -lwhole -Wl,-rpath,/given -o app; has 'path: \[/given\]' "$(dynamic app)"
+step "a call that LTO adds comes from libgcc.a, and not from an --as-needed libgcc_s.so"
+gcc -O2 -flto -fPIC -c -x c - -o bits.o <<<'int bits(unsigned long word) { return __builtin_popcountl(word); }'
+library bits -O2 -flto bits.o; lacks libgcc_s "$(readelf -d libbits.so)"; has ' t __popcountdi2' "$(nm libbits.so)"
+c counter <<<'int bits(unsigned long); int main(void) { printf("%d\n", bits(0xf0f)); }'; runs 8 counter.o -lbits
 HELD="programs get the libraries and exports that GNU ld gives them"

@@ -299,7 +299,11 @@ impl Replay<'_, '_> {
 
     fn load_library(&mut self, file: FileId) {
         self.begin(file);
+        let yields = self.yields_runtime_calls(file);
         for (index, (global, &name)) in self.files[file].globals.iter().zip(&self.names.of_file[file]).enumerate() {
+            if yields && self.is_offered_runtime_call(name) {
+                continue;
+            }
             let symbol = &mut self.resolution.symbols[name];
             match global.class {
                 SymbolClass::Defined => {
@@ -312,6 +316,29 @@ impl Replay<'_, '_> {
                 _ => {}
             }
         }
+    }
+
+    /// GNU ld has dropped an `--as-needed` library by the time that LTO adds a call such as `__popcountdi2`. So an earlier
+    /// archive supplies it, as without LTO, and the output does not come to need `libgcc_s.so`.
+    fn yields_runtime_calls(&self, library: FileId) -> bool {
+        if self.may_extract || !self.options.is_gnu() || !self.files[library].input.flags.as_needed {
+            return false;
+        }
+        let is_needed_for = |(global, &name): (&GlobalSymbol, &NameId)| {
+            let symbol = &self.resolution.symbols[name];
+            let is_open = symbol.kind < SymbolKind::Shared && symbol.uses.contains(SymbolUses::WANTED);
+            global.class == SymbolClass::Defined && is_open && !self.is_offered_runtime_call(name)
+        };
+        !self.files[library].globals.iter().zip(&self.names.of_file[library]).any(is_needed_for)
+    }
+
+    /// Whether a name is one of the compiler's, is wanted, and is in an archive as machine code.
+    fn is_offered_runtime_call(&self, name: NameId) -> bool {
+        let symbol = &self.resolution.symbols[name];
+        symbol.kind == SymbolKind::Lazy
+            && symbol.uses.contains(SymbolUses::WANTED)
+            && !self.files[symbol.file].is_bytecode()
+            && self.names.text[name].starts_with(b"__")
     }
 
     /// Resolves pending references depth first, as a recursive linker would, but on a stack of our own.
