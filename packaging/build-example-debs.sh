@@ -59,9 +59,10 @@ expect "the debug package" "$(files_of libscale0-dbg)" \
 for target in "${targets[@]}"; do
   code_object=shipped/$target.co
   if grep -q '\.debug_info' "$code_object"; then die "$code_object is not stripped"; fi
-  address=$("$LLVM_BIN/llvm-nm" -D "$code_object" | awk '$3 == "scale_kernel" { print "0x" $1 }')
+  # The last instruction: clang gives the first one no line.
+  address=$(($("$LLVM_BIN/llvm-nm" -DS "$code_object" | awk '$4 == "scale_kernel" { print "0x" $1 " + 0x" $2 " - 4" }')))
   "$LLVM_BIN/llvm-symbolizer" --debug-file-directory=root/usr/lib/debug --obj="$code_object" "$address" |
-    grep 'scale\.hip:[34]:' >&2 || die "no source line for $target"
+    grep 'scale\.hip:5:' >&2 || die "no source line for $target"
 done
 
 mkdir -p "$out"

@@ -16,6 +16,8 @@ step "ids"; build app -Wl,--offload-build-id,--offload-debug-dir=debug
 prints "496 992 1488" on_gpu gfx1100 ./app
 prints "$own" id_of app.d/1-gfx900.co
 same "$(for path in app.d/[02]-*; do id_of "$path"; done | sort -u | grep -cE '^[0-9a-f]{40}$')" 4
+linkxx main.o u1.o u2.o u3.o "${NEW_HIP_RT[@]}" -Wl,--offload-build-id,--offload-strip-debug -o new
+prints "496 992 1488" on_new_gpu gfx1100 ./new
 step "no address moves"
 for tool in "llvm-nm" "llvm-readelf -x .text -x .rodata -x .dynsym -x .dynamic -x .note"; do
   same "$($tool app.d/0-gfx1100.co)" "$($tool old.d/0-gfx1100.co)"
