@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# libxcrypt: glibc's old versions through .symver, and tests that use --wrap and read the symbol table.
+# libxcrypt: glibc's old versions through .symver, and tests that read the symbol table.
 . "$(dirname "$0")/../recipe.sh"
 debian_source bookworm
 debian_flags
