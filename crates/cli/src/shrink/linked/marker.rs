@@ -15,7 +15,7 @@ use crate::repack::kpack::{Destination, wrapper};
 use crate::support::errors::{damaged, locate};
 
 /// A file in kpack form, and what has left it.
-pub(in crate::shrink) struct WithMarker<'a> {
+pub(crate) struct WithMarker<'a> {
     pub contents: Pieces<'a>,
     pub old_fat_binary: &'a [u8],
     pub bundles: Vec<StoredBundle<'a>>,
@@ -84,7 +84,7 @@ fn rename_section<'a>(new: &Input<'a>, section: usize) -> Result<Pieces<'a>> {
 }
 
 /// The key that each wrapper of a file in kpack form asks for.
-pub(in crate::shrink) fn wrapped_keys(input: &Input<'_>) -> Result<Vec<String>> {
+pub(crate) fn wrapped_keys(input: &Input<'_>) -> Result<Vec<String>> {
     let read = || -> Checked<Vec<String>> {
         let file = LinkedFile::parse_marker(input.bytes)?.ok_or("it has no marker")?;
         let mut keys = Vec::new();
