@@ -10,7 +10,7 @@ use crate::base::ids::{FileId, OutputSectionId, SectionId};
 use crate::base::input::Input;
 use crate::base::report::Report;
 use crate::base::typed_diagnostics::{TypedDiagnostics, TypedResult};
-use crate::layout::{Image, Layout};
+use crate::layout::{Image, Layout, SymbolAddresses};
 use crate::listings;
 use crate::options::Options;
 use crate::output_sections::{OutputSections, SymbolTable};
@@ -36,6 +36,7 @@ pub struct Emitted<'a> {
     symbols: SymbolTable,
     /// With the tail as it is in the inputs.
     layout: Layout,
+    addresses: SymbolAddresses,
     sink: &'a Sink,
     progress: WriteProgress,
     diagnostics: TypedDiagnostics,
@@ -121,7 +122,17 @@ impl<'a> Emitted<'a> {
             let plan = Plan::new(link, target, got_relaxation, &mut diagnostics)?;
             let (mut outputs, symbols) = diagnostics.run_plain(|plain| OutputSections::new(&plan, plain))?;
             let layout = diagnostics.run_plain(|plain| Layout::new(&plan, &mut outputs, &[], plain))?;
-            Ok(Self { plan, outputs, symbols, layout, sink, progress: WriteProgress::default(), diagnostics })
+            let addresses = SymbolAddresses::new(&plan, &layout);
+            Ok(Self {
+                plan,
+                outputs,
+                symbols,
+                layout,
+                addresses,
+                sink,
+                progress: WriteProgress::default(),
+                diagnostics,
+            })
         };
         if link.options.sections.no_relax {
             return attempt(GotRelaxation::None);
@@ -132,7 +143,7 @@ impl<'a> Emitted<'a> {
     }
 
     fn image(&self) -> Image<'_, 'a> {
-        Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout)
+        Image::new(&self.plan, &self.outputs, &self.symbols, &self.layout, &self.addresses)
     }
 
     fn write_early(&mut self) -> Result<WriteProgress> {
@@ -172,6 +183,7 @@ impl<'a> Emitted<'a> {
     fn write_rest(&mut self, payloads: &[Payload<'_>], diagnostics: &mut Diagnostics) -> Result<Report> {
         if !payloads.is_empty() {
             self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, diagnostics)?;
+            self.addresses = SymbolAddresses::new(&self.plan, &self.layout);
         }
         let whole = self.make_whole_sections(payloads, diagnostics)?;
         self.layout.assign_offsets(&self.plan, &self.outputs, diagnostics)?;
@@ -183,9 +195,6 @@ impl<'a> Emitted<'a> {
         diagnostics.check_under(self.plan.link.options)?;
         let mut report = Report::default();
         listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
-        if self.plan.link.options.skip_teardown {
-            mem::forget(image);
-        }
         Ok(report)
     }
 

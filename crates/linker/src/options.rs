@@ -37,6 +37,8 @@ pub struct Options {
     pub(crate) script: Script,
     /// Leaves the link's memory allocated, for a process that is about to exit and need not wait for it to be freed.
     pub skip_teardown: bool,
+    /// `--no-mmap-output-file`.
+    pub no_mapped_output: bool,
 }
 
 /// The linker that a link acts as.

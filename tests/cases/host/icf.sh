@@ -34,4 +34,10 @@ step "handlers differ"; cxx catches -O1 -ffunction-sections <<<'__attribute__((n
   __attribute__((noipa)) int a() { try { t(); } catch (char) { return 1; } catch (...) {} return 2; }
   __attribute__((noipa)) int b() { try { t(); } catch (int) { return 1; } catch (...) {} return 2; } int main() { printf("%d%d\n", a(), b()); }'
 runs 21 catches.o -lstdc++ -Wl,--icf=all
+step "local C++ names go with their code"
+cxx instances -O1 -fno-ipa-icf -ffunction-sections <<<'volatile int x; template <int> __attribute__((noipa)) static int get() { return x; }
+  int main() { printf("%d\n", get<1>() + get<2>()); }'
+instances() { symbols app | grep -c _Z3getILi; }
+runs 0 instances.o -Wl,--icf=all; same "$(instances)" 1
+runs 0 instances.o -Wl,--icf=all,--discard-none; same "$(instances)" 2
 HELD="equal functions fold, through calls and cycles, and nothing else does"

@@ -9,6 +9,7 @@ pub(crate) mod glob_index;
 pub(crate) mod ids;
 pub(crate) mod input;
 pub(crate) mod parallel;
+pub(crate) mod prefetch;
 pub(crate) mod report;
 pub(crate) mod text;
 pub(crate) mod typed_diagnostics;

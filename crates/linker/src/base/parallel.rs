@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use rayon::iter::MapInit;
 use rayon::prelude::*;
-use tracing::span::EnteredSpan;
+use tracing::span::{EnteredSpan, Span};
 
 /// Cuts `0..count` into consecutive runs that each weigh about `limit`, to make tasks of even size.
 pub(crate) fn runs_by_weight(count: usize, limit: usize, weight: impl Fn(usize) -> usize) -> Vec<Range<usize>> {
@@ -80,6 +80,11 @@ pub(crate) fn task() -> EnteredSpan {
     tracing::info_span!("task").entered()
 }
 
+/// Marks the time in which a task waits for a lock.
+pub(crate) fn wait() -> Span {
+    tracing::info_span!("wait")
+}
+
 /// For parallel iterators whose items are too small to be marked one by one.
 pub(crate) trait Traced: ParallelIterator {
     /// Marks each run of items that one thread takes as a [`task`].
@@ -94,13 +99,6 @@ impl<I: ParallelIterator> Traced for I {}
 pub(crate) trait PassThrough<T>: Fn(&mut EnteredSpan, T) -> T + Send + Sync {}
 
 impl<T, F: Fn(&mut EnteredSpan, T) -> T + Send + Sync> PassThrough<T> for F {}
-
-/// Reads scattered bytes only to bring them into the cache. In this tight loop the misses overlap; among the branches
-/// of the code that needs the bytes, each would be waited for alone.
-#[inline]
-pub(crate) fn prefetch(bytes: impl Iterator<Item = u8>) {
-    std::hint::black_box(bytes.fold(0, |sum, byte| sum ^ byte));
-}
 
 /// Locks a mutex. A panic on another thread is reported there, and need not cause a second one here.
 pub(crate) fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {

@@ -10,7 +10,7 @@ mod section_table;
 mod shared;
 mod unpack;
 
-pub(crate) use self::debug_info::{AMDGPU_FOR_DEBUG_INFO, DebugInfo, main_debug_section, relocated_section};
+pub(crate) use self::debug_info::{AMDGPU_FOR_DEBUG_INFO, DebugInfo, DebugSection};
 pub(crate) use self::error::{ParseError, ParseResult, damaged};
 pub(crate) use self::object_file::{ObjectFile, SectionGroup};
 pub(crate) use self::section_table::SectionTable;

@@ -3,8 +3,9 @@
 use gimli::{DwForm, DwIdx, EndianSlice, LittleEndian, Reader};
 use hashbrown::HashMap;
 
-use super::debug_info::DwarfReader;
 use crate::base::elf::u32_at;
+
+type IndexReader<'d> = gimli::EndianSlice<'d, gimli::LittleEndian>;
 
 /// One index. A section may hold several, end to end.
 pub(crate) struct NameIndex<'d> {
@@ -93,7 +94,7 @@ impl<'d> NameIndex<'d> {
     }
 
     /// Gives the index of the abbreviation that each code stands for.
-    fn read_abbreviations(&mut self, mut reader: DwarfReader<'_>) -> Option<HashMap<u64, usize>> {
+    fn read_abbreviations(&mut self, mut reader: IndexReader<'_>) -> Option<HashMap<u64, usize>> {
         let mut codes = HashMap::new();
         while let code @ 1.. = reader.read_uleb128().ok()? {
             let mut abbreviation = NameAbbreviation { tag: reader.read_uleb128().ok()?, attributes: Vec::new() };
@@ -113,7 +114,7 @@ impl<'d> NameIndex<'d> {
 
     fn read_entries(
         &self,
-        pool: DwarfReader<'d>,
+        pool: IndexReader<'d>,
         start: u32,
         codes: &HashMap<u64, usize>,
     ) -> Option<Vec<NameEntry<'d>>> {
@@ -146,12 +147,12 @@ impl<'d> NameIndex<'d> {
     }
 }
 
-fn words(reader: &mut DwarfReader<'_>, count: u32) -> Option<Vec<u32>> {
+fn words(reader: &mut IndexReader<'_>, count: u32) -> Option<Vec<u32>> {
     let bytes = reader.split(4 * count as usize).ok()?.slice();
     Some(bytes.as_chunks().0.iter().copied().map(u32::from_le_bytes).collect())
 }
 
-fn read_value(reader: &mut DwarfReader<'_>, form: DwForm) -> Option<u64> {
+fn read_value(reader: &mut IndexReader<'_>, form: DwForm) -> Option<u64> {
     let value = match form {
         gimli::DW_FORM_flag_present => Ok(1),
         gimli::DW_FORM_data1 | gimli::DW_FORM_ref1 => reader.read_uint(1),

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::file::{InputFile, machine_of};
 use crate::base::elf::{self, Sym, SymbolFields, show};
-use crate::elf_file::{AMDGPU_FOR_DEBUG_INFO, DebugInfo, main_debug_section};
+use crate::elf_file::{AMDGPU_FOR_DEBUG_INFO, DebugInfo};
 use crate::options::Options;
 use crate::target::x86_64::X86_64;
 
@@ -88,7 +88,7 @@ impl<'r, 'a> Location<'r, 'a> {
 
     fn source_line(&self) -> Option<String> {
         let object = &self.file.object;
-        main_debug_section(object, b".debug_line")?;
+        object.named(b".debug_line").next()?;
         // Any addresses do, as long as sections do not overlap.
         let address_of = |section: usize| (section as u64) << 32;
         let is_host = machine_of(self.file.input.bytes) == Some(X86_64.machine);

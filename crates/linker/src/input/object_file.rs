@@ -5,6 +5,7 @@ use super::{bitcode_file, gcc_bytecode};
 use crate::base::dedupe::StringBatch;
 use crate::base::elf::{self, HeaderFields, LE, SectionHeader, SymbolFields, Visibility};
 use crate::base::input::Input;
+use crate::base::prefetch;
 use crate::bitcode::LtoSymbolTable;
 use crate::elf_file::{ObjectFile, ParseError, ParseResult, SectionTable, damaged};
 use crate::options::Options;
@@ -21,6 +22,7 @@ pub(super) fn parse<'a>(options: &Options, input: &Input<'a>, batch: &mut String
     let mut comdats = 0;
     let mut gcc_tables = Vec::new();
     for (index, header) in table.headers.iter().enumerate().skip(1) {
+        prefetch::item(table.headers, index + 32);
         let contents = table.checked_contents(index)?;
         check_header(&table, index, header)?;
         match header.kind() {
@@ -85,6 +87,10 @@ fn read_globals(
     }
     let mut globals = Vec::with_capacity(object.symbols.len() - object.first_global);
     for (index, symbol) in object.symbols.iter().enumerate().skip(object.first_global) {
+        prefetch::item(object.symbols, index + 48);
+        if let Some(later) = object.symbols.get(index + 8) {
+            prefetch::start_of(object.symbol_text(later), 2);
+        }
         let section = object.section_of(index, symbol);
         let text = object.symbol_text(symbol);
         if text.is_empty() {

@@ -1,13 +1,14 @@
 //! The finished plan with its addresses: all that writing reads.
 
 use super::placement::Layout;
+use super::symbol_addresses::{PlainAddress, SymbolAddresses};
 use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
-use crate::base::ids::{IdVec, NameId, OutputSectionId, SectionId, SymbolId};
-use crate::base::parallel::prefetch;
+use crate::base::ids::{FileId, NameId, OutputSectionId, SectionId, SymbolId};
+use crate::base::prefetch;
 use crate::output_sections::{OutputSections, SymbolTable};
 use crate::plan::Plan;
 use crate::resolve::SymbolFlags;
-use crate::sections::{FileScanner, RelocationTarget, SectionRole, SymbolNeeds};
+use crate::sections::{RelocationTarget, SectionRole, SymbolNeeds};
 use crate::synthetic::{GotEntry, GotSlot, GotValue};
 
 pub(crate) struct Image<'i, 'a> {
@@ -15,8 +16,7 @@ pub(crate) struct Image<'i, 'a> {
     pub outputs: &'i OutputSections<'a>,
     pub symbols: &'i SymbolTable,
     pub layout: &'i Layout,
-    /// The address that code sees for each name.
-    addresses: IdVec<NameId, u64>,
+    addresses: &'i SymbolAddresses,
     /// Addresses from here on are not final, as they depend on payloads that are still being made.
     pub first_late_address: u64,
 }
@@ -27,19 +27,15 @@ impl<'i, 'a> Image<'i, 'a> {
         outputs: &'i OutputSections<'a>,
         symbols: &'i SymbolTable,
         layout: &'i Layout,
+        addresses: &'i SymbolAddresses,
     ) -> Self {
-        let _span = tracing::info_span!("addresses").entered();
-        let mut image =
-            Self { plan, outputs, symbols, layout, addresses: IdVec::default(), first_late_address: u64::MAX };
-        image.addresses = plan.link.bindings.of_name.par_map(|name, _| {
-            let symbol = SymbolId::Global(name);
-            if plan.marks.needs(name).contains(SymbolNeeds::CANONICAL) {
-                image.call_address(symbol)
-            } else {
-                image.defined_address(symbol)
-            }
-        });
-        image
+        Self { plan, outputs, symbols, layout, addresses, first_late_address: u64::MAX }
+    }
+
+    /// Parallel to an object's symbol table.
+    #[inline]
+    pub fn plain_addresses(&self, file: FileId) -> &'i [PlainAddress] {
+        &self.addresses.of_file[file]
     }
 
     /// The address of a symbol's own definition: for an IFUNC, its resolver.
@@ -51,8 +47,7 @@ impl<'i, 'a> Image<'i, 'a> {
     /// The address of a symbol's PLT entry.
     #[inline]
     pub fn call_address(&self, symbol: SymbolId) -> u64 {
-        let got_plt = &self.plan.synthetic.got_plt;
-        self.layout.synthetic_address(got_plt.call_section()) + got_plt.call_offset(symbol)
+        self.layout.call_address(self.plan, symbol)
     }
 
     /// The address of the GOT slot that serves one need of a symbol.
@@ -88,7 +83,7 @@ impl<'i, 'a> Image<'i, 'a> {
     #[inline]
     pub fn address_of(&self, symbol: SymbolId) -> u64 {
         match symbol {
-            SymbolId::Global(name) => self.addresses[name],
+            SymbolId::Global(name) => self.addresses.of_name[name],
             SymbolId::Local(..) if self.is_canonical(symbol) => self.call_address(symbol),
             SymbolId::Local(..) => self.defined_address(symbol),
         }
@@ -99,7 +94,7 @@ impl<'i, 'a> Image<'i, 'a> {
     #[inline(always)]
     pub fn target_address(&self, target: RelocationTarget, addend: i64, bias: u64) -> Option<u64> {
         match target.symbol {
-            SymbolId::Global(name) => Some(self.addresses[name].wrapping_add_signed(addend)),
+            SymbolId::Global(name) => Some(self.addresses.of_name[name].wrapping_add_signed(addend)),
             SymbolId::Local(file, index) if target.section.is_some() && !target.flags.contains(SymbolFlags::IFUNC) => {
                 let symbol = &self.plan.link.files[file].object.symbols[index as usize];
                 let role = self.plan.sections[target.section].role;
@@ -120,17 +115,23 @@ impl<'i, 'a> Image<'i, 'a> {
         }
     }
 
-    /// Brings what some relocations will read into the cache.
+    /// S + A for an absolute relocation of `file`. `None` if a merged section has no such byte.
+    #[inline(always)]
+    pub fn address_for(&self, file: FileId, relocation: &Rela, target: RelocationTarget) -> Option<u64> {
+        match self.plain_addresses(file).get(relocation.symbol()).and_then(|address| address.get()) {
+            Some(address) => Some(address.wrapping_add_signed(relocation.addend())),
+            None => self.target_address(target, relocation.addend(), 0),
+        }
+    }
+
+    /// Starts to load what a symbol table says of a name.
     #[inline]
-    pub fn prefetch(&self, scanner: &FileScanner<'_, '_>, relocations: &[Rela]) {
-        let bindings = &self.plan.link.bindings.of_name;
-        let object = scanner.object;
-        prefetch(relocations.iter().map(|relocation| {
-            match scanner.names.get(relocation.symbol().wrapping_sub(object.first_global)) {
-                Some(&name) => self.addresses[name] as u8 ^ bindings[name].version as u8,
-                None => object.symbols.get(relocation.symbol()).map_or(0, |symbol| symbol.st_info.0),
-            }
-        }));
+    pub fn prefetch(&self, name: NameId) {
+        let link = self.plan.link;
+        prefetch::value(&self.addresses.of_name[name]);
+        prefetch::value(&link.resolution.symbols[name]);
+        prefetch::value(&link.bindings.of_name[name]);
+        link.prefetch_definition(name);
     }
 
     /// What offsets from the thread pointer count from. That of an undefined symbol is 0.

@@ -14,6 +14,7 @@ mod regions;
 mod relr;
 mod segments;
 mod standard_symbols;
+mod symbol_addresses;
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -25,6 +26,7 @@ pub(crate) use self::image::Image;
 pub(crate) use self::placement::Layout;
 use self::placement::{ScriptValue, SectionExtent, SyntheticExtent, image_base, page_size};
 pub(crate) use self::segments::Segment;
+pub(crate) use self::symbol_addresses::{PlainAddress, SymbolAddresses};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, LE};
 use crate::base::ids::{Id, OutputSectionId, PerSection, SectionId};

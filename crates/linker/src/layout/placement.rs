@@ -126,6 +126,13 @@ impl Layout {
         Some(self.section(section).wrapping_add(offset))
     }
 
+    /// The address of a symbol's PLT entry.
+    #[inline]
+    pub fn call_address(&self, plan: &Plan<'_>, symbol: SymbolId) -> u64 {
+        let got_plt = &plan.synthetic.got_plt;
+        self.synthetic_address(got_plt.call_section()) + got_plt.call_offset(symbol)
+    }
+
     pub fn has_moved_payloads(&self) -> bool {
         !self.moves.is_empty()
     }

@@ -4,26 +4,22 @@ use object::U64;
 use rayon::prelude::*;
 
 use super::placement::Layout;
-use crate::base::elf::{LE, RelocationFields};
+use crate::base::elf::LE;
+use crate::base::ids::SectionId;
+use crate::base::parallel::Traced;
 use crate::plan::Plan;
-use crate::sections::RelativeCount;
-use crate::synthetic::{GotSlot, for_each_relative};
+use crate::synthetic::GotSlot;
 
 /// The contents of `.relr.dyn`.
 pub(super) fn pack(plan: &Plan<'_>, layout: &Layout) -> Vec<U64<LE>> {
-    let places_in_section = |count: &RelativeCount| {
-        let start = layout.section(count.section);
-        let mut places = Vec::new();
-        for_each_relative(plan.scanner(), count.section, true, |relocation, _| {
-            places.push(start.wrapping_add(relocation.offset()));
-        });
-        places
-    };
-    let mut places: Vec<u64> = plan.marks.scan.relative.par_iter().flat_map_iter(places_in_section).collect();
+    let address_of = |&(section, offset): &(SectionId, u64)| layout.section(section).wrapping_add(offset);
+    let packed = &plan.synthetic.dynamic_relocations.packed;
+    let mut places: Vec<u64> = packed.par_iter().with_min_len(1 << 14).traced().map(address_of).collect();
     for (index, _) in plan.synthetic.got_plt.relocated_entries(plan.target.relative, true) {
         places.push(layout.slot(GotSlot::Got(index)));
     }
-    places.par_sort_unstable();
+    // They are nearly in order, which this sort makes use of.
+    places.par_sort();
     encode(places).into_iter().map(|word| U64::new(LE, word)).collect()
 }
 

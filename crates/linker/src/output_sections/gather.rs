@@ -10,6 +10,7 @@ use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{self, HeaderFields, show};
 use crate::base::ids::{BinId, IdVec, SectionId};
 use crate::base::parallel::{runs_by_weight, task};
+use crate::base::prefetch;
 use crate::plan::Plan;
 use crate::sections::SectionRole;
 use crate::synthetic::{ReservedExtent, SectionAttributes, SyntheticSection};
@@ -68,7 +69,13 @@ fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<MemberRun> {
     for position in positions {
         let file = plan.link.resolution.objects[position];
         let sections = plan.sections.of_file[file].sections.iter().zip(plan.marks.live_in(file));
+        let headers = plan.link.files[file].object.headers;
+        let mut later = headers.iter().zip(plan.marks.live_in(file)).skip(48);
         for (index, (section, is_live)) in sections.enumerate() {
+            if let Some((header, true)) = later.next() {
+                prefetch::value(header);
+                prefetch::value(&header.sh_entsize);
+            }
             if !is_live {
                 continue;
             }

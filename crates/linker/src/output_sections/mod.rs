@@ -19,7 +19,7 @@ pub(crate) use self::relocations::{KeptRelocation, kept_relocations};
 pub(crate) use self::section::{
     LayoutStep, MemberSource, OutputSection, RelocatedMember, SectionLink, SectionMember, SectionStep,
 };
-pub(crate) use self::symtab::{SymbolTable, written_name};
+pub(crate) use self::symtab::{SymbolTable, SymtabEntry, written_name};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf;
 use crate::plan::Plan;

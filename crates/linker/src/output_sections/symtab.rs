@@ -11,8 +11,9 @@ use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, Name, RelocationFields, Sym, SymbolFields};
 use crate::base::ids::{FileId, Id, NameId, OutputSectionId, SectionId, SymbolId};
 use crate::base::parallel::{Traced, prefix_sums, runs_by_weight, task};
+use crate::base::prefetch;
 use crate::base::text::listed_names;
-use crate::options::{Discard, Strip};
+use crate::options::{Discard, Icf, Strip};
 use crate::plan::Plan;
 use crate::resolve::{Resolved, SymbolFlags, SymbolKind, SymbolUses};
 use crate::synthetic::{PART_ENTRIES, SyntheticSection};
@@ -141,6 +142,19 @@ impl SymbolChooser<'_, '_> {
         self.retained.as_ref().is_none_or(|retained| retained.contains(name))
     }
 
+    /// Under `--icf=all`, local C++ names go with their sections. They are long and many, 4% of a large library, and the
+    /// address still has the name of the section that is kept.
+    #[inline]
+    fn is_folded_away(&self, section: SectionId, name: &[u8]) -> bool {
+        let options = self.plan.link.options;
+        options.sections.icf == Icf::All
+            && options.symbols.discard != Discard::None
+            && !options.keeps_relocations()
+            && section.is_some()
+            && !self.plan.marks.is_live(section)
+            && name.starts_with(b"_Z")
+    }
+
     fn locals(&self, files: &[FileId]) -> SymtabPart {
         let _span = task();
         let link = self.plan.link;
@@ -152,6 +166,10 @@ impl SymbolChooser<'_, '_> {
             let object = &link.files[file].object;
             let needed = self.needed_locals(file);
             for (index, symbol) in object.symbols[..object.first_global].iter().enumerate().skip(1) {
+                prefetch::item(object.symbols, index + 64);
+                if let Some(later) = object.symbols.get(index + 12) {
+                    prefetch::start_of(object.symbol_text(later), 1);
+                }
                 if symbol.kind() == elf::STT_SECTION {
                     continue;
                 }
@@ -175,7 +193,7 @@ impl SymbolChooser<'_, '_> {
                 };
                 if !is_discarded || needed.contains(&index) {
                     let name = object.symbol_name(symbol);
-                    if self.is_retained(name) {
+                    if self.is_retained(name) && !self.is_folded_away(section, name) {
                         let name_length = name.len() as u32;
                         entries.push(SymtabEntry { symbol: SymbolId::Local(file, index as u32), name_length });
                     }
@@ -220,8 +238,12 @@ impl SymbolChooser<'_, '_> {
                 }
                 _ => plan.marks.is_used(link, name) || (symbol.kind == SymbolKind::Shared && is_reserved()),
             };
+            let is_local = binding.flags.contains(SymbolFlags::LOCALIZED);
+            if is_local && self.is_folded_away(binding.section, link.names.text[name]) {
+                continue;
+            }
             if is_kept && self.is_retained(link.names.text[name]) {
-                let list = if binding.flags.contains(SymbolFlags::LOCALIZED) { &mut localized } else { &mut global };
+                let list = if is_local { &mut localized } else { &mut global };
                 let name_length = written_name(link, name).len() as u32;
                 list.push(SymtabEntry { symbol: SymbolId::Global(name), name_length });
             }

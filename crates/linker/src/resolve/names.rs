@@ -11,6 +11,7 @@ use crate::base::dedupe::{self, Collision, SortedStringBatch, StringIndex};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::ids::{FileId, Id, IdVec, NameId};
 use crate::base::parallel::{Traced, filled, prefix_sums, split};
+use crate::base::prefetch;
 use crate::input::InputFile;
 
 pub(crate) struct NameTable<'a> {
@@ -73,11 +74,22 @@ fn find_collisions<'a>(
     let in_file = |id: FileId| {
         let file = &files[id];
         let mut collisions = Vec::new();
-        for (index, &name) in names.of_file[id].iter().enumerate() {
-            let occurrence = occurrence_starts[id.index()] + index;
-            let is_first = firsts[occurrence].load(Relaxed) as usize == occurrence;
-            if !is_first && file.global_name(index) != names.text[name] {
-                collisions.push(Collision { occurrence, text: file.global_name(index) });
+        let start = occurrence_starts[id.index()];
+        let is_repeat = |&index: &usize| firsts[start + index].load(Relaxed) as usize != start + index;
+        let repeats: Vec<usize> = (0..file.globals.len()).filter(is_repeat).collect();
+        // All of this is cold, so a batch is fetched before it is compared.
+        let mut pairs = Vec::new();
+        for batch in repeats.chunks(32) {
+            pairs.clear();
+            pairs.extend(batch.iter().map(|&index| (file.global_name(index), names.text[names.of_file[id][index]])));
+            for (text, first_text) in &pairs {
+                prefetch::start_of(text, 2);
+                prefetch::start_of(first_text, 2);
+            }
+            for (&index, &(text, first_text)) in batch.iter().zip(&pairs) {
+                if text != first_text {
+                    collisions.push(Collision { occurrence: start + index, text });
+                }
             }
         }
         collisions

@@ -7,7 +7,7 @@ use super::{constructors, eh_frame, groups};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SectionHeader, show};
 use crate::base::ids::{FileId, IdVec, SectionId};
-use crate::base::parallel::prefetch;
+use crate::base::prefetch;
 use crate::elf_file::{ObjectFile, ParseError, ParseResult, decode_relocations};
 use crate::input::InputFile;
 use crate::options::{BuildId, Stack, Strip};
@@ -60,11 +60,14 @@ impl<'a> Classifier<'_, 'a> {
             self.result.sections[member].role = SectionRole::DISCARDED;
         }
         for (index, header) in object.headers.iter().enumerate() {
+            prefetch::item(object.headers, index + 32);
             if header.holds_relocations() && !is_for_the_loader(header) {
                 self.attach_relocations(index, header)?;
             }
         }
-        prefetch(object.headers.iter().map(|header| object.unterminated_name(header).first().copied().unwrap_or(0)));
+        prefetch::touch(
+            object.headers.iter().map(|header| object.unterminated_name(header).first().copied().unwrap_or(0)),
+        );
         let mut eh_frames = Vec::new();
         for (index, header) in object.headers.iter().enumerate().skip(1) {
             if !self.result.sections[index].role.contains(SectionRole::DISCARDED) && self.is_placed(index, header)? {

@@ -29,6 +29,6 @@ pub(crate) use self::input_section::{HIP_FAT_BINARY, InputSections, SectionRole,
 pub(crate) use self::mark::{IgnoredRelocations, LiveMarks, RelativeCount, SymbolNeeds};
 pub(crate) use self::merge::{MergedSections, SectionPieces};
 pub(crate) use self::scanner::{
-    FileScanner, GotRelaxation, RelocationAction, RelocationScanner, RelocationTarget, is_packable,
+    FileScanner, GotRelaxation, RelocationAction, RelocationScanner, RelocationTarget, UNUSUAL, is_packable,
 };
 pub use self::tail::{Payload, TailId, TailSection};

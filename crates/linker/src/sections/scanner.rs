@@ -1,9 +1,12 @@
 //! Decides what each relocation needs. The decision is pure, and both marking and writing ask for it, so the two
 //! cannot disagree and no decoded relocation is stored.
 
+use std::slice;
+
 use super::input_section::{FileSections, InputSections, SectionRole};
 use crate::base::elf::{self, Rela, RelocationFields, SymbolFields};
 use crate::base::ids::{FileId, NameId, SectionId, SymbolId};
+use crate::base::prefetch;
 use crate::elf_file::ObjectFile;
 use crate::options::OutputKind;
 use crate::resolve::{Resolved, SymbolFlags};
@@ -11,7 +14,7 @@ use crate::target::x86_64::relax::{self, OPCODE_ADD, OPCODE_LEA, OPCODE_MOV, Rel
 use crate::target::{RelocationExpression, RelocationField, RelocationType, Target};
 
 /// A symbol with none of these has one address, at a fixed distance from the code.
-const UNUSUAL: SymbolFlags =
+pub(crate) const UNUSUAL: SymbolFlags =
     SymbolFlags::PREEMPTIBLE.union(SymbolFlags::ABSOLUTE).union(SymbolFlags::THREAD_LOCAL).union(SymbolFlags::IFUNC);
 
 /// What a relocation refers to.
@@ -105,6 +108,27 @@ impl<'r, 'a> RelocationScanner<'r, 'a> {
         }
     }
 
+    /// Starts to load the headers of some sections and of their relocations, and then the first of those relocations.
+    #[inline]
+    pub fn prefetch(&self, sections: impl Iterator<Item = SectionId> + Clone) {
+        for section in sections.clone() {
+            prefetch::value(&self.sections[section]);
+            prefetch::value(self.link.header(section));
+        }
+        for section in sections.clone() {
+            let headers = self.link.files[section.file].object.headers;
+            if let Some(header) = headers.get(self.sections[section].relocations as usize) {
+                prefetch::value(header);
+                prefetch::value(&header.sh_size);
+            }
+        }
+        for section in sections {
+            let object = &self.link.files[section.file].object;
+            let relocations = self.sections.of_file[section.file].relocations(object, section.index as usize);
+            prefetch::start_of(object::bytes_of_slice(relocations), 4);
+        }
+    }
+
     #[inline]
     pub fn in_file(&self, file: FileId) -> FileScanner<'r, 'a> {
         let object = &self.link.files[file].object;
@@ -173,26 +197,44 @@ impl<'r> FileScanner<'r, '_> {
         relocations: &[Rela],
         mut visit: impl FnMut(&Rela, &RelocationType, RelocationTarget, RelocationAction),
     ) {
-        let role = self.sections.sections[section as usize].role;
-        let code = self.object.raw_contents(&self.object.headers[section as usize]);
         let mut relocations = relocations.iter();
         while let Some(relocation) = relocations.next() {
-            let kind = self.scanner.target.relocation(relocation.kind());
-            let is_pc_relative =
-                matches!(kind.formula, RelocationExpression::PcRelative | RelocationExpression::PltPcRelative);
-            let (target, action) = match self.target_of(relocation.symbol()) {
-                // Most relocations are these. With a constant action, `visit` shrinks to a few instructions.
-                Some(target) if is_pc_relative && !target.flags.intersects(UNUSUAL) => {
-                    visit(relocation, kind, target, RelocationAction::Direct);
-                    continue;
-                }
-                Some(target) => (target, self.decide(kind, &target, role, code, relocation, relocations.as_slice())),
-                None => (self.null_target(), RelocationAction::Reject(RelocationError::InvalidSymbol)),
-            };
-            visit(relocation, kind, target, action);
-            if matches!(action, RelocationAction::Relax(relaxation) if relaxation.takes_next()) {
-                relocations.next();
+            prefetch::item(relocations.as_slice(), 24);
+            self.step(
+                section,
+                relocation,
+                &mut relocations,
+                #[inline(always)]
+                |relocation, kind, target, action| visit(relocation, kind, target, action),
+            );
+        }
+    }
+
+    /// Decides on one relocation. If its relaxation does away with the next, that is taken from `rest`.
+    #[inline(always)]
+    pub fn step(
+        &self,
+        section: u32,
+        relocation: &Rela,
+        rest: &mut slice::Iter<'_, Rela>,
+        visit: impl FnOnce(&Rela, &RelocationType, RelocationTarget, RelocationAction),
+    ) {
+        let kind = self.scanner.target.relocation(relocation.kind());
+        let (target, action) = match self.target_of(relocation.symbol()) {
+            // Most relocations are these. With a constant action, `visit` shrinks to a few instructions.
+            Some(target) if kind.formula.is_relative_to_place() && !target.flags.intersects(UNUSUAL) => {
+                return visit(relocation, kind, target, RelocationAction::Direct);
             }
+            Some(target) => {
+                let role = self.sections.sections[section as usize].role;
+                let code = self.object.raw_contents(&self.object.headers[section as usize]);
+                (target, self.decide(kind, &target, role, code, relocation, rest.as_slice()))
+            }
+            None => (self.null_target(), RelocationAction::Reject(RelocationError::InvalidSymbol)),
+        };
+        visit(relocation, kind, target, action);
+        if matches!(action, RelocationAction::Relax(relaxation) if relaxation.takes_next()) {
+            rest.next();
         }
     }
 

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use rayon::prelude::*;
+
 use super::got_plt::GotPlt;
 use super::kinds::{PART_ENTRIES, SyntheticSection};
 use super::reserved::ReservedSpace;
 use crate::base::elf::{Rela, RelocationFields};
 use crate::base::ids::SectionId;
-use crate::base::parallel::runs_by_weight;
-use crate::sections::{LiveMarks, RelocationAction, RelocationScanner, RelocationTarget, is_packable};
+use crate::base::parallel::{Traced, runs_by_weight};
+use crate::sections::{LiveMarks, RelativeCount, RelocationAction, RelocationScanner, RelocationTarget, is_packable};
 
 #[derive(Default)]
 pub(crate) struct DynamicRelocations {
@@ -18,6 +20,8 @@ pub(crate) struct DynamicRelocations {
     pub relative_count: usize,
     /// Whether any go to `.relr.dyn`.
     pub has_packed: bool,
+    /// Those of the input sections that do, each as a section and an offset. Every round of layout needs them.
+    pub packed: Vec<(SectionId, u64)>,
 }
 
 pub(crate) enum RelocationPart {
@@ -63,12 +67,25 @@ impl DynamicRelocations {
 
         let has_packed = packs && (relative_in_got > 0 || scan.relative.iter().any(|count| count.packed > 0));
         let entry_size = SyntheticSection::DynamicRelocations.attributes(options).entry_size;
-        Self { parts, entry_size, relative_count, has_packed }
+        let packed = if has_packed { packed_places(scanner, &scan.relative) } else { Vec::new() };
+        Self { parts, entry_size, relative_count, has_packed, packed }
     }
 
     pub(super) fn part_sizes(&self) -> Vec<u64> {
         self.parts.iter().map(|&(_, count)| count as u64 * self.entry_size).collect()
     }
+}
+
+fn packed_places(scanner: RelocationScanner<'_, '_>, counts: &[RelativeCount]) -> Vec<(SectionId, u64)> {
+    let in_batch = |batch: &[RelativeCount]| {
+        scanner.prefetch(batch.iter().map(|count| count.section));
+        let mut places = Vec::with_capacity(batch.iter().map(|count| count.packed as usize).sum());
+        for &RelativeCount { section, .. } in batch {
+            for_each_relative(scanner, section, true, |relocation, _| places.push((section, relocation.offset())));
+        }
+        places
+    };
+    counts.par_chunks(16).traced().flat_map_iter(in_batch).collect()
 }
 
 /// Visits the relative relocations of a section that go to `.relr.dyn`, or else those that go to `.rela.dyn`.

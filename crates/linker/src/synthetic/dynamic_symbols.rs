@@ -10,8 +10,9 @@ use super::reserved::ReservedSpace;
 use super::versions::SymbolVersions;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, DynamicTag, Sym};
-use crate::base::ids::{FileId, IdVec, NameId};
+use crate::base::ids::{FileId, Id, IdVec, NameId};
 use crate::base::parallel::{Traced, prefix_sums};
+use crate::base::prefetch;
 use crate::options::{HashStyle, Options};
 use crate::resolve::{LoadedLibrary, Resolved, SymbolFlags, SymbolUses, split_version};
 use crate::sections::{LiveMarks, SymbolNeeds};
@@ -106,6 +107,11 @@ fn imports_and_exports(
     let entry_of = |name: NameId| {
         let flags = link.bindings.of_name[name].flags;
         let needs = marks.needs(name);
+        if let Some(later) = link.bindings.of_name.get(name.index() + 16)
+            && later.flags.contains(SymbolFlags::EXPORTED)
+        {
+            prefetch::start_of(link.names.text[NameId::new(name.index() + 16)], 2);
+        }
         let is_copied = || !reserved.copies.is_empty() && link.is_imported(name) && reserved.places.contains_key(&name);
         let is_canonical = flags.contains(SymbolFlags::IMPORTED) && needs.contains(SymbolNeeds::CANONICAL);
         if flags.contains(SymbolFlags::EXPORTED) || is_canonical || is_copied() {

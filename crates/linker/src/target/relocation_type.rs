@@ -96,6 +96,12 @@ pub enum RelocationField {
 }
 
 impl RelocationExpression {
+    /// Whether it is S + A - P for a symbol that needs no PLT entry.
+    #[inline]
+    pub(crate) fn is_relative_to_place(self) -> bool {
+        matches!(self, Self::PcRelative | Self::PltPcRelative)
+    }
+
     #[inline]
     pub(crate) fn uses_got_base(self) -> bool {
         matches!(self, Self::GotSlotOffset | Self::GotRelative | Self::PltGotRelative | Self::GotBasePcRelative)

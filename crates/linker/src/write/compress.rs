@@ -4,6 +4,7 @@ use std::io;
 use std::ops::Range;
 
 use flate2::{Compress, FlushCompress};
+use zstd::bulk::Compressor;
 
 use super::contents::SectionContents;
 use super::errors::report_write_errors;
@@ -16,6 +17,8 @@ use crate::base::parallel::{in_turn, task};
 use crate::options::Compression;
 
 const SHARD_SIZE: u64 = 1 << 20;
+/// The fastest of both formats.
+const DEFAULT_LEVEL: i32 = 1;
 const ADLER_MODULUS: u64 = 65521;
 const ZLIB_HEADER: [u8; 2] = [0x78, 0x01];
 const EMPTY_LAST_BLOCK: [u8; 2] = [0x03, 0x00];
@@ -28,7 +31,7 @@ pub(crate) fn run(
     let image = contents.image;
     let rules = &image.plan.link.options.sections.compress;
     let globs: Vec<Glob> = rules.iter().map(|rule| Glob::new(&rule.glob)).collect();
-    let mut compressed = Vec::new();
+    let mut jobs = Vec::new();
     for id in image.outputs.in_order() {
         let output = &image.outputs.list[id];
         let Some(index) = globs.iter().rposition(|glob| glob.matches(&output.name)) else { continue };
@@ -43,14 +46,51 @@ pub(crate) fn run(
                 ));
             }
         } else if output.occupies_file() {
-            let bytes = compress_section(contents, id, format, rule.level, diagnostics)?;
-            if (bytes.len() as u64) < image.layout.extents[id].size {
-                compressed.push((id, bytes));
-            }
+            jobs.push(CompressionJob { id, format, level: rule.level, shards: cut(contents, id) });
         }
     }
     diagnostics.check()?;
+
+    // The shards of all sections are one list, so that no thread waits at the end of each section.
+    let _span = tracing::info_span!("compress").entered();
+    let tasks = jobs.iter().flat_map(|job| job.shards.iter().map(move |range| (job, range.clone()))).collect();
+    let perform = |worker: &mut Worker, (job, range): (&CompressionJob, Range<u64>)| {
+        let _span = task();
+        let mut outcome = FillOutcome::default();
+        worker.buffer.resize((range.end - range.start) as usize, 0);
+        contents.fill(job.id, range.start, &mut worker.buffer, &mut outcome);
+        (worker.compress(job), outcome)
+    };
+    let mut shards = Vec::new();
+    for (shard, outcome) in in_turn(tasks, Worker::default, perform) {
+        report_write_errors(image, outcome.errors.into_iter(), diagnostics);
+        diagnostics.check()?;
+        shards.push(shard.map_err(|error| Diagnostics::io("cannot compress a section", &error))?);
+    }
+    let mut shards = shards.into_iter();
+    let mut compressed = Vec::new();
+    for job in &jobs {
+        let bytes = join(contents, job, shards.by_ref().take(job.shards.len()));
+        if (bytes.len() as u64) < image.layout.extents[job.id].size {
+            compressed.push((job.id, bytes));
+        }
+    }
     Ok(compressed)
+}
+
+/// One section to compress.
+struct CompressionJob {
+    id: OutputSectionId,
+    format: Compression,
+    level: Option<i32>,
+    shards: Vec<Range<u64>>,
+}
+
+/// What a thread keeps from one shard to the next.
+#[derive(Default)]
+struct Worker {
+    buffer: Vec<u8>,
+    zstd: Compressor<'static>,
 }
 
 /// A compressed part of a section.
@@ -61,63 +101,59 @@ struct CompressedShard {
     checksum: u32,
 }
 
-fn compress_section(
-    contents: &SectionContents<'_, '_, '_>,
-    id: OutputSectionId,
-    format: Compression,
-    level: Option<i32>,
-    diagnostics: &mut Diagnostics,
-) -> Result<Vec<u8>> {
-    let _span = tracing::info_span!("compress").entered();
-    let extent = contents.image.layout.extents[id];
+fn cut(contents: &SectionContents<'_, '_, '_>, id: OutputSectionId) -> Vec<Range<u64>> {
+    let size = contents.image.layout.extents[id].size;
     let mut ranges = Vec::new();
     let mut start = 0;
-    while start < extent.size {
-        let end = contents.next_cut(id, (start + SHARD_SIZE).min(extent.size));
+    while start < size {
+        let end = contents.next_cut(id, (start + SHARD_SIZE).min(size));
         ranges.push(start..end);
         start = end;
     }
-    let compress_range = |buffer: &mut Vec<u8>, range: Range<u64>| {
-        let _span = task();
-        let mut outcome = FillOutcome::default();
-        buffer.resize((range.end - range.start) as usize, 0);
-        contents.fill(id, range.start, buffer, &mut outcome);
-        (compress_shard(buffer, format, level), outcome)
-    };
-    let kind = if format == Compression::Zlib { elf::ELFCOMPRESS_ZLIB } else { elf::ELFCOMPRESS_ZSTD };
+    ranges
+}
+
+fn join(
+    contents: &SectionContents<'_, '_, '_>,
+    job: &CompressionJob,
+    shards: impl Iterator<Item = CompressedShard>,
+) -> Vec<u8> {
+    let extent = contents.image.layout.extents[job.id];
+    let is_zlib = job.format == Compression::Zlib;
+    let kind = if is_zlib { elf::ELFCOMPRESS_ZLIB } else { elf::ELFCOMPRESS_ZSTD };
     // An `Elf64_Chdr`.
     let mut bytes = [u64::from(kind.0), extent.size, extent.alignment].map(u64::to_le_bytes).concat();
-    if format == Compression::Zlib {
+    if is_zlib {
         bytes.extend(ZLIB_HEADER);
     }
     let mut checksum = 1;
-    for (shard, outcome) in in_turn(ranges, Vec::new, compress_range) {
-        report_write_errors(contents.image, outcome.errors.into_iter(), diagnostics);
-        diagnostics.check()?;
-        let shard = shard.map_err(|error| Diagnostics::io("cannot compress a section", &error))?;
+    for shard in shards {
         bytes.extend(shard.packed);
         checksum = join_checksums(checksum, shard.checksum, shard.size);
     }
-    if format == Compression::Zlib {
+    if is_zlib {
         bytes.extend(EMPTY_LAST_BLOCK);
         bytes.extend(checksum.to_be_bytes());
     }
-    Ok(bytes)
+    bytes
 }
 
-fn compress_shard(bytes: &[u8], format: Compression, level: Option<i32>) -> io::Result<CompressedShard> {
-    let size = bytes.len() as u64;
-    Ok(match format {
-        Compression::Zlib => CompressedShard {
-            packed: deflate(bytes, level.unwrap_or(1))?,
-            size,
-            checksum: simd_adler32::adler32(&bytes),
-        },
-        // A decoder reads one frame after another.
-        Compression::Zstd => {
-            CompressedShard { packed: zstd::bulk::compress(bytes, level.unwrap_or(0))?, size, checksum: 0 }
+impl Worker {
+    fn compress(&mut self, job: &CompressionJob) -> io::Result<CompressedShard> {
+        let bytes = &self.buffer[..];
+        let size = bytes.len() as u64;
+        let level = job.level.unwrap_or(DEFAULT_LEVEL);
+        if job.format == Compression::Zlib {
+            return Ok(CompressedShard {
+                packed: deflate(bytes, level)?,
+                size,
+                checksum: simd_adler32::adler32(&bytes),
+            });
         }
-    })
+        self.zstd.set_compression_level(level)?;
+        // A decoder reads one frame after another.
+        Ok(CompressedShard { packed: self.zstd.compress(bytes)?, size, checksum: 0 })
+    }
 }
 
 /// Deflate blocks that end on a byte, so that shards can be joined.

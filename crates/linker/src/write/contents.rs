@@ -8,12 +8,17 @@ use hashbrown::HashMap;
 use super::outcome::{FillOutcome, WriteError};
 use super::payload;
 use super::relocate::{apply_to_allocated, apply_to_unallocated, write_tombstones};
+use super::sharing::SharedRanges;
 use super::synthetic::{relocatable, write_synthetic};
 use crate::base::elf::{self, HeaderFields, copy_overlap};
 use crate::base::ids::{OutputSectionId, SectionId};
+use crate::base::prefetch;
 use crate::layout::Image;
 use crate::output_sections::{MemberSource, SectionLink, SectionMember};
 use crate::sections::{Payload, SectionRole};
+
+/// How many members are fetched from memory together.
+const BATCH: usize = 8;
 
 pub(crate) struct SectionContents<'w, 'i, 'a> {
     pub image: &'w Image<'i, 'a>,
@@ -78,13 +83,43 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
         let restarts = self.image.outputs.list[id].description.is_some_and(|description| description.fill.is_some());
         let into_first_gap = if restarts { start - self.end_of_members_before(id, start) } else { start };
         let phase_at = |filled: usize| if restarts && filled > 0 { 0 } else { into_first_gap + filled as u64 };
-        for member in self.members_in(id, start..end) {
-            let from = member.offset.saturating_sub(start) as usize;
-            pad(&mut buffer[filled..from], filler, phase_at(filled));
-            filled = (member.end().min(end) - start) as usize;
-            self.fill_member(id, member, start.saturating_sub(member.offset), &mut buffer[from..filled], outcome);
+        let members: Vec<&SectionMember> = self.members_in(id, start..end).collect();
+        for batch in members.chunks(BATCH) {
+            self.prefetch(batch);
+            for member in batch {
+                let from = member.offset.saturating_sub(start) as usize;
+                pad(&mut buffer[filled..from], filler, phase_at(filled));
+                filled = (member.end().min(end) - start) as usize;
+                let skipped = start.saturating_sub(member.offset);
+                self.fill_member(id, member, skipped, &mut buffer[from..filled], outcome);
+            }
         }
         pad(&mut buffer[filled..], filler, phase_at(filled));
+    }
+
+    fn prefetch(&self, members: &[&SectionMember]) {
+        let plan = self.image.plan;
+        let sections = members.iter().filter_map(|member| match member.source {
+            MemberSource::Section(section) => Some(section),
+            _ => None,
+        });
+        plan.scanner().prefetch(sections.clone());
+        for section in sections {
+            prefetch::start_of(plan.link.files[section.file].object.raw_contents(plan.link.header(section)), 4);
+        }
+    }
+
+    /// A range of a section as a slice of an input, if it is within one member that needs no change.
+    pub(super) fn verbatim(&self, id: OutputSectionId, range: Range<u64>) -> Option<&'a [u8]> {
+        let member = self.members_in(id, range.clone()).next()?;
+        let MemberSource::Section(section) = member.source else { return None };
+        let link = self.image.plan.link;
+        if !self.is_verbatim(section) || self.image.plan.sections[section].role.contains(SectionRole::REVERSED) {
+            return None;
+        }
+        let start = range.start.checked_sub(member.offset)? as usize;
+        let contents = link.files[section.file].object.raw_contents(link.header(section));
+        contents.get(start..start + (range.end - range.start) as usize)
     }
 
     fn end_of_members_before(&self, id: OutputSectionId, offset: u64) -> u64 {
@@ -157,15 +192,21 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
         }
     }
 
-    /// The file and the offset of a range of a section, if that is one piece of a payload on disk.
-    pub(super) fn payload_on_disk(&self, id: OutputSectionId, range: Range<u64>) -> Option<(File, u64)> {
-        let member = self.members_in(id, range.clone()).next()?;
-        if range.start < member.offset || member.end() < range.end {
-            return None;
+    /// Shares with the inputs what it can of the payloads in a section.
+    pub(super) fn share_payloads(&self, id: OutputSectionId, output: &File, shared: &mut SharedRanges) {
+        let extent = &self.image.layout.extents[id];
+        for member in self.members_in(id, 0..extent.size) {
+            let MemberSource::Payload(section) = member.source else { continue };
+            let start = extent.offset + member.offset;
+            for part in payload::parts_on_disk(self.image.plan.link, section, self.payloads.get(&section).copied()) {
+                shared.try_add(
+                    output,
+                    start + part.range.start..start + part.range.end,
+                    &part.file,
+                    part.offset_in_file,
+                );
+            }
         }
-        let MemberSource::Payload(section) = member.source else { return None };
-        let inside = range.start - member.offset..range.end - member.offset;
-        payload::on_disk(self.image.plan.link, section, self.payloads.get(&section).copied(), inside)
     }
 }
 

@@ -8,10 +8,12 @@ mod contents;
 pub(crate) mod debug_names;
 mod errors;
 mod headers;
+mod mapping;
 mod outcome;
 mod payload;
 mod queue;
 mod relocate;
+mod sharing;
 mod sink;
 pub(crate) mod synthetic;
 
@@ -22,7 +24,8 @@ use self::build_id::Digest;
 pub(crate) use self::contents::SectionContents;
 use self::errors::report_write_errors;
 use self::outcome::{FillOutcome, MOST_ERRORS};
-use self::queue::WriteQueue;
+use self::queue::{Chunk, WriteQueue};
+use self::sharing::SharedRanges;
 pub use self::sink::Sink;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::copy_overlap;
@@ -71,7 +74,7 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
         let end = self.tail_offset();
         self.sink.reserve(0..end).map_err(|error| self.failure(&error))?;
         let tasks = self.cut(0..end).into_iter().filter(|task| !self.may_point_into_tail(task)).collect();
-        let mut done = self.run(tasks)?;
+        let mut done = self.run(tasks, &SharedRanges::default())?;
         // Errors are left for the second attempt to report.
         done.retain(|written| !written.outcome.is_late && written.outcome.errors.is_empty());
         Ok(WriteProgress { done, reserved: end })
@@ -81,11 +84,11 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
     pub fn write_rest(&self, progress: WriteProgress, diagnostics: &mut Diagnostics) -> Result<()> {
         let image = self.contents.image;
         let WriteProgress { mut done, reserved } = progress;
-        self.sink.reserve(reserved..image.layout.file_size).map_err(|error| self.failure(&error))?;
+        let shared = self.reserve_or_share(reserved).map_err(|error| self.failure(&error))?;
         let mut tasks =
             [self.cut(0..self.tail_offset()), self.cut(self.tail_offset()..image.layout.file_size)].concat();
         tasks.retain(|task| done.binary_search_by_key(&task.start, |written| written.range.start).is_err());
-        done.extend(self.run(tasks)?);
+        done.extend(self.run(tasks, &shared)?);
         let errors = done.iter_mut().flat_map(|written| written.outcome.errors.drain(..));
         report_write_errors(image, errors.take(MOST_ERRORS), diagnostics);
         diagnostics.check()?;
@@ -94,6 +97,23 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
             self.sink.write(offset, &id).map_err(|error| self.failure(&error))?;
         }
         Ok(())
+    }
+
+    /// Gives blocks to the file from `start` on: those of an input where they can be shared, and else new ones.
+    fn reserve_or_share(&self, start: u64) -> io::Result<SharedRanges> {
+        let _span = tracing::info_span!("reserve").entered();
+        let image = self.contents.image;
+        let mut shared = SharedRanges::default();
+        if let Some(file) = self.sink.as_file() {
+            for &id in self.stored.iter().filter(|&&id| image.layout.extents[id].offset >= self.tail_offset()) {
+                self.contents.share_payloads(id, file, &mut shared);
+            }
+        }
+        for gap in shared.gaps(start..image.layout.file_size) {
+            self.sink.reserve(gap)?;
+        }
+        self.sink.set_size(image.layout.file_size)?;
+        Ok(shared)
     }
 
     fn failure(&self, error: &io::Error) -> Diagnostics {
@@ -140,28 +160,60 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
             || self.overlapping(task.clone()).any(|(id, part)| self.contents.members_in(id, part).any(is_suspect))
     }
 
-    fn run(&self, tasks: Vec<Range<u64>>) -> Result<Vec<WrittenRange>> {
+    fn run(&self, tasks: Vec<Range<u64>>, shared: &SharedRanges) -> Result<Vec<WrittenRange>> {
         let _span = tracing::info_span!("write").entered();
-        let queue = WriteQueue::new(self.sink);
-        let may_copy = !build_id::is_computed(self.contents.image.plan.link.options) && self.sink.shares_blocks();
+        let queue = WriteQueue::new(self.sink, !self.contents.image.plan.link.options.no_mapped_output);
         let perform = |(): &mut (), task: Range<u64>| {
             let _span = parallel::task();
             let mut outcome = FillOutcome::default();
-            let digest = if may_copy && self.copy_in_kernel(&task) {
-                Digest::default()
-            } else {
-                self.perform(&task, &queue, &mut outcome)?
-            };
+            let digest = self.perform(&task, &shared.gaps(task.clone()), &queue, &mut outcome)?;
             Ok(WrittenRange { range: task, digest, outcome })
         };
         let results: io::Result<Vec<_>> = in_turn(tasks, || (), perform).into_iter().collect();
         queue.flush().and(results).map_err(|error| self.failure(&error))
     }
 
-    fn perform(&self, task: &Range<u64>, queue: &WriteQueue<'_>, outcome: &mut FillOutcome) -> io::Result<Digest> {
-        let size = (task.end - task.start) as usize;
-        let mut whole = queue.buffer(size)?;
-        let buffer = &mut whole[..size];
+    /// Writes the parts of a task that are `unshared`. The digest is of all of it, whatever the file system.
+    fn perform(
+        &self,
+        task: &Range<u64>,
+        unshared: &[Range<u64>],
+        queue: &WriteQueue<'w>,
+        outcome: &mut FillOutcome,
+    ) -> io::Result<Digest> {
+        let options = self.contents.image.plan.link.options;
+        if unshared.is_empty() && !build_id::is_computed(options) {
+            return Ok(Digest::default());
+        }
+        let chunk = match self.verbatim(task) {
+            Some(bytes) => Chunk::Input(bytes),
+            None => {
+                let size = (task.end - task.start) as usize;
+                let mut buffer = queue.buffer(size)?;
+                self.fill(task, &mut buffer[..size], outcome);
+                Chunk::Buffer(buffer, size)
+            }
+        };
+        let digest = build_id::digest(options, chunk.bytes());
+        if unshared.first() == Some(task) {
+            queue.send(task.start, chunk)?;
+            return Ok(digest);
+        }
+        for part in unshared {
+            let inside = (part.start - task.start) as usize..(part.end - task.start) as usize;
+            self.sink.write(part.start, &chunk.bytes()[inside])?;
+        }
+        queue.recycle(chunk);
+        Ok(digest)
+    }
+
+    /// The bytes of a task that lies within one large table, and so needs no copy.
+    fn verbatim(&self, task: &Range<u64>) -> Option<&'a [u8]> {
+        let (id, part) = self.overlapping(task.clone()).next()?;
+        if part.end - part.start == task.end - task.start { self.contents.verbatim(id, part) } else { None }
+    }
+
+    fn fill(&self, task: &Range<u64>, buffer: &mut [u8], outcome: &mut FillOutcome) {
         let mut filled = 0;
         for (id, part) in self.overlapping(task.clone()) {
             let start = (self.contents.image.layout.extents[id].offset + part.start - task.start) as usize;
@@ -173,18 +225,5 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
         for (offset, bytes) in &self.headers {
             copy_overlap(buffer, task.start, bytes, *offset);
         }
-        let digest = build_id::digest(self.contents.image.plan.link.options, buffer);
-        queue.send(task.start, whole, size)?;
-        Ok(digest)
-    }
-
-    /// For a task that is all within one piece of one payload.
-    fn copy_in_kernel(&self, task: &Range<u64>) -> bool {
-        let Some((id, part)) = self.overlapping(task.clone()).next() else { return false };
-        if part.end - part.start != task.end - task.start {
-            return false;
-        }
-        let Some((file, offset)) = self.contents.payload_on_disk(id, part) else { return false };
-        self.sink.copy(&file, offset, task.clone())
     }
 }

@@ -43,14 +43,26 @@ fn open(link: &Resolved<'_>, section: SectionId, slice: &[u8]) -> Option<(File, 
     Some((origin.reopen()?, origin.offset))
 }
 
-pub(super) fn on_disk(
-    link: &Resolved<'_>,
+/// A part of a tail section whose bytes are in an input file.
+pub(super) struct PartOnDisk {
+    /// In the section.
+    pub range: Range<u64>,
+    pub file: File,
+    pub offset_in_file: u64,
+}
+
+pub(super) fn parts_on_disk<'p>(
+    link: &'p Resolved<'p>,
     section: SectionId,
-    payload: Option<&Payload<'_>>,
-    range: Range<u64>,
-) -> Option<(File, u64)> {
-    let first = slices(link, section, payload, range.clone()).next()?;
-    if first.len() as u64 == range.end - range.start { open(link, section, first) } else { None }
+    payload: Option<&'p Payload<'_>>,
+) -> impl Iterator<Item = PartOnDisk> {
+    let mut end = 0;
+    slices(link, section, payload, 0..u64::MAX).filter_map(move |slice| {
+        let start = end;
+        end += slice.len() as u64;
+        let (file, offset_in_file) = open(link, section, slice)?;
+        Some(PartOnDisk { range: start..end, file, offset_in_file })
+    })
 }
 
 pub(super) fn fill(

@@ -1,37 +1,51 @@
 //! Passes full buffers to the sink.
 //!
 //! The kernel lets one thread write to a file at a time, and makes the others spin. So a thread that finds another
-//! one writing leaves its buffer for that one and takes a fresh one.
+//! one writing leaves its buffer for that one and takes a fresh one. If that one is behind, it goes round the lock.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use crossbeam::queue::SegQueue;
 
+use super::mapping::OutputMapping;
 use super::sink::Sink;
-use crate::base::parallel::lock;
+use crate::base::parallel::{lock, wait};
 
-/// With more buffers waiting, the writing is what limits the link, and threads sleep until it is their turn.
-const MOST_WAITING: usize = 8;
+/// With this many buffers waiting, the lock is what limits the link.
+const MOST_WAITING: usize = 4;
 
-struct FullBuffer {
-    /// In the file.
-    offset: u64,
-    buffer: Vec<u8>,
-    /// How much of the buffer counts.
-    size: usize,
+/// The bytes of one task.
+pub(super) enum Chunk<'s> {
+    /// A buffer, and how much of it counts.
+    Buffer(Vec<u8>, usize),
+    Input(&'s [u8]),
+}
+
+impl Chunk<'_> {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Buffer(buffer, size) => &buffer[..*size],
+            Self::Input(bytes) => bytes,
+        }
+    }
 }
 
 pub(super) struct WriteQueue<'s> {
     sink: &'s Sink,
-    waiting: SegQueue<FullBuffer>,
+    /// Each with its offset in the file.
+    waiting: SegQueue<(u64, Chunk<'s>)>,
     free: SegQueue<Vec<u8>>,
     turn: Mutex<()>,
+    /// Made at the first need.
+    mapping: OnceLock<Option<OutputMapping>>,
 }
 
 impl<'s> WriteQueue<'s> {
-    pub fn new(sink: &'s Sink) -> Self {
-        Self { sink, waiting: SegQueue::new(), free: SegQueue::new(), turn: Mutex::new(()) }
+    /// The sink must have its full size.
+    pub fn new(sink: &'s Sink, may_map: bool) -> Self {
+        let mapping = if may_map { OnceLock::new() } else { OnceLock::from(None) };
+        Self { sink, waiting: SegQueue::new(), free: SegQueue::new(), turn: Mutex::new(()), mapping }
     }
 
     /// A buffer of at least `size` bytes, which holds anything.
@@ -44,26 +58,68 @@ impl<'s> WriteQueue<'s> {
         Ok(buffer)
     }
 
-    /// The error may be that of another thread's buffer.
-    pub fn send(&self, offset: u64, buffer: Vec<u8>, size: usize) -> io::Result<()> {
-        self.waiting.push(FullBuffer { offset, buffer, size });
+    /// Takes back the buffer of a chunk that is not sent.
+    pub fn recycle(&self, chunk: Chunk<'_>) {
+        if let Chunk::Buffer(buffer, _) = chunk {
+            self.free.push(buffer);
+        }
+    }
+
+    /// The error may be that of another thread's chunk.
+    pub fn send(&self, offset: u64, chunk: Chunk<'s>) -> io::Result<()> {
+        let is_behind = self.waiting.len() >= MOST_WAITING;
+        if is_behind && self.write_mapped(offset, chunk.bytes()) {
+            self.recycle(chunk);
+            return Ok(());
+        }
+        self.waiting.push((offset, chunk));
         match self.turn.try_lock() {
             Ok(turn) => self.drain(turn),
-            Err(_) if self.waiting.len() > MOST_WAITING => self.flush(),
+            Err(_) if is_behind => self.flush(),
             Err(_) => Ok(()),
         }
     }
 
     /// Writes what is still waiting.
     pub fn flush(&self) -> io::Result<()> {
-        self.drain(lock(&self.turn))
+        let turn = wait().in_scope(|| lock(&self.turn));
+        self.drain(turn)
+    }
+
+    fn write_mapped(&self, offset: u64, bytes: &[u8]) -> bool {
+        let mapping = self.mapping.get_or_init(|| OutputMapping::new(self.sink.as_file()?));
+        mapping.as_ref().is_some_and(|mapping| mapping.write(offset, bytes))
     }
 
     fn drain(&self, _turn: MutexGuard<'_, ()>) -> io::Result<()> {
-        while let Some(FullBuffer { offset, buffer, size }) = self.waiting.pop() {
-            self.sink.write(offset, &buffer[..size])?;
-            self.free.push(buffer);
+        while let Some((offset, chunk)) = self.waiting.pop() {
+            self.sink.write(offset, chunk.bytes())?;
+            self.recycle(chunk);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn buffers_go_round_a_lock_that_stays_taken() {
+        const SIZE: usize = 5000;
+        let file = rustix::fs::memfd_create("output", rustix::fs::MemfdFlags::CLOEXEC).unwrap();
+        let sink = Sink::file(file.into());
+        sink.reserve(0..20 * SIZE as u64).unwrap();
+        let queue = WriteQueue::new(&sink, true);
+        let turn = lock(&queue.turn);
+        for index in 0..20 {
+            queue.send((index * SIZE) as u64, Chunk::Buffer(vec![index as u8 + 1; SIZE], SIZE)).unwrap();
+        }
+        assert_eq!(queue.waiting.len(), MOST_WAITING);
+        drop(turn);
+        queue.flush().unwrap();
+        drop(queue);
+        let expected: Vec<u8> = (1..=20).flat_map(|byte| [byte; SIZE]).collect();
+        assert_eq!(sink.into_bytes().unwrap(), expected);
     }
 }

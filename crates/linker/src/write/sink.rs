@@ -1,7 +1,7 @@
 //! Where the output goes: a file or memory.
 //!
-//! A file is written with `pwrite` and not mapped. Pages of a mapped output would count against the process, cost a
-//! fault and a clearing each, and turn a full disk into a signal.
+//! A file is written with `pwrite`. Pages of a mapped output cost a fault and a clearing each, so `mapping` serves only
+//! the threads that would wait for another's `pwrite`.
 
 use std::fs::File;
 use std::io;
@@ -9,16 +9,15 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::{Mutex, PoisonError};
 
-use rustix::fs::{FallocateFlags, copy_file_range, fallocate, fstatfs};
+use rustix::fs::{FallocateFlags, fallocate, fstatfs};
 use rustix::io::Errno;
 
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::parallel::lock;
 
-const EXT4_MAGIC: i64 = 0xef53;
 const TMPFS_MAGIC: i64 = 0x0102_1994;
 
-/// An output that many threads write at once, each to its own bytes. Bytes that nobody writes are zero.
+/// An output that many threads write at once, each to its own bytes.
 #[derive(Debug)]
 pub struct Sink(SinkStorage);
 
@@ -30,7 +29,7 @@ enum SinkStorage {
 }
 
 impl Sink {
-    /// An output in a regular file that is empty, and open for reading and writing.
+    /// An output in a regular file that is open for reading and writing. A link that succeeds replaces all it held.
     pub fn file(file: File) -> Self {
         Self(SinkStorage::File(file))
     }
@@ -50,9 +49,10 @@ impl Sink {
         Self(SinkStorage::Nowhere)
     }
 
-    /// Makes `bytes` the whole of an output that is still empty.
+    /// Makes `bytes` the whole of an output that nothing was written to yet.
     pub fn fill(&self, bytes: &[u8]) -> Result<()> {
-        let written = self.reserve(0..bytes.len() as u64).and_then(|()| self.write(0, bytes));
+        let size = bytes.len() as u64;
+        let written = self.reserve(0..size).and_then(|()| self.set_size(size)).and_then(|()| self.write(0, bytes));
         written.map_err(|error| Diagnostics::io("cannot write the output", &error))
     }
 
@@ -88,13 +88,13 @@ impl Sink {
             }
             // On tmpfs, `fallocate` would clear every page, on one thread.
             SinkStorage::File(file) if fstatfs(file).is_ok_and(|system| system.f_type == TMPFS_MAGIC) => {
-                file.set_len(range.end)
+                grow(file, range.end)
             }
             // Blocks that are allocated at once make each write cheaper, and a full disk is found early.
             SinkStorage::File(file) => {
                 match fallocate(file, FallocateFlags::empty(), range.start, range.end - range.start) {
                     Err(error @ (Errno::NOSPC | Errno::DQUOT | Errno::FBIG)) => Err(error.into()),
-                    Err(_) => file.set_len(range.end),
+                    Err(_) => grow(file, range.end),
                     Ok(()) => Ok(()),
                 }
             }
@@ -113,23 +113,22 @@ impl Sink {
         }
     }
 
-    /// Whether the file system may let files share blocks. Where it cannot, a copy in the kernel is slower than
-    /// reading and writing through a buffer that stays in the cache: 125 against 95 ms for 512 MiB on ext4.
-    pub(crate) fn shares_blocks(&self) -> bool {
-        let SinkStorage::File(file) = &self.0 else { return false };
-        fstatfs(file).is_ok_and(|system| ![EXT4_MAGIC, TMPFS_MAGIC].contains(&system.f_type))
+    pub(crate) fn as_file(&self) -> Option<&File> {
+        match &self.0 {
+            SinkStorage::File(file) => Some(file),
+            SinkStorage::Memory { .. } | SinkStorage::Nowhere => None,
+        }
     }
 
-    /// Has the kernel fill `range` from a file, which maps nothing and can share blocks. False if it would not.
-    pub(crate) fn copy(&self, source: &File, mut source_offset: u64, range: Range<u64>) -> bool {
-        let SinkStorage::File(file) = &self.0 else { return false };
-        let mut offset = range.start;
-        while offset < range.end {
-            let length = (range.end - offset) as usize;
-            if !matches!(copy_file_range(source, Some(&mut source_offset), file, Some(&mut offset), length), Ok(1..)) {
-                return false;
-            }
+    /// Gives a file its final size, which an earlier output in it may have passed.
+    pub(crate) fn set_size(&self, size: u64) -> io::Result<()> {
+        match self.as_file() {
+            Some(file) if file.metadata()?.len() != size => file.set_len(size),
+            _ => Ok(()),
         }
-        true
     }
+}
+
+fn grow(file: &File, size: u64) -> io::Result<()> {
+    if file.metadata()?.len() < size { file.set_len(size) } else { Ok(()) }
 }

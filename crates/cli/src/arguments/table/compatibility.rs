@@ -43,8 +43,6 @@ const HARMLESS_OPTIONS: &[OptionRow] = &[
         --lto-pgo-warn-mismatch --no-lto-pgo-warn-mismatch --check-dynamic-relocations \
         --no-check-dynamic-relocations --error-handling-script=PATH --vs-diagnostics --verbose-bp-section-orderer",
         "They change only messages"),
-    harmless("--mmap-output-file --no-mmap-output-file",
-        "They change only how the file is written"),
     harmless("--long-plt --secure-plt --pic-veneer --mips-got-size=N --target1-abs --target1-rel --target2=TYPE \
         --merge-exidx-entries --no-merge-exidx-entries --power10-stubs[=MODE] --no-power10-stubs --no-pcrel-optimize \
         --no-toc-optimize --no-relax-gp --no-android-memtag-heap --no-android-memtag-stack \

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicU8};
+use std::sync::atomic::{AtomicBool, AtomicU8, AtomicUsize};
 
 use super::marks::UsedBytes;
 use super::results::ScanResults;
@@ -27,6 +27,8 @@ pub(super) struct Marker<'r, 'a> {
     pub visited_cies: IdVec<FileId, Vec<AtomicBool>>,
     pub needs: IdVec<NameId, AtomicU8>,
     pub used_bytes: UsedBytes,
+    /// How many halves of stacks wait for a thread.
+    pub offered: AtomicUsize,
     /// Those of the workers that have finished.
     pub scan: Mutex<Vec<ScanResults>>,
 }
@@ -59,6 +61,7 @@ impl<'r, 'a> Marker<'r, 'a> {
             visited_cies: sections.of_file.iter().map(|file| defaults(file.eh_frame.cies.len())).collect(),
             needs: filled(link.names.text.len(), AtomicU8::default).into(),
             used_bytes: sections.of_file.par_map(bits_in_file),
+            offered: AtomicUsize::new(0),
             scan: Mutex::default(),
         }
     }

@@ -10,15 +10,18 @@ use super::results::{
 };
 use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
 use crate::base::ids::{FileId, SectionId, SymbolId};
-use crate::base::parallel::{lock, prefetch, task};
+use crate::base::parallel::{lock, task};
+use crate::base::prefetch;
 use crate::resolve::SymbolFlags;
 use crate::sections::input_section::SectionRole;
 use crate::sections::scanner::{FileScanner, RelocationAction, RelocationError, RelocationTarget, is_packable};
 use crate::target::RelocationExpression;
 use crate::target::x86_64::relax::Relaxation;
 
-/// A worker with a longer stack gives half of it away.
-const LONGEST_STACK: usize = 1024;
+/// A worker with a longer stack gives half of it away, unless there is work for every thread already.
+const LONGEST_STACK: usize = 64;
+/// How many sections are fetched from memory together.
+const BATCH: usize = 12;
 
 pub(super) struct MarkWorker<'s, 'p, 'r, 'a> {
     pub marker: &'s Marker<'r, 'a>,
@@ -33,47 +36,67 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
         if first.index == 0 {
             let bindings = &self.marker.scanner.link.bindings.of_name;
             let needs = &self.marker.needs;
-            prefetch(scanner.names.iter().map(|&name| bindings[name].version as u8 ^ needs[name].load(Relaxed)));
-            prefetch(scanner.object.symbols[..scanner.object.first_global].iter().map(|symbol| symbol.st_info.0));
+            prefetch::touch(scanner.names.iter().map(|&name| bindings[name].version as u8 ^ needs[name].load(Relaxed)));
+            prefetch::touch(
+                scanner.object.symbols[..scanner.object.first_global].iter().map(|symbol| symbol.st_info.0),
+            );
         }
         let flags = &self.marker.live.0[first.file];
+        let mut batch = Vec::with_capacity(BATCH);
         for (index, live) in flags.iter().enumerate().skip(first.index as usize).take(SWEPT_SECTIONS) {
-            if live.load(Relaxed) {
-                self.visit(&scanner, index as u32);
+            let section = SectionId::new(first.file, index);
+            if live.load(Relaxed) && !self.marker.visited[section].load(Relaxed) {
+                batch.push(section);
+            }
+            if batch.len() == BATCH {
+                self.visit_all(&mut batch);
             }
         }
+        self.visit_all(&mut batch);
         self.drain();
     }
 
     pub fn drain(&mut self) {
-        while let Some(section) = self.stack.pop() {
-            self.visit(&self.marker.scanner.in_file(section.file), section.index);
-            if self.stack.len() > LONGEST_STACK {
-                let marker = self.marker;
-                let half = self.stack.split_off(self.stack.len() / 2);
-                self.scope.spawn(move |scope| marker.work(scope, half, |_| {}));
+        let mut batch = Vec::with_capacity(BATCH);
+        while !self.stack.is_empty() {
+            batch.extend(self.stack.drain(self.stack.len().saturating_sub(BATCH)..));
+            self.visit_all(&mut batch);
+            let marker = self.marker;
+            if self.stack.len() > LONGEST_STACK && marker.offered.load(Relaxed) < rayon::current_num_threads() {
+                let half = self.stack.drain(..self.stack.len() / 2).collect();
+                marker.offered.fetch_add(1, Relaxed);
+                self.scope.spawn(move |scope| {
+                    marker.offered.fetch_sub(1, Relaxed);
+                    marker.work(scope, half, |_| {});
+                });
             }
         }
     }
 
-    fn visit(&mut self, scanner: &FileScanner<'_, '_>, index: u32) {
-        let id = SectionId { file: scanner.file, index };
-        if !claim(&self.marker.visited[id]) {
-            return;
+    /// Empties `batch`.
+    fn visit_all(&mut self, batch: &mut Vec<SectionId>) {
+        let marker = self.marker;
+        batch.retain(|&section| claim(&marker.visited[section]));
+        marker.scanner.prefetch(batch.iter().copied());
+        for section in batch.drain(..) {
+            self.visit(&marker.scanner.in_file(section.file), section.index);
         }
+    }
+
+    fn visit(&mut self, scanner: &FileScanner<'_, '_>, index: u32) {
         let role = scanner.sections.sections[index as usize].role;
         if role.contains(SectionRole::ALLOCATED) && !role.contains(SectionRole::EH_FRAME) {
             self.follow(scanner, index, scanner.relocations(index));
         }
         // An FDE is an edge from its function to an exception table and a personality routine.
         for fde in scanner.sections.fdes_of(index) {
-            let relocations = scanner.relocations(fde.record.section);
+            let relocations = || scanner.relocations(fde.record.section);
             if fde.record.relocations().len() > 1 {
-                self.follow(scanner, fde.record.section, &relocations[fde.record.relocations()][1..]);
+                self.follow(scanner, fde.record.section, &relocations()[fde.record.relocations()][1..]);
             }
             if claim(&self.marker.visited_cies[scanner.file][fde.cie as usize]) {
                 let cie = &scanner.sections.eh_frame.cies[fde.cie as usize];
-                self.follow(scanner, cie.section, &relocations[cie.relocations()]);
+                self.follow(scanner, cie.section, &relocations()[cie.relocations()]);
             }
         }
         if role.contains(SectionRole::HAS_DEPENDENTS) {

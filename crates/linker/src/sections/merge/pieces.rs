@@ -7,6 +7,7 @@ use crate::base::dedupe::StringBatch;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields};
 use crate::base::ids::SectionId;
+use crate::base::prefetch;
 use crate::resolve::Resolved;
 
 /// One section, cut up.
@@ -36,6 +37,15 @@ impl<'a> SectionPieces<'a> {
     #[inline]
     pub fn locate(&self, offset: u64) -> Option<u32> {
         Some(self.shifts[self.piece_at(offset)? as usize].wrapping_add(offset as u32))
+    }
+
+    /// The same, for offsets that mostly ascend, as those of `.debug_info` into `.debug_str` do.
+    #[inline]
+    pub fn locate_in_turn(&self, offset: u64) -> Option<u32> {
+        let piece = self.piece_at(offset)? as usize;
+        prefetch::item(&self.blocks, offset as usize / 64 + 32);
+        prefetch::item(&self.shifts, piece + 64);
+        Some(self.shifts[piece].wrapping_add(offset as u32))
     }
 
     #[inline]
@@ -95,6 +105,8 @@ impl<'a> SectionPieces<'a> {
         let before = batch.len();
         let mut unused = Vec::new();
         let mut end_piece = |end: usize| {
+            // The processor's own look-ahead stops at each page.
+            prefetch::start_of(bytes.get(start + 1024..end + 1024).unwrap_or_default(), 4);
             blocks[start / 64].starts |= 1 << (start % 64);
             if is_used(start..end) {
                 batch.add(&bytes[start..end], pool);

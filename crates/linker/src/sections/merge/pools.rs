@@ -1,5 +1,8 @@
 //! The result of the merge pass.
 
+use std::mem;
+use std::ops::Range;
+
 use super::pieces::SectionPieces;
 use crate::base::elf::copy_overlap;
 use crate::base::ids::{FileId, IdVec, SectionId};
@@ -46,13 +49,26 @@ impl<'a> MergedSections<'a> {
             if section.own.is_empty() {
                 continue;
             }
+            // Pieces that follow each other both here and in the pool are copied together.
+            let mut run = 0..0;
+            let mut run_shift = 0;
+            let mut copy = |run: Range<usize>, shift: u32| {
+                let offset = shift.wrapping_add(run.start as u32);
+                copy_overlap(buffer, start as u64, &section.bytes[run], offset.into());
+            };
             section.for_each(|piece, range| {
-                let offset = section.shifts[piece].wrapping_add(range.start as u32);
+                let shift = section.shifts[piece];
                 // A piece that repeats one of another section is written with that section.
-                if section.own.contains(&offset) {
-                    copy_overlap(buffer, start as u64, &section.bytes[range], offset.into());
+                if !section.own.contains(&shift.wrapping_add(range.start as u32)) {
+                    return;
+                }
+                if shift == run_shift && range.start == run.end {
+                    run.end = range.end;
+                } else {
+                    copy(mem::replace(&mut run, range), mem::replace(&mut run_shift, shift));
                 }
             });
+            copy(run, run_shift);
         }
     }
 }

@@ -1,7 +1,10 @@
 //! Computes and stores the values of relocations. Every field is checked against its range.
 
+use std::slice;
+
 use crate::base::elf::{HeaderFields, Rela, RelocationFields, rela};
 use crate::base::ids::SectionId;
+use crate::base::prefetch;
 use crate::layout::Image;
 use crate::resolve::SymbolFlags;
 use crate::sections::{FileScanner, RelocationAction, RelocationTarget, SymbolNeeds, is_packable};
@@ -23,11 +26,33 @@ pub(super) struct RelocationApplier<'r, 'i, 'a> {
 }
 
 impl RelocationApplier<'_, '_, '_> {
-    #[inline(never)]
+    #[inline]
     pub fn apply_all(&mut self, scanner: &FileScanner<'_, '_>, relocations: &[Rela]) {
-        scanner.walk(
+        let machine = self.image.plan.target;
+        let addresses = self.image.plain_addresses(scanner.file);
+        let mut rest = relocations.iter();
+        while let Some(relocation) = rest.next() {
+            prefetch::item(rest.as_slice(), 24);
+            let kind = machine.relocation(relocation.kind());
+            // The scanner would say `Direct` of these, and most relocations are these.
+            if kind.formula.is_relative_to_place()
+                && kind.field == RelocationField::Signed32
+                && let Some(address) = addresses.get(relocation.symbol()).and_then(|address| address.get())
+            {
+                let value = address.wrapping_add_signed(relocation.addend());
+                self.store(relocation, RelocationField::Signed32, value, self.place(relocation));
+            } else {
+                self.decide_and_apply(scanner, relocation, &mut rest);
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn decide_and_apply(&mut self, scanner: &FileScanner<'_, '_>, relocation: &Rela, rest: &mut slice::Iter<'_, Rela>) {
+        scanner.step(
             self.section.index,
-            relocations,
+            relocation,
+            rest,
             #[inline(always)]
             |relocation, kind, target, action| self.apply(scanner, relocation, kind, target, action),
         );
@@ -62,7 +87,7 @@ impl RelocationApplier<'_, '_, '_> {
             RelocationAction::Relative if is_stored || is_packed() => {
                 return self.apply_direct(relocation, kind, target);
             }
-            RelocationAction::Relative if image.target_address(target, addend, 0).is_none() => {
+            RelocationAction::Relative if image.address_for(scanner.file, relocation, target).is_none() => {
                 return self.fail(relocation, ApplyError::OutsideTarget);
             }
             RelocationAction::Symbolic if is_stored => addend as u64,
@@ -152,6 +177,11 @@ impl RelocationApplier<'_, '_, '_> {
         if let Err(cause) = field.store(self.buffer, offset, value.wrapping_sub(base)) {
             self.fail(relocation, ApplyError::from_store(cause, base, value));
         }
+    }
+
+    #[inline(never)]
+    pub fn store_rare(&mut self, relocation: &Rela, field: RelocationField, value: u64) {
+        self.store(relocation, field, value, 0);
     }
 
     #[cold]

@@ -8,6 +8,7 @@ pub(crate) use self::unallocated::{apply_to_unallocated, write_tombstones};
 use super::outcome::{ApplyError, FillOutcome, WriteError};
 use crate::base::elf::{RelocationFields, SymbolFields};
 use crate::base::ids::{SectionId, SymbolId};
+use crate::base::prefetch;
 use crate::layout::Image;
 use crate::sections::split_stack::SplitStackEdit;
 use crate::sections::{EhRecord, FileScanner};
@@ -24,7 +25,10 @@ pub(super) fn apply_to_allocated(
     let section = SectionId { file: scanner.file, index };
     let relocations = scanner.relocations(index);
     if !relocations.is_empty() {
-        image.prefetch(scanner, relocations);
+        let addresses = image.plain_addresses(scanner.file);
+        for address in relocations.iter().take(64).filter_map(|relocation| addresses.get(relocation.symbol())) {
+            prefetch::value(address);
+        }
         let mut applier =
             RelocationApplier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
         applier.apply_all(scanner, relocations);
@@ -89,6 +93,11 @@ pub(crate) fn eh_frame_record(
 #[inline]
 pub(crate) fn function_of(image: &Image<'_, '_>, scanner: &FileScanner<'_, '_>, fde: &EhRecord) -> u64 {
     let relocation = &scanner.relocations(fde.section)[fde.relocations().start];
+    if relocation.symbol() < scanner.object.first_global
+        && let Some(address) = image.plain_addresses(scanner.file)[relocation.symbol()].get()
+    {
+        return address.wrapping_add_signed(relocation.addend());
+    }
     let symbol = &scanner.object.symbols[relocation.symbol()];
     let section = SectionId::new(scanner.file, scanner.object.section_of(relocation.symbol(), symbol));
     image.layout.section(section).wrapping_add(symbol.value()).wrapping_add_signed(relocation.addend())

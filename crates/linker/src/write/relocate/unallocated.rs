@@ -1,10 +1,11 @@
 //! Relocates debug information and the like, which needs no slots and may refer to what was dropped.
 
 use super::applier::RelocationApplier;
-use crate::base::elf::{RelocationFields, STT_SECTION, Sym, SymbolFields};
+use crate::base::elf::{Rela, RelocationFields, STT_SECTION, Sym, SymbolFields};
 use crate::base::glob::Glob;
 use crate::base::ids::SectionId;
-use crate::layout::Image;
+use crate::base::prefetch;
+use crate::layout::{Image, PlainAddress};
 use crate::resolve::SymbolFlags;
 use crate::sections::{FileScanner, SectionPieces, SectionRole};
 use crate::target::{RelocationExpression, RelocationField};
@@ -40,15 +41,27 @@ pub(crate) fn apply_to_unallocated(
         RelocationApplier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
     // Most relocations of `.debug_info` are to `.debug_str`, so the last such symbol is kept at hand.
     let mut strings: Option<MergedTarget<'_>> = None;
-    for relocation in relocations {
+    let addresses = image.plain_addresses(scanner.file);
+    for (position, relocation) in relocations.iter().enumerate() {
+        prefetch::item(relocations, position + 64);
         let kind = plan.target.relocation(relocation.kind());
-        if let Some(MergedTarget { symbol, pieces, pool }) = strings
-            && symbol == relocation.symbol()
-            && kind.formula == RelocationExpression::Absolute
-            && let Some(offset) = pieces.locate(relocation.addend() as u64)
-        {
-            applier.store(relocation, kind.field, pool.wrapping_add(offset.into()), 0);
-            continue;
+        if kind.formula == RelocationExpression::Absolute {
+            let address = addresses.get(relocation.symbol()).copied().unwrap_or(PlainAddress::UNUSUAL);
+            if let Some(MergedTarget { symbol, pieces, pool }) = strings
+                && symbol == relocation.symbol()
+                && let Some(offset) = pieces.locate_in_turn(relocation.addend() as u64)
+            {
+                store_absolute(&mut applier, relocation, kind.field, pool.wrapping_add(offset.into()));
+                continue;
+            }
+            if let Some(address) = address.get() {
+                store_absolute(&mut applier, relocation, kind.field, address.wrapping_add_signed(relocation.addend()));
+                continue;
+            }
+            if address == PlainAddress::DROPPED {
+                store_tombstone(&mut applier, relocation, kind.field, tombstone);
+                continue;
+            }
         }
         let Some(target) = scanner.target_of(relocation.symbol()) else {
             applier.fail(relocation, ApplyError::Unsupported);
@@ -73,11 +86,7 @@ pub(crate) fn apply_to_unallocated(
         }
         match kind.formula {
             RelocationExpression::None => {}
-            _ if is_gone => {
-                // A tombstone is cut to fit, and is no overflow.
-                let field = if kind.field.width() == 4 { RelocationField::Low32 } else { kind.field };
-                applier.store(relocation, field, tombstone, 0);
-            }
+            _ if is_gone => store_tombstone(&mut applier, relocation, kind.field, tombstone),
             RelocationExpression::Absolute
             | RelocationExpression::TlsModuleOffset
             | RelocationExpression::Size
@@ -88,6 +97,28 @@ pub(crate) fn apply_to_unallocated(
             | RelocationExpression::TlsLocalExec => applier.apply_direct(relocation, kind, target),
             _ => applier.fail(relocation, ApplyError::Unsupported),
         }
+    }
+}
+
+/// Two comparisons are predicted better than the jump through a table of all fields.
+#[inline(always)]
+fn store_absolute(applier: &mut RelocationApplier<'_, '_, '_>, relocation: &Rela, field: RelocationField, value: u64) {
+    if field == RelocationField::Unsigned32 {
+        applier.store(relocation, RelocationField::Unsigned32, value, 0);
+    } else if field == RelocationField::Word64 {
+        applier.store(relocation, RelocationField::Word64, value, 0);
+    } else {
+        applier.store_rare(relocation, field, value);
+    }
+}
+
+/// A tombstone is cut to fit, and is no overflow.
+#[inline(always)]
+fn store_tombstone(applier: &mut RelocationApplier<'_, '_, '_>, relocation: &Rela, field: RelocationField, value: u64) {
+    if field == RelocationField::Word64 {
+        applier.store(relocation, RelocationField::Word64, value, 0);
+    } else {
+        applier.store_rare(relocation, if field.width() == 4 { RelocationField::Low32 } else { field }, value);
     }
 }
 

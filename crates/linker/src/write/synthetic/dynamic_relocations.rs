@@ -6,17 +6,24 @@ use crate::layout::Image;
 use crate::synthetic::{DynamicSymbols, GotSlot, RelocationPart, for_each_relative};
 use crate::target::x86_64;
 
+/// How many sections are fetched from memory together.
+const BATCH: usize = 12;
+
 pub(super) fn write(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
     let plan = image.plan;
     let mut writer = RelocationWriter::new(image, buffer);
     let (part, _) = &plan.synthetic.dynamic_relocations.parts[part];
     match part {
         RelocationPart::Relative(run) => {
-            for count in plan.marks.scan.relative[run.clone()].iter().filter(|count| count.plain > 0) {
+            let counts = &plan.marks.scan.relative[run.clone()];
+            for (index, count) in counts.iter().enumerate().filter(|(_, count)| count.plain > 0) {
+                if index % BATCH == 0 {
+                    plan.scanner().prefetch(counts[index..].iter().take(BATCH).map(|count| count.section));
+                }
                 let start = image.layout.section(count.section);
                 for_each_relative(plan.scanner(), count.section, false, |relocation, target| {
                     // What cannot be found is reported when the section itself is written.
-                    let value = image.target_address(target, relocation.addend(), 0).unwrap_or(0);
+                    let value = image.address_for(count.section.file, relocation, target).unwrap_or(0);
                     writer.put(start.wrapping_add(relocation.offset()), plan.target.relative, None, value);
                 });
             }

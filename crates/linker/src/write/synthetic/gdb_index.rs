@@ -1,13 +1,13 @@
 //! `.gdb_index`, version 7: the compilation units and their address ranges, the type units, and the names that `-ggnu-pubnames` lists.
 
-use std::collections::BTreeMap;
-
+use gimli::Relocate;
 use rayon::prelude::*;
 
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, u32_at};
 use crate::base::ids::{FileId, SectionId};
-use crate::elf_file::{DebugInfo, main_debug_section, relocated_section};
+use crate::base::parallel::Traced;
+use crate::elf_file::{DebugInfo, DebugSection};
 use crate::layout::Image;
 
 const VERSION: u32 = 7;
@@ -21,8 +21,15 @@ struct ObjectIndex {
     units: Vec<CompilationUnit>,
     type_units: Vec<TypeUnit>,
     ranges: Vec<AddressRange>,
-    /// Each with its kind in the top byte and its unit below.
-    names: Vec<(Vec<u8>, u32)>,
+    names: Vec<PublicName>,
+}
+
+struct PublicName {
+    /// It sorts most names without a look at their text.
+    hash: u32,
+    text: Vec<u8>,
+    /// Its kind in the top byte and its unit below.
+    entry: u32,
 }
 
 /// A compilation unit.
@@ -52,12 +59,13 @@ struct AddressRange {
 pub(crate) fn build(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> Result<Vec<u8>> {
     let _span = tracing::info_span!("gdb index").entered();
     let link = image.plan.link;
-    let shares: Vec<Option<ObjectIndex>> = link.resolution.objects.par_iter().map(|&file| read(image, file)).collect();
+    let shares: Vec<Option<ObjectIndex>> =
+        link.resolution.objects.par_iter().with_max_len(4).traced().map(|&file| read(image, file)).collect();
     let mut unit_count = 0;
     let mut units = Vec::new();
     let mut type_units = Vec::new();
     let mut ranges = Vec::new();
-    let mut names: BTreeMap<Vec<u8>, Vec<u32>> = BTreeMap::new();
+    let mut names = Vec::new();
     for (share, &file) in shares.into_iter().zip(&link.resolution.objects) {
         let Some(share) = share else {
             let name = &link.files[file].input.name;
@@ -77,9 +85,7 @@ pub(crate) fn build(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> Res
             ranges.extend(range.high.to_le_bytes());
             ranges.extend((first_unit + range.unit).to_le_bytes());
         }
-        for (name, entry) in share.names {
-            names.entry(name).or_default().push(first_unit + entry);
-        }
+        names.extend(share.names.into_iter().map(|name| PublicName { entry: first_unit + name.entry, ..name }));
     }
     let (mut table, pool) = hash_table(names);
     if type_units.iter().any(|unit| unit.is_in_debug_info != type_units[0].is_in_debug_info) {
@@ -111,22 +117,26 @@ pub(crate) fn build(image: &Image<'_, '_>, diagnostics: &mut Diagnostics) -> Res
 }
 
 /// The symbol table, and the constant pool that it points into.
-fn hash_table(names: BTreeMap<Vec<u8>, Vec<u32>>) -> (Vec<u8>, Vec<u8>) {
-    let mut slots = vec![[0_u32; 2]; (names.len() * 4 / 3 + 1).next_power_of_two().max(1024)];
+fn hash_table(mut names: Vec<PublicName>) -> (Vec<u8>, Vec<u8>) {
+    names.par_sort_by(|one, other| (one.hash, &one.text).cmp(&(other.hash, &other.text)));
+    let by_name: Vec<&[PublicName]> = names.par_chunk_by(|one, other| one.text == other.text).collect();
+    let mut slots = vec![[0_u32; 2]; (by_name.len() * 4 / 3 + 1).next_power_of_two().max(1024)];
     let mut vectors = Vec::new();
     let mut strings = Vec::new();
     let mask = slots.len() - 1;
-    let first_string: usize = names.values().map(|entries| 4 + 4 * entries.len()).sum();
-    for (name, entries) in names {
-        let hash = hash_of(&name);
-        let mut slot = hash as usize & mask;
+    let first_string = 4 * (by_name.len() + names.len());
+    for mentions in by_name {
+        let PublicName { hash, text, .. } = &mentions[0];
+        let mut slot = *hash as usize & mask;
         let step = hash.wrapping_mul(17) as usize & mask | 1;
         while slots[slot] != [0, 0] {
             slot = (slot + step) & mask;
         }
         slots[slot] = [(first_string + strings.len()) as u32, vectors.len() as u32];
-        vectors.extend([entries.len() as u32].into_iter().chain(entries).flat_map(u32::to_le_bytes));
-        strings.extend(name.into_iter().chain([0]));
+        vectors.extend((mentions.len() as u32).to_le_bytes());
+        vectors.extend(mentions.iter().flat_map(|mention| mention.entry.to_le_bytes()));
+        strings.extend_from_slice(text);
+        strings.push(0);
     }
     (slots.into_iter().flatten().flat_map(u32::to_le_bytes).collect(), [vectors, strings].concat())
 }
@@ -147,18 +157,24 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<ObjectIndex> {
     let is_live = |index: usize| {
         plan.marks.has_section(SectionId::new(file, index)) && plan.marks.is_live(SectionId::new(file, index))
     };
-    let Some(info) = main_debug_section(object, b".debug_info").filter(|&index| is_live(index)) else {
+    if plan.sections.of_file[file].sections.is_empty() {
         return Some(ObjectIndex::default());
-    };
+    }
     let address_of = |index| if is_live(index) { image.layout.section(SectionId::new(file, index)) } else { GONE };
     let debug_info = DebugInfo::read(object, plan.target, &address_of)?;
+    let Some(info) = debug_info.section(b".debug_info").filter(|info| is_live(info.index)) else {
+        return Some(ObjectIndex::default());
+    };
     let dwarf = debug_info.dwarf();
-    let start = address_of(info);
+    let start = address_of(info.index);
     let mut share = ObjectIndex::default();
-    for name in [&b".debug_info"[..], b".debug_types"] {
-        for index in object.named(name).filter(|&index| is_live(index)) {
-            let bytes = object.contents(&object.headers[index]).ok()?;
-            read_type_units(&bytes, name == b".debug_info", address_of(index), &mut share)?;
+    for index in debug_info.indexes().filter(|&index| is_live(index)) {
+        let header = &object.headers[index];
+        let name = object.name(header);
+        if index == info.index {
+            read_type_units(&info.bytes, true, start, &mut share)?;
+        } else if name == b".debug_info" || name == b".debug_types" {
+            read_type_units(&object.contents(header).ok()?, name == b".debug_info", address_of(index), &mut share)?;
         }
     }
     let mut headers = dwarf.units();
@@ -166,7 +182,7 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<ObjectIndex> {
         if matches!(header.type_(), gimli::UnitType::Type { .. } | gimli::UnitType::SplitType { .. }) {
             continue;
         }
-        let mut ranges = dwarf.unit_ranges(&dwarf.unit(header).ok()?).ok()?;
+        let mut ranges = dwarf.unit_ranges(&dwarf.unit(header.clone()).ok()?).ok()?;
         while let Some(range) = ranges.next().ok()? {
             if range.begin < range.end && range.begin < GONE {
                 share.ranges.push(AddressRange { low: range.begin, high: range.end, unit: share.units.len() as u32 });
@@ -176,7 +192,9 @@ fn read(image: &Image<'_, '_>, file: FileId) -> Option<ObjectIndex> {
         share.units.push(CompilationUnit { offset, size: header.length_including_self() as u64 });
     }
     for name in [&b".debug_gnu_pubnames"[..], b".debug_gnu_pubtypes"] {
-        read_names(&relocated_section(object, name, plan.target, &address_of)?, start, &mut share)?;
+        if let Some(section) = debug_info.section(name) {
+            read_names(&debug_info, section, start, &mut share)?;
+        }
     }
     Some(share)
 }
@@ -198,7 +216,8 @@ fn read_type_units(bytes: &[u8], is_in_debug_info: bool, start: u64, share: &mut
 
 /// A set has a length, a version, its unit's offset and size; then an offset, a kind and a name for each entry.
 /// In 64-bit DWARF a mark comes before the length, and lengths and offsets take 8 bytes.
-fn read_names(mut bytes: &[u8], start: u64, share: &mut ObjectIndex) -> Option<()> {
+fn read_names(info: &DebugInfo<'_>, section: &DebugSection<'_>, start: u64, share: &mut ObjectIndex) -> Option<()> {
+    let mut bytes = &section.bytes[..];
     while !bytes.is_empty() {
         let mut width = 4;
         if let Some(rest) = bytes.strip_prefix(&[0xff; 4]) {
@@ -208,13 +227,16 @@ fn read_names(mut bytes: &[u8], start: u64, share: &mut ObjectIndex) -> Option<(
         let word_at =
             |bytes: &[u8], at| if width == 8 { elf::u64_at(bytes, at) } else { u32_at(bytes, at).map(u64::from) };
         let length = word_at(bytes, 0)? as usize;
+        let set_offset = section.bytes.len() - bytes.len();
         let set = bytes.split_off(..length.checked_add(width)?)?;
-        let offset = start.checked_add(word_at(set, width + 2)?)?;
+        let unit_offset = info.relocator(section).relocate_address(set_offset + width + 2, word_at(set, width + 2)?);
+        let offset = start.checked_add(unit_offset.ok()?)?;
         let unit = share.units.binary_search_by_key(&offset, |unit| unit.offset).ok()? as u32;
         let mut entries = set.get(3 * width + 2..)?;
         while word_at(entries, 0).is_some_and(|offset| offset != 0) {
             let name = elf::string_at(entries, width + 1);
-            share.names.push((name.to_vec(), u32::from(*entries.get(width)?) << 24 | unit));
+            let entry = u32::from(*entries.get(width)?) << 24 | unit;
+            share.names.push(PublicName { hash: hash_of(name), text: name.to_vec(), entry });
             entries = entries.get(width + 2 + name.len()..)?;
         }
     }

@@ -2,8 +2,9 @@
 
 use crate::base::elf::{self, Cursor, LE, Sym, SymbolFields, SymbolSection};
 use crate::base::ids::SymbolId;
+use crate::base::prefetch;
 use crate::layout::Image;
-use crate::output_sections::written_name;
+use crate::output_sections::{SymtabEntry, written_name};
 use crate::synthetic::SyntheticSection;
 
 /// Writes a part of `.symtab`, or of the table of the section indexes that do not fit in it.
@@ -39,7 +40,7 @@ pub(super) fn write_strings(image: &Image<'_, '_>, part: usize, buffer: &mut [u8
     let Some(part) = part.checked_sub(1) else { return };
     let link = image.plan.link;
     let mut cursor = Cursor(buffer);
-    for entry in &image.symbols.parts[part] {
+    let text_of = |entry: &SymtabEntry| {
         let text = match entry.symbol {
             SymbolId::Global(name) => written_name(link, name),
             SymbolId::Local(file, index) => {
@@ -47,6 +48,14 @@ pub(super) fn write_strings(image: &Image<'_, '_>, part: usize, buffer: &mut [u8
                 object.symbol_text(&object.symbols[index as usize])
             }
         };
-        cursor.string(&text[..entry.name_length as usize]);
+        &text[..entry.name_length as usize]
+    };
+    for batch in image.symbols.parts[part].chunks(32) {
+        for entry in batch {
+            prefetch::start_of(text_of(entry), 3);
+        }
+        for entry in batch {
+            cursor.string(text_of(entry));
+        }
     }
 }
