@@ -198,6 +198,7 @@ pub(crate) struct Settings {
     /// The last `-m`, if offld does not link for it.
     pub other_emulation: Option<String>,
     pub no_fork: bool,
+    pub update_in_place: bool,
     pub style: MessageStyle,
     /// Where listings go. `-` is standard output.
     pub map: Option<PathBuf>,

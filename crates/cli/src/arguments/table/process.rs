@@ -11,6 +11,8 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.command.threads = Some(if given.on { given.positive() } else { 1 })),
     option("--fork / --no-fork", "Return from a large link as soon as the output is whole, before teardown (default)",
         |link, given| link.settings.no_fork = !given.on),
+    option("--update-in-place / --no-update-in-place", "Write over the old output: faster, but a failed link loses it",
+        |link, given| link.settings.update_in_place = given.on),
     option("--mmap-output-file / --no-mmap-output-file", "Let threads map the output, rather than wait to write it (default)",
         |link, given| link.command.options.no_mapped_output = !given.on),
     // Response files are expanded before this row is reached.

@@ -202,7 +202,11 @@ impl LinkerRun {
             self.foreign_code = Some(reason);
             return Err(Diagnostics::error("offld cannot link all device code of this object"));
         }
-        let output = OutputFile::create(&options.output, mode)?;
+        let output = if self.settings.update_in_place {
+            OutputFile::reuse_or_create(&options.output, mode, &self.files_read(store))?
+        } else {
+            OutputFile::create(&options.output, mode)?
+        };
         let sink = output.sink()?;
         let backend = Dispatcher::new(&self.command, self.threads.jobserver());
         let services = process::services(&backend);

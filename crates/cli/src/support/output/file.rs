@@ -14,6 +14,7 @@ use rustix::io::Errno;
 use super::in_place;
 use super::naming::{self, FileMode};
 use super::paths::{folder_of, is_descriptor};
+use super::reuse::{self, PartialName};
 use crate::support::errors::cannot;
 
 /// A file that is being written. Dropping it leaves no trace.
@@ -27,6 +28,8 @@ pub(crate) struct OutputFile {
 enum Destination {
     /// The file gets the path as its name.
     Path,
+    /// The old output, which gets its name back.
+    Reused(PartialName),
     /// A mount point in a folder that cannot be written. It gets a copy at the end.
     MountPoint,
     /// A pipe or a device, which gets a copy at the end, as it cannot be written out of order.
@@ -39,6 +42,17 @@ impl OutputFile {
     /// `-` is standard output.
     pub fn create(path: &Path, mode: FileMode) -> Result<Self> {
         Self::open(path, mode).map_err(|error| cannot("open output file", path, &error))
+    }
+
+    /// Like `create`, but gives up the old output for its pages, unless that is one of `inputs` or is in use.
+    pub fn reuse_or_create(path: &Path, mode: FileMode, inputs: &[PathBuf]) -> Result<Self> {
+        let is_stream = path == Path::new("-") || is_descriptor(path);
+        match if is_stream { None } else { reuse::take(path, mode, inputs) } {
+            Some((file, name)) => {
+                Ok(Self { path: path.to_owned(), mode, file, destination: Destination::Reused(name) })
+            }
+            None => Self::create(path, mode),
+        }
     }
 
     /// Drop it before `commit`: a program cannot start while it is open for writing.
@@ -82,6 +96,7 @@ impl OutputFile {
     pub fn finish(self) -> io::Result<()> {
         match self.destination {
             Destination::Path => naming::publish(&self.file, &self.path, self.mode),
+            Destination::Reused(name) => name.publish(&self.path),
             Destination::MountPoint => in_place::copy(&self.file, &self.path, self.mode == FileMode::Program),
             Destination::Stream(mut stream) => {
                 let mut file = self.file;

@@ -9,6 +9,7 @@ mod in_place;
 mod naming;
 mod paths;
 mod replacement;
+mod reuse;
 mod shield;
 mod whole;
 
