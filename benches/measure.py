@@ -25,6 +25,8 @@ class Contender:
     """Raises if the output does not work."""
     forks: bool = False
     """Returns to its caller before it has exited, which hides its memory from us."""
+    relinks: bool = False
+    """Finds its own output of a moment ago at the path."""
 
 
 class Result(NamedTuple):
@@ -63,6 +65,9 @@ def prime(output: Path, size: int) -> None:
 
 
 def timed(contender: Contender, size: int) -> tuple[float, float]:
+    if contender.relinks:
+        subprocess.run(contender.command, cwd=contender.folder, check=True)
+        wait_for_children()
     prime(contender.output, size)
     with contextlib.chdir(contender.folder):
         start = time.perf_counter()

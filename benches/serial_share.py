@@ -1,8 +1,10 @@
 """How much of a link runs on one thread, from the file that --time-trace --time-trace-granularity=0 writes.
 
-usage: serial_share.py TRACE
+usage: serial_share.py TRACE SECONDS
 
-Spans named `task` are the pieces of a parallel pass; all others are passes. Time in which no task runs is serial.
+Spans named `task` are the pieces of a parallel pass; all others are passes. Time in which no task runs is serial. So are
+the spans named `wait`, in which a task sleeps on a lock, and what the process's SECONDS leave outside the trace: its
+start, naming the output, and the kernel's teardown.
 """
 
 import json
@@ -56,8 +58,13 @@ def sweep(spans: list[Span]) -> dict[str, Pass]:
     return passes
 
 
-def main(path: str) -> None:
-    passes = sweep(read(Path(path)))
+def main(path: str, seconds: float) -> None:
+    spans = read(Path(path))
+    passes = sweep([span for span in spans if span.name != "wait"])
+    waited = sum(span.end - span.start for span in spans if span.name == "wait")
+    outside = seconds - sum(one.wall for one in passes.values())
+    passes["(waiting for locks)"] = Pass(serial=waited)
+    passes["(start and exit)"] = Pass(wall=outside, serial=outside)
     longest = {name: max(one.tasks.values(), default=0) for name, one in passes.items()}
     rows = [
         [name, duration(p.wall), duration(p.serial), len(p.tasks), duration(longest[name])]
@@ -76,6 +83,6 @@ def main(path: str) -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) != 2:
+    if len(sys.argv) != 3:
         sys.exit(__doc__)
-    main(sys.argv[1])
+    main(sys.argv[1], float(sys.argv[2]))

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what the build, the example and the tests need on Debian 12. Safe to repeat.
 # Debian's packages need root or sudo; everything else goes in $LAB (see env.sh).
-# Usage: setup.sh [lints] [peers]     lints adds the linters, peers adds mold and wild
+# Usage: setup.sh [lints] [peers]     lints adds the linters, peers adds mold, wild and lld 23
 #        setup.sh demo                only what demo.sh needs
 . "$(dirname "$0")/common.sh"
 
@@ -94,7 +94,8 @@ for extra; do
       pip_install 'ruff==0.17.*' 'mypy==2.5.*'
       ;;
     peers)
-      conda_install mold mold
+      need xfsprogs
+      "$ROOT/scripts/newest.sh" mold lld-23
       [ -x "$WILD" ] || cargo install --quiet --locked wild-linker@0.10.0 --root "$LAB/wild"
       ;;
     *) die "usage: setup.sh [lints] [peers], or setup.sh demo" ;;
