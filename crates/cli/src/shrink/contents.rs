@@ -38,8 +38,12 @@ pub(super) fn shrink<'a>(input: &Input<'a>, path: &Path, session: &FileSession<'
         FileKind::Object => objects::rewrite(std::slice::from_ref(input), session)?.pop().flatten(),
         FileKind::Archive => archive::rewrite(input, session)?,
         FileKind::Bundle => bundles(input, session)?,
+        FileKind::CodeObject if names::is_debug_file(path) => return Ok(Change::Left("it is a debug file")),
         FileKind::CodeObject => code_object(input, path, session)?,
         FileKind::KpackArchive if session.run.only_compresses => return Ok(Change::None),
+        FileKind::KpackArchive if session.run.targets.is_last_resort(input.bytes) => {
+            return Ok(Change::Left("it is for other targets, but a library would keep no target without it"));
+        }
         FileKind::KpackArchive => return Ok(Change::Left("a kpack archive can only be removed as a whole")),
         FileKind::Wheel => return Ok(Change::Left("it is a wheel inside a wheel")),
         FileKind::Other => return Ok(Change::NoDeviceCode),

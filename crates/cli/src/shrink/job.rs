@@ -59,6 +59,21 @@ impl<'t> Job<'t> {
         Ok(())
     }
 
+    /// Notes the kpack archive that the file is, or those in it. One that cannot be read fails later, when it is run.
+    pub fn note_archives(&self, surroundings: &Surroundings<'_>) {
+        if self.kind == FileKind::KpackArchive
+            && let Ok(input) = self.open(&Store::default())
+        {
+            surroundings.session.targets.note_archive(input.bytes);
+        }
+        if self.kind == FileKind::Wheel
+            && let Ok(file) = self.open_file()
+            && let Ok(wheel) = Wheel::open(&file, &self.file.path().shown)
+        {
+            wheel::note_archives(&wheel, surroundings.temporary_folder, surroundings.session);
+        }
+    }
+
     pub fn run(&self, surroundings: &Surroundings<'_>) -> FileReport {
         self.try_run(surroundings).unwrap_or_else(|errors| self.report(Outcome::Failed(errors)))
     }

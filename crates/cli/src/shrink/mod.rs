@@ -63,6 +63,9 @@ pub(crate) fn shrink(request: &Request<'_>, observer: &dyn Observer) -> Result<V
     }
     let (jobs, other_links) = list_jobs(&tree);
     check_target_names(&jobs, request.paths, &surroundings)?;
+    if !session.targets.keeps_all() {
+        jobs.iter().for_each(|job| job.note_archives(&surroundings));
+    }
     destination.prepare(&tree)?;
     if let Some(folder) = &session.options.debug_directory {
         fs::create_dir_all(folder).map_err(|error| cannot("create", folder, &error))?;

@@ -17,9 +17,22 @@ const MIOPEN_DATA: [&str; 7] = [".kdb", ".kdb.bz2", ".db", ".db.txt", ".fdb.txt"
 /// The longest name of a processor, such as `gfx10-3-generic`.
 const LONGEST_PROCESSOR: usize = 15;
 
+/// The length of `HASH` in the name of a debug file.
+const DEBUG_HASH_DIGITS: usize = 32;
+
 /// Whether it is a code object that Tensile gives to `hipModuleLoad`, which takes a compressed bundle as well.
 pub(super) fn is_loaded_by_hip(path: &Path) -> bool {
     is_from_tensile(path) && ends_with_any(file_name(path), &TENSILE_CODE)
+}
+
+/// Whether it is named as the files in an `--offload-debug-dir` are: `ID.debug`, or `TARGET-HASH.co`.
+pub(super) fn is_debug_file(path: &Path) -> bool {
+    let name = file_name(path);
+    let is_hash = |text: &str| text.len() == DEBUG_HASH_DIGITS && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    match name.strip_suffix(".co").and_then(|stem| stem.rsplit_once('-')) {
+        Some((target, hash)) => target.starts_with("gfx") && is_hash(hash),
+        None => name.ends_with(".debug"),
+    }
 }
 
 /// The processors that a data file of Tensile, MIOpen, AOTriton or kpack is for. Any other file has none.

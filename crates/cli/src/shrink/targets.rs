@@ -17,13 +17,15 @@ use crate::support::target_id;
 pub(super) struct Targets {
     names: Vec<TargetId>,
     seen: Mutex<BTreeSet<TargetId>>,
+    /// The keys for which some kpack archive has code that stays.
+    served_keys: Mutex<BTreeSet<String>>,
 }
 
 impl Targets {
     pub fn new(names: &[String]) -> Result<Self> {
         let names = names.iter().map(|name| name.parse()).collect::<offld_bundler::Result<_>>();
         let names = names.map_err(|error| Diagnostics::error(format!("--offload-arch: {error}")))?;
-        Ok(Self { names, seen: Mutex::default() })
+        Ok(Self { names, seen: Mutex::default(), served_keys: Mutex::default() })
     }
 
     pub fn keeps_all(&self) -> bool {
@@ -51,11 +53,32 @@ impl Targets {
         let targets = match FileKind::of(path, input.bytes) {
             FileKind::CodeObject => Vec::from_iter(target_of_code_object(input.bytes)),
             FileKind::Bundle => targets_of_bundle_file(input.bytes).unwrap_or_default(),
+            FileKind::KpackArchive if self.is_last_resort(input.bytes) => Vec::new(),
             FileKind::KpackArchive => targets_of_kpack_archive(input.bytes).unwrap_or_default(),
             FileKind::Other => names::targets_of_data_file(path),
             FileKind::Linked | FileKind::Object | FileKind::Archive | FileKind::Wheel => Vec::new(),
         };
         self.are_all_others(&targets)
+    }
+
+    /// Notes which keys a kpack archive serves. All archives of a run must be noted before one is judged.
+    pub fn note_archive(&self, bytes: &[u8]) {
+        let mut served_keys = self.served_keys.lock().unwrap_or_else(PoisonError::into_inner);
+        for entry in offld_bundler::kpack::read_archive(bytes).unwrap_or_default() {
+            if entry.target.parse().is_ok_and(|target| !self.are_all_others(&[target])) {
+                served_keys.insert(entry.key);
+            }
+        }
+    }
+
+    /// Whether a kpack archive is for other targets, but has a key for which no archive has a named target.
+    pub fn is_last_resort(&self, bytes: &[u8]) -> bool {
+        if !self.are_all_others(&targets_of_kpack_archive(bytes).unwrap_or_default()) {
+            return false;
+        }
+        let entries = offld_bundler::kpack::read_archive(bytes).unwrap_or_default();
+        let served_keys = self.served_keys.lock().unwrap_or_else(PoisonError::into_inner);
+        entries.iter().any(|entry| !served_keys.contains(&entry.key))
     }
 
     pub fn note(&self, targets: impl IntoIterator<Item = TargetId>) {
@@ -84,7 +107,7 @@ impl Targets {
 
     pub fn are_all_found(&self) -> bool {
         let seen = self.seen();
-        self.names.iter().all(|name| !name.select(&seen).is_empty())
+        self.names.iter().all(|name| is_found(name, &seen))
     }
 
     /// Refuses each name that nothing in `place` has code for. A misspelt one would cost the user the code that was meant.
@@ -93,7 +116,7 @@ impl Targets {
         let list: Vec<_> = seen.iter().map(TargetId::to_string).collect();
         let mut errors = Diagnostics::default();
         for name in &self.names {
-            if !seen.is_empty() && name.select(&seen).is_empty() {
+            if !seen.is_empty() && !is_found(name, &seen) {
                 errors.add_error(format!(
                     "--offload-arch: {place} has no code for {name}, and is left as it is\n>>> it has code for {}",
                     list.join(", ")
@@ -106,6 +129,12 @@ impl Targets {
     fn seen(&self) -> Vec<TargetId> {
         self.seen.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
+}
+
+/// SPIR-V suits any name, a misspelt one too. So a processor that offld does not know needs code of its own.
+fn is_found(name: &TargetId, seen: &[TargetId]) -> bool {
+    let is_known = offld_amdgpu::TargetId::parse(&name.processor).is_some();
+    name.select(seen).into_iter().any(|index| is_known || seen[index].processor == name.processor)
 }
 
 /// `None` if its processor is newer than offld.

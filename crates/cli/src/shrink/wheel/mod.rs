@@ -40,6 +40,15 @@ pub(super) fn search_targets(wheel: &Wheel<'_>, scratch: &Path, session: &Sessio
     Ok(())
 }
 
+/// Notes the kpack archives in a wheel. One that cannot be unpacked serves no key, so more stays.
+pub(super) fn note_archives(wheel: &Wheel<'_>, scratch: &Path, session: &Session<'_>) {
+    for member in wheel.members.iter().filter(|member| member.kind == FileKind::KpackArchive) {
+        if let Ok(input) = wheel.unpack(member, scratch, &Store::default()) {
+            session.targets.note_archive(input.bytes);
+        }
+    }
+}
+
 /// Writes the new wheel to an empty `output`, which is of use only if the outcome is `Rewritten`.
 ///
 /// Members are unpacked in the folder `scratch`.
