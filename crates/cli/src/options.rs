@@ -122,6 +122,8 @@ pub(crate) struct LtoOptions {
     pub plugin_options: Vec<OsString>,
     pub thin_index: ThinIndexOptions,
     pub distribution: Distribution,
+    /// Whether clang has run device links as steps of their own, which followed `distribution`.
+    pub has_distributed_steps: bool,
 }
 
 /// The options that send code generation to other machines.
@@ -161,6 +163,7 @@ pub(crate) struct RemoteServer {
     pub client_arguments: Vec<OsString>,
     /// In seconds.
     pub timeout: Option<u64>,
+    pub queue_timeout: Option<u64>,
     pub job_timeout: Option<u64>,
 }
 

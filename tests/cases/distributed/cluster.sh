@@ -10,6 +10,7 @@ hipc "${OLD[@]}" dev.hip main.hip
 # The workers' clang counts the jobs. While `hold` exists, a job says which worker has it and waits.
 shell_compiler workers <<S
 if [ "\$1" != -cc1 ]; then echo job >> $T/ran; fi
+if [ -e $T/slow ]; then sleep 7; fi
 if rmdir $T/hold 2> /dev/null; then
   runner=\$PPID; echo \$(ps -o ppid= -p \$runner) \$runner \$\$ > $T/held; exec sleep 60
 fi
@@ -40,8 +41,16 @@ step "platform properties"
 silent "${one[@]}" "${remote[@]}" --offload-remote-property=pool=loopback -o lib.so; prints 1 jobs_run
 rejects 'has given no result in 2 seconds' \
   "${one[@]}" "${remote[@]}" --offload-remote-property=pool=empty --offload-remote-job-timeout=2 -o lib.so
+step "no worker takes the job"
+rejects 'no worker of .* has taken a job for 3 seconds' timeout 60 "${one[@]}" "${remote[@]}" \
+  --offload-remote-property=pool=empty --offload-remote-queue-timeout=3 -o lib.so
+step "jobs that run, or wait behind those, may take longer than that"
+touch slow
+silent "${links[@]}" --lto-O1 --offload-lto=unit "${remote[@]}" --offload-remote-queue-timeout=6 -o lib.so
+rm slow; prints 4 jobs_run
 step "an error of the compiler is shown, and not tried again"
 rejects 'Unknown command line argument' "${one[@]}" "${remote[@]}" -mllvm -amdgpu-nonsense -o lib.so; prints 1 jobs_run
+lacks INFO "$ERR"
 step "a damaged result is made again, past the server's cache"
 "${one[@]}" --lto-O0 -o local.so; mkdir spoil
 succeeds "${one[@]}" --lto-O0 "${remote[@]}" -o lib.so; has 'again: .*damaged' "$ERR"; cmp local.so lib.so; prints 2 jobs_run

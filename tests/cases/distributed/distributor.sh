@@ -37,6 +37,9 @@ prints 2 last_jobs 'len(jobs)'
 step "the cache stands in front"
 "${away[@]}" --offload-cache-dir=cache -o lib.so; rm jobs.log
 "${away[@]}" --offload-cache-dir=cache -o again.so; cmp lib.so again.so; [ ! -e jobs.log ]
+step "a distributor that copies files without their modes is told so"
+sed 's/shutil.copy(/shutil.copyfile(/' "$DISTRIBUTOR" > plain.py; chmod +x plain.py
+rejects 'must keep its mode' "${away[@]}" --offload-distributor=./plain.py -o plain.so
 step "what stays here says so"
 succeeds "${away[@]}" --save-temps -o temps.so; has 'code for gfx90a is generated on this machine: .*save-temps' "$ERR"
 echo 'int host_only(void) { return 1; }' | clang -flto -fPIC -c -x c - -o host.o

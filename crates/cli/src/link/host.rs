@@ -68,6 +68,9 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
             "--offload-gc has no effect on device code that is linked already; it needs -fgpu-rdc objects",
         );
     }
+    if !has_new_code {
+        tell_of_local_code(&resolved, session)?;
+    }
     if command.offload.gc || wants_archives || repack::is_needed(&command.offload) {
         openmp::tell_of_options(&resolved, session, &mut warnings);
     }
@@ -93,6 +96,24 @@ pub(super) fn link<'a>(session: &Session<'a>, mut inputs: Vec<Input<'a>>, sink: 
         listings::restore_first_resolution(first, &mut report);
     }
     Ok(Linked { report: with_warnings(warnings, report), archives: detached.map(Detached::into_update) })
+}
+
+/// Says so if the options send device code to other machines, but an earlier step has generated it.
+fn tell_of_local_code(resolved: &Resolved<'_>, session: &Session<'_>) -> Result<()> {
+    let lto = &session.command.lto;
+    if !lto.distribution.is_for_devices() || lto.has_distributed_steps {
+        return Ok(());
+    }
+    if resolved.tail_sections()?.is_empty() && openmp::image_holders(resolved).is_empty() {
+        return Ok(());
+    }
+    let option = if lto.distribution.server.url.is_some() { "--offload-remote" } else { "--offload-distributor" };
+    // It is no warning, as a whole build is given this option and --fatal-warnings.
+    session.services.observer.note(&format!(
+        "this link's {option} sends nothing: an earlier step has generated the device code. \
+         Compile with -fgpu-rdc, and link under `offld run`"
+    ));
+    Ok(())
 }
 
 /// Writes the host's part while the bundles are made, then puts them at the tail.

@@ -28,6 +28,8 @@ const OPTIONS: &[OptionRow] = &[
         |link, given| link.command.lto.distribution.server.client_arguments.push(given.word())),
     option("--offload-remote-timeout=SECONDS", "Fail if the server does not answer in this time (default: 20)",
         |link, given| link.command.lto.distribution.server.timeout = Some(given.positive() as u64)),
+    option("--offload-remote-queue-timeout=SECONDS", "Fail if no worker takes a job in this time (default: 600)",
+        |link, given| link.command.lto.distribution.server.queue_timeout = Some(given.positive() as u64)),
     option("--offload-remote-job-timeout=SECONDS", "Fail if a job waits and runs for longer (default: 12 hours)",
         |link, given| link.command.lto.distribution.server.job_timeout = Some(given.positive() as u64)),
     option("--thinlto-distributor=PROGRAM", "Hand the host's ThinLTO jobs to PROGRAM, in LLVM's DTLTO job file",

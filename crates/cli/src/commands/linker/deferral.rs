@@ -16,6 +16,7 @@ use crate::link;
 use crate::link::codegen::plan;
 use crate::link::listings;
 use crate::link::offload::{DeferredLink, TargetLine};
+use crate::options::LinkCommand;
 use crate::process::clang_jobs::{Job, Jobs};
 use crate::process::threads::Threads;
 use crate::process::{self, Dispatcher, Terminal, messages};
@@ -36,7 +37,8 @@ pub(super) fn defer(arguments: &[OsString], words: &[OsString], invocation: &Inv
 
 /// Runs deferred links whose bundle goes elsewhere than to our host link. Gives their code objects.
 pub(crate) fn link_deferred(lines: &[TargetLine], bundle: &Path) -> Result<Vec<Vec<u8>>> {
-    let Invocation { command, settings, .. } = arguments::parse(&all_words(&["-o".into(), bundle.into()])?);
+    let Invocation { mut command, settings, .. } = arguments::parse(&all_words(&["-o".into(), bundle.into()])?);
+    follow_host_link(&mut command);
     let mut threads = Threads::new(command.threads);
     threads.start()?;
     let store = Store::default();
@@ -52,12 +54,67 @@ pub(crate) fn link_deferred(lines: &[TargetLine], bundle: &Path) -> Result<Vec<V
     Ok(code_objects)
 }
 
+/// Makes the options that send device code to other machines hold for all steps of one clang.
+///
+/// Clang gives `-Wl` to the host link alone. So a device link looks for them there, and a host link notes whether its
+/// device links did. This must come before a fork, which changes the parent.
+pub(super) fn share_distribution(command: &mut LinkCommand) {
+    if is_for_device(command) {
+        follow_host_link(command);
+    } else if command.lto.distribution.is_for_devices()
+        && let Some(jobs) = Jobs::of_parent()
+    {
+        let mut links = jobs.all.iter().filter(|job| is_device_link(job)).peekable();
+        command.lto.has_distributed_steps = links.peek().is_some() && links.all(Job::is_offld);
+    }
+}
+
+fn follow_host_link(command: &mut LinkCommand) {
+    if command.lto.distribution.is_for_devices() {
+        return;
+    }
+    let Some(jobs) = Jobs::of_parent() else { return };
+    let Some(host_link) = jobs.all.iter().find(|job| is_host_link(job)) else { return };
+    let Ok(words) = arguments::expand_response_files(&host_link.arguments) else { return };
+    let host = arguments::parse(&distribution_words(words)).command.lto.distribution;
+    if host.is_for_devices() {
+        command.lto.distribution.devices = host.devices;
+        command.lto.distribution.server = host.server;
+    }
+}
+
+/// Those options alone, since parsing others may read a pipe that the host link needs. Each has a value.
+fn distribution_words(words: Vec<OsString>) -> Vec<OsString> {
+    let mut kept = Vec::new();
+    let mut words = words.into_iter();
+    while let Some(word) = words.next() {
+        let text = word.to_string_lossy();
+        let Some(name) = text.strip_prefix("--").or(text.strip_prefix('-')) else { continue };
+        if name.starts_with("offload-remote") || name.starts_with("offload-distributor") {
+            let value = if name.contains('=') { None } else { words.next() };
+            kept.push(word);
+            kept.extend(value);
+        }
+    }
+    kept
+}
+
+fn is_for_device(command: &LinkCommand) -> bool {
+    command.machine == Some(offld_amdgpu::MACHINE) || plan::named_processor(command).is_some_and(is_gpu)
+}
+
+fn is_device_link(job: &Job) -> bool {
+    job.arguments.starts_with(&["-flavor".into(), "gnu".into()])
+}
+
+fn is_host_link(job: &Job) -> bool {
+    job.is_offld() && job.arguments.iter().any(|word| word == "elf_x86_64")
+}
+
 /// Whether this is a device link that will mean the same when its command line is read again.
 fn can_wait(invocation: &Invocation) -> bool {
     let Invocation { command, settings, text_files, diagnostics } = invocation;
-    let is_for_device =
-        command.machine == Some(offld_amdgpu::MACHINE) || plan::named_processor(command).is_some_and(is_gpu);
-    is_for_device
+    is_for_device(command)
         && command.options.kind == OutputKind::Shared
         && !diagnostics.has_errors()
         && settings.query.is_none()
@@ -85,7 +142,7 @@ fn needs_own_process(Invocation { command, settings, .. }: &Invocation) -> bool 
 fn bundler_of_all_links(jobs: &Jobs) -> Option<usize> {
     let mut bundlers = Vec::new();
     for (index, job) in jobs.all.iter().enumerate() {
-        if !job.arguments.starts_with(&["-flavor".into(), "gnu".into()]) {
+        if !is_device_link(job) {
             continue;
         }
         let reader = jobs.only_reader_of(index)?;
@@ -115,7 +172,5 @@ fn leads_to_host_link(jobs: &Jobs, bundler: usize) -> bool {
     let Some(reader) = jobs.only_reader_of(assembler) else { return false };
     let linker = &jobs.all[reader];
     let asks_for_reproducer = |word: &OsString| word.to_string_lossy().trim_start_matches('-').starts_with("reproduce");
-    linker.is_offld()
-        && linker.arguments.iter().any(|word| word == "elf_x86_64")
-        && !linker.arguments.iter().any(asks_for_reproducer)
+    is_host_link(linker) && !linker.arguments.iter().any(asks_for_reproducer)
 }

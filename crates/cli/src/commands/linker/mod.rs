@@ -63,6 +63,7 @@ pub(crate) fn link_translated(
     if command.lto.plugin_options.iter().any(|option| final_extension(option).is_some()) {
         command.lto.is_for_bundle = Jobs::of_parent().is_some_and(|jobs| jobs.bundles_a_link());
     }
+    deferral::share_distribution(&mut command);
     environment::add_library_paths(&mut command);
     let threads = Threads::new(command.threads);
     let fork = Fork::new(!settings.no_fork);

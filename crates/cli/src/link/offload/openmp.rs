@@ -15,7 +15,7 @@ use object::{SectionFlags, SectionKind, SymbolKind, SymbolScope, elf};
 use offld_bundler::{
     CONTAINER_SECTION, OffloadKind, Pieces, SEALED_CONTAINER_SECTION, TargetId, total_size, write_container,
 };
-use offld_linker::{DiagnosticKind, Diagnostics, OutputKind, Payload, Resolved, Result, TypedDiagnostics};
+use offld_linker::{DiagnosticKind, Diagnostics, FileView, OutputKind, Payload, Resolved, Result, TypedDiagnostics};
 
 use super::builder::{CALL, JUMP, ObjectBuilder, Place};
 use super::images::HOST_DEVICE;
@@ -121,14 +121,20 @@ pub(crate) fn payload<'a>(
     Ok(Payload { id, alignment: ALIGNMENT, pieces, moves })
 }
 
-/// Says which of the options for fat binaries leave the link's OpenMP images as they are.
-pub(crate) fn tell_of_options(resolved: &Resolved<'_>, session: &Session<'_>, warnings: &mut Diagnostics) {
-    let options = &session.command.offload;
+/// The loaded files that hold linked images.
+pub(crate) fn image_holders<'a>(resolved: &Resolved<'a>) -> Vec<FileView<'a>> {
     let mut holders = resolved.files();
     holders.retain(|file| {
         let has = |section: &str| resolved.tail_id(file.id, section.as_bytes()).is_some();
         !file.input.flags.lazy && (has(CONTAINER_SECTION) || has(SEALED_CONTAINER_SECTION))
     });
+    holders
+}
+
+/// Says which of the options for fat binaries leave the link's OpenMP images as they are.
+pub(crate) fn tell_of_options(resolved: &Resolved<'_>, session: &Session<'_>, warnings: &mut Diagnostics) {
+    let options = &session.command.offload;
+    let holders = image_holders(resolved);
     if options.compress == Some(true) && !holders.is_empty() {
         // It is no warning, as a whole build is given this option and --fatal-warnings.
         session.services.observer.note("--offload-compress leaves OpenMP images plain: no runtime could read them");

@@ -21,12 +21,17 @@ pub(super) fn run(distributor: &Distributor, output: &Path, batch: &Batch, folde
     let program = distributor.program.as_deref().unwrap_or(Path::new(""));
     let mut command = Command::new(program);
     command.args(&distributor.arguments).arg(folder.path().join(JOB_FILE));
-    let Ending { status, printed } = folder.run(&mut command, || false)?;
+    let Ending { status, printed } = folder.run(&mut command, |_| false)?;
     if let Some(status) = status
         && !status.success()
     {
         let end = describe_end(status);
-        return Err(io::Error::other(format!("the distributor {} failed: {end}\n{printed}", program.display())));
+        let mut message = format!("the distributor {} failed: {end}\n{printed}", program.display());
+        // This is all that clang says of a linker that it may not execute.
+        if printed.contains("invalid linker name") {
+            message += "\nthat input is a program: the distributor must keep its mode when it copies it";
+        }
+        return Err(io::Error::other(message));
     }
     if !printed.is_empty() {
         messages::relay(&printed);

@@ -6,7 +6,7 @@
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus, Stdio};
@@ -102,8 +102,9 @@ impl<'a> JobFolder<'a> {
         Ok(name)
     }
 
-    /// Runs a program until it ends, or `is_unwanted` says so. It is an error if the link is cancelled.
-    pub fn run(&self, command: &mut Command, is_unwanted: impl Fn() -> bool) -> io::Result<Ending> {
+    /// Runs a program until it ends, or `is_unwanted` says so, given what it has printed. It is an error if the link is
+    /// cancelled.
+    pub fn run(&self, command: &mut Command, is_unwanted: impl Fn(&[u8]) -> bool) -> io::Result<Ending> {
         let mut printed = file_in_memory("messages")?;
         command.stdin(Stdio::null()).stdout(printed.try_clone()?).stderr(printed.try_clone()?);
         command.process_group(self.keeper.id().cast_signed());
@@ -112,8 +113,13 @@ impl<'a> JobFolder<'a> {
             .spawn()
             .map_err(|error| io::Error::new(error.kind(), in_file("run", command.get_program().as_ref(), &error)))?;
         let mut status = child.try_wait()?;
+        let mut so_far = Vec::new();
+        let mut more = [0; 4096];
         while status.is_none() {
-            if self.is_cancelled() || is_unwanted() {
+            // The program shares the file's position, so that must not move.
+            let count = printed.read_at(&mut more, so_far.len() as u64).unwrap_or(0);
+            so_far.extend_from_slice(&more[..count]);
+            if self.is_cancelled() || is_unwanted(&so_far) {
                 child.kill()?;
                 child.wait()?;
                 self.check_cancelled()?;

@@ -11,6 +11,7 @@ mod distributor;
 pub(crate) mod folder;
 mod order;
 mod packing;
+mod queue;
 mod server;
 mod thin_lto;
 pub(crate) mod worker;

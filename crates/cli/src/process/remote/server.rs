@@ -8,8 +8,8 @@ use std::fs;
 use std::io;
 use std::path::Path;
 use std::process::Command;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Once, OnceLock};
 use std::time::{Duration, Instant};
 
 use crossbeam::channel::{self, RecvTimeoutError};
@@ -18,6 +18,7 @@ use serde::Deserialize;
 use super::command::{Batch, RemoteCommand};
 use super::folder::{Ending, JobFolder};
 use super::packing::{Packed, Parcel};
+use super::queue::{self, QueueWatch};
 use super::worker::JOB_FAILED;
 use crate::link::codegen::{Generated, OnSuccess};
 use crate::options::{LinkCommand, RemoteServer};
@@ -28,6 +29,7 @@ use crate::support::observer::Progress;
 
 const DEFAULT_CLIENT: &str = "trexe";
 const DEFAULT_TIMEOUT: u64 = 20;
+const DEFAULT_QUEUE_TIMEOUT: u64 = 10 * 60;
 const DEFAULT_JOB_TIMEOUT: u64 = 12 * 60 * 60;
 /// The commands that are out at once, unless `--offload-jobs` says otherwise.
 const DEFAULT_CLIENTS: usize = 64;
@@ -50,6 +52,9 @@ pub(super) struct Server<'a> {
     folder: &'a JobFolder<'a>,
     /// Why the server is taken for gone.
     loss: OnceLock<String>,
+    queue: QueueWatch,
+    /// The line that says that no worker takes a job.
+    queue_note: Once,
 }
 
 /// The client's account of a request. It writes none if it did not get as far as the server.
@@ -85,7 +90,15 @@ impl<'a> Server<'a> {
     /// Fails unless the server answers.
     pub fn reach(options: &'a RemoteServer, link: &'a LinkCommand, folder: &'a JobFolder<'a>) -> io::Result<Self> {
         let url = options.url.as_deref().unwrap_or_default();
-        let server = Self { options, url, link, folder, loss: OnceLock::new() };
+        let server = Self {
+            options,
+            url,
+            link,
+            folder,
+            loss: OnceLock::new(),
+            queue: QueueWatch::new(),
+            queue_note: Once::new(),
+        };
         server.ask("first", Instant::now(), &|| false)?;
         Ok(server)
     }
@@ -168,7 +181,7 @@ impl<'a> Server<'a> {
         let seconds = self.timeout();
         let question = ["--operation=offld-heartbeat", "--retry-limit=2", "--retry-delay=300"].map(OsString::from);
         let (Ending { status, printed }, account) =
-            self.run_client(&question, name, || is_unwanted() || start.elapsed().as_secs() >= seconds)?;
+            self.run_client(&question, name, |_| is_unwanted() || start.elapsed().as_secs() >= seconds)?;
         let is_lost = |status: &Status| [DEADLINE_EXCEEDED, UNAVAILABLE].contains(&status.code);
         if account.is_some_and(|account| !account.error.as_ref().is_some_and(is_lost)) {
             return Ok(());
@@ -210,10 +223,14 @@ impl<'a> Server<'a> {
         let command = &batch.commands[parcel.command];
         let _ = fs::remove_file(self.folder.path().join(&command.outputs[0]));
         let seconds = self.options.job_timeout.unwrap_or(DEFAULT_JOB_TIMEOUT);
-        let is_unwanted = || self.loss.get().is_some() || start.elapsed().as_secs() >= seconds;
+        let is_unwanted = |printed: &[u8]| {
+            self.watch_queue(printed);
+            self.loss.get().is_some() || start.elapsed().as_secs() >= seconds
+        };
         let request = self.request(batch, command, is_repeated);
         let (Ending { status, printed }, account) =
             self.run_client(&request, &parcel.command.to_string(), is_unwanted)?;
+        let printed = queue::without_progress(&printed);
         let Some(status) = status else {
             return Err(io::Error::other(format!(
                 "{} has given no result in {seconds} seconds (--offload-remote-job-timeout)\n\
@@ -241,6 +258,23 @@ impl<'a> Server<'a> {
         }
     }
 
+    /// Gives the server up if no worker has had a job of this link for too long. `printed` is from one job's client.
+    fn watch_queue(&self, printed: &[u8]) {
+        let idle = self.queue.idle_time(printed).as_secs();
+        let limit = self.options.queue_timeout.unwrap_or(DEFAULT_QUEUE_TIMEOUT);
+        if idle >= limit {
+            let _ = self.loss.set(format!(
+                "no worker of {} has taken a job for {limit} seconds (--offload-remote-queue-timeout)\n\
+                 check that it has workers with the properties of the job; if they are only busy, allow more time",
+                self.url
+            ));
+        } else if idle >= self.timeout() {
+            self.queue_note.call_once(|| {
+                messages::log(format_args!("waiting up to {limit} seconds for a worker of {} to take a job", self.url));
+            });
+        }
+    }
+
     fn receive(&self, parcel: &Parcel<'_>, was_cached: bool) -> Attempt {
         let generated = match parcel.collect(self.folder) {
             Ok(generated) => generated,
@@ -258,6 +292,7 @@ impl<'a> Server<'a> {
     fn request(&self, batch: &Batch, command: &RemoteCommand, is_repeated: bool) -> Vec<OsString> {
         let folder = self.folder.path();
         let mut words = vec![joined("--d=", folder, ""), format!("--output-path={}", command.outputs[0]).into()];
+        words.extend(queue::LOG_OPTIONS.map(OsString::from));
         if is_repeated {
             // What went wrong may be in the server's cache by now.
             words.push("--skip-cache-lookup".into());
@@ -278,7 +313,7 @@ impl<'a> Server<'a> {
         &self,
         request: &[OsString],
         name: &str,
-        is_unwanted: impl Fn() -> bool,
+        is_unwanted: impl Fn(&[u8]) -> bool,
     ) -> io::Result<(Ending, Option<Account>)> {
         let path = self.folder.path().join(format!("{name}.json"));
         let _ = fs::remove_file(&path);
