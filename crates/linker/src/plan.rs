@@ -3,6 +3,7 @@
 
 use crate::base::ids::SectionId;
 use crate::base::typed_diagnostics::{TypedDiagnostics, TypedResult};
+use crate::options::Icf;
 use crate::resolve::Resolved;
 use crate::sections::split_stack::{self, SplitStackEdits};
 use crate::sections::{
@@ -39,9 +40,20 @@ impl<'a> Plan<'a> {
         explain::report_scan_errors(scanner, &marks.scan, diagnostics);
         diagnostics.check()?;
         let split_stack = split_stack::run(scanner, &marks, &mut diagnostics.plain);
-        let merged = merge::run(link, &sections, &marks)?;
-        let folded = icf::run(scanner, &merged, &mut marks, &mut diagnostics.plain);
-        let synthetic = diagnostics.run_plain(|plain| SyntheticSections::new(scanner, &marks, plain))?;
+        let plan_synthetic = |marks: &LiveMarks, diagnostics: &mut TypedDiagnostics| {
+            diagnostics.run_plain(|plain| SyntheticSections::new(scanner, marks, plain))
+        };
+        let mut folded = FoldedSections::new();
+        let (merged, synthetic) = if link.options.sections.icf == Icf::None {
+            // Each of the two has serial steps, which the other then fills.
+            rayon::join(|| merge::run(link, &sections, &marks), || plan_synthetic(&marks, diagnostics))
+        } else {
+            let merged = merge::run(link, &sections, &marks)?;
+            folded = icf::run(scanner, &merged, &mut marks, &mut diagnostics.plain);
+            (Ok(merged), plan_synthetic(&marks, diagnostics))
+        };
+        let merged = merged?;
+        let synthetic = synthetic?;
         Ok(Self { link, target, got_relaxation, sections, marks, merged, folded, split_stack, synthetic })
     }
 

@@ -45,8 +45,8 @@ fn run<'a>(options: &'a Options, inputs: &[Input<'a>], extraction: replay::Extra
     let mut mentioned = linker_defined::mentioned_names(options);
     mentioned.extend(linker_defined::version_symbol_names(options, &nodes));
     let (files, batches) = parse_inputs(options, mentioned, &inputs, &mut diagnostics)?;
-    let mut names = names::intern(&files, batches)?;
-    let mut resolution = replay::run(options, &files, &names, extraction);
+    let (mut names, mut resolution) =
+        names::intern(&files, batches, |names| replay::run(options, &files, names, extraction))?;
     checks::find_version_conflicts(&files, &names, &mut resolution);
     checks::report_conflicts(options, &files, &names, &resolution, &mut diagnostics);
     checks::report_own_got_symbol(options, &files, &names, &resolution, &mut diagnostics);

@@ -38,11 +38,14 @@ impl NameTable<'_> {
     }
 }
 
-pub(crate) fn intern<'a>(
+/// Also gives the result of `next_pass`, which is serial. So it starts on the word of the hashes, while the other
+/// threads compare the bytes, and runs again if two names prove to have only a hash in common.
+pub(crate) fn intern<'a, R: Send>(
     files: &IdVec<FileId, InputFile<'a>>,
     batches: Vec<SortedStringBatch>,
-) -> Result<NameTable<'a>> {
-    let _span = tracing::info_span!("intern").entered();
+    next_pass: impl Fn(&NameTable<'a>) -> R + Sync,
+) -> Result<(NameTable<'a>, R)> {
+    let span = tracing::info_span!("intern").entered();
     // An occurrence is one file's use of a name. They are numbered through all files.
     let Some((firsts, index)) = dedupe::first_occurrences(&batches, true) else {
         return Err(Diagnostics::error("the inputs have more than 2^32 global symbols"));
@@ -50,9 +53,11 @@ pub(crate) fn intern<'a>(
     drop(batches);
     let occurrence_starts = prefix_sums(files.iter().map(|file| file.globals.len()));
     let mut names = number(files, &occurrence_starts, &firsts, index);
-    let collisions = find_collisions(files, &occurrence_starts, &firsts, &names);
+    drop(span);
+    let (result, collisions) =
+        rayon::join(|| next_pass(&names), || find_collisions(files, &occurrence_starts, &firsts, &names));
     if collisions.is_empty() {
-        return Ok(names);
+        return Ok((names, result));
     }
     dedupe::separate(&firsts, &collisions);
     names = number(files, &occurrence_starts, &firsts, names.index);
@@ -61,7 +66,8 @@ pub(crate) fn intern<'a>(
             names.colliding.insert(text, NameId::new(id));
         }
     }
-    Ok(names)
+    let result = next_pass(&names);
+    Ok((names, result))
 }
 
 /// Compares each repeated name with the text of the id that it was given.

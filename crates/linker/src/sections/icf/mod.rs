@@ -23,7 +23,6 @@ use crate::base::elf;
 use crate::base::ids::SectionId;
 use crate::base::parallel::Traced;
 use crate::base::prefetch;
-use crate::options::Icf;
 
 /// Maps each section that was dropped to the one that stands for it.
 pub(crate) type FoldedSections = HashMap<SectionId, SectionId>;
@@ -41,9 +40,6 @@ pub(crate) fn run(
     marks: &mut LiveMarks,
     diagnostics: &mut Diagnostics,
 ) -> FoldedSections {
-    if scanner.link.options.sections.icf == Icf::None {
-        return FoldedSections::new();
-    }
     let _span = tracing::info_span!("fold").entered();
     let candidates = with_lookalikes(scanner, &candidates::find(scanner, marks, diagnostics));
     let numbers = CandidateNumbers::new(scanner, &candidates);

@@ -73,7 +73,9 @@ impl<'r, 'a> Marker<'r, 'a> {
         if section.role.contains(SectionRole::MERGED) {
             // The end of a section counts as its last byte.
             let byte = offset().min(self.scanner.link.header(id).size() - 1);
-            if let Some(word) = self.used_bytes[id.file][section.side_index as usize].get(byte as usize / 64) {
+            if let Some(word) = self.used_bytes[id.file][section.side_index as usize].get(byte as usize / 64)
+                && word.load(Relaxed) & 1 << (byte % 64) == 0
+            {
                 word.fetch_or(1 << (byte % 64), Relaxed);
             }
         }

@@ -6,8 +6,9 @@ use crate::base::elf::{HeaderFields, Rela, RelocationFields, rela};
 use crate::base::ids::SectionId;
 use crate::base::prefetch;
 use crate::layout::Image;
+use crate::options::OutputKind;
 use crate::resolve::SymbolFlags;
-use crate::sections::{FileScanner, RelocationAction, RelocationTarget, SymbolNeeds, is_packable};
+use crate::sections::{FileScanner, RelocationAction, RelocationTarget, SectionRole, SymbolNeeds, is_packable};
 use crate::synthetic::SyntheticSection;
 use crate::target::x86_64::relax::{Relaxation, RelaxedOperand};
 use crate::target::{RelocationExpression, RelocationField, RelocationType};
@@ -34,17 +35,33 @@ impl RelocationApplier<'_, '_, '_> {
         while let Some(relocation) = rest.next() {
             prefetch::item(rest.as_slice(), 24);
             let kind = machine.relocation(relocation.kind());
-            // The scanner would say `Direct` of these, and most relocations are these.
-            if kind.formula.is_relative_to_place()
-                && kind.field == RelocationField::Signed32
-                && let Some(address) = addresses.get(relocation.symbol()).and_then(|address| address.get())
-            {
-                let value = address.wrapping_add_signed(relocation.addend());
-                self.store(relocation, RelocationField::Signed32, value, self.place(relocation));
-            } else {
-                self.decide_and_apply(scanner, relocation, &mut rest);
+            let address = addresses.get(relocation.symbol()).and_then(|address| address.get());
+            // Most relocations are of the first two kinds, of which the scanner would say `Direct` and `Relative`.
+            match (address, kind.field) {
+                (Some(address), RelocationField::Signed32) if kind.formula.is_relative_to_place() => {
+                    let value = address.wrapping_add_signed(relocation.addend());
+                    self.store(relocation, RelocationField::Signed32, value, self.place(relocation));
+                }
+                (Some(_), RelocationField::Word64)
+                    if kind.formula == RelocationExpression::Absolute && self.leaves_words_to_loader(scanner) =>
+                {
+                    self.store(relocation, RelocationField::Word64, 0, 0);
+                }
+                _ => self.decide_and_apply(scanner, relocation, &mut rest),
             }
         }
+    }
+
+    /// Whether each address in the section gets a relative relocation that states its addend.
+    #[inline]
+    fn leaves_words_to_loader(&self, scanner: &FileScanner<'_, '_>) -> bool {
+        let options = self.image.plan.link.options;
+        let dynamic = &options.dynamic;
+        let role = scanner.sections.sections[self.section.index as usize].role;
+        matches!(options.kind, OutputKind::Shared | OutputKind::PositionIndependent)
+            && !(dynamic.apply_relocations || dynamic.implicit_addends || dynamic.pack_relative)
+            && role.contains(SectionRole::WRITABLE)
+            && !role.contains(SectionRole::EH_FRAME)
     }
 
     #[inline(never)]
