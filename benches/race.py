@@ -1,4 +1,4 @@
-"""Race offld against its peers and its last release on real links. Start it through run.sh, which sets the environment."""
+"""Race offld against its peers and its last release on real links. Start it through run.sh."""
 
 import filecmp
 import os

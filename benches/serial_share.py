@@ -2,9 +2,9 @@
 
 usage: serial_share.py TRACE SECONDS
 
-Spans named `task` are the pieces of a parallel pass; all others are passes. Time in which no task runs is serial. So are
-the spans named `wait`, in which a task sleeps on a lock, and what the process's SECONDS leave outside the trace: its
-start, naming the output, and the kernel's teardown.
+Spans named `task` are the pieces of a parallel pass; all others are passes. Time in which no task runs is serial.
+So are the spans named `wait`, in which a task sleeps on a lock, and what the process's SECONDS leave outside the trace:
+its start, naming the output, and the kernel's teardown.
 """
 
 import json

@@ -12,6 +12,9 @@ use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SymbolFields}
 use crate::target::x86_64::X86_64;
 use crate::target::{RelocationExpression, RelocationField, RelocationType, Target};
 
+/// On every machine.
+const RELOCATION_NONE: u32 = 0;
+
 pub(crate) type DwarfReader<'d> = RelocateReader<EndianSlice<'d, LittleEndian>, SectionRelocator<'d>>;
 
 /// An object's debug sections, as if it were linked alone. Callers read few fields, so each is relocated when it is read.
@@ -108,6 +111,10 @@ impl Relocate for SectionRelocator<'_> {
             return Ok(stored);
         };
         let relocation = &self.relocations[index];
+        // `-r` leaves these in place of relocations to discarded sections.
+        if relocation.kind() == RELOCATION_NONE {
+            return Ok(stored);
+        }
         let object = self.info.object;
         let symbol = object.symbols.get(relocation.symbol()).ok_or(gimli::Error::UnsupportedOffset)?;
         let section = object.section_of(relocation.symbol(), symbol);

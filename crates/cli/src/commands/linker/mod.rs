@@ -203,7 +203,7 @@ impl LinkerRun {
             self.foreign_code = Some(reason);
             return Err(Diagnostics::error("offld cannot link all device code of this object"));
         }
-        let output = if self.settings.update_in_place {
+        let output = if self.settings.update_in_place && !self.command.lto.thin_index.is_whole_link {
             OutputFile::reuse_or_create(&options.output, mode, &self.files_read(store))?
         } else {
             OutputFile::create(&options.output, mode)?
