@@ -102,6 +102,10 @@ impl Threads {
         }
     }
 
+    pub fn has_several(&self) -> bool {
+        self.pool.as_ref().is_some_and(|pool| pool.current_num_threads() > 1)
+    }
+
     pub fn jobserver(&self) -> Option<Jobserver> {
         self.client.clone().map(|client| Jobserver { client, held: 1 + self.tokens.len() })
     }

@@ -14,10 +14,12 @@ use rayon::prelude::*;
 
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::input::{FileOrigin, Input};
-use crate::base::parallel::lock;
+use crate::base::parallel::{Traced, lock};
 
 /// Below this, one `read` costs less than a mapping, its page fault and its removal.
 const SMALLEST_MAPPED: u64 = 16 << 10;
+
+const RELEASED_AT_ONCE: usize = 16 << 20;
 
 /// What is not a file has no size, and need not end.
 const LARGEST_PIPE: u64 = 4 << 30;
@@ -98,6 +100,15 @@ impl Store {
             Some(path) => Err(Diagnostics::error(format!("{}: the file shrank during the link", path.display()))),
             None => Ok(()),
         }
+    }
+
+    /// Drops the pages of all mapped files, on the threads of the pool. At a process's exit, the kernel uses one.
+    #[doc(hidden)]
+    pub fn release_all(&self) {
+        let _span = tracing::info_span!("unmap").entered();
+        let maps = (0..).map_while(|index| self.maps.get(index));
+        let pieces: Vec<&[u8]> = maps.flat_map(|map| map.chunks(RELEASED_AT_ONCE)).collect();
+        pieces.into_par_iter().traced().for_each(|piece| self.release(piece));
     }
 
     /// Drops the pages of `bytes` from this process, if they are part of a mapped file. They stay readable.

@@ -233,6 +233,10 @@ impl LinkerRun {
         if let Some(path) = &self.settings.dependency_file {
             listings::write_dependencies(path, &self.command.options.output, &self.files_read(store))?;
         }
+        // The caller of a link that forks does not wait for the exit.
+        if !self.fork.is_child() && self.threads.has_several() {
+            self.threads.install(|| store.release_all());
+        }
         Ok((output, archives))
     }
 
