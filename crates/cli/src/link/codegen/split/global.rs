@@ -158,6 +158,15 @@ impl<'t> Global<'t> {
         line
     }
 
+    /// The line of one that the module only declares. If it lost to a definition in machine code, it may still name its
+    /// COMDAT group, which LLVM takes in bitcode and refuses in text.
+    pub fn without_comdat(&self) -> String {
+        let separator = if self.is_code() { b' ' } else { b',' };
+        let mut items = pieces(self.line, separator);
+        items.retain(|item| !is_comdat(item));
+        items.join(if self.is_code() { " " } else { ", " })
+    }
+
     /// What stands for a definition in the other parts. `None` for an alias.
     pub fn declaration(&self) -> Option<String> {
         let visibility = if self.is_local() { "hidden" } else { "" };
@@ -220,6 +229,14 @@ fn comdat_among<'t>(words: &[&'t str], member: &'t str) -> Option<&'t str> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_declaration_is_in_no_group() {
+        let variable = Global::variable("@v = external addrspace(3) global { i32, i8 }, comdat, align 4").unwrap();
+        assert_eq!(variable.without_comdat(), "@v = external addrspace(3) global { i32, i8 }, align 4");
+        let function = Global::function("declare i32 @f(i32, i8) #3 comdat($c)", "").unwrap();
+        assert_eq!(function.without_comdat(), "declare i32 @f(i32, i8) #3");
+    }
 
     #[test]
     fn a_declaration_keeps_what_decides_the_code_of_its_users() {

@@ -195,8 +195,10 @@ impl<'t> PartWriter<'_, '_, 't> {
     fn write_global(&mut self, id: GlobalId, output: &mut String) -> Result<(), Obstacle> {
         let global = &self.parts.module.globals[id];
         if !global.is_definition {
-            self.seen.comdats.extend(global.comdat);
-            self.copy_line(global.line, output);
+            match global.comdat {
+                Some(_) => self.copy_line(&global.without_comdat(), output),
+                None => self.copy_line(global.line, output),
+            }
             return Ok(());
         }
         if self.parts.partition.part_of[id].is_some() && !self.owns(id) {
