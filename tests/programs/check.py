@@ -12,6 +12,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from disassembly import CodeObject, shortfall
 from generator import Kernel, Program, generate
@@ -128,15 +129,16 @@ class Batch:
                     self.counts["warned faults"] += 1
 
     def check_figures(self, link: Link, full_output: str) -> None:
-        """Splitting changes no kernel's registers, scratch or LDS."""
+        """Splitting changes no kernel's registers, scratch or LDS, but that VCC may be counted."""
 
-        def figures(file: str) -> dict[str, object]:
+        def figures(file: str) -> dict[str, dict[str, Any]]:
             report = self.builder.run_tool([self.options.linker, "inspect", "--json", file])
             return {kernel["name"]: kernel | {"code_size": None} for kernel in json.loads(report)["kernels"]}
 
         split, full = figures(link.output), figures(full_output)
         for name in sorted(split.keys() | full.keys()):
-            if split.get(name) != full.get(name):
+            counts_vcc = name in full and split.get(name) == full[name] | {"sgprs": full[name]["sgprs"] + 2}
+            if split.get(name) != full.get(name) and not counts_vcc:
                 self.fail(link, f"{split.get(name)}, and with full LTO {full.get(name)}")
 
     def check(self) -> None:
