@@ -234,7 +234,8 @@ impl Measurement {
         }
         // Targets share much once compressed, so one of many keeps more than its share: about the power 3/4 of it.
         let share = plain as f64 / self.plain as f64;
-        Some((self.size as f64 * share.powf(0.75)) as u64)
+        // The power 0.75. `powf` would make every link load libm.
+        Some((self.size as f64 * share.sqrt() * share.sqrt().sqrt()) as u64)
     }
 }
 
