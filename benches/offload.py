@@ -262,9 +262,11 @@ def with_edited_kernel(original: Path, target: str, version: int, edited: Path) 
 def rocrand_edit(scratch: Path, runs: int) -> Findings:
     """One target. Each run links a version of one kernel that the cache has not seen."""
     target, output = "gfx906", scratch / "output"
-    *objects, largest = sorted(rocrand_objects(), key=lambda path: path.stat().st_size)
+    # The other objects hold only tables.
+    kernels = WORKLOADS / "rocrand-rdc" / "rocrand.o"
+    objects = [path for path in rocrand_objects() if path != kernels]
     for version in range(runs + 1):
-        with_edited_kernel(largest, target, version, scratch / f"{version}.o")
+        with_edited_kernel(kernels, target, version, scratch / f"{version}.o")
 
     def contender(mode: str) -> Contender:
         folder = scratch / mode
