@@ -71,7 +71,9 @@ impl GlobIndex {
             }
         }
         // The order of the runs changes no result.
-        let (runs, filed): (Vec<_>, Vec<_>) = rules_of_run.into_iter().unzip();
+        // The automaton takes quadratic time to build if nearly all its states match. A run that no name has adds others.
+        let ballast = (vec![0; rules_of_run.len() + 1], Vec::new());
+        let (runs, filed): (Vec<_>, Vec<_>) = [ballast].into_iter().chain(rules_of_run).unzip();
         Some(Self { automaton: Some(AhoCorasick::new(runs).ok()?), filed, unfiled })
     }
 
