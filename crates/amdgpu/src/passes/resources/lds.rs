@@ -63,7 +63,7 @@ struct VariableSets {
     /// By set: the bytes of its variables, each with its padding.
     sizes: Vec<u64>,
     indices: HashMap<Vec<SymbolId>, usize>,
-    /// By component: the index of the set that it reaches.
+    /// By component, for those that have one: the index of the set that it reaches.
     set_of: Vec<usize>,
 }
 
@@ -150,7 +150,8 @@ fn place_fixed_variables(
             users_of.entry(variable).or_default().include(of_component);
         }
     }
-    let sets = shared_sets(analysis, shapes, users, |variable| users_of.get(variable) == Some(&KernelUsers::Several));
+    let is_shared = |variable: &SymbolId| users_of.get(variable) == Some(&KernelUsers::Several);
+    let sets = shared_sets(analysis, kernels, shapes, users, is_shared);
     let demands = kernels.iter().zip(&placement.kernels).map(|(kernel, lds)| LdsDemand {
         placed: lds.placed,
         shared_set: sets.set_of[component_of(analysis, kernel.node())],
@@ -170,18 +171,70 @@ fn place_fixed_variables(
     placement.addresses.variables = layout.addresses;
 }
 
-/// Finds the shared variables that each component reaches.
+/// The shared variables that a component reaches, before they are made one set.
+#[derive(Default)]
+struct ReachedVariables {
+    variables: Vec<SymbolId>,
+    sets: Vec<usize>,
+}
+
+impl ReachedVariables {
+    /// The shorter list moves, so a long chain of calls stays linear.
+    fn absorb(&mut self, mut other: Self) {
+        if other.variables.len() + other.sets.len() > self.variables.len() + self.sets.len() {
+            std::mem::swap(self, &mut other);
+        }
+        self.variables.append(&mut other.variables);
+        self.sets.append(&mut other.sets);
+    }
+}
+
+/// By component: whether it is a kernel or has several callers. Any other hands its variables to its one caller.
+fn components_with_sets(
+    analysis: &ResourceAnalysis<'_, '_>,
+    kernels: &[KernelCalls<'_>],
+    users: &[KernelUsers],
+) -> Vec<bool> {
+    let mut has_set = vec![false; users.len()];
+    let mut first_caller = vec![None; users.len()];
+    for component in (0..users.len()).filter(|&component| users[component] != KernelUsers::None) {
+        for callee in callee_components(analysis, component) {
+            has_set[callee] |= *first_caller[callee].get_or_insert(component) != component;
+        }
+    }
+    for kernel in kernels {
+        has_set[component_of(analysis, kernel.node())] = true;
+    }
+    has_set
+}
+
+/// Finds the shared variables that each kernel reaches.
 fn shared_sets(
     analysis: &ResourceAnalysis<'_, '_>,
+    kernels: &[KernelCalls<'_>],
     shapes: &BTreeMap<SymbolId, LdsShape>,
     users: &[KernelUsers],
     is_shared: impl Fn(&SymbolId) -> bool,
 ) -> VariableSets {
     let mut sets =
         VariableSets { sets: vec![Vec::new()], sizes: vec![0], indices: HashMap::new(), set_of: vec![0; users.len()] };
+    let has_set = components_with_sets(analysis, kernels, users);
+    let mut handed_on: HashMap<usize, ReachedVariables> = HashMap::new();
     for component in (0..users.len()).filter(|&component| users[component] != KernelUsers::None) {
-        let of_callees: BTreeSet<_> =
-            callee_components(analysis, component).map(|callee| sets.set_of[callee]).collect();
+        let variables = variables_of(analysis, component).filter(&is_shared).collect();
+        let mut reached = ReachedVariables { variables, sets: Vec::new() };
+        for callee in callee_components(analysis, component) {
+            if has_set[callee] {
+                reached.sets.push(sets.set_of[callee]);
+            } else if let Some(of_callee) = handed_on.remove(&callee) {
+                reached.absorb(of_callee);
+            }
+        }
+        if !has_set[component] {
+            handed_on.insert(component, reached);
+            continue;
+        }
+        let of_callees = BTreeSet::from_iter(reached.sets);
         let largest = of_callees.iter().copied().max_by_key(|&set| sets.sizes[set]).unwrap_or(0);
         sets.set_of[component] = largest;
         // Far past the limit, the link fails whatever else is added.
@@ -189,7 +242,7 @@ fn shared_sets(
             continue;
         }
         let others = of_callees.iter().filter(|&&set| set != largest).flat_map(|&set| &sets.sets[set]).copied();
-        let candidates = variables_of(analysis, component).filter(&is_shared).chain(others);
+        let candidates = reached.variables.into_iter().chain(others);
         let mut union: Vec<_> =
             candidates.filter(|variable| sets.sets[largest].binary_search(variable).is_err()).collect();
         if union.is_empty() {
