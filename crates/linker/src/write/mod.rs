@@ -162,7 +162,9 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
 
     fn run(&self, tasks: Vec<Range<u64>>, shared: &SharedRanges) -> Result<Vec<WrittenRange>> {
         let _span = tracing::info_span!("write").entered();
-        let queue = WriteQueue::new(self.sink, !self.contents.image.plan.link.options.no_mapped_output);
+        // Of two threads, one writes while the other fills, and a map gains nothing.
+        let may_map = rayon::current_num_threads() > 2 && !self.contents.image.plan.link.options.no_mapped_output;
+        let queue = WriteQueue::new(self.sink, may_map);
         let perform = |(): &mut (), task: Range<u64>| {
             let _span = parallel::task();
             let mut outcome = FillOutcome::default();
