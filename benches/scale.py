@@ -152,7 +152,7 @@ SERIES: dict[str, tuple[Callable[[Path, int], Check], int, list[str]]] = {
     "globs": (globs, 50_000, ["--version-script=script"]),
     "mentions of an archive": (mentions, 500, ["@repeats"]),
     "kernels": (kernels, 1_000, []),
-    "callers × callees": (call_graph, 1_000, []),
+    "callers and callees": (call_graph, 1_000, []),
     "bundles": (lambda folder, count: fat_objects(folder, count, 1 << 18), 200, ["--offload-compress"]),
     "payload MiB": (lambda folder, count: fat_objects(folder, 1, count << 20), 100, []),
 }
