@@ -10,6 +10,10 @@ for megabytes in 700 1100 1200; do
   links prlimit --as=$((megabytes << 20)) "$LD" start.o bitcode.o big.o --threads=16
 done
 
+step "threads that all start before an input is opened"
+bulk huge 100; slow_opens=(strace -f -o trace -e trace=openat -e inject=openat:delay_enter=20000)
+links "${slow_opens[@]}" prlimit --as=$((700 << 20)) "$LD" start.o answer.o huge.o --threads=16
+
 step "an ignored SIGCHLD"
 links env --ignore-signal=CHLD "$LD" start.o bitcode.o big.o
 

@@ -30,6 +30,16 @@ pub(crate) fn looks_large(command: &LinkCommand) -> bool {
     command.offload.compress.is_some() || command.offload.lto != LtoMode::Full || adds_up_to_large(weights)
 }
 
+/// The sizes of the files that the command line names by their paths.
+pub(crate) fn named_sizes(command: &LinkCommand) -> impl Iterator<Item = u64> {
+    // The smallest file is as much work as this many bytes of a large one.
+    const LEAST: u64 = 64 << 10;
+    command.requests.iter().filter_map(|request| match &request.source {
+        Source::File(path) => Some(fs::metadata(path).ok()?.len().max(LEAST)),
+        _ => None,
+    })
+}
+
 /// The answer, once libraries are found and scripts and thin archives are read.
 pub(crate) fn is_large(inputs: &[Input<'_>]) -> bool {
     let weights = inputs.iter().map(|input| {
@@ -71,9 +81,9 @@ impl Threads {
         self.build(1)
     }
 
-    /// Starts as many threads as `--threads` asks for, or else as the cores and make allow.
-    pub fn start(&mut self) -> Result<()> {
-        let mut count = self.requested.unwrap_or_else(pool::default_size).min(HARD_CAP);
+    /// Starts as many threads as `--threads` asks for, or else as the cores, make and the `sizes` of the inputs allow.
+    pub fn start(&mut self, sizes: impl Iterator<Item = u64>) -> Result<()> {
+        let mut count = self.requested.unwrap_or_else(|| pool::default_size(sizes)).min(HARD_CAP);
         if let Some(client) = &self.client {
             self.tokens = iter::from_fn(|| Token::try_take(client)).take(count - 1).collect();
             if self.requested.is_none() {

@@ -7,7 +7,7 @@ pub(super) const GROUP: OptionGroup = OptionGroup { title: "The process", option
 
 #[rustfmt::skip]
 const OPTIONS: &[OptionRow] = &[
-    option("--threads --thread-count=N / --no-threads", "Use N threads (default: up to 32, as cores and make allow)",
+    option("--threads --thread-count=N / --no-threads", "Use N threads (default: as many as cores and make allow, and over 32 only for a large link)",
         |link, given| link.command.threads = Some(if given.on { given.positive() } else { 1 })),
     option("--fork / --no-fork", "Return from a large link as soon as the output is whole, before teardown (default)",
         |link, given| link.settings.no_fork = !given.on),

@@ -40,7 +40,7 @@ pub(crate) fn link_deferred(lines: &[TargetLine], bundle: &Path) -> Result<Vec<V
     let Invocation { mut command, settings, .. } = arguments::parse(&all_words(&["-o".into(), bundle.into()])?);
     follow_host_link(&mut command);
     let mut threads = Threads::new(command.threads);
-    threads.start()?;
+    threads.start(std::iter::empty())?;
     let store = Store::default();
     let backend = Dispatcher::new(&command, threads.jobserver());
     let result = threads.install(|| link::run_deferred(&command, &store, lines, process::services(&backend)));

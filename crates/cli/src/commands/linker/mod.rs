@@ -244,7 +244,8 @@ impl LinkerRun {
     fn load(&mut self, store: &'static Store) -> Result<Vec<Input<'static>>> {
         let looks_large = threads::looks_large(&self.command);
         if looks_large {
-            self.go_parallel()?;
+            self.fork.enter();
+            self.threads.start(threads::named_sizes(&self.command))?;
         } else {
             self.threads.stay_alone()?;
         }
@@ -255,14 +256,10 @@ impl LinkerRun {
             return Err(Diagnostics::error("no input files"));
         }
         if !looks_large && threads::is_large(&inputs) {
-            self.go_parallel()?;
+            self.fork.enter();
+            self.threads.start(inputs.iter().map(|input| input.bytes.len() as u64))?;
         }
         Ok(inputs)
-    }
-
-    fn go_parallel(&mut self) -> Result<()> {
-        self.fork.enter();
-        self.threads.start()
     }
 
     fn write_reproducer(&self, store: &Store) -> Result<()> {
