@@ -3,6 +3,7 @@
 mod archives;
 mod collection;
 mod generate;
+mod repeats;
 mod threads;
 
 use offld_linker::{Input, Options, Result, Sink, X86_64};

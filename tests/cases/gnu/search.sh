@@ -16,6 +16,11 @@ step "the default folders"; ar rc root/usr/local/lib/liblocal.a a.o
 ld -shared --sysroot=root -u one -llocal start.o -o liba.so; runs 1 main.o -la
 rejects llocal "$LD" -shared --sysroot=root -nostdlib start.o -llocal -o b.so
 
+step "a script's folder comes before the default ones, also for a name that was found there already"
+mkdir own; ld -shared a.o -soname early -o root/usr/local/lib/libtwice.so; ld -shared a.o -soname late -o own/libtwice.so
+echo 'INPUT(-ltwice) SEARCH_DIR(own) INPUT(-ltwice)' > twice.ld
+ld -shared --sysroot=root twice.ld start.o -o user.so; prints "early late" needed user.so
+
 step "libraries for another machine are passed over"
 asm narrow --32 <<<'.globl one; one: ret'; ar rc other/liba.a narrow.o; ld.bfd -m elf_i386 -shared narrow.o -o other/liba.so
 ld -shared -Lother -L. start.o -la -o user.so; prints liba.so needed user.so

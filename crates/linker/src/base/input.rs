@@ -61,7 +61,7 @@ pub struct InputFlags {
 pub(crate) struct FileOrigin<'a> {
     path: &'a Path,
     /// The device and inode that the path led to.
-    identity: (u64, u64),
+    pub identity: (u64, u64),
     pub offset: u64,
 }
 

@@ -15,11 +15,14 @@ pub(crate) struct SharedFile<'a> {
     segments: &'a [ProgramHeader64<LE>],
     /// What `DT_NEEDED` calls it.
     pub soname: Vec<u8>,
+    /// Whether that is from `DT_SONAME`, and not from its path.
+    pub has_own_soname: bool,
     pub needed: Vec<&'a [u8]>,
     /// `DT_RUNPATH`, or else `DT_RPATH`.
     pub run_path: &'a [u8],
     /// The dynamic symbols, from the first global one on.
     pub symbols: &'a [Sym],
+    first_global: usize,
     strings: &'a [u8],
     /// Parallel to `symbols`, or empty.
     versions: &'a [Versym<LE>],
@@ -30,20 +33,26 @@ pub(crate) struct SharedFile<'a> {
 impl<'a> SharedFile<'a> {
     /// `default_soname` stands if the library has no `DT_SONAME`.
     pub fn parse(bytes: &'a [u8], default_soname: &[u8]) -> ParseResult<Self> {
+        let library = Self::parse_headers(bytes, default_soname)?;
+        library.check_symbols()?;
+        Ok(library)
+    }
+
+    /// The same, but no symbol may be read before [`check_symbols`](Self::check_symbols).
+    pub fn parse_headers(bytes: &'a [u8], default_soname: &[u8]) -> ParseResult<Self> {
         let (header, table) = SectionTable::parse(bytes)?;
         if table.headers.is_empty() {
             return Err(ParseError::new("a shared library without section headers cannot be linked against"));
         }
         let segments = header.program_headers(LE, bytes).map_err(damaged)?;
         let mut library = Self { table, segments, soname: default_soname.to_vec(), ..Self::default() };
-        let mut first_global = 0;
         for (index, section) in table.headers.iter().enumerate() {
             let contents = || table.checked_contents(index);
             let strings = || table.strings_in(section.link());
             match section.kind() {
                 elf::SHT_DYNSYM => {
-                    first_global = section.info();
-                    let symbols = elf::records(contents()?).get(first_global..);
+                    library.first_global = section.info();
+                    let symbols = elf::records(contents()?).get(library.first_global..);
                     library.symbols = symbols.ok_or_else(|| damaged("invalid sh_info in symbol table"))?;
                     library.strings = strings()?;
                 }
@@ -60,11 +69,17 @@ impl<'a> SharedFile<'a> {
                 _ => {}
             }
         }
-        library.versions = library.versions.get(first_global..).unwrap_or_default();
-        if let Some(index) = (0..library.symbols.len()).find(|&index| !library.is_sound(index)) {
-            return Err(damaged(format_args!("symbol {} has an invalid name or version", first_global + index)));
-        }
+        library.versions = library.versions.get(library.first_global..).unwrap_or_default();
         Ok(library)
+    }
+
+    pub fn check_symbols(&self) -> ParseResult<()> {
+        match (0..self.symbols.len()).find(|&index| !self.is_sound(index)) {
+            Some(index) => {
+                Err(damaged(format_args!("symbol {} has an invalid name or version", self.first_global + index)))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn global_text(&self, index: usize) -> &'a [u8] {
@@ -117,7 +132,10 @@ impl<'a> SharedFile<'a> {
             let name = || if offset < strings.len() { Some(elf::string_at(strings, offset)) } else { None };
             match entry.d_tag.get(LE) {
                 elf::DT_NULL => break,
-                elf::DT_SONAME => self.soname = name()?.to_vec(),
+                elf::DT_SONAME => {
+                    self.soname = name()?.to_vec();
+                    self.has_own_soname = true;
+                }
                 elf::DT_RUNPATH => self.run_path = name().unwrap_or_default(),
                 elf::DT_RPATH if self.run_path.is_empty() => self.run_path = name().unwrap_or_default(),
                 elf::DT_NEEDED => self.needed.push(name()?),

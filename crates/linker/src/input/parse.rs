@@ -1,5 +1,8 @@
 //! The parse pass: inputs in, symbol tables and group signatures out. Each file is parsed alone.
 
+use std::ops::Range;
+
+use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::file::{FileFormat, GlobalSymbol, InputFile, SymbolClass, is_shared_library};
@@ -35,14 +38,15 @@ pub(crate) fn parse_inputs<'a>(
     });
     let mut batches = vec![batch.finish()];
 
+    let repeats = find_repeats(inputs);
     // Even the smallest file costs about as much as a page.
     let runs = runs_by_weight(inputs.len(), 2 << 20, |index| inputs[index].bytes.len() + 4096);
-    let parse_run = |batch: &mut StringBatch, run| {
+    let parse_run = |batch: &mut StringBatch, run: Range<usize>| {
         let _span = task();
         let mut diagnostics = Diagnostics::default();
-        let inputs: &[Input<'a>] = &inputs[run];
-        let files: Vec<_> =
-            inputs.iter().map(|input| parse_or_report(options, input, batch, &mut diagnostics)).collect();
+        let files: Vec<_> = run
+            .map(|index| parse_or_report(options, &inputs[index], repeats[index], batch, &mut diagnostics))
+            .collect();
         (files, batch.finish(), diagnostics)
     };
     for (run, batch, of_run) in runs.into_par_iter().map_init(StringBatch::default, parse_run).collect::<Vec<_>>() {
@@ -54,9 +58,20 @@ pub(crate) fn parse_inputs<'a>(
     Ok((files.into(), batches))
 }
 
+/// For each input, whether the command line has named the same file before, as drivers do with libraries.
+fn find_repeats(inputs: &[Input<'_>]) -> Vec<bool> {
+    let mut seen = HashSet::new();
+    let is_repeat = |input: &Input<'_>| {
+        let is_plain = input.name.member.is_none() && !input.flags.indirect && !input.flags.just_symbols;
+        is_plain && input.origin.is_some_and(|origin| !seen.insert((origin.identity, origin.offset, input.bytes.len())))
+    };
+    inputs.iter().map(is_repeat).collect()
+}
+
 fn parse_or_report<'a>(
     options: &Options,
     input: &Input<'a>,
+    is_repeat: bool,
     batch: &mut StringBatch,
     diagnostics: &mut Diagnostics,
 ) -> InputFile<'a> {
@@ -72,7 +87,7 @@ fn parse_or_report<'a>(
         diagnostics.add_warning(format!("{path}: archive member '{member}' is neither ET_REL nor LLVM bitcode"));
         Ok(None)
     } else if is_shared_library(input.bytes) && !input.flags.just_symbols {
-        shared_file::parse(input, batch).map(Some)
+        shared_file::parse(input, is_repeat, batch).map(Some)
     } else if is_elf || input.bytes[0] == 0x7f {
         object_file::parse(options, input, batch).map(Some)
     } else {

@@ -4,11 +4,15 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+
+use hashbrown::HashMap;
 
 use super::foreign::is_for_another_machine;
 use super::request::Search;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::glob::Glob;
+use crate::base::parallel::lock;
 
 pub(super) struct FileFinder<'s> {
     pub search: &'s Search,
@@ -17,12 +21,21 @@ pub(super) struct FileFinder<'s> {
     /// Whether a library for another machine is passed over, as by GNU ld.
     skips_foreign: bool,
     uses_defaults: bool,
+    /// The results of searches in the present directories. Drivers name some libraries many times.
+    found: Mutex<HashMap<Vec<OsString>, PathBuf>>,
 }
 
 impl<'s> FileFinder<'s> {
     pub fn new(search: &'s Search, skips_foreign: bool) -> Self {
         let remap = search.remap.iter().map(|(from, to)| (Glob::new(from), to.as_path())).collect();
-        let mut finder = Self { search, directories: Vec::new(), remap, skips_foreign, uses_defaults: false };
+        let mut finder = Self {
+            search,
+            directories: Vec::new(),
+            remap,
+            skips_foreign,
+            uses_defaults: false,
+            found: Mutex::default(),
+        };
         finder.directories = search.directories.iter().map(|directory| finder.locate(directory)).collect();
         finder
     }
@@ -36,6 +49,7 @@ impl<'s> FileFinder<'s> {
     pub fn add_directory(&mut self, directory: &Path) {
         if !self.search.fixed_directories {
             self.directories.push(self.locate(directory));
+            lock(&self.found).clear();
         }
     }
 
@@ -120,10 +134,14 @@ impl<'s> FileFinder<'s> {
 
     /// If all are for other machines, the first of those is given, so that the error names it.
     fn in_directories(&self, names: &[OsString]) -> Option<PathBuf> {
+        if let Some(path) = lock(&self.found).get(names) {
+            return Some(path.clone());
+        }
         let mut foreign = None;
         for directory in self.all_directories() {
             for path in names.iter().filter_map(|name| existing(directory.join(name))) {
                 if !self.skips_foreign || !is_for_another_machine(&path) {
+                    lock(&self.found).insert(names.to_vec(), path.clone());
                     return Some(path);
                 }
                 foreign.get_or_insert(path);

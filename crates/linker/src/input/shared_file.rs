@@ -13,13 +13,19 @@ const VER_NDX_LOCAL: u16 = 0;
 /// The bit of an entry that says that the version is not the symbol's default one.
 const VERSYM_HIDDEN: u16 = 0x8000;
 
-pub(super) fn parse<'a>(input: &Input<'a>, batch: &mut StringBatch) -> ParseResult<InputFile<'a>> {
+/// `is_repeat` says that an earlier input is the same file.
+pub(super) fn parse<'a>(input: &Input<'a>, is_repeat: bool, batch: &mut StringBatch) -> ParseResult<InputFile<'a>> {
     let path = &input.name.path;
     let default_soname = match path.file_name() {
         Some(name) if input.flags.searched => name,
         _ => path.as_os_str(),
     };
-    let library = SharedFile::parse(input.bytes, default_soname.as_bytes())?;
+    let mut library = SharedFile::parse_headers(input.bytes, default_soname.as_bytes())?;
+    if is_repeat && library.has_own_soname {
+        // Only the first library of each soname is loaded.
+        library.symbols = &[];
+    }
+    library.check_symbols()?;
     let mut globals = Vec::with_capacity(library.symbols.len());
     for (index, symbol) in library.symbols.iter().enumerate() {
         let class = match (symbol.raw_section(), symbol.binding()) {

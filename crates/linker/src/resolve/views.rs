@@ -92,6 +92,7 @@ impl<'a> Resolved<'a> {
 
     /// The global symbols of a file, defined or not, each with its index in the file's symbol table.
     pub fn symbols_of(&self, file: FileId) -> Vec<(usize, SymbolView<'a>)> {
+        let file = self.first_mention(file);
         let first = self.files[file].object.first_global;
         let mut symbols = Vec::new();
         for (index, global) in self.files[file].globals.iter().enumerate() {
@@ -108,6 +109,16 @@ impl<'a> Resolved<'a> {
         let has_lost =
             |group: &&SectionGroup<'_>| group.comdat.is_some_and(|index| kept.get(index as usize) == Some(&false));
         self.files[file].object.groups.iter().filter(has_lost).flat_map(SectionGroup::members)
+    }
+
+    /// The symbols of a library that is named again are read only the first time.
+    fn first_mention(&self, file: FileId) -> FileId {
+        let place =
+            |id: FileId| self.files[id].library().and(self.files[id].input.origin).map(|it| (it.identity, it.offset));
+        if place(file).is_none() || !self.files[file].globals.is_empty() {
+            return file;
+        }
+        self.files.ids().find(|&id| place(id) == place(file)).unwrap_or(file)
     }
 
     fn view(&self, name: NameId) -> SymbolView<'a> {
