@@ -8,6 +8,7 @@ mod debug_directory;
 pub(crate) mod device_code;
 mod fat_binary;
 pub(crate) mod kpack;
+mod overlay;
 pub(crate) mod runtime;
 mod selection;
 
@@ -113,7 +114,7 @@ impl<'o> Repacker<'o> {
             note_bundle(size_before, total_size(&plain));
             return Ok(plain);
         }
-        let compressed = self.compress(&plain).map_err(Diagnostics::error)?;
+        let compressed = self.compress(&plain, None).map_err(Diagnostics::error)?;
         self.note_version(&compressed);
         note_bundle(size_before, compressed.len() as u64);
         Ok(vec![compressed.into()])
@@ -238,10 +239,10 @@ impl<'o> Repacker<'o> {
     ) -> Vec<Result<Option<Replacement<'a>>>> {
         let total = bundles.iter().map(|bundle| bundle.stored.unpacked_size()).sum();
         let progress = observer.start("repacking bundles", total);
-        // A bundle is in memory twice: as it was read, and joined for the compressor.
+        // A bundle may be in memory twice: as it was read, and joined for the compressor.
         let cost = |bundle: &FinishedBundle<'_, 'a>| 2 * bundle.stored.unpacked_size();
         map_within_budget(bundles, self.budget(), cost, |FinishedBundle { fat_binary, stored }| {
-            let result = self.repack_bundle(stored);
+            let result = self.repack_bundle(fat_binary.input, stored);
             let size_before = stored.bytes.len() as u64;
             if let Ok(replacement) = &result {
                 note_bundle(size_before, replacement.as_ref().map_or(size_before, |new| total_size(&new.pieces)));
@@ -257,7 +258,11 @@ impl<'o> Repacker<'o> {
     }
 
     /// What takes the place of one finished bundle; `None` if it stays as it is.
-    fn repack_bundle<'a>(&self, stored: &StoredBundle<'a>) -> offld_bundler::Result<Option<Replacement<'a>>> {
+    fn repack_bundle<'a>(
+        &self,
+        input: &Input<'_>,
+        stored: &StoredBundle<'a>,
+    ) -> offld_bundler::Result<Option<Replacement<'a>>> {
         let _span = tracing::info_span!("repack a bundle").entered();
         let unpacked = stored.unpack()?;
         let was_compressed = stored.header.is_some();
@@ -265,7 +270,7 @@ impl<'o> Repacker<'o> {
             let pieces = self.repack_as_plain(stored, &unpacked)?;
             return Ok(pieces.map(|pieces| Replacement { pieces, is_compressed: false }));
         }
-        let bytes = self.repack_as_compressed(stored, &unpacked)?;
+        let bytes = self.repack_as_compressed(input, stored, &unpacked)?;
         self.note_version(bytes.as_deref().unwrap_or(stored.bytes));
         Ok(bytes.map(|bytes| Replacement { pieces: vec![bytes.into()], is_compressed: true }))
     }
@@ -287,6 +292,7 @@ impl<'o> Repacker<'o> {
 
     fn repack_as_compressed(
         &self,
+        input: &Input<'_>,
         stored: &StoredBundle<'_>,
         unpacked: &UnpackedBundle<'_>,
     ) -> offld_bundler::Result<Option<Vec<u8>>> {
@@ -300,7 +306,7 @@ impl<'o> Repacker<'o> {
             return offld_bundler::recompress(stored, unpacked, &self.compression()).map(Some);
         }
         let plain = edited.unwrap_or_else(|| vec![Cow::Borrowed(&unpacked.bytes)]);
-        let compressed = self.compress(&plain).map_err(|cause| error_in(stored, cause))?;
+        let compressed = self.compress(&plain, Some((input, stored.bytes))).map_err(|cause| error_in(stored, cause))?;
         Ok(Some(compressed))
     }
 
@@ -395,9 +401,15 @@ impl<'o> Repacker<'o> {
         Compression { level, version: self.options.bundle_version, ..default }
     }
 
-    fn compress(&self, plain: &[Cow<'_, [u8]>]) -> Checked<Vec<u8>> {
+    /// `source` is the bundle that `plain` was made from, and its file.
+    fn compress(&self, plain: &[Cow<'_, [u8]>], source: Option<(&Input<'_>, &[u8])>) -> Checked<Vec<u8>> {
         let settings = self.compression();
-        let compress = || offld_bundler::compress(plain, &settings).map_err(|error| error.to_string());
+        let compress = || {
+            let joined = source.and_then(|(input, old)| overlay::join(input, old, plain));
+            let whole = joined.as_deref().map(|bytes| [Cow::Borrowed(bytes)]);
+            offld_bundler::compress(whole.as_ref().map_or(plain, |whole| whole), &settings)
+                .map_err(|error| error.to_string())
+        };
         let Some(cache) = self.cache else { return compress() };
         let recipe = format!("{settings:?} zstd {}", offld_bundler::zstd_version());
         let key = Key::new("compressed bundle", plain.iter().map(|piece| &**piece).chain([recipe.as_bytes()]));

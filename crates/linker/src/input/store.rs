@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 use std::fs::{File, Metadata};
 use std::io::{self, Read};
+use std::ops::DerefMut;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -19,7 +20,7 @@ use crate::base::parallel::{Traced, lock};
 /// Below this, one `read` costs less than a mapping, its page fault and its removal.
 const SMALLEST_MAPPED: u64 = 16 << 10;
 
-const RELEASED_AT_ONCE: usize = 16 << 20;
+const RELEASED_AT_ONCE: usize = 4 << 20;
 
 /// What is not a file has no size, and need not end.
 const LARGEST_PIPE: u64 = 4 << 30;
@@ -108,7 +109,8 @@ impl Store {
         let _span = tracing::info_span!("unmap").entered();
         let maps = (0..).map_while(|index| self.maps.get(index));
         let pieces: Vec<&[u8]> = maps.flat_map(|map| map.chunks(RELEASED_AT_ONCE)).collect();
-        pieces.into_par_iter().traced().for_each(|piece| self.release(piece));
+        let grain = pieces.len().div_ceil(256).max(1);
+        pieces.into_par_iter().with_max_len(grain).traced().for_each(|piece| self.release(piece));
     }
 
     /// Drops the pages of `bytes` from this process, if they are part of a mapped file. They stay readable.
@@ -123,6 +125,17 @@ impl Store {
         // SAFETY: the map is of a file and never written, so dropped pages come back with the same contents.
         // A refusal only leaves them in memory.
         let _ = unsafe { map.unchecked_advise_range(UncheckedAdvice::DontNeed, offset, bytes.len()) };
+    }
+}
+
+impl Input<'_> {
+    /// A copy of `part` that takes memory only for the pages that are changed. `None` unless that is a slice of this
+    /// input, and the input is a file that can be mapped again.
+    #[doc(hidden)]
+    pub fn lazy_copy(&self, part: &[u8]) -> Option<impl DerefMut<Target = [u8]> + use<>> {
+        let origin = self.origin_of(part)?;
+        // SAFETY: changes stay in this process. As for any input, we rely on the file not changing during the link.
+        unsafe { MmapOptions::new().offset(origin.offset).len(part.len()).map_copy(&origin.reopen()?) }.ok()
     }
 }
 
