@@ -122,7 +122,7 @@ impl<'a> Emitted<'a> {
             let plan = Plan::new(link, target, got_relaxation, &mut diagnostics)?;
             let (mut outputs, symbols) = diagnostics.run_plain(|plain| OutputSections::new(&plan, plain))?;
             let layout = diagnostics.run_plain(|plain| Layout::new(&plan, &mut outputs, &[], plain))?;
-            let addresses = SymbolAddresses::new(&plan, &layout);
+            let addresses = SymbolAddresses::default();
             Ok(Self {
                 plan,
                 outputs,
@@ -134,12 +134,23 @@ impl<'a> Emitted<'a> {
                 diagnostics,
             })
         };
-        if link.options.sections.no_relax {
-            return attempt(GotRelaxation::None);
-        }
+        let no_relax = link.options.sections.no_relax;
+        let first: TypedResult<Self> = attempt(if no_relax { GotRelaxation::None } else { GotRelaxation::All });
+        let mut emitted = first?;
         // Only the layout tells whether everything is in reach of a GOT load that was made direct. It nearly always is.
-        let emitted = attempt(GotRelaxation::All)?;
-        if emitted.layout.span(&emitted.outputs) < REACH { Ok(emitted) } else { attempt(GotRelaxation::ToCode) }
+        if !no_relax && emitted.layout.span(&emitted.outputs) >= REACH {
+            drop(emitted);
+            emitted = attempt(GotRelaxation::ToCode)?;
+        }
+        emitted.addresses = SymbolAddresses::new(&emitted.plan, &emitted.outputs, &emitted.layout);
+        Ok(emitted)
+    }
+
+    /// The first section of the tail, if nothing before it depends on the payloads.
+    fn independent_tail(&self) -> Option<OutputSectionId> {
+        // A script can compute anything from the tail's size.
+        let may_all_move = !self.plan.link.options.script.assignments.is_empty() || !self.outputs.data.is_empty();
+        self.outputs.tail.first().copied().filter(|_| !may_all_move)
     }
 
     fn image(&self) -> Image<'_, 'a> {
@@ -147,13 +158,7 @@ impl<'a> Emitted<'a> {
     }
 
     fn write_early(&mut self) -> Result<WriteProgress> {
-        let options = self.plan.link.options;
-        // A script can compute anything from the tail's size.
-        let may_all_move = !options.script.assignments.is_empty() || !self.outputs.data.is_empty();
-        let tail = match self.outputs.tail.first() {
-            Some(&tail) if !may_all_move => tail,
-            _ => return Ok(WriteProgress::default()),
-        };
+        let Some(tail) = self.independent_tail() else { return Ok(WriteProgress::default()) };
         self.layout.assign_offsets(&self.plan, &self.outputs, &mut Diagnostics::default())?;
         let mut image = self.image();
         image.first_late_address = self.layout.extents[tail].address;
@@ -183,7 +188,10 @@ impl<'a> Emitted<'a> {
     fn write_rest(&mut self, payloads: &[Payload<'_>], diagnostics: &mut Diagnostics) -> Result<Report> {
         if !payloads.is_empty() {
             self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, diagnostics)?;
-            self.addresses = SymbolAddresses::new(&self.plan, &self.layout);
+            match self.independent_tail() {
+                Some(_) => self.addresses.follow_tail(&self.plan, &self.layout),
+                None => self.addresses = SymbolAddresses::new(&self.plan, &self.outputs, &self.layout),
+            }
         }
         let whole = self.make_whole_sections(payloads, diagnostics)?;
         self.layout.assign_offsets(&self.plan, &self.outputs, diagnostics)?;

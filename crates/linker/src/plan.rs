@@ -7,7 +7,7 @@ use crate::options::Icf;
 use crate::resolve::Resolved;
 use crate::sections::split_stack::{self, SplitStackEdits};
 use crate::sections::{
-    FoldedSections, GotRelaxation, InputSections, LiveMarks, MergedSections, RelocationScanner, SectionRole, classify,
+    FoldedSections, GotRelaxation, InputSections, LiveMarks, MergedSections, RelocationScanner, SectionState, classify,
     explain, icf, mark, merge,
 };
 use crate::synthetic::SyntheticSections;
@@ -70,15 +70,19 @@ impl<'a> Plan<'a> {
     /// Whether the output has a byte of a section, which may be in a piece that is dropped.
     #[inline]
     pub fn keeps_byte(&self, id: SectionId, offset: impl FnOnce() -> u64) -> bool {
-        let section = &self.sections[id];
         self.is_kept(id)
-            && (!section.role.contains(SectionRole::MERGED)
-                || self.merged.pieces(id.file, section.side_index).keeps(offset()))
+            && (!self.marks.state(id).contains(SectionState::MERGED)
+                || self.merged.pieces(id.file, self.sections[id].side_index).keeps(offset()))
     }
 
     /// Whether a section has an address: its own, or that of the section that it was folded into.
-    #[inline]
+    #[inline(always)]
     pub fn is_kept(&self, section: SectionId) -> bool {
-        self.marks.is_live(section) || self.folded.contains_key(&section)
+        self.marks.is_live(section) || (!self.folded.is_empty() && self.is_folded(section))
+    }
+
+    #[inline(never)]
+    fn is_folded(&self, section: SectionId) -> bool {
+        self.folded.contains_key(&section)
     }
 }

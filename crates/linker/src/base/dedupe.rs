@@ -1,7 +1,8 @@
 //! Finds the first occurrence of each distinct string, for symbol names and for mergeable sections.
 //!
-//! It takes two steps and no locks. Tasks drop fingerprints into a fixed number of shards; then one task per shard
-//! fills a table in order of occurrence, so the first always wins whatever the timing.
+//! It takes three steps and no locks. Tasks drop fingerprints into a fixed number of shards. One task per shard then
+//! fills a table in order of occurrence, so the first always wins whatever the timing. Last, each batch collects its
+//! answers from the shards, so that no two threads write to one cache line.
 //!
 //! Equal hashes only propose a match. The caller compares the bytes afterwards, in order of occurrence, which reads
 //! one side of each pair in sequence. It hands those that differ to [`separate`].
@@ -9,11 +10,11 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hashbrown::hash_table::Entry;
 use hashbrown::{HashMap, HashTable};
 use rayon::prelude::*;
 
-use super::parallel::{Traced, task};
+use super::parallel::{Traced, filled, prefix_sums, task};
+use super::prefetch;
 
 const SHARDS: usize = 64;
 
@@ -29,7 +30,7 @@ impl Fingerprint {
     #[inline]
     fn new(text: &[u8], space: u32, occurrence: u32) -> Self {
         // The multiplier is odd, so one text has a different hash in each space.
-        let hash = xxhash_rust::xxh3::xxh3_64(text) ^ u64::from(space).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let hash = twox_hash::XxHash3_64::oneshot(text) ^ u64::from(space).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         Self { hash, occurrence }
     }
 
@@ -60,10 +61,6 @@ impl StringBatch {
     #[inline]
     pub fn add(&mut self, text: &[u8], space: u32) {
         self.0.push(Fingerprint::new(text, space, self.0.len() as u32));
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.len()
     }
 
     /// Groups the records while they are in the cache, and leaves the batch empty for reuse.
@@ -114,35 +111,56 @@ pub(crate) fn first_occurrences(
     keep_index: bool,
 ) -> Option<(Vec<AtomicU32>, StringIndex)> {
     let total = u32::try_from(batches.iter().map(SortedStringBatch::len).sum::<usize>()).ok()?;
-    let firsts: Vec<_> = (0..total).into_par_iter().with_min_len(1 << 16).traced().map(AtomicU32::new).collect();
-    let fill = |table: &mut HashTable<Fingerprint>, shard: usize| {
-        let _span = task();
-        table.reserve(total as usize / SHARDS / 2, |record| record.hash);
-        let mut base = 0;
-        for batch in batches {
-            for record in batch.shard(shard) {
-                let record = Fingerprint { occurrence: base + record.occurrence, ..*record };
-                match table.entry(record.hash, |other| other.matches(&record), |other| other.hash) {
-                    Entry::Occupied(first) => firsts[record.occurrence as usize].store(first.get().occurrence, Relaxed),
-                    Entry::Vacant(slot) => {
-                        slot.insert(record);
-                    }
-                }
-            }
-            base += batch.len() as u32;
-        }
-        if keep_index {
-            return std::mem::take(table);
-        }
-        // The next shard reuses the memory, which is in the cache.
-        table.clear();
-        HashTable::new()
-    };
     // A small job is not worth a second thread.
     let shards_per_task = if total < 4096 { SHARDS } else { 1 };
+    let fill = |table: &mut HashTable<Fingerprint>, shard: usize| {
+        let firsts = fill_shard(batches, shard, table);
+        // If the index is not kept, the next shard reuses its memory, which is in the cache.
+        let kept = if keep_index { table.clone() } else { HashTable::new() };
+        table.clear();
+        (firsts, kept)
+    };
     let shards = (0..SHARDS).into_par_iter().with_min_len(shards_per_task);
-    let index = StringIndex(shards.map_init(HashTable::new, fill).collect());
-    Some((firsts, index))
+    let (of_shard, tables): (Vec<_>, Vec<_>) = shards.map_init(HashTable::new, fill).unzip();
+
+    let firsts = filled(total as usize, AtomicU32::default);
+    let bases = prefix_sums(batches.iter().map(SortedStringBatch::len));
+    batches.par_iter().enumerate().with_min_len(shards_per_task).traced().for_each(|(index, batch)| {
+        let firsts = &firsts[bases[index]..];
+        for (shard, answers) in of_shard.iter().enumerate() {
+            for (record, &first) in batch.shard(shard).iter().zip(&answers.firsts[answers.starts[index] as usize..]) {
+                firsts[record.occurrence as usize].store(first, Relaxed);
+            }
+        }
+    });
+    Some((firsts, StringIndex(tables)))
+}
+
+/// The first occurrence for each record of one shard, batch after batch.
+struct ShardAnswers {
+    firsts: Vec<u32>,
+    /// Where those for each batch start.
+    starts: Vec<u32>,
+}
+
+fn fill_shard(batches: &[SortedStringBatch], shard: usize, table: &mut HashTable<Fingerprint>) -> ShardAnswers {
+    let _span = task();
+    let count = batches.iter().map(|batch| batch.shard(shard).len()).sum();
+    let mut answers = ShardAnswers { firsts: Vec::with_capacity(count), starts: Vec::with_capacity(batches.len()) };
+    let mut base = 0;
+    for (index, batch) in batches.iter().enumerate() {
+        if let Some(later) = batches.get(index + 2) {
+            prefetch::all(later.shard(shard));
+        }
+        answers.starts.push(answers.firsts.len() as u32);
+        answers.firsts.extend(batch.shard(shard).iter().map(|record| {
+            let record = Fingerprint { occurrence: base + record.occurrence, ..*record };
+            let entry = table.entry(record.hash, |other| other.matches(&record), |other| other.hash);
+            entry.or_insert(record).get().occurrence
+        }));
+        base += batch.len() as u32;
+    }
+    answers
 }
 
 /// An occurrence whose bytes differ from those of the first with its hash.

@@ -173,6 +173,12 @@ pub(crate) fn string_at(table: &[u8], offset: usize) -> &[u8] {
     &rest[..memchr::memchr(0, rest).unwrap_or(rest.len())]
 }
 
+/// What follows `prefix` in a section's name. Most names differ in the byte after the dot, which is cheap to see.
+#[inline]
+pub(crate) fn strip_name<'n>(name: &'n [u8], prefix: &[u8]) -> Option<&'n [u8]> {
+    if prefix.len() > 1 && name.get(1) != prefix.get(1) { None } else { name.strip_prefix(prefix) }
+}
+
 /// `bytes` as records, less any remainder.
 #[inline]
 pub(crate) fn records<T: Pod>(bytes: &[u8]) -> &[T] {

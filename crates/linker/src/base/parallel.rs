@@ -35,6 +35,19 @@ pub(crate) fn prefix_sums(sizes: impl Iterator<Item = usize>) -> Vec<usize> {
     sums
 }
 
+/// The indexes below `count` that pass a test whose result is a toss-up. No branch depends on it.
+#[inline]
+pub(crate) fn indexes_where(count: usize, test: impl Fn(usize) -> bool) -> Vec<u32> {
+    let mut indexes = vec![0; count];
+    let mut length = 0;
+    for index in 0..count {
+        indexes[length] = index as u32;
+        length += usize::from(test(index));
+    }
+    indexes.truncate(length);
+    indexes
+}
+
 /// A vector whose pages are first touched by all threads, as that is most of the cost of a large one.
 pub(crate) fn filled<T: Send>(length: usize, value: impl Fn() -> T + Sync) -> Vec<T> {
     (0..length).into_par_iter().with_min_len(1 << 15).traced().map(|_| value()).collect()

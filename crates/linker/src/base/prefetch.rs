@@ -3,13 +3,6 @@
 
 const CACHE_LINE: usize = 64;
 
-/// Reads scattered bytes only to bring them into the cache. In this tight loop the misses overlap; among the branches
-/// of the code that needs the bytes, each would be waited for alone.
-#[inline]
-pub(crate) fn touch(bytes: impl Iterator<Item = u8>) {
-    std::hint::black_box(bytes.fold(0, |sum, byte| sum ^ byte));
-}
-
 /// Starts to load the line in which a value begins, and does not wait for it.
 #[inline(always)]
 pub(crate) fn value<T>(value: &T) {
@@ -31,6 +24,15 @@ pub(crate) fn item<T>(items: &[T], index: usize) {
     }
 }
 
+/// The same for a table that is about to be read in no order, unless it would push all else out of the cache.
+#[inline]
+pub(crate) fn all<T>(items: &[T]) {
+    const LARGEST: usize = 128 << 10;
+    if size_of_val(items) <= LARGEST {
+        items.iter().step_by((CACHE_LINE / size_of::<T>()).max(1)).for_each(value);
+    }
+}
+
 /// The same for the first `lines` lines of a slice. The processor follows on by itself.
 #[inline(always)]
 pub(crate) fn start_of(bytes: &[u8], lines: usize) {
@@ -41,4 +43,10 @@ pub(crate) fn start_of(bytes: &[u8], lines: usize) {
     if let Some(last) = start.last() {
         value(last);
     }
+}
+
+/// Reads a byte of each page, so that the kernel maps them all now.
+pub(crate) fn pages(bytes: &[u8]) {
+    const PAGE: usize = 4096;
+    std::hint::black_box(bytes.iter().step_by(PAGE).chain(bytes.last()).fold(0, |sum, byte| sum ^ byte));
 }

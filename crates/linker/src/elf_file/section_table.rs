@@ -1,5 +1,6 @@
 //! The section table of an ELF file.
 
+use object::Pod;
 use object::read::elf::FileHeader;
 
 use super::error::{ParseError, ParseResult, damaged};
@@ -38,6 +39,13 @@ impl<'a> SectionTable<'a> {
     #[inline]
     pub fn raw_contents(&self, header: &SectionHeader) -> &'a [u8] {
         self.try_contents(header).unwrap_or_default()
+    }
+
+    /// Contents by their offset in the file, for callers that noted it so as not to read the header again.
+    #[inline]
+    pub fn records_at<T: Pod>(&self, offset: u32, count: usize) -> &'a [T] {
+        let rest = self.bytes.get(offset as usize..).unwrap_or_default();
+        object::slice_from_bytes(rest, count).map_or(&[], |(records, _)| records)
     }
 
     #[inline]

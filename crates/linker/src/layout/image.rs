@@ -1,10 +1,9 @@
 //! The finished plan with its addresses: all that writing reads.
 
 use super::placement::Layout;
-use super::symbol_addresses::{PlainAddress, SymbolAddresses};
-use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
-use crate::base::ids::{FileId, NameId, OutputSectionId, SectionId, SymbolId};
-use crate::base::prefetch;
+use super::symbol_addresses::{PlainValue, SymbolAddresses};
+use crate::base::elf::{self, Sym, SymbolFields};
+use crate::base::ids::{FileId, OutputSectionId, SectionId, SymbolId};
 use crate::output_sections::{OutputSections, SymbolTable};
 use crate::plan::Plan;
 use crate::resolve::SymbolFlags;
@@ -34,7 +33,7 @@ impl<'i, 'a> Image<'i, 'a> {
 
     /// Parallel to an object's symbol table.
     #[inline]
-    pub fn plain_addresses(&self, file: FileId) -> &'i [PlainAddress] {
+    pub fn plain_values(&self, file: FileId) -> &'i [PlainValue] {
         &self.addresses.of_file[file]
     }
 
@@ -113,25 +112,6 @@ impl<'i, 'a> Image<'i, 'a> {
             }
             symbol => Some(self.address_of(symbol).wrapping_add_signed(addend)),
         }
-    }
-
-    /// S + A for an absolute relocation of `file`. `None` if a merged section has no such byte.
-    #[inline(always)]
-    pub fn address_for(&self, file: FileId, relocation: &Rela, target: RelocationTarget) -> Option<u64> {
-        match self.plain_addresses(file).get(relocation.symbol()).and_then(|address| address.get()) {
-            Some(address) => Some(address.wrapping_add_signed(relocation.addend())),
-            None => self.target_address(target, relocation.addend(), 0),
-        }
-    }
-
-    /// Starts to load what a symbol table says of a name.
-    #[inline]
-    pub fn prefetch(&self, name: NameId) {
-        let link = self.plan.link;
-        prefetch::value(&self.addresses.of_name[name]);
-        prefetch::value(&link.resolution.symbols[name]);
-        prefetch::value(&link.bindings.of_name[name]);
-        link.prefetch_definition(name);
     }
 
     /// What offsets from the thread pointer count from. That of an undefined symbol is 0.

@@ -26,7 +26,7 @@ pub(crate) use self::image::Image;
 pub(crate) use self::placement::Layout;
 use self::placement::{ScriptValue, SectionExtent, SyntheticExtent, image_base, page_size};
 pub(crate) use self::segments::Segment;
-pub(crate) use self::symbol_addresses::{PlainAddress, SymbolAddresses};
+pub(crate) use self::symbol_addresses::{PlainValue, SymbolAddresses};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, LE};
 use crate::base::ids::{Id, OutputSectionId, PerSection, SectionId};

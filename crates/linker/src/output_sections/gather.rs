@@ -1,5 +1,6 @@
 //! Collects the live sections of each bin in link order, and after them the synthetic sections.
 
+use std::num::NonZero;
 use std::ops::Range;
 
 use hashbrown::HashMap;
@@ -7,13 +8,20 @@ use rayon::prelude::*;
 
 use super::section::{BinContents, LinkPosition, MemberSource, SectionMember};
 use crate::base::diagnostics::Diagnostics;
-use crate::base::elf::{self, HeaderFields, show};
+use crate::base::elf::{self, HeaderFields, LE, show};
 use crate::base::ids::{BinId, IdVec, SectionId};
 use crate::base::parallel::{runs_by_weight, task};
 use crate::base::prefetch;
 use crate::plan::Plan;
 use crate::sections::SectionRole;
 use crate::synthetic::{ReservedExtent, SectionAttributes, SyntheticSection};
+
+/// How many sections ahead headers are fetched from memory.
+const AHEAD: usize = 12;
+
+/// The roles of the sections that are not copied whole.
+const SPECIAL: SectionRole =
+    SectionRole::MERGED.union(SectionRole::TAIL).union(SectionRole::EH_FRAME).union(SectionRole::REVERSED);
 
 /// Members of one bin that one task found.
 struct MemberRun {
@@ -68,17 +76,19 @@ fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<MemberRun> {
     let mut index_of_bin = HashMap::new();
     for position in positions {
         let file = plan.link.resolution.objects[position];
-        let sections = plan.sections.of_file[file].sections.iter().zip(plan.marks.live_in(file));
         let headers = plan.link.files[file].object.headers;
-        let mut later = headers.iter().zip(plan.marks.live_in(file)).skip(48);
-        for (index, (section, is_live)) in sections.enumerate() {
-            if let Some((header, true)) = later.next() {
-                prefetch::value(header);
-                prefetch::value(&header.sh_entsize);
-            }
-            if !is_live {
-                continue;
-            }
+        let sections = &plan.sections.of_file[file].sections;
+        let live = plan.marks.live_indexes(file);
+        let prefetch = |&index: &u32| {
+            prefetch::value(&headers[index as usize]);
+            prefetch::value(&headers[index as usize].sh_entsize);
+            prefetch::value(&sections[index as usize]);
+        };
+        live.iter().take(AHEAD).for_each(prefetch);
+        for (turn, &index) in live.iter().enumerate() {
+            live.get(turn + AHEAD).inspect(|later| prefetch(later));
+            let index = index as usize;
+            let section = &sections[index];
             let Some((member, attributes)) = member(plan, SectionId::new(file, index), section.role) else { continue };
             let run = *index_of_bin.entry(section.bin).or_insert_with(|| {
                 let position = LinkPosition::Input(position, index);
@@ -101,28 +111,35 @@ fn member(plan: &Plan<'_>, id: SectionId, role: SectionRole) -> Option<(SectionM
     let alignment = object.alignment(header);
     let flags = if role.contains(SectionRole::WRITABLE) { header.flags() | elf::SHF_WRITE } else { header.flags() };
     let attributes = SectionAttributes { kind: header.kind(), flags, alignment, entry_size: header.entry_size() };
-    let (source, size) =
-        if !role.intersects(SectionRole::MERGED | SectionRole::TAIL | SectionRole::EH_FRAME | SectionRole::REVERSED) {
-            (MemberSource::Section(id), size)
-        } else if role.contains(SectionRole::MERGED) {
-            let number = plan.merged.pieces(id.file, plan.sections[id].side_index).pool;
-            let pool = &plan.merged.pools[number as usize];
-            if pool.first != id {
-                return None;
-            }
-            (MemberSource::Pool(number), pool.size)
-        } else if role.contains(SectionRole::TAIL) {
-            (MemberSource::Payload(id), size)
-        } else if role.contains(SectionRole::REVERSED) {
-            let pointers = plan.sections.of_file[id.file].relocations(object, id.index as usize).len();
-            (MemberSource::Section(id), 8 * pointers as u64)
-        } else if plan.link.options.is_relocatable() {
-            (MemberSource::Section(id), size)
-        } else {
-            // The records of an `.eh_frame` go to the synthetic one.
+    let (source, size) = if !role.intersects(SPECIAL) {
+        (MemberSource::Section(id), size)
+    } else if role.contains(SectionRole::MERGED) {
+        let number = plan.merged.pieces(id.file, plan.sections[id].side_index).pool;
+        let pool = &plan.merged.pools[number as usize];
+        if pool.first != id {
             return None;
-        };
-    Some((SectionMember::new(source, size, alignment), attributes))
+        }
+        (MemberSource::Pool(number), pool.size)
+    } else if role.contains(SectionRole::TAIL) {
+        (MemberSource::Payload(id), size)
+    } else if role.contains(SectionRole::REVERSED) {
+        let pointers = plan.sections.of_file[id.file].relocations(object, id.index as usize).len();
+        (MemberSource::Section(id), 8 * pointers as u64)
+    } else if plan.link.options.is_relocatable() {
+        (MemberSource::Section(id), size)
+    } else {
+        // The records of an `.eh_frame` go to the synthetic one.
+        return None;
+    };
+    let mut member = SectionMember::new(source, size, alignment);
+    if role & (SPECIAL | SectionRole::ALLOCATED) == SectionRole::ALLOCATED
+        && header.kind() != elf::SHT_NOBITS
+        && !header.has(elf::SHF_COMPRESSED)
+        && !plan.link.options.is_relocatable()
+    {
+        member.plain_contents = u32::try_from(header.sh_offset.get(LE)).ok().and_then(NonZero::new);
+    }
+    Some((member, attributes))
 }
 
 fn run_of_synthetic(plan: &Plan<'_>, synthetic: SyntheticSection, diagnostics: &mut Diagnostics) -> Option<MemberRun> {

@@ -36,9 +36,16 @@ impl<'a> OutputSections<'a> {
     pub fn of_section(&self, plan: &Plan<'_>, section: SectionId) -> Option<OutputSectionId> {
         if section.is_some() && plan.is_kept(section) {
             self.of_bin[plan.sections[section].bin]
+        } else if self.of_group.is_empty() {
+            None
         } else {
-            self.of_group.get(&section).copied()
+            self.of_group_section(section)
         }
+    }
+
+    #[cold]
+    fn of_group_section(&self, section: SectionId) -> Option<OutputSectionId> {
+        self.of_group.get(&section).copied()
     }
 
     /// The section of a common symbol, or of the copy of a library's variable.

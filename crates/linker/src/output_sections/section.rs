@@ -1,6 +1,7 @@
 //! One output section, and its members.
 
 use std::borrow::Cow;
+use std::num::NonZero;
 
 use crate::base::elf::{self, SectionFlags};
 use crate::base::ids::{OutputSectionId, SectionId};
@@ -52,6 +53,8 @@ pub(crate) enum SectionStep<'a> {
 pub(crate) struct SectionMember {
     pub source: MemberSource,
     pub alignment_bits: u8,
+    /// For a loaded section that is copied and then relocated, its offset in its file. That spares reading its header.
+    pub plain_contents: Option<NonZero<u32>>,
     pub size: u64,
     /// In its output section; layout sets it.
     pub offset: u64,
@@ -93,7 +96,7 @@ impl LayoutStep<'_> {
 
 impl SectionMember {
     pub(super) fn new(source: MemberSource, size: u64, alignment: u64) -> Self {
-        Self { source, alignment_bits: alignment.trailing_zeros() as u8, size, offset: 0 }
+        Self { source, alignment_bits: alignment.trailing_zeros() as u8, plain_contents: None, size, offset: 0 }
     }
 
     pub fn end(&self) -> u64 {

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use hashbrown::HashMap;
 use rayon::prelude::*;
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 use super::call_graph::{self, Call};
 use super::section::{BinContents, MemberSource, SectionMember};
@@ -206,7 +206,9 @@ impl<'a> MemberSorter<'_, 'a> {
             if *seed == -1 {
                 order.reverse();
             } else {
-                order.sort_by_cached_key(|&index| xxh3_64_with_seed(&(index as u64).to_le_bytes(), *seed as u64));
+                order.sort_by_cached_key(|&index| {
+                    XxHash3_64::oneshot_with_seed(*seed as u64, &(index as u64).to_le_bytes())
+                });
             }
             let moved: Vec<SectionMember> = order.into_iter().map(|index| members[index]).collect();
             for (place, member) in places.into_iter().zip(moved) {

@@ -16,6 +16,7 @@ use crate::base::text::listed_names;
 use crate::options::{Discard, Icf, Strip};
 use crate::plan::Plan;
 use crate::resolve::{Resolved, SymbolFlags, SymbolKind, SymbolUses};
+use crate::sections::SectionState;
 use crate::synthetic::{PART_ENTRIES, SyntheticSection};
 
 #[derive(Clone, Copy)]
@@ -155,6 +156,21 @@ impl SymbolChooser<'_, '_> {
             && name.starts_with(b"_Z")
     }
 
+    /// Whether `-x`, `-X` or their default drops a local symbol. `text` starts with its name.
+    #[inline]
+    fn is_discarded(&self, section: SectionId, text: &[u8]) -> bool {
+        let link = self.plan.link;
+        let is_mergeable = || {
+            self.plan.marks.state(section).contains(SectionState::MERGED) || link.header(section).has(elf::SHF_MERGE)
+        };
+        match link.options.symbols.discard {
+            Discard::None => false,
+            Discard::Default => text.starts_with(b".L") && is_mergeable(),
+            Discard::Temporary => text.starts_with(b".L"),
+            Discard::All => true,
+        }
+    }
+
     fn locals(&self, files: &[FileId]) -> SymtabPart {
         let _span = task();
         let link = self.plan.link;
@@ -167,31 +183,25 @@ impl SymbolChooser<'_, '_> {
             let needed = self.needed_locals(file);
             for (index, symbol) in object.symbols[..object.first_global].iter().enumerate().skip(1) {
                 prefetch::item(object.symbols, index + 64);
-                if let Some(later) = object.symbols.get(index + 12) {
-                    prefetch::start_of(object.symbol_text(later), 1);
+                if let Some(later) = object.symbols.get(index + 16) {
+                    prefetch::item(object.symbol_text(later), 0);
                 }
                 if symbol.kind() == elf::STT_SECTION {
                     continue;
                 }
                 let section = SectionId::new(file, object.section_of(index, symbol));
+                let is_needed = !needed.is_empty() && needed.contains(&index);
+                if !is_needed && self.is_discarded(section, object.symbol_text(symbol)) {
+                    continue;
+                }
                 let is_in_output = if section.is_some() {
                     // A group's signature may be defined in the `SHT_GROUP` section itself.
                     self.plan.keeps_byte(section, || symbol.value())
-                        || (needed.contains(&index) && self.outputs.of_section(self.plan, section).is_some())
+                        || (is_needed && self.outputs.of_section(self.plan, section).is_some())
                 } else {
                     symbol.raw_section() == elf::SHN_ABS
                 };
-                if !is_in_output {
-                    continue;
-                }
-                let is_temporary = object.symbol_text(symbol).starts_with(b".L");
-                let is_discarded = match link.options.symbols.discard {
-                    Discard::None => false,
-                    Discard::Default => is_temporary && link.header(section).has(elf::SHF_MERGE),
-                    Discard::Temporary => is_temporary,
-                    Discard::All => true,
-                };
-                if !is_discarded || needed.contains(&index) {
+                if is_in_output {
                     let name = object.symbol_name(symbol);
                     if self.is_retained(name) && !self.is_folded_away(section, name) {
                         let name_length = name.len() as u32;

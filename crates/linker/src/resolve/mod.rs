@@ -13,7 +13,7 @@ mod resolution;
 mod resolved;
 mod views;
 
-pub(crate) use self::bind::{SymbolFlags, undefined_policy};
+pub(crate) use self::bind::{Binding, SymbolFlags, undefined_policy};
 pub(crate) use self::linker_defined::{entry_name, init_and_fini};
 pub(crate) use self::redirect::split_version;
 use self::redirect::states_version;

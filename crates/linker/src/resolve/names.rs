@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::base::dedupe::{self, Collision, SortedStringBatch, StringIndex};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::ids::{FileId, Id, IdVec, NameId};
-use crate::base::parallel::{Traced, filled, prefix_sums, split};
+use crate::base::parallel::{Traced, filled, indexes_where, prefix_sums, split};
 use crate::base::prefetch;
 use crate::input::InputFile;
 
@@ -81,18 +81,20 @@ fn find_collisions<'a>(
         let file = &files[id];
         let mut collisions = Vec::new();
         let start = occurrence_starts[id.index()];
-        let is_repeat = |&index: &usize| firsts[start + index].load(Relaxed) as usize != start + index;
-        let repeats: Vec<usize> = (0..file.globals.len()).filter(is_repeat).collect();
+        let is_repeat = |index: usize| firsts[start + index].load(Relaxed) as usize != start + index;
+        let repeats = indexes_where(file.globals.len(), is_repeat);
+        prefetch::all(file.object.symbols.get(file.object.first_global..).unwrap_or_default());
         // All of this is cold, so a batch is fetched before it is compared.
         let mut pairs = Vec::new();
         for batch in repeats.chunks(32) {
             pairs.clear();
-            pairs.extend(batch.iter().map(|&index| (file.global_name(index), names.text[names.of_file[id][index]])));
+            let batch = batch.iter().map(|&index| index as usize);
+            pairs.extend(batch.clone().map(|index| (file.global_name(index), names.text[names.of_file[id][index]])));
             for (text, first_text) in &pairs {
                 prefetch::start_of(text, 2);
                 prefetch::start_of(first_text, 2);
             }
-            for (&index, &(text, first_text)) in batch.iter().zip(&pairs) {
+            for (index, &(text, first_text)) in batch.zip(&pairs) {
                 if text != first_text {
                     collisions.push(Collision { occurrence: start + index, text });
                 }

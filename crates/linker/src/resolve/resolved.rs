@@ -8,7 +8,6 @@ use super::resolution::{Resolution, SymbolKind, SymbolUses};
 use crate::base::diagnostics::Diagnostics;
 use crate::base::elf::{self, SectionHeader, Sym, SymbolFields};
 use crate::base::ids::{FileId, IdVec, NameId, SectionId};
-use crate::base::prefetch;
 use crate::input::{InputFile, Location};
 use crate::options::Options;
 
@@ -28,11 +27,6 @@ impl<'a> Resolved<'a> {
     pub(crate) fn definition(&self, name: NameId) -> Option<&Sym> {
         let definition = &self.bindings.definitions[name];
         if definition.raw_section() == elf::SHN_UNDEF { None } else { Some(definition) }
-    }
-
-    #[inline]
-    pub(crate) fn prefetch_definition(&self, name: NameId) {
-        prefetch::value(&self.bindings.definitions[name]);
     }
 
     /// A name for a message.

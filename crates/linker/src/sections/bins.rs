@@ -221,12 +221,14 @@ impl<'a> BinChooser<'_, 'a> {
 
     #[inline]
     fn by_name(&mut self, unterminated_name: &'a [u8], distinction: BinDistinction) -> BinId {
-        let is_prefix = |prefix: &&str| {
-            unterminated_name.starts_with(prefix.as_bytes())
-                && matches!(unterminated_name.get(prefix.len()), Some(0 | b'.'))
-        };
+        let is_prefix =
+            |prefix: &&str| matches!(elf::strip_name(unterminated_name, prefix.as_bytes()), Some([0 | b'.', ..]));
         let keeps_prefix = self.bins.options.sections.keep_text_prefix;
-        let folded = if self.folds { FOLDED.iter().position(is_prefix) } else { None };
+        let folded = match unterminated_name {
+            _ if !self.folds => None,
+            [b'.', b't', b'e', b'x', b't', 0 | b'.', ..] => Some(0),
+            _ => FOLDED.iter().position(is_prefix),
+        };
         let name = match folded {
             Some(0) if keeps_prefix => TEXT_PREFIXES.into_iter().find(is_prefix).unwrap_or(".text").as_bytes(),
             Some(index @ 1..) if self.bins.options.sections.keep_data_prefix => {

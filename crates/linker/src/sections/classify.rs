@@ -3,6 +3,7 @@
 
 use super::bins::{self, Bins};
 use super::input_section::{FileSections, InputSection, InputSections, SectionRole, is_fat_binary};
+use super::plain_uses::UsesByType;
 use super::{constructors, eh_frame, groups};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, SectionHeader, show};
@@ -39,7 +40,7 @@ pub(crate) fn classify<'a>(link: &Resolved<'a>, target: &Target, gc_sections: bo
         }
     }
     diagnostics.check()?;
-    Ok(InputSections { of_file, bins })
+    Ok(InputSections { of_file, bins, uses: UsesByType::new(target) })
 }
 
 struct Classifier<'r, 'a> {
@@ -59,44 +60,57 @@ impl<'a> Classifier<'_, 'a> {
         for member in self.link.discarded_sections(self.id) {
             self.result.sections[member].role = SectionRole::DISCARDED;
         }
+        // Two headers in three are of groups and relocations, so the others are listed for the later steps.
+        let mut candidates = Vec::with_capacity(object.headers.len());
+        let mut followers = Vec::new();
         for (index, header) in object.headers.iter().enumerate() {
             prefetch::item(object.headers, index + 32);
+            if header.has(elf::SHF_LINK_ORDER) {
+                followers.push(index);
+            }
             if header.holds_relocations() && !is_for_the_loader(header) {
                 self.attach_relocations(index, header)?;
+            } else if index != 0
+                && header.kind() != elf::SHT_GROUP
+                && !self.result.sections[index].role.contains(SectionRole::DISCARDED)
+            {
+                let name = object.unterminated_name(header);
+                prefetch::item(name, 0);
+                prefetch::item(name, 15);
+                candidates.push(index as u32);
             }
         }
-        prefetch::touch(
-            object.headers.iter().map(|header| object.unterminated_name(header).first().copied().unwrap_or(0)),
-        );
         let mut eh_frames = Vec::new();
-        for (index, header) in object.headers.iter().enumerate().skip(1) {
-            if !self.result.sections[index].role.contains(SectionRole::DISCARDED) && self.is_placed(index, header)? {
+        for index in candidates.into_iter().map(|index| index as usize) {
+            let header = &object.headers[index];
+            if self.is_placed(index, header)? {
                 self.place(index, header)?;
                 if self.result.sections[index].role.contains(SectionRole::EH_FRAME) {
                     eh_frames.push(index);
                 }
             }
         }
-        groups::tie_dependents(object, self.gc_sections, &mut self.result);
+        groups::tie_dependents(object, &followers, self.gc_sections, &mut self.result);
         for index in eh_frames {
             self.sort_relocations(index);
-            split_eh_frame(object, index, &mut self.result)?;
+            split_eh_frame(object, index, self.target, &mut self.result)?;
             self.result.eh_frame.sections.push(index as u32);
         }
         attach_fdes_to_functions(&mut self.result);
         Ok(self.result)
     }
 
+    #[inline]
     fn attach_relocations(&mut self, index: usize, header: &SectionHeader) -> ParseResult<()> {
         if header.info() == 0 || header.info() >= self.result.sections.len() {
             return Err(ParseError::new(format!("relocation section {index} has an invalid sh_info")));
         }
         let relocated = &mut self.result.sections[header.info()];
-        if relocated.relocations != 0 || relocated.role.contains(SectionRole::HAS_OWN_RELOCATIONS) {
+        if relocated.has_relocation_section() {
             return Err(ParseError::new("multiple relocation sections to one section are not supported"));
         }
         if header.kind() == elf::SHT_RELA {
-            relocated.relocations = index as u32;
+            relocated.attach_relocations(index, header);
         } else if !relocated.role.contains(SectionRole::DISCARDED) {
             let decoded = decode_relocations(&self.file.object, header, self.target)?.into_owned();
             self.result.set_relocations(header.info(), decoded);
@@ -205,7 +219,9 @@ impl<'a> Classifier<'_, 'a> {
         };
         let mut role = role_of_flags(header);
         role.set(SectionRole::ROOT, choice.keep || !self.gc_sections || is_always_kept(header, name));
-        if name.starts_with(b".eh_frame\0") && role.contains(SectionRole::ALLOCATED) {
+        if name.starts_with(b".text") && !header.has(elf::SHF_MERGE) {
+            // By far the most common, and none of the others.
+        } else if name.starts_with(b".eh_frame\0") && role.contains(SectionRole::ALLOCATED) {
             role |= SectionRole::EH_FRAME | SectionRole::ROOT;
         } else if is_fat_binary(name, header) {
             // One that needs relocating cannot be copied as it is.
@@ -276,13 +292,18 @@ fn is_always_kept(header: &SectionHeader, name: &[u8]) -> bool {
     !header.has(elf::SHF_ALLOC)
         || header.has(elf::SHF_GNU_RETAIN)
         || matches!(header.kind(), elf::SHT_INIT_ARRAY | elf::SHT_FINI_ARRAY | elf::SHT_PREINIT_ARRAY | elf::SHT_NOTE)
-        || (!name.starts_with(b".text") && prefixes.iter().any(|prefix| name.starts_with(prefix)))
+        || (!name.starts_with(b".text") && prefixes.iter().any(|prefix| elf::strip_name(name, prefix).is_some()))
 }
 
 /// The section's relocations must be sorted.
-fn split_eh_frame(object: &ObjectFile<'_>, section: usize, result: &mut FileSections) -> ParseResult<()> {
+fn split_eh_frame(
+    object: &ObjectFile<'_>,
+    section: usize,
+    target: &Target,
+    result: &mut FileSections,
+) -> ParseResult<()> {
     let mut records = std::mem::take(&mut result.eh_frame);
-    let outcome = eh_frame::read(object, section, result.relocations(object, section), &mut records);
+    let outcome = eh_frame::read(object, section, result.relocations(object, section), target, &mut records);
     result.eh_frame = records;
     outcome.map_err(|cause| ParseError::new(format!("corrupted .eh_frame: {cause}")).in_section(b".eh_frame"))
 }
@@ -298,5 +319,8 @@ fn attach_fdes_to_functions(result: &mut FileSections) {
         let function = &mut sections[fde.function as usize];
         function.side_index = index as u32;
         function.role |= SectionRole::HAS_FDES;
+        if fde.record.relocations().len() > 1 || !eh_frame.cies[fde.cie as usize].relocations().is_empty() {
+            function.role |= SectionRole::HAS_UNWIND_EDGES;
+        }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
-use crate::base::elf::{self, Rela, RelocationFields};
+use crate::base::elf::{self, Rela, RelocationFields, SymbolFields};
+use crate::base::prefetch;
 use crate::elf_file::ObjectFile;
+use crate::target::{RelocationExpression, RelocationField, Target};
 
 #[derive(Default)]
 pub(crate) struct EhFrameRecords {
@@ -33,7 +35,13 @@ pub(crate) struct Fde {
     pub function: u32,
     /// An index in `cies`.
     pub cie: u32,
+    /// The function's offset in its section, if the FDE gives it in the usual 32 bits from its own place.
+    /// Writing then need not read the relocation again.
+    pub usual_start: Option<u32>,
 }
+
+/// Where in an FDE the function's address is.
+pub(crate) const FUNCTION_FIELD: u32 = 8;
 
 impl EhRecord {
     /// Indexes in the relocations of its section.
@@ -51,6 +59,7 @@ pub(super) fn read(
     object: &ObjectFile<'_>,
     section: usize,
     relocations: &[Rela],
+    target: &Target,
     records: &mut EhFrameRecords,
 ) -> Result<(), &'static str> {
     let bytes = object.raw_contents(&object.headers[section]);
@@ -58,7 +67,13 @@ pub(super) fn read(
     let first_cie = records.cies.len();
     let mut offset = 0;
     let mut next = 0;
+    records.fdes.reserve(relocations.len());
     while offset < bytes.len() {
+        prefetch::item(bytes, offset + 1024);
+        prefetch::item(relocations, next + 32);
+        if let Some(later) = relocations.get(next + 12) {
+            prefetch::item(object.symbols, later.symbol());
+        }
         let length = elf::u32_at(bytes, offset).ok_or("CIE/FDE too small")? as usize;
         let end = offset + 4 + length;
         let first = next;
@@ -88,8 +103,8 @@ pub(super) fn read(
                 let Ok(cie) = own_cies.binary_search_by_key(&cie_offset, |cie| cie.offset as usize) else {
                     return Err("invalid CIE reference");
                 };
-                if let Some(function) = function_section(object, &record, relocations) {
-                    records.fdes.push(Fde { record, function, cie: (first_cie + cie) as u32 });
+                if let Some((function, usual_start)) = find_function(object, &record, relocations, target) {
+                    records.fdes.push(Fde { record, function, cie: (first_cie + cie) as u32, usual_start });
                 }
             }
         }
@@ -98,14 +113,25 @@ pub(super) fn read(
     Ok(())
 }
 
-/// The section of the function that an FDE describes. `None` if an earlier `-r` dropped the function.
-fn function_section(object: &ObjectFile<'_>, fde: &EhRecord, relocations: &[Rela]) -> Option<u32> {
+/// The section of the function that an FDE describes, and its [`Fde::usual_start`].
+/// `None` if an earlier `-r` dropped the function.
+#[inline]
+fn find_function(
+    object: &ObjectFile<'_>,
+    fde: &EhRecord,
+    relocations: &[Rela],
+    target: &Target,
+) -> Option<(u32, Option<u32>)> {
     let first = relocations[fde.relocations()].first()?;
-    if first.offset() != u64::from(fde.offset) + 8 || first.kind() == 0 {
+    if first.offset() != u64::from(fde.offset) + u64::from(FUNCTION_FIELD) || first.kind() == 0 {
         return None;
     }
-    match object.section_of(first.symbol(), object.symbols.get(first.symbol())?) {
+    let symbol = object.symbols.get(first.symbol())?;
+    let kind = target.relocation(first.kind());
+    let is_usual = kind.formula == RelocationExpression::PcRelative && kind.field == RelocationField::Signed32;
+    let start = u32::try_from(symbol.value().wrapping_add_signed(first.addend())).ok();
+    match object.section_of(first.symbol(), symbol) {
         0 => None,
-        section => Some(section as u32),
+        section => Some((section as u32, start.filter(|_| is_usual))),
     }
 }

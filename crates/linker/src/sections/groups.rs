@@ -4,10 +4,17 @@ use super::input_section::{FileSections, SectionRole};
 use crate::base::elf::{self, HeaderFields};
 use crate::elf_file::{ObjectFile, SectionGroup};
 
-pub(super) fn tie_dependents(object: &ObjectFile<'_>, gc_sections: bool, result: &mut FileSections) {
+/// `followers` are the sections with `SHF_LINK_ORDER`.
+pub(super) fn tie_dependents(
+    object: &ObjectFile<'_>,
+    followers: &[usize],
+    gc_sections: bool,
+    result: &mut FileSections,
+) {
     let FileSections { sections, dependents, .. } = result;
-    for (index, header) in object.headers.iter().enumerate() {
-        if header.has(elf::SHF_LINK_ORDER) && (1..sections.len()).contains(&header.link()) {
+    for &index in followers {
+        let header = &object.headers[index];
+        if (1..sections.len()).contains(&header.link()) {
             dependents.push((header.link() as u32, index as u32));
             if !header.has(elf::SHF_GNU_RETAIN) || !sections[header.link()].role.contains(SectionRole::PLACED) {
                 sections[index].role -= SectionRole::ROOT;

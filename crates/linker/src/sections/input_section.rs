@@ -4,7 +4,8 @@ use bitflags::bitflags;
 
 use super::bins::Bins;
 use super::eh_frame::{EhFrameRecords, Fde};
-use crate::base::elf::{self, HeaderFields, Rela, SectionHeader};
+use super::plain_uses::UsesByType;
+use crate::base::elf::{self, HeaderFields, LE, Rela, SectionHeader};
 use crate::base::ids::{BinId, FileId, IdVec, SectionId};
 use crate::elf_file::ObjectFile;
 use crate::target::x86_64::properties::GnuProperties;
@@ -18,7 +19,7 @@ pub(crate) const TAIL_NAMES: &[&[u8]] =
 /// Whether a section is one of those. `name` may run on past its terminator.
 #[inline]
 pub(super) fn is_fat_binary(name: &[u8], header: &SectionHeader) -> bool {
-    TAIL_NAMES.iter().any(|tail| name.starts_with(tail) && name.get(tail.len()) == Some(&0))
+    TAIL_NAMES.iter().any(|tail| elf::strip_name(name, tail).is_some_and(|rest| rest.first() == Some(&0)))
         && matches!(header.kind(), elf::SHT_PROGBITS | elf::SHT_LLVM_OFFLOADING)
         && header.has(elf::SHF_ALLOC)
 }
@@ -26,6 +27,7 @@ pub(super) fn is_fat_binary(name: &[u8], header: &SectionHeader) -> bool {
 pub(crate) struct InputSections<'a> {
     pub of_file: IdVec<FileId, FileSections>,
     pub bins: Bins<'a>,
+    pub uses: UsesByType,
 }
 
 /// Empty for a file that is not a loaded object.
@@ -52,8 +54,10 @@ pub(crate) struct FileSections {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct InputSection {
     pub bin: BinId,
-    /// The index of its relocation section, or in `own_relocations`.
-    pub(super) relocations: u32,
+    /// With a `relocation_count`, their offset in the file, which spares reading a header.
+    /// Otherwise the index of its relocation section, or in `own_relocations`.
+    relocations: u32,
+    relocation_count: u16,
     /// For a merged section its index in `mergeable`, and for any other the index of its first FDE.
     pub side_index: u32,
     pub role: SectionRole,
@@ -73,7 +77,7 @@ bitflags! {
         /// Its pieces go to a pool, without duplicates.
         const MERGED = 1 << 6;
         /// A fat binary that can be copied as it is, or replaced.
-const TAIL = 1 << 7;
+        const TAIL = 1 << 7;
         /// An `.eh_frame`, whose records live or die one by one.
         const EH_FRAME = 1 << 8;
         /// A `.ctors` or `.dtors` whose pointers are written in reverse, and nothing else of it.
@@ -83,16 +87,41 @@ const TAIL = 1 << 7;
         const HAS_FDES = 1 << 12;
         /// Its COMDAT group lost, or a script discards it.
         const DISCARDED = 1 << 13;
+        /// One of its FDEs leads on, to an exception table or a personality routine.
+        const HAS_UNWIND_EDGES = 1 << 14;
+    }
+}
+
+impl InputSection {
+    #[inline]
+    pub(super) fn has_relocation_section(&self) -> bool {
+        self.relocations != 0 || self.relocation_count != 0 || self.role.contains(SectionRole::HAS_OWN_RELOCATIONS)
+    }
+
+    /// `header` is that of the `SHT_RELA` section with this index.
+    #[inline]
+    pub(super) fn attach_relocations(&mut self, index: usize, header: &SectionHeader) {
+        let count = header.size() / size_of::<Rela>() as u64;
+        match (u32::try_from(header.sh_offset.get(LE)), u16::try_from(count)) {
+            (Ok(offset), Ok(count @ 1..)) => (self.relocations, self.relocation_count) = (offset, count),
+            _ => self.relocations = index as u32,
+        }
     }
 }
 
 impl FileSections {
-    #[inline]
+    #[inline(always)]
     pub fn relocations<'s>(&'s self, object: &ObjectFile<'s>, index: usize) -> &'s [Rela] {
         let section = &self.sections[index];
+        if section.relocation_count != 0 {
+            return object.records_at(section.relocations, section.relocation_count.into());
+        }
+        if section.has_relocation_section() { self.other_relocations(object, section) } else { &[] }
+    }
+
+    fn other_relocations<'s>(&'s self, object: &ObjectFile<'s>, section: &InputSection) -> &'s [Rela] {
         match section.relocations as usize {
             own if section.role.contains(SectionRole::HAS_OWN_RELOCATIONS) => &self.own_relocations[own],
-            0 => &[],
             header => elf::records(object.raw_contents(&object.headers[header])),
         }
     }
@@ -104,6 +133,7 @@ impl FileSections {
 
     pub(super) fn set_relocations(&mut self, index: usize, relocations: Vec<Rela>) {
         self.sections[index].relocations = self.own_relocations.len() as u32;
+        self.sections[index].relocation_count = 0;
         self.sections[index].role |= SectionRole::HAS_OWN_RELOCATIONS;
         self.own_relocations.push(relocations);
     }

@@ -1,9 +1,10 @@
 //! Decides what each relocation needs. The decision is pure, and both marking and writing ask for it, so the two
-//! cannot disagree and no decoded relocation is stored.
+//! cannot disagree and no decoded relocation is stored. For the cases in `plain_uses`, both know the answer.
 
 use std::slice;
 
 use super::input_section::{FileSections, InputSections, SectionRole};
+use super::plain_uses::{PlainUses, UNUSUAL};
 use crate::base::elf::{self, Rela, RelocationFields, SymbolFields};
 use crate::base::ids::{FileId, NameId, SectionId, SymbolId};
 use crate::base::prefetch;
@@ -12,10 +13,6 @@ use crate::options::OutputKind;
 use crate::resolve::{Resolved, SymbolFlags};
 use crate::target::x86_64::relax::{self, OPCODE_ADD, OPCODE_LEA, OPCODE_MOV, Relaxation};
 use crate::target::{RelocationExpression, RelocationField, RelocationType, Target};
-
-/// A symbol with none of these has one address, at a fixed distance from the code.
-pub(crate) const UNUSUAL: SymbolFlags =
-    SymbolFlags::PREEMPTIBLE.union(SymbolFlags::ABSOLUTE).union(SymbolFlags::THREAD_LOCAL).union(SymbolFlags::IFUNC);
 
 /// What a relocation refers to.
 #[derive(Clone, Copy)]
@@ -108,25 +105,22 @@ impl<'r, 'a> RelocationScanner<'r, 'a> {
         }
     }
 
-    /// Starts to load the headers of some sections and of their relocations, and then the first of those relocations.
+    /// Starts to load what is known of some sections, and then the first of their relocations.
     #[inline]
     pub fn prefetch(&self, sections: impl Iterator<Item = SectionId> + Clone) {
         for section in sections.clone() {
             prefetch::value(&self.sections[section]);
-            prefetch::value(self.link.header(section));
-        }
-        for section in sections.clone() {
-            let headers = self.link.files[section.file].object.headers;
-            if let Some(header) = headers.get(self.sections[section].relocations as usize) {
-                prefetch::value(header);
-                prefetch::value(&header.sh_size);
-            }
         }
         for section in sections {
-            let object = &self.link.files[section.file].object;
-            let relocations = self.sections.of_file[section.file].relocations(object, section.index as usize);
-            prefetch::start_of(object::bytes_of_slice(relocations), 4);
+            self.prefetch_relocations(section);
         }
+    }
+
+    #[inline]
+    pub fn prefetch_relocations(&self, section: SectionId) {
+        let object = &self.link.files[section.file].object;
+        let relocations = self.sections.of_file[section.file].relocations(object, section.index as usize);
+        prefetch::start_of(object::bytes_of_slice(relocations), 6);
     }
 
     #[inline]
@@ -189,25 +183,17 @@ impl<'r> FileScanner<'r, '_> {
         }
     }
 
-    /// Decides on some relocations of an allocated section, in order.
+    /// The one plain use that a relocation makes of its symbol, or none.
     #[inline(always)]
-    pub fn walk(
-        &self,
-        section: u32,
-        relocations: &[Rela],
-        mut visit: impl FnMut(&Rela, &RelocationType, RelocationTarget, RelocationAction),
-    ) {
-        let mut relocations = relocations.iter();
-        while let Some(relocation) = relocations.next() {
-            prefetch::item(relocations.as_slice(), 24);
-            self.step(
-                section,
-                relocation,
-                &mut relocations,
-                #[inline(always)]
-                |relocation, kind, target, action| visit(relocation, kind, target, action),
-            );
-        }
+    pub fn use_of(&self, relocation: &Rela) -> PlainUses {
+        self.scanner.sections.uses.of(relocation)
+    }
+
+    /// Decides on every [`PlainUses::WORD`] in a section whose symbol is not [`UNUSUAL`].
+    #[inline]
+    pub fn decide_words(&self, section: u32) -> RelocationAction {
+        const WORD: RelocationType = RelocationType::new("", RelocationExpression::Absolute, RelocationField::Word64);
+        self.decide_address(&WORD, SymbolFlags::empty(), self.sections.sections[section as usize].role)
     }
 
     /// Decides on one relocation. If its relaxation does away with the next, that is taken from `rest`.
@@ -225,11 +211,7 @@ impl<'r> FileScanner<'r, '_> {
             Some(target) if kind.formula.is_relative_to_place() && !target.flags.intersects(UNUSUAL) => {
                 return visit(relocation, kind, target, RelocationAction::Direct);
             }
-            Some(target) => {
-                let role = self.sections.sections[section as usize].role;
-                let code = self.object.raw_contents(&self.object.headers[section as usize]);
-                (target, self.decide(kind, &target, role, code, relocation, rest.as_slice()))
-            }
+            Some(target) => (target, self.decide(kind, &target, section, relocation, rest.as_slice())),
             None => (self.null_target(), RelocationAction::Reject(RelocationError::InvalidSymbol)),
         };
         visit(relocation, kind, target, action);
@@ -238,17 +220,19 @@ impl<'r> FileScanner<'r, '_> {
         }
     }
 
-    /// `role` and `code` are those of the relocated section, and `rest` holds its later relocations.
+    /// `rest` holds the later relocations of the section.
     #[inline(always)]
     fn decide(
         &self,
         kind: &RelocationType,
         target: &RelocationTarget,
-        role: SectionRole,
-        code: &[u8],
+        section: u32,
         relocation: &Rela,
         rest: &[Rela],
     ) -> RelocationAction {
+        let role = self.sections.sections[section as usize].role;
+        // Few decisions need it, and its header is seldom in the cache.
+        let code = || self.object.raw_contents(&self.object.headers[section as usize]);
         let flags = target.flags;
         match kind.formula {
             RelocationExpression::PltPcRelative | RelocationExpression::PltGotRelative => {
@@ -271,7 +255,7 @@ impl<'r> FileScanner<'r, '_> {
                 RelocationAction::Reject(RelocationError::ThreadLocalMismatch)
             }
             RelocationExpression::RelaxableGotPcRelative if self.is_in_reach(target) => {
-                relax::for_got_load(code, relocation).map_or(RelocationAction::Got, RelocationAction::Relax)
+                relax::for_got_load(code(), relocation).map_or(RelocationAction::Got, RelocationAction::Relax)
             }
             // LLVM's plugin never marks a load as relaxable.
             RelocationExpression::GotPcRelative
@@ -280,7 +264,7 @@ impl<'r> FileScanner<'r, '_> {
                     && role.contains(SectionRole::CODE)
                     && self.is_in_reach(target) =>
             {
-                relax::for_got_load(code, relocation).map_or(RelocationAction::Got, RelocationAction::Relax)
+                relax::for_got_load(code(), relocation).map_or(RelocationAction::Got, RelocationAction::Relax)
             }
             RelocationExpression::GotPcRelative
             | RelocationExpression::GotSlotOffset
@@ -298,7 +282,7 @@ impl<'r> FileScanner<'r, '_> {
                 RelocationAction::Direct
             }
             RelocationExpression::Unknown => RelocationAction::Reject(RelocationError::UnknownType),
-            expression => self.decide_thread_local(expression, flags, code, relocation, rest.first()),
+            expression => self.decide_thread_local(expression, flags, code(), relocation, rest.first()),
         }
     }
 

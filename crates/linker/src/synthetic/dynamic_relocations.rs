@@ -10,7 +10,10 @@ use super::reserved::ReservedSpace;
 use crate::base::elf::{Rela, RelocationFields};
 use crate::base::ids::SectionId;
 use crate::base::parallel::{Traced, runs_by_weight};
-use crate::sections::{LiveMarks, RelativeCount, RelocationAction, RelocationScanner, RelocationTarget, is_packable};
+use crate::base::prefetch;
+use crate::sections::{
+    LiveMarks, PlainUses, RelativeCount, RelocationAction, RelocationScanner, RelocationTarget, is_packable,
+};
 
 #[derive(Default)]
 pub(crate) struct DynamicRelocations {
@@ -81,7 +84,13 @@ fn packed_places(scanner: RelocationScanner<'_, '_>, counts: &[RelativeCount]) -
         scanner.prefetch(batch.iter().map(|count| count.section));
         let mut places = Vec::with_capacity(batch.iter().map(|count| count.packed as usize).sum());
         for &RelativeCount { section, .. } in batch {
-            for_each_relative(scanner, section, true, |relocation, _| places.push((section, relocation.offset())));
+            for_each_relative(
+                scanner,
+                section,
+                true,
+                |_| false,
+                |relocation, _| places.push((section, relocation.offset())),
+            );
         }
         places
     };
@@ -89,21 +98,34 @@ fn packed_places(scanner: RelocationScanner<'_, '_>, counts: &[RelativeCount]) -
 }
 
 /// Visits the relative relocations of a section that go to `.relr.dyn`, or else those that go to `.rela.dyn`.
+/// `is_plain` may say of a symbol's index that its own address serves a word, and then no target is passed.
 #[inline]
 pub(crate) fn for_each_relative(
     scanner: RelocationScanner<'_, '_>,
     section: SectionId,
     wants_packed: bool,
-    mut visit: impl FnMut(&Rela, RelocationTarget),
+    is_plain: impl Fn(usize) -> bool,
+    mut visit: impl FnMut(&Rela, Option<RelocationTarget>),
 ) {
     let packs = scanner.link.options.dynamic.pack_relative;
     let scanner = scanner.in_file(section.file);
-    scanner.walk(section.index, scanner.relocations(section.index), |relocation, _, target, action| {
-        if action == RelocationAction::Relative {
-            let is_packed = packs && is_packable(scanner.object, section.index, relocation.offset());
-            if is_packed == wants_packed {
-                visit(relocation, target);
-            }
+    let mut visit = |relocation: &Rela, target| {
+        if wants_packed == (packs && is_packable(scanner.object, section.index, relocation.offset())) {
+            visit(relocation, target);
         }
-    });
+    };
+    let are_words_relative = scanner.decide_words(section.index) == RelocationAction::Relative;
+    let mut rest = scanner.relocations(section.index).iter();
+    while let Some(relocation) = rest.next() {
+        prefetch::item(rest.as_slice(), 24);
+        if are_words_relative && scanner.use_of(relocation) == PlainUses::WORD && is_plain(relocation.symbol()) {
+            visit(relocation, None);
+            continue;
+        }
+        scanner.step(section.index, relocation, &mut rest, |relocation, _, target, action| {
+            if action == RelocationAction::Relative {
+                visit(relocation, Some(target));
+            }
+        });
+    }
 }

@@ -1,4 +1,5 @@
-//! Plans `.dynsym` and `.dynstr`. Imports come first; the rest are sorted by hash bucket, as `.gnu.hash` requires.
+//! Plans `.dynsym` and `.dynstr`. Imports come first. In `.dynsym` the rest are sorted by hash bucket, as `.gnu.hash`
+//! requires. In `.dynstr` they keep the order of their names' ids, in which the inputs are read from front to back.
 
 use rayon::iter::Either;
 use rayon::prelude::*;
@@ -19,13 +20,15 @@ use crate::sections::{LiveMarks, SymbolNeeds};
 
 #[derive(Default)]
 pub(crate) struct DynamicSymbols {
-    /// Without the null symbol.
+    /// In the order of `.dynsym`, without the null symbol.
     pub entries: Vec<DynamicSymbol>,
+    /// The same in the order of `.dynstr`.
+    pub unsorted: Vec<DynamicSymbol>,
     pub import_count: usize,
     index_of_name: IdVec<NameId, u32>,
     /// The start of `.dynstr`: all but the names of symbols.
     pub head: StringTable,
-    /// Where the names of each part of `entries` start, from the end of `head`; and where they all end.
+    /// Where the names of each part of `unsorted` start, from the end of `head`; and where they all end.
     pub string_starts: Vec<usize>,
     /// The entries of `.dynamic` whose values are offsets in `.dynstr`.
     pub tags: Vec<(DynamicTag, u32)>,
@@ -37,9 +40,10 @@ impl DynamicSymbols {
         if !link.bindings.is_dynamic {
             return Ok(Self::default());
         }
-        let (mut entries, exports) = imports_and_exports(link, marks, reserved);
-        let import_count = entries.len();
-        entries.extend(&exports);
+        let (mut unsorted, exports) = imports_and_exports(link, marks, reserved);
+        let import_count = unsorted.len();
+        unsorted.extend(&exports);
+        let mut entries = unsorted.clone();
         sort_by_bucket(&exports, &mut entries[import_count..]);
 
         let mut index_of_name: IdVec<NameId, u32> = vec![0; link.names.text.len()].into();
@@ -47,18 +51,18 @@ impl DynamicSymbols {
             index_of_name[entry.name] = index;
         }
         let names_size = |part: &[DynamicSymbol]| part.iter().map(|entry| entry.length as usize + 1).sum();
-        let string_starts = prefix_sums(entries.chunks(PART_ENTRIES).map(names_size));
+        let string_starts = prefix_sums(unsorted.chunks(PART_ENTRIES).map(names_size));
 
         let mut head = StringTable(vec![0]);
-        let needed = needed_libraries(link, marks, &entries, &mut head);
+        let needed = needed_libraries(link, marks, &unsorted, &mut head);
         let tags = string_tags(link.options, &needed, &mut head);
-        let versions = SymbolVersions::new(link, &entries, &needed, &mut head)?;
+        let versions = SymbolVersions::new(link, &unsorted, &index_of_name, &needed, &mut head)?;
         if u32::try_from(head.0.len() + string_starts[string_starts.len() - 1]).is_err() {
             return Err(Diagnostics::error(
                 "the names of the dynamic symbols pass 4 GiB; hide some with a version script",
             ));
         }
-        Ok(Self { entries, import_count, index_of_name, head, string_starts, tags, versions })
+        Ok(Self { entries, unsorted, import_count, index_of_name, head, string_starts, tags, versions })
     }
 
     #[inline]
@@ -66,16 +70,13 @@ impl DynamicSymbols {
         self.index_of_name[name]
     }
 
-    /// The first part of `.dynsym` and of `.dynstr` is what comes before the symbols.
+    /// The first part of `.dynstr` is what comes before the symbols.
     pub(super) fn part_sizes(&self, synthetic: SyntheticSection, options: &Options) -> Vec<u64> {
         let count = self.entries.len();
         let style = options.dynamic.hash_style;
         let mut sizes = Vec::new();
         match synthetic {
-            SyntheticSection::DynamicSymbols => {
-                sizes.push(size_of::<Sym>());
-                sizes.extend(self.entries.chunks(PART_ENTRIES).map(|part| part.len() * size_of::<Sym>()));
-            }
+            SyntheticSection::DynamicSymbols => sizes.push((1 + count) * size_of::<Sym>()),
             SyntheticSection::DynamicStrings => {
                 sizes.push(self.head.0.len());
                 sizes.extend(self.string_starts.windows(2).map(|pair| pair[1] - pair[0]));
@@ -91,7 +92,7 @@ impl DynamicSymbols {
     }
 
     pub fn part(&self, index: usize) -> &[DynamicSymbol] {
-        self.entries.chunks(PART_ENTRIES).nth(index).unwrap_or_default()
+        self.unsorted.chunks(PART_ENTRIES).nth(index).unwrap_or_default()
     }
 }
 

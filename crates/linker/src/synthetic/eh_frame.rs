@@ -39,8 +39,8 @@ pub(crate) struct EhFramePart {
 pub(crate) struct PlacedRecord<'r> {
     pub record: &'r EhRecord,
     pub offset: u64,
-    /// For an FDE, the offset of its CIE.
-    pub cie_offset: Option<u64>,
+    /// For an FDE: that, and the offset of its CIE.
+    pub fde: Option<(&'r Fde, u64)>,
 }
 
 /// What two CIEs must have in common for one to stand for the other.
@@ -87,12 +87,13 @@ impl EhFramePart {
     ) -> impl Iterator<Item = PlacedRecord<'r>> + use<'r> {
         let sections = scanner.sections;
         let cies = self.own_cies.iter().map(move |&index| (&sections.eh_frame.cies[index], None));
-        let fdes = live_fdes(scanner, marks).map(|fde| (&fde.record, self.cie_offsets[fde.cie as usize]));
+        let fdes =
+            live_fdes(scanner, marks).map(|fde| (&fde.record, Some(fde).zip(self.cie_offsets[fde.cie as usize])));
         let mut next = self.offset;
-        cies.chain(fdes).map(move |(record, cie_offset)| {
+        cies.chain(fdes).map(move |(record, fde)| {
             let offset = next;
             next += u64::from(record.size);
-            PlacedRecord { record, offset, cie_offset }
+            PlacedRecord { record, offset, fde }
         })
     }
 }

@@ -3,6 +3,7 @@
 use super::dynamic_entry::{DynamicSymbol, NeededLibrary, StringTable};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf;
+use crate::base::ids::{IdVec, NameId};
 use crate::resolve::{Resolved, SymbolFlags};
 
 const UNVERSIONED: u16 = 1;
@@ -39,10 +40,11 @@ impl SymbolVersions {
     pub(super) fn new(
         link: &Resolved<'_>,
         entries: &[DynamicSymbol],
+        index_of_name: &IdVec<NameId, u32>,
         libraries: &[NeededLibrary],
         strings: &mut StringTable,
     ) -> Result<Self> {
-        let mut versions = Self::default();
+        let mut versions = Self { indexes: vec![0; entries.len()], ..Self::default() };
         versions.write_definitions(link, strings);
         let mut needed = vec![Vec::new(); libraries.len()];
         let mut last_index = link.bindings.version_names.len() + 1;
@@ -59,7 +61,7 @@ impl SymbolVersions {
             } else {
                 binding.version
             };
-            versions.indexes.push(index);
+            versions.indexes[index_of_name[entry.name] as usize - 1] = index;
         }
         if link.options.dynamic.require_relr_version {
             // An older glibc would skip `.relr.dyn` and crash. With this it refuses the file.

@@ -13,7 +13,7 @@ pub(super) fn is_computed(options: &Options) -> bool {
 pub(super) fn digest(options: &Options, bytes: &[u8]) -> Digest {
     let mut digest = Digest::default();
     match options.sections.build_id {
-        BuildId::Fast(_) => digest[..16].copy_from_slice(&xxhash_rust::xxh3::xxh3_128(bytes).to_le_bytes()),
+        BuildId::Fast(_) => digest[..16].copy_from_slice(&twox_hash::XxHash3_128::oneshot(bytes).to_le_bytes()),
         BuildId::Strong(_) => digest = blake3::hash(bytes).into(),
         BuildId::None | BuildId::Given(_) => {}
     }

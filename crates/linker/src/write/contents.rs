@@ -9,16 +9,16 @@ use super::outcome::{FillOutcome, WriteError};
 use super::payload;
 use super::relocate::{apply_to_allocated, apply_to_unallocated, write_tombstones};
 use super::sharing::SharedRanges;
-use super::synthetic::{relocatable, write_synthetic};
+use super::synthetic::{relocatable, sets_every_byte, write_synthetic};
 use crate::base::elf::{self, HeaderFields, copy_overlap};
-use crate::base::ids::{OutputSectionId, SectionId};
+use crate::base::ids::{FileId, OutputSectionId, SectionId};
 use crate::base::prefetch;
 use crate::layout::Image;
 use crate::output_sections::{MemberSource, SectionLink, SectionMember};
 use crate::sections::{Payload, SectionRole};
 
-/// How many members are fetched from memory together.
-const BATCH: usize = 8;
+/// How many members ahead their bytes are fetched from memory.
+const AHEAD: usize = 4;
 
 pub(crate) struct SectionContents<'w, 'i, 'a> {
     pub image: &'w Image<'i, 'a>,
@@ -84,28 +84,51 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
         let into_first_gap = if restarts { start - self.end_of_members_before(id, start) } else { start };
         let phase_at = |filled: usize| if restarts && filled > 0 { 0 } else { into_first_gap + filled as u64 };
         let members: Vec<&SectionMember> = self.members_in(id, start..end).collect();
-        for batch in members.chunks(BATCH) {
-            self.prefetch(batch);
-            for member in batch {
-                let from = member.offset.saturating_sub(start) as usize;
-                pad(&mut buffer[filled..from], filler, phase_at(filled));
-                filled = (member.end().min(end) - start) as usize;
-                let skipped = start.saturating_sub(member.offset);
-                self.fill_member(id, member, skipped, &mut buffer[from..filled], outcome);
+        let address = self.image.layout.extents[id].address;
+        let mut prefetched = FileId::INTERNAL;
+        for (index, member) in members.iter().enumerate() {
+            self.prefetch(&members[index..], &mut prefetched);
+            let from = member.offset.saturating_sub(start) as usize;
+            pad(&mut buffer[filled..], from - filled, filler, phase_at(filled));
+            filled = (member.end().min(end) - start) as usize;
+            let skipped = start.saturating_sub(member.offset);
+            let part = &mut buffer[from..filled];
+            if let Some((section, contents)) = self.plain_contents(member) {
+                part.copy_from_slice(&contents[skipped as usize..][..part.len()]);
+                let scanner = self.image.plan.scanner().in_file(section.file);
+                let address = address.wrapping_add(member.offset);
+                apply_to_allocated(self.image, &scanner, section.index, address, part, outcome);
+            } else {
+                self.fill_member(id, member, skipped, part, outcome);
             }
         }
-        pad(&mut buffer[filled..], filler, phase_at(filled));
+        let rest = buffer.len() - filled;
+        pad(&mut buffer[filled..], rest, filler, phase_at(filled));
     }
 
-    fn prefetch(&self, members: &[&SectionMember]) {
+    #[inline]
+    fn plain_contents(&self, member: &SectionMember) -> Option<(SectionId, &'a [u8])> {
+        let MemberSource::Section(section) = member.source else { return None };
+        let object = &self.image.plan.link.files[section.file].object;
+        Some((section, object.records_at(member.plain_contents?.get(), member.size as usize)))
+    }
+
+    /// Starts to load what the coming members need. `prefetched` is the last file whose symbols' values were loaded.
+    #[inline]
+    fn prefetch(&self, coming: &[&SectionMember], prefetched: &mut FileId) {
         let plan = self.image.plan;
-        let sections = members.iter().filter_map(|member| match member.source {
-            MemberSource::Section(section) => Some(section),
-            _ => None,
-        });
-        plan.scanner().prefetch(sections.clone());
-        for section in sections {
-            prefetch::start_of(plan.link.files[section.file].object.raw_contents(plan.link.header(section)), 4);
+        if let Some(SectionMember { source: MemberSource::Section(section), .. }) = coming.get(2 * AHEAD) {
+            prefetch::value(&plan.sections[*section]);
+        }
+        let Some((section, contents)) = coming.get(AHEAD).and_then(|member| self.plain_contents(member)) else {
+            return;
+        };
+        prefetch::start_of(contents, 6);
+        plan.scanner().prefetch_relocations(section);
+        // Code names most of the symbols of its file.
+        if section.file != *prefetched && plan.sections[section].role.contains(SectionRole::CODE) {
+            *prefetched = section.file;
+            prefetch::all(self.image.plain_values(section.file));
         }
     }
 
@@ -130,7 +153,7 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
         self.image.outputs.list[id].runs().rev().find_map(last_end).unwrap_or(0)
     }
 
-    #[inline]
+    #[inline(never)]
     fn fill_member(
         &self,
         id: OutputSectionId,
@@ -141,7 +164,13 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
     ) {
         let image = self.image;
         let plan = self.image.plan;
-        if !matches!(member.source, MemberSource::Section(_) | MemberSource::Payload(_)) {
+        let sets_every_byte = match member.source {
+            MemberSource::Section(_) | MemberSource::Payload(_) => true,
+            MemberSource::Pool(pool) => plan.merged.pools[pool as usize].alignment == 1,
+            MemberSource::Synthetic(synthetic, part) => sets_every_byte(synthetic, part),
+            _ => false,
+        };
+        if !sets_every_byte {
             buffer.fill(0);
         }
         match member.source {
@@ -186,7 +215,8 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
             return;
         }
         if role.contains(SectionRole::ALLOCATED) {
-            apply_to_allocated(self.image, &scanner, section.index, buffer, outcome);
+            let address = self.image.layout.section(section);
+            apply_to_allocated(self.image, &scanner, section.index, address, buffer, outcome);
         } else {
             apply_to_unallocated(self.image, &scanner, section.index, buffer, outcome);
         }
@@ -210,13 +240,17 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
     }
 }
 
-#[inline]
-fn pad(gap: &mut [u8], filler: [u8; 4], offset: u64) {
-    if filler == [filler[0]; 4] {
-        gap.fill(filler[0]);
-    } else {
-        for (byte, offset) in gap.iter_mut().zip(offset..) {
+/// Fills the first `size` bytes of `rest`, and may spoil some after them.
+#[inline(always)]
+fn pad(rest: &mut [u8], size: usize, filler: [u8; 4], offset: u64) {
+    if filler != [filler[0]; 4] {
+        for (byte, offset) in rest[..size].iter_mut().zip(offset..) {
             *byte = filler[offset as usize % 4];
         }
+    } else if let Some(short) = rest.first_chunk_mut::<16>().filter(|_| size <= 16) {
+        // One store of a fixed size is much cheaper than a call.
+        *short = [filler[0]; 16];
+    } else {
+        rest[..size].fill(filler[0]);
     }
 }

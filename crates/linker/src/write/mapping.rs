@@ -10,8 +10,10 @@ use std::ptr;
 use memmap2::{Advice, MmapRaw, UncheckedAdvice};
 use rustix::fs::fstatfs;
 
+use super::sink::TMPFS_MAGIC;
+
 /// The magic numbers of ext4, XFS, btrfs, tmpfs and overlayfs. Over a network or FUSE, a map is slow or unsound.
-const LOCAL_FILE_SYSTEMS: [i64; 5] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994, 0x794c_7630];
+const LOCAL_FILE_SYSTEMS: [i64; 5] = [0xef53, 0x5846_5342, 0x9123_683e, TMPFS_MAGIC, 0x794c_7630];
 
 pub(super) struct OutputMapping(MmapRaw);
 

@@ -31,6 +31,7 @@ use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::copy_overlap;
 use crate::base::ids::OutputSectionId;
 use crate::base::parallel::{self, in_turn};
+use crate::base::prefetch;
 use crate::output_sections::{MemberSource, SectionMember};
 
 /// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
@@ -141,17 +142,35 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
     }
 
     /// Cuts a range into tasks: at multiples of [`TASK_SIZE`], or as soon after them as a section may be cut.
+    /// A large member that needs no change shares no task with others, so that it is not copied.
     fn cut(&self, range: Range<u64>) -> Vec<Range<u64>> {
         let mut tasks = Vec::new();
         let mut start = range.start;
         while start < range.end {
             let wanted = ((start / TASK_SIZE + 1) * TASK_SIZE).min(range.end);
-            let inside = self.overlapping(wanted..wanted + 1).next();
-            let end = inside.map_or(wanted, |(id, part)| wanted - part.start + self.contents.next_cut(id, part.start));
+            let end = match (self.large_verbatim_at(start), self.large_verbatim_at(wanted)) {
+                (Some(member), _) => member.end.min(wanted),
+                (None, Some(member)) => member.start,
+                (None, None) => self.next_cut(wanted),
+            };
             tasks.push(start..end);
             start = end;
         }
         tasks
+    }
+
+    fn next_cut(&self, offset: u64) -> u64 {
+        let inside = self.overlapping(offset..offset + 1).next();
+        inside.map_or(offset, |(id, part)| offset - part.start + self.contents.next_cut(id, part.start))
+    }
+
+    /// The range in the file of the member at an offset, if that is large and needs no change.
+    fn large_verbatim_at(&self, offset: u64) -> Option<Range<u64>> {
+        let (id, part) = self.overlapping(offset..offset + 1).next()?;
+        let member = self.contents.members_in(id, part.clone()).next().filter(|member| member.size >= TASK_SIZE)?;
+        self.contents.verbatim(id, part.clone())?;
+        let start = offset - part.start + member.offset;
+        Some(start..start + member.size)
     }
 
     fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
@@ -188,7 +207,11 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
             return Ok(Digest::default());
         }
         let chunk = match self.verbatim(task) {
-            Some(bytes) => Chunk::Input(bytes),
+            Some(bytes) => {
+                // A page that is missing in `pwrite` is fetched under the file's lock, and cuts the write short.
+                prefetch::pages(bytes);
+                Chunk::Input(bytes)
+            }
             None => {
                 let size = (task.end - task.start) as usize;
                 let mut buffer = queue.buffer(size)?;

@@ -15,7 +15,7 @@ use rustix::io::Errno;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::parallel::lock;
 
-const TMPFS_MAGIC: i64 = 0x0102_1994;
+pub(super) const TMPFS_MAGIC: i64 = 0x0102_1994;
 
 /// An output that many threads write at once, each to its own bytes.
 #[derive(Debug)]

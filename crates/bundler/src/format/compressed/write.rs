@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use md5::{Digest, Md5};
 use memmap2::{Advice, MmapMut};
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use super::encode::{DEFAULT_LEVEL, encode};
 use super::header::{CompressedHeader, CompressionMethod, MAGIC, MAX_UNPACKED_SIZE, header_size};
@@ -133,7 +133,7 @@ fn join(pieces: &[Cow<'_, [u8]>]) -> io::Result<MmapMut> {
 impl ContentHash {
     fn of(self, plain: &[u8]) -> u64 {
         match self {
-            Self::Xxh3 => xxh3_64(plain),
+            Self::Xxh3 => XxHash3_64::oneshot(plain),
             Self::Md5 => u128::from_le_bytes(Md5::digest(plain).into()) as u64,
         }
     }

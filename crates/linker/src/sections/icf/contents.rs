@@ -2,7 +2,7 @@
 
 use std::hash::{Hash, Hasher};
 
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use twox_hash::XxHash3_64;
 
 use crate::base::elf::{self, HeaderFields, Rela, RelocationFields, Sym, SymbolFields};
 use crate::base::ids::{BinId, NameId, PerSection, SectionId, SymbolId};
@@ -51,7 +51,7 @@ impl Hasher for DigestBuffer {
     }
 
     fn finish(&self) -> u64 {
-        xxh3_64(&self.0)
+        XxHash3_64::oneshot(&self.0)
     }
 }
 
@@ -59,7 +59,7 @@ impl Hasher for DigestBuffer {
 pub(super) fn glance(scanner: RelocationScanner<'_, '_>, id: SectionId) -> u64 {
     let header = scanner.link.header(id);
     let bytes = scanner.link.files[id.file].object.raw_contents(header);
-    xxh3_64_with_seed(&bytes[..bytes.len().min(GLANCE_SIZE)], header.size())
+    XxHash3_64::oneshot_with_seed(header.size(), &bytes[..bytes.len().min(GLANCE_SIZE)])
 }
 
 /// The digest of all but the candidates that a section refers to, and the numbers of those.
@@ -79,7 +79,7 @@ pub(super) fn describe(
         edges.extend(edge);
         (relocation.offset(), relocation.kind(), destination).hash(buffer);
     }
-    (xxh3_64_with_seed(file.object.raw_contents(scanner.link.header(id)), buffer.finish()), edges)
+    (XxHash3_64::oneshot_with_seed(buffer.finish(), file.object.raw_contents(scanner.link.header(id))), edges)
 }
 
 /// Compares all that [`describe`] puts in a digest.

@@ -15,8 +15,8 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 pub(crate) use self::marker::IgnoredRelocations;
-use self::marker::{Marker, SWEPT_SECTIONS, claim};
-pub(crate) use self::marks::LiveMarks;
+use self::marker::{Marker, SWEPT_SECTIONS};
+pub(crate) use self::marks::{LiveMarks, SectionState};
 pub(crate) use self::results::{RejectedRelocation, RelativeCount, ScanResults, SymbolNeeds, UndefinedReference};
 use super::input_section::SectionRole;
 use super::scanner::RelocationScanner;
@@ -33,21 +33,15 @@ pub(crate) fn run(scanner: RelocationScanner<'_, '_>, ignore: Option<IgnoredRelo
     if scanner.link.options.sections.gc || ignore.is_some() {
         marker.keep_bounded_sections();
     }
-    let Marker { live, needs, used_bytes, scan, .. } = marker;
+    let Marker { states, needs, used_bytes, scan, .. } = marker;
     let scan = ScanResults::join(scan.into_inner().unwrap_or_else(PoisonError::into_inner));
-    LiveMarks { live, needs, used_bytes, scan }
+    LiveMarks { states, needs, used_bytes, scan }
 }
 
 impl<'r, 'a> Marker<'r, 'a> {
+    /// Marks what names keep. The sections that are roots themselves start out live.
     fn mark_roots(&self) {
-        let RelocationScanner { link, sections, .. } = self.scanner;
-        sections.of_file.par_map(|id, file| {
-            for (section, live) in file.sections.iter().zip(&self.live.0[id]) {
-                if section.role.contains(SectionRole::ROOT) {
-                    live.store(true, Relaxed);
-                }
-            }
-        });
+        let link = self.scanner.link;
         link.bindings.of_name.par_map(|name, binding| {
             if binding.flags.contains(SymbolFlags::EXPORTED)
                 || link.resolution.symbols[name].uses.contains(SymbolUses::FORCED)
@@ -57,14 +51,15 @@ impl<'r, 'a> Marker<'r, 'a> {
                         .intersects(SymbolFlags::LOCALIZED | SymbolFlags::UNDEFINED | SymbolFlags::IMPORTED))
             {
                 let is_placed =
-                    binding.section.is_some() && sections[binding.section].role.contains(SectionRole::PLACED);
+                    binding.section.is_some() && self.states[binding.section].get().contains(SectionState::PLACED);
                 if is_placed {
-                    self.live[binding.section].store(true, Relaxed);
+                    self.states[binding.section].claim(SectionState::LIVE);
                     self.use_piece(binding.section, || link.definition(name).map_or(0, Sym::value));
                 }
                 // A reference to a section that was discarded must still be noticed.
                 if is_placed || binding.section.is_none() {
                     self.needs[name].store(SymbolNeeds::REACHED.bits(), Relaxed);
+                    self.settle(name, binding.flags, SymbolNeeds::REACHED);
                 }
             }
         });
@@ -75,11 +70,11 @@ impl<'r, 'a> Marker<'r, 'a> {
         let objects = &self.scanner.link.resolution.objects;
         // One object, such as the result of LTO, can be most of the link.
         let parts_of = |&file: &FileId| {
-            (0..self.live.0[file].len()).step_by(SWEPT_SECTIONS).map(move |index| SectionId::new(file, index))
+            (0..self.states.0[file].len()).step_by(SWEPT_SECTIONS).map(move |index| SectionId::new(file, index))
         };
         let parts: Vec<SectionId> = objects.iter().flat_map(parts_of).collect();
         let runs = runs_by_weight(parts.len(), SWEPT_SECTIONS, |index| {
-            self.live.0[parts[index].file].len() - parts[index].index as usize
+            self.states.0[parts[index].file].len() - parts[index].index as usize
         });
         rayon::in_place_scope(|scope| {
             runs.into_par_iter().with_max_len(1).for_each(|run| {
@@ -115,10 +110,11 @@ impl<'r, 'a> Marker<'r, 'a> {
                 let members = by_name.get(section).map_or(&[][..], Vec::as_slice);
                 let is_known = section.starts_with(b"__libc_") || memchr::memmem::find(section, b"offload").is_some();
                 let is_strong = link.resolution.symbols[name].uses.contains(SymbolUses::STRONGLY);
-                let is_gone = is_strong && !members.iter().any(|&member| self.live[member].load(Relaxed));
+                let is_gone =
+                    is_strong && !members.iter().any(|&member| self.states[member].get().contains(SectionState::LIVE));
                 if link.options.sections.keep_start_stop || is_known || is_gone {
                     for &member in members {
-                        has_changed |= claim(&self.live[member]);
+                        has_changed |= self.states[member].claim(SectionState::LIVE);
                     }
                 }
             }

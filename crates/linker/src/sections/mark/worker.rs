@@ -1,10 +1,12 @@
 //! One thread's share of the mark pass: it visits sections and follows their relocations.
 
+use std::slice;
 use std::sync::atomic::Ordering::Relaxed;
 
 use rayon::Scope;
 
-use super::marker::{Marker, SWEPT_SECTIONS, claim};
+use super::marker::{Marker, SWEPT_SECTIONS};
+use super::marks::SectionState;
 use super::results::{
     LocalNeed, RejectedRelocation, RelativeCount, ScanResults, SymbolNeeds, SymbolicRelocation, UndefinedReference,
 };
@@ -14,6 +16,7 @@ use crate::base::parallel::{lock, task};
 use crate::base::prefetch;
 use crate::resolve::SymbolFlags;
 use crate::sections::input_section::SectionRole;
+use crate::sections::plain_uses::PlainUses;
 use crate::sections::scanner::{FileScanner, RelocationAction, RelocationError, RelocationTarget, is_packable};
 use crate::target::RelocationExpression;
 use crate::target::x86_64::relax::Relaxation;
@@ -34,19 +37,14 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
     pub fn sweep_from(&mut self, first: SectionId) {
         let scanner = self.marker.scanner.in_file(first.file);
         if first.index == 0 {
-            let bindings = &self.marker.scanner.link.bindings.of_name;
-            let needs = &self.marker.needs;
-            prefetch::touch(scanner.names.iter().map(|&name| bindings[name].version as u8 ^ needs[name].load(Relaxed)));
-            prefetch::touch(
-                scanner.object.symbols[..scanner.object.first_global].iter().map(|symbol| symbol.st_info.0),
-            );
+            prefetch::all(&scanner.object.symbols[..scanner.object.first_global]);
+            prefetch::all(scanner.names);
         }
-        let flags = &self.marker.live.0[first.file];
+        let states = &self.marker.states.0[first.file];
         let mut batch = Vec::with_capacity(BATCH);
-        for (index, live) in flags.iter().enumerate().skip(first.index as usize).take(SWEPT_SECTIONS) {
-            let section = SectionId::new(first.file, index);
-            if live.load(Relaxed) && !self.marker.visited[section].load(Relaxed) {
-                batch.push(section);
+        for (index, state) in states.iter().enumerate().skip(first.index as usize).take(SWEPT_SECTIONS) {
+            if state.get() & (SectionState::LIVE | SectionState::VISITED) == SectionState::LIVE {
+                batch.push(SectionId::new(first.file, index));
             }
             if batch.len() == BATCH {
                 self.visit_all(&mut batch);
@@ -76,7 +74,7 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
     /// Empties `batch`.
     fn visit_all(&mut self, batch: &mut Vec<SectionId>) {
         let marker = self.marker;
-        batch.retain(|&section| claim(&marker.visited[section]));
+        batch.retain(|&section| marker.states[section].claim(SectionState::VISITED));
         marker.scanner.prefetch(batch.iter().copied());
         for section in batch.drain(..) {
             self.visit(&marker.scanner.in_file(section.file), section.index);
@@ -88,16 +86,8 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
         if role.contains(SectionRole::ALLOCATED) && !role.contains(SectionRole::EH_FRAME) {
             self.follow(scanner, index, scanner.relocations(index));
         }
-        // An FDE is an edge from its function to an exception table and a personality routine.
-        for fde in scanner.sections.fdes_of(index) {
-            let relocations = || scanner.relocations(fde.record.section);
-            if fde.record.relocations().len() > 1 {
-                self.follow(scanner, fde.record.section, &relocations()[fde.record.relocations()][1..]);
-            }
-            if claim(&self.marker.visited_cies[scanner.file][fde.cie as usize]) {
-                let cie = &scanner.sections.eh_frame.cies[fde.cie as usize];
-                self.follow(scanner, cie.section, &relocations()[cie.relocations()]);
-            }
+        if role.contains(SectionRole::HAS_UNWIND_EDGES) {
+            self.follow_fdes(scanner, index);
         }
         if role.contains(SectionRole::HAS_DEPENDENTS) {
             for index in scanner.sections.dependents(index) {
@@ -106,44 +96,100 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
         }
     }
 
+    /// An FDE is an edge from its function to an exception table and a personality routine.
+    fn follow_fdes(&mut self, scanner: &FileScanner<'_, '_>, index: u32) {
+        for fde in scanner.sections.fdes_of(index) {
+            let relocations = scanner.relocations(fde.record.section);
+            self.follow(scanner, fde.record.section, &relocations[fde.record.relocations()][1..]);
+            let is_visited = &self.marker.visited_cies[scanner.file][fde.cie as usize];
+            if !is_visited.load(Relaxed) && !is_visited.swap(true, Relaxed) {
+                let cie = &scanner.sections.eh_frame.cies[fde.cie as usize];
+                self.follow(scanner, cie.section, &relocations[cie.relocations()]);
+            }
+        }
+    }
+
     /// False if the section is not part of the link.
     #[inline]
     fn reach(&mut self, section: SectionId) -> bool {
-        let live = &self.marker.live[section];
-        if live.load(Relaxed) {
-            return true;
-        }
-        let role = self.marker.scanner.sections[section].role;
-        if role.contains(SectionRole::PLACED) {
-            live.store(true, Relaxed);
+        let shared = &self.marker.states[section];
+        let state = shared.get();
+        if state.contains(SectionState::PLACED) && shared.claim(SectionState::LIVE) {
             self.stack.push(section);
         }
-        !role.contains(SectionRole::DISCARDED)
+        state.contains(SectionState::LIVE) || !state.contains(SectionState::DISCARDED)
+    }
+
+    /// The uses of a symbol of which one more would add nothing.
+    #[inline(always)]
+    fn settled(&self, scanner: &FileScanner<'_, '_>, index: usize) -> PlainUses {
+        if let Some(global) = index.checked_sub(scanner.object.first_global) {
+            return scanner.names.get(global).map_or(PlainUses::empty(), |&name| self.marker.settled(name));
+        }
+        let symbol = &scanner.object.symbols[index];
+        let section = SectionId::new(scanner.file, scanner.object.section_of(index, symbol));
+        let is_plain = self.marker.states[section].get().is_live_and_ordinary()
+            && !matches!(symbol.kind(), elf::STT_TLS | elf::STT_GNU_IFUNC);
+        if is_plain { PlainUses::OF_OWN_ADDRESS } else { PlainUses::empty() }
     }
 
     #[inline(never)]
     fn follow(&mut self, scanner: &FileScanner<'_, '_>, index: u32, relocations: &[Rela]) {
         let section = SectionId { file: scanner.file, index };
         let mut relative = RelativeCount { section, plain: 0, packed: 0 };
-        let packs = self.marker.scanner.link.options.dynamic.pack_relative;
         let symbolic_before = self.scan.symbolic.len();
-        scanner.walk(
-            index,
-            relocations,
+        let words = scanner.decide_words(index);
+        let known = match words {
+            _ if self.marker.ignore.is_some() => PlainUses::empty(),
+            RelocationAction::Direct | RelocationAction::Relative => PlainUses::all(),
+            _ => !PlainUses::WORD,
+        };
+        let mut rest = relocations.iter();
+        while let Some(relocation) = rest.next() {
+            prefetch::item(rest.as_slice(), 24);
+            let usage = scanner.use_of(relocation) & known;
+            if !self.settled(scanner, relocation.symbol()).intersects(usage) {
+                let mut later = rest.clone();
+                self.decide(scanner, relocation, &mut later, &mut relative);
+                rest = later;
+            } else if usage == PlainUses::WORD && words == RelocationAction::Relative {
+                self.count_relative(scanner, relocation, &mut relative);
+            }
+        }
+        let has_relative = relative.plain + relative.packed > 0;
+        if has_relative {
+            self.scan.relative.push(relative);
+        }
+        let has_dynamic = has_relative || self.scan.symbolic.len() > symbolic_before;
+        if has_dynamic && !scanner.sections.sections[index as usize].role.contains(SectionRole::WRITABLE) {
+            self.scan.has_text_relocations = true;
+        }
+    }
+
+    #[inline(never)]
+    fn decide(
+        &mut self,
+        scanner: &FileScanner<'_, '_>,
+        relocation: &Rela,
+        rest: &mut slice::Iter<'_, Rela>,
+        relative: &mut RelativeCount,
+    ) {
+        let section = relative.section;
+        scanner.step(
+            section.index,
+            relocation,
+            rest,
             #[inline(always)]
             |relocation, kind, target, action| {
-                if self.marker.ignore.is_some_and(|ignore| ignore(section.file, index as usize, relocation.offset())) {
+                let ignore = self.marker.ignore;
+                if ignore.is_some_and(|ignore| ignore(section.file, section.index as usize, relocation.offset())) {
                     return;
                 }
                 let needs = match action {
                     RelocationAction::Direct => SymbolNeeds::empty(),
                     RelocationAction::Plt => SymbolNeeds::PLT,
                     RelocationAction::Relative => {
-                        if packs && is_packable(scanner.object, index, relocation.offset()) {
-                            relative.packed += 1;
-                        } else {
-                            relative.plain += 1;
-                        }
+                        self.count_relative(scanner, relocation, relative);
                         SymbolNeeds::empty()
                     }
                     _ => self.needs_of(section, relocation, target, action),
@@ -152,13 +198,15 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
                 self.record(section, relocation, target, needs);
             },
         );
-        let has_relative = relative.plain + relative.packed > 0;
-        if has_relative {
-            self.scan.relative.push(relative);
-        }
-        let has_dynamic = has_relative || self.scan.symbolic.len() > symbolic_before;
-        if has_dynamic && !scanner.sections.sections[index as usize].role.contains(SectionRole::WRITABLE) {
-            self.scan.has_text_relocations = true;
+    }
+
+    #[inline(always)]
+    fn count_relative(&self, scanner: &FileScanner<'_, '_>, relocation: &Rela, count: &mut RelativeCount) {
+        let packs = self.marker.scanner.link.options.dynamic.pack_relative;
+        if packs && is_packable(scanner.object, count.section.index, relocation.offset()) {
+            count.packed += 1;
+        } else {
+            count.plain += 1;
         }
     }
 
@@ -263,7 +311,8 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
                 }
                 let is_present = target.section.is_none() || self.reach(target.section);
                 if is_present {
-                    known.fetch_or(needs, Relaxed);
+                    let all = SymbolNeeds::from_bits_retain(known.fetch_or(needs, Relaxed) | needs);
+                    self.marker.settle(name, target.flags, all);
                 }
                 is_present
             }

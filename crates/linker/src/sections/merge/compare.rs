@@ -1,6 +1,5 @@
 //! Compares each piece with the first one that has its hash, so that only equal bytes are merged.
 
-use std::ops::Range;
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -8,7 +7,7 @@ use rayon::prelude::*;
 
 use super::pieces::SectionPieces;
 use crate::base::dedupe::{self, Collision};
-use crate::base::parallel::{Traced, prefix_sums};
+use crate::base::parallel::{Traced, indexes_where};
 use crate::base::prefetch;
 
 /// The section of every piece whose number is a multiple of this is looked up in a table.
@@ -16,64 +15,45 @@ const STRIDE: usize = 64;
 /// How many pairs are fetched from memory together.
 const BATCH: usize = 32;
 
-/// A piece that has the hash of an earlier one.
-struct Repeat<'s> {
-    occurrence: usize,
-    /// In its section.
-    range: Range<usize>,
-    first: usize,
-    /// The section of `first` from that piece on; empty if it is in another pool.
-    first_text: &'s [u8],
-}
-
-/// `firsts` has, for each piece of all sections, the first with the same hash. Afterwards that one is equal to it.
-pub(super) fn run<'s>(sections: &'s [SectionPieces<'_>], firsts: &[AtomicU32]) {
-    let starts = prefix_sums(sections.iter().map(|section| section.shifts.len()));
+/// `starts` numbers the pieces through all sections, and `firsts` has for each the first with the same hash.
+/// Afterwards that one is equal to it.
+pub(super) fn run(sections: &[SectionPieces<'_>], starts: &[usize], firsts: &[AtomicU32]) {
     let mut landmarks = Vec::new();
     for (index, end) in starts[1..].iter().enumerate() {
         landmarks.resize(end.div_ceil(STRIDE), index as u32);
     }
-    let section_of = |piece: usize| {
-        let mut index = landmarks[piece / STRIDE] as usize;
-        while starts[index + 1] <= piece {
+    let locate = |number: usize| {
+        let mut index = landmarks[number / STRIDE] as usize;
+        while starts[index + 1] <= number {
             index += 1;
         }
-        index
+        (&sections[index], number - starts[index])
     };
     let in_section = |index: usize| {
         let section = &sections[index];
+        let firsts = &firsts[starts[index]..starts[index + 1]];
+        let first_of = |piece: usize| firsts[piece].load(Relaxed) as usize;
+        let mut repeats = indexes_where(firsts.len(), |piece| first_of(piece) != starts[index] + piece);
+        section.drop_unused(&mut repeats);
         let mut collisions = Vec::new();
-        let mut compare = |repeats: &mut Vec<Repeat<'s>>| {
-            for repeat in repeats.iter_mut() {
-                let other_index = section_of(repeat.first);
-                let other = &sections[other_index];
-                if other.pool == section.pool {
-                    repeat.first_text = &other.bytes[other.shifts[repeat.first - starts[other_index]] as usize..];
-                    prefetch::start_of(&repeat.first_text[..repeat.range.len().min(repeat.first_text.len())], 4);
+        // The first occurrences are all over the inputs. Each step is taken for a whole batch, so the waits overlap.
+        for batch in repeats.chunks(BATCH) {
+            let mut others = [(section, 0); BATCH];
+            for (other, &piece) in others.iter_mut().zip(batch) {
+                *other = locate(first_of(piece as usize));
+                other.0.prefetch_start(other.1);
+                prefetch::start_of(section.text(piece as usize), 4);
+            }
+            for (other, first) in &others[..batch.len()] {
+                prefetch::start_of(other.text(*first), 4);
+            }
+            for ((other, first), &piece) in others.into_iter().zip(batch) {
+                let text = section.text(piece as usize);
+                if other.pool != section.pool || other.text(first) != text {
+                    collisions.push(Collision { occurrence: starts[index] + piece as usize, text });
                 }
             }
-            for repeat in repeats.drain(..) {
-                let text = &section.bytes[repeat.range];
-                // The sections of a pool are cut alike, so a piece that starts with all of another also ends there.
-                if !repeat.first_text.starts_with(text) {
-                    collisions.push(Collision { occurrence: repeat.occurrence, text });
-                }
-            }
-        };
-        let mut repeats = Vec::new();
-        section.for_each(|piece, range| {
-            let occurrence = starts[index] + piece;
-            let first = firsts[occurrence].load(Relaxed) as usize;
-            if first == occurrence {
-                return;
-            }
-            prefetch::start_of(&section.bytes[range.clone()], 4);
-            repeats.push(Repeat { occurrence, range, first, first_text: &[] });
-            if repeats.len() == BATCH {
-                compare(&mut repeats);
-            }
-        });
-        compare(&mut repeats);
+        }
         collisions
     };
     let collisions: Vec<_> = (0..sections.len()).into_par_iter().traced().flat_map_iter(in_section).collect();

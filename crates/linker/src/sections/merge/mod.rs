@@ -3,6 +3,7 @@
 //! The first occurrence in link order keeps its place, so a pool is its sections end to end, less the repeats.
 
 mod compare;
+mod cutter;
 mod pieces;
 mod place;
 mod pools;
@@ -21,7 +22,7 @@ use crate::base::dedupe::{self, StringBatch};
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields};
 use crate::base::ids::{BinId, SectionId};
-use crate::base::parallel::{runs_by_weight, task};
+use crate::base::parallel::{prefix_sums, runs_by_weight, task};
 use crate::resolve::Resolved;
 
 /// What the sections of one pool have in common.
@@ -68,8 +69,9 @@ pub(crate) fn run<'a>(
         return Err(Diagnostics::error("the mergeable sections have more than 2^32 pieces; link with -O0"));
     };
     drop(batches);
-    compare::run(&merged.pieces, &firsts);
-    place::run(link, &mut merged, firsts)?;
+    let starts = prefix_sums(merged.pieces.iter().map(SectionPieces::count));
+    compare::run(&merged.pieces, &starts, &firsts);
+    place::run(link, &mut merged, &starts, &firsts)?;
     Ok(merged)
 }
 

@@ -10,12 +10,16 @@ use super::pieces::SectionPieces;
 use super::pools::MergedSections;
 use crate::base::diagnostics::{Diagnostics, Result};
 use crate::base::elf::{self, HeaderFields, align_up};
-use crate::base::parallel::{Traced, filled, prefix_sums};
+use crate::base::parallel::{Traced, filled, indexes_where};
 use crate::resolve::Resolved;
 
-/// `firsts` has, for each piece of all sections, the first that is equal to it.
-pub(super) fn run(link: &Resolved<'_>, merged: &mut MergedSections<'_>, firsts: Vec<AtomicU32>) -> Result<()> {
-    let starts = prefix_sums(merged.pieces.iter().map(|section| section.shifts.len()));
+/// `starts` numbers the pieces through all sections, and `firsts` has for each the first that is equal to it.
+pub(super) fn run(
+    link: &Resolved<'_>,
+    merged: &mut MergedSections<'_>,
+    starts: &[usize],
+    firsts: &[AtomicU32],
+) -> Result<()> {
     let mut placer = PiecePlacer { firsts, starts, suffixes: HashMap::new() };
     if link.options.sections.optimize >= Some(2) {
         placer.share_suffixes(link, merged);
@@ -24,43 +28,35 @@ pub(super) fn run(link: &Resolved<'_>, merged: &mut MergedSections<'_>, firsts: 
 }
 
 /// Pieces are numbered through all sections.
-struct PiecePlacer {
+struct PiecePlacer<'p> {
     /// For each piece, the one whose bytes it uses.
-    firsts: Vec<AtomicU32>,
+    firsts: &'p [AtomicU32],
     /// The number of each section's first piece.
-    starts: Vec<usize>,
+    starts: &'p [usize],
     /// For a distinct string that ends another: that one, and how far into it this one starts.
     suffixes: HashMap<u32, (u32, u32)>,
 }
 
-impl PiecePlacer {
-    /// Calls `visit` for each piece that gets bytes of its own, with its offset from the first. Gives their total size.
-    #[inline]
-    fn lay_out(
-        &self,
-        index: usize,
-        section: &SectionPieces<'_>,
-        alignment: u64,
-        mut visit: impl FnMut(usize, u64),
-    ) -> u64 {
-        let mut size = 0;
-        section.for_each(|piece, range| {
-            let number = self.starts[index] + piece;
-            if self.firsts[number].load(Relaxed) as usize == number && !self.suffixes.contains_key(&(number as u32)) {
-                size = align_up(size, alignment);
-                visit(number, size);
-                size += range.len() as u64;
-            }
-        });
-        size
+impl PiecePlacer<'_> {
+    /// The pieces of a section that get bytes of their own.
+    fn owned_by(&self, index: usize, section: &SectionPieces<'_>) -> Vec<u32> {
+        let start = self.starts[index];
+        let mut owned =
+            indexes_where(section.count(), |piece| self.firsts[start + piece].load(Relaxed) as usize == start + piece);
+        section.drop_unused(&mut owned);
+        if !self.suffixes.is_empty() {
+            owned.retain(|piece| !self.suffixes.contains_key(&(start as u32 + piece)));
+        }
+        owned
     }
 
     fn place(&self, link: &Resolved<'_>, merged: &mut MergedSections<'_>) -> Result<()> {
         let MergedSections { pools, pieces, .. } = merged;
-        let measure = |(index, section): (usize, &SectionPieces<'_>)| {
-            self.lay_out(index, section, pools[section.pool as usize].alignment, |_, _| {})
+        let measure = |(index, section): (usize, &mut SectionPieces<'_>)| {
+            section.owned = self.owned_by(index, section);
+            lay_out(section, pools[section.pool as usize].alignment, |_, _| {})
         };
-        let sizes: Vec<u64> = pieces.par_iter().enumerate().traced().map(measure).collect();
+        let sizes: Vec<u64> = pieces.par_iter_mut().enumerate().traced().map(measure).collect();
         for (section, size) in pieces.iter_mut().zip(sizes) {
             let pool = &mut pools[section.pool as usize];
             let start = if size == 0 { pool.size } else { align_up(pool.size, pool.alignment) };
@@ -78,17 +74,19 @@ impl PiecePlacer {
         // First occurrences get their offsets, and then every piece takes that of its first occurrence.
         let offsets = filled(self.firsts.len(), AtomicU32::default);
         pieces.par_iter().enumerate().traced().for_each(|(index, section)| {
-            let store = |number: usize, offset: u64| offsets[number].store(section.own.start + offset as u32, Relaxed);
-            self.lay_out(index, section, pools[section.pool as usize].alignment, store);
+            let offsets = &offsets[self.starts[index]..];
+            let store = |piece: usize, offset: u64| offsets[piece].store(section.own.start + offset as u32, Relaxed);
+            lay_out(section, pools[section.pool as usize].alignment, store);
         });
+        for (&suffix, &(holder, distance)) in &self.suffixes {
+            offsets[suffix as usize].store(offsets[holder as usize].load(Relaxed) + distance, Relaxed);
+        }
         pieces.par_iter_mut().enumerate().traced().for_each(|(index, section)| {
-            let mut shifts = std::mem::take(&mut section.shifts);
-            section.for_each(|piece, range| {
-                let first = self.firsts[self.starts[index] + piece].load(Relaxed);
-                let (holder, distance) = self.suffixes.get(&first).copied().unwrap_or((first, 0));
-                shifts[piece] = (offsets[holder as usize].load(Relaxed) + distance).wrapping_sub(range.start as u32);
-            });
-            section.shifts = shifts;
+            let firsts = &self.firsts[self.starts[index]..self.starts[index + 1]];
+            let shift = |(piece, first): (usize, &AtomicU32)| {
+                offsets[first.load(Relaxed) as usize].load(Relaxed).wrapping_sub(section.start(piece))
+            };
+            section.shifts = firsts.iter().enumerate().map(shift).collect();
         });
         Ok(())
     }
@@ -104,11 +102,10 @@ impl PiecePlacer {
             let mut strings: Vec<(&[u8], u32)> = Vec::new();
             for &member in &pool.members {
                 let section = &merged.pieces[member as usize];
-                section.for_each(|piece, range| {
-                    strings.push((&section.bytes[range], (self.starts[member as usize] + piece) as u32))
-                });
+                let start = self.starts[member as usize] as u32;
+                let owned = self.owned_by(member as usize, section);
+                strings.extend(owned.into_iter().map(|piece| (section.text(piece as usize), start + piece)));
             }
-            strings.retain(|&(_, number)| self.firsts[number as usize].load(Relaxed) == number);
             strings.par_sort_unstable_by(|(one, _), (other, _)| other.iter().rev().cmp(one.iter().rev()));
             let mut holder: &[u8] = &[];
             let mut holder_number = 0;
@@ -122,4 +119,16 @@ impl PiecePlacer {
             }
         }
     }
+}
+
+/// Calls `visit` for each piece that a section owns, with its offset from the first. Gives their total size.
+#[inline]
+fn lay_out(section: &SectionPieces<'_>, alignment: u64, mut visit: impl FnMut(usize, u64)) -> u64 {
+    let mut size = 0;
+    for &piece in &section.owned {
+        size = align_up(size, alignment);
+        visit(piece as usize, size);
+        size += u64::from(section.size(piece as usize));
+    }
+    size
 }

@@ -1,11 +1,12 @@
 //! The result of the merge pass.
 
-use std::mem;
-use std::ops::Range;
-
 use super::pieces::SectionPieces;
 use crate::base::elf::copy_overlap;
 use crate::base::ids::{FileId, IdVec, SectionId};
+use crate::base::prefetch;
+
+/// How many pieces ahead are fetched from memory.
+const AHEAD: usize = 12;
 
 #[derive(Default)]
 pub(crate) struct MergedSections<'a> {
@@ -36,7 +37,7 @@ impl<'a> MergedSections<'a> {
         &self.pieces
     }
 
-    /// Writes the bytes of a pool from `start` on into a buffer of zeros.
+    /// Writes the bytes of a pool from `start` on into a buffer, but for any padding between pieces.
     pub fn write(&self, pool: usize, start: usize, buffer: &mut [u8]) {
         let end = start + buffer.len();
         let members = &self.pools[pool].members;
@@ -46,29 +47,19 @@ impl<'a> MergedSections<'a> {
             if section.own.start as usize >= end {
                 break;
             }
-            if section.own.is_empty() {
-                continue;
-            }
-            // Pieces that follow each other both here and in the pool are copied together.
-            let mut run = 0..0;
-            let mut run_shift = 0;
-            let mut copy = |run: Range<usize>, shift: u32| {
-                let offset = shift.wrapping_add(run.start as u32);
-                copy_overlap(buffer, start as u64, &section.bytes[run], offset.into());
-            };
-            section.for_each(|piece, range| {
-                let shift = section.shifts[piece];
-                // A piece that repeats one of another section is written with that section.
-                if !section.own.contains(&shift.wrapping_add(range.start as u32)) {
+            let is_before =
+                |&piece: &u32| (section.place(piece as usize) + section.size(piece as usize)) as usize <= start;
+            let owned = &section.owned[section.owned.partition_point(is_before)..];
+            for (index, &piece) in owned.iter().enumerate() {
+                if let Some(&later) = owned.get(index + AHEAD) {
+                    prefetch::start_of(section.text(later as usize), 4);
+                }
+                let place = section.place(piece as usize);
+                if place as usize >= end {
                     return;
                 }
-                if shift == run_shift && range.start == run.end {
-                    run.end = range.end;
-                } else {
-                    copy(mem::replace(&mut run, range), mem::replace(&mut run_shift, shift));
-                }
-            });
-            copy(run, run_shift);
+                copy_overlap(buffer, start as u64, section.text(piece as usize), place.into());
+            }
         }
     }
 }

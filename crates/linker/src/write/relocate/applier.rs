@@ -6,9 +6,8 @@ use crate::base::elf::{HeaderFields, Rela, RelocationFields, rela};
 use crate::base::ids::SectionId;
 use crate::base::prefetch;
 use crate::layout::Image;
-use crate::options::OutputKind;
 use crate::resolve::SymbolFlags;
-use crate::sections::{FileScanner, RelocationAction, RelocationTarget, SectionRole, SymbolNeeds, is_packable};
+use crate::sections::{FileScanner, PlainUses, RelocationAction, RelocationTarget, SymbolNeeds, is_packable};
 use crate::synthetic::SyntheticSection;
 use crate::target::x86_64::relax::{Relaxation, RelaxedOperand};
 use crate::target::{RelocationExpression, RelocationField, RelocationType};
@@ -29,39 +28,58 @@ pub(super) struct RelocationApplier<'r, 'i, 'a> {
 impl RelocationApplier<'_, '_, '_> {
     #[inline]
     pub fn apply_all(&mut self, scanner: &FileScanner<'_, '_>, relocations: &[Rela]) {
-        let machine = self.image.plan.target;
-        let addresses = self.image.plain_addresses(scanner.file);
+        let words = scanner.decide_words(self.section.index);
         let mut rest = relocations.iter();
-        while let Some(relocation) = rest.next() {
-            prefetch::item(rest.as_slice(), 24);
-            let kind = machine.relocation(relocation.kind());
-            let address = addresses.get(relocation.symbol()).and_then(|address| address.get());
-            // Most relocations are of the first two kinds, of which the scanner would say `Direct` and `Relative`.
-            match (address, kind.field) {
-                (Some(address), RelocationField::Signed32) if kind.formula.is_relative_to_place() => {
-                    let value = address.wrapping_add_signed(relocation.addend());
-                    self.store(relocation, RelocationField::Signed32, value, self.place(relocation));
-                }
-                (Some(_), RelocationField::Word64)
-                    if kind.formula == RelocationExpression::Absolute && self.leaves_words_to_loader(scanner) =>
-                {
-                    self.store(relocation, RelocationField::Word64, 0, 0);
-                }
-                _ => self.decide_and_apply(scanner, relocation, &mut rest),
+        loop {
+            let count = self.apply_plain(scanner, rest.as_slice(), words);
+            if cfg!(debug_assertions) {
+                self.check_plain(scanner, &rest.as_slice()[..count]);
             }
+            let Some(relocation) = rest.nth(count) else { return };
+            self.decide_and_apply(scanner, relocation, &mut rest);
         }
     }
 
-    /// Whether each address in the section gets a relative relocation that states its addend.
-    #[inline]
-    fn leaves_words_to_loader(&self, scanner: &FileScanner<'_, '_>) -> bool {
-        let options = self.image.plan.link.options;
-        let dynamic = &options.dynamic;
-        let role = scanner.sections.sections[self.section.index as usize].role;
-        matches!(options.kind, OutputKind::Shared | OutputKind::PositionIndependent)
-            && !(dynamic.apply_relocations || dynamic.implicit_addends || dynamic.pack_relative)
-            && role.contains(SectionRole::WRITABLE)
-            && !role.contains(SectionRole::EH_FRAME)
+    /// Applies relocations until one needs the scanner, or fails. Gives how many that were.
+    /// `words` is the scanner's decision on the plain words of this section.
+    #[inline(always)]
+    fn apply_plain(&mut self, scanner: &FileScanner<'_, '_>, relocations: &[Rela], words: RelocationAction) -> usize {
+        let values = self.image.plain_values(scanner.file);
+        let Self { start, address, .. } = *self;
+        let (image, section) = (self.image, self.section.index);
+        let buffer = &mut *self.buffer;
+        let mut apply = |index: usize, relocation: &Rela| {
+            prefetch::item(relocations, index + 24);
+            let usage = scanner.use_of(relocation);
+            let value = values.get(relocation.symbol())?.serving(usage)?.wrapping_add_signed(relocation.addend());
+            let offset = relocation.offset().wrapping_sub(start);
+            if usage != PlainUses::WORD {
+                let distance = value.wrapping_sub(address.wrapping_add(offset));
+                return RelocationField::Signed32.store(buffer, offset, distance).ok();
+            }
+            let value = match words {
+                RelocationAction::Direct => value,
+                RelocationAction::Relative if holds_relative_value(image, scanner, section, relocation) => value,
+                RelocationAction::Relative => 0,
+                _ => return None,
+            };
+            RelocationField::Word64.store(buffer, offset, value).ok()
+        };
+        relocations.iter().enumerate().take_while(|&(index, relocation)| apply(index, relocation).is_some()).count()
+    }
+
+    /// Applies relocations again, as the scanner decides, and makes sure that nothing changes.
+    fn check_plain(&mut self, scanner: &FileScanner<'_, '_>, relocations: &[Rela]) {
+        let offsets = relocations.iter().map(|relocation| relocation.offset().wrapping_sub(self.start) as usize);
+        let (Some(first), Some(last)) = (offsets.clone().min(), offsets.max()) else { return };
+        let span = first..self.buffer.len().min(last + 8);
+        let before = self.buffer[span.clone()].to_vec();
+        let was_late = self.outcome.is_late;
+        for relocation in relocations {
+            self.decide_and_apply(scanner, relocation, &mut [].iter());
+        }
+        self.outcome.is_late = was_late;
+        assert!(self.buffer[span] == before, "a plain use differs from the scanner's decision");
     }
 
     #[inline(never)]
@@ -92,22 +110,17 @@ impl RelocationApplier<'_, '_, '_> {
         let image = self.image;
         let addend = relocation.addend();
         let slot = |need| image.slot_address(target.symbol, need).wrapping_add_signed(addend);
-        let dynamic = &image.plan.link.options.dynamic;
-        // Whether the word holds its addend, although the loader will overwrite it.
-        let is_stored = dynamic.apply_relocations || dynamic.implicit_addends;
-        let is_packed =
-            || dynamic.pack_relative && is_packable(scanner.object, self.section.index, relocation.offset());
         let value = match action {
             RelocationAction::Direct | RelocationAction::Copy | RelocationAction::CanonicalPlt => {
                 return self.apply_direct(relocation, kind, target);
             }
-            RelocationAction::Relative if is_stored || is_packed() => {
+            RelocationAction::Relative if holds_relative_value(image, scanner, self.section.index, relocation) => {
                 return self.apply_direct(relocation, kind, target);
             }
-            RelocationAction::Relative if image.address_for(scanner.file, relocation, target).is_none() => {
+            RelocationAction::Relative if image.target_address(target, addend, 0).is_none() => {
                 return self.fail(relocation, ApplyError::OutsideTarget);
             }
-            RelocationAction::Symbolic if is_stored => addend as u64,
+            RelocationAction::Symbolic if holds_addends(image) => addend as u64,
             RelocationAction::Relative | RelocationAction::Symbolic => 0,
             RelocationAction::Plt => image.call_address(target.symbol).wrapping_add_signed(addend),
             RelocationAction::Got => slot(SymbolNeeds::GOT),
@@ -196,13 +209,22 @@ impl RelocationApplier<'_, '_, '_> {
         }
     }
 
-    #[inline(never)]
-    pub fn store_rare(&mut self, relocation: &Rela, field: RelocationField, value: u64) {
-        self.store(relocation, field, value, 0);
-    }
-
     #[cold]
     pub fn fail(&mut self, relocation: &Rela, cause: ApplyError) {
         self.outcome.fail(WriteError::Relocation { section: self.section, relocation: *relocation, cause });
     }
+}
+
+/// Whether a word holds the addend of its dynamic relocation, although the loader will overwrite it.
+#[inline(always)]
+fn holds_addends(image: &Image<'_, '_>) -> bool {
+    let dynamic = &image.plan.link.options.dynamic;
+    dynamic.apply_relocations || dynamic.implicit_addends
+}
+
+/// The same for a relative relocation, which has no other place for it once it is packed.
+#[inline(always)]
+fn holds_relative_value(image: &Image<'_, '_>, scanner: &FileScanner<'_, '_>, section: u32, relocation: &Rela) -> bool {
+    holds_addends(image)
+        || (image.plan.link.options.dynamic.pack_relative && is_packable(scanner.object, section, relocation.offset()))
 }

@@ -5,10 +5,10 @@ use crate::base::elf::{Rela, RelocationFields, STT_SECTION, Sym, SymbolFields};
 use crate::base::glob::Glob;
 use crate::base::ids::SectionId;
 use crate::base::prefetch;
-use crate::layout::{Image, PlainAddress};
+use crate::layout::{Image, PlainValue};
 use crate::resolve::SymbolFlags;
-use crate::sections::{FileScanner, SectionPieces, SectionRole};
-use crate::target::{RelocationExpression, RelocationField};
+use crate::sections::{FileScanner, PlainUses, SectionPieces, SectionRole};
+use crate::target::{RelocationExpression, RelocationField, Target};
 use crate::write::outcome::{ApplyError, FillOutcome};
 
 /// A section symbol of a merged section.
@@ -41,28 +41,12 @@ pub(crate) fn apply_to_unallocated(
         RelocationApplier { image, section, buffer, start: 0, address: image.layout.section(section), outcome };
     // Most relocations of `.debug_info` are to `.debug_str`, so the last such symbol is kept at hand.
     let mut strings: Option<MergedTarget<'_>> = None;
-    let addresses = image.plain_addresses(scanner.file);
-    for (position, relocation) in relocations.iter().enumerate() {
-        prefetch::item(relocations, position + 64);
+    let values = image.plain_values(scanner.file);
+    let mut rest = relocations.iter();
+    while let Some(relocation) =
+        rest.nth(apply_plain(plan.target, rest.as_slice(), values, strings, tombstone, applier.buffer))
+    {
         let kind = plan.target.relocation(relocation.kind());
-        if kind.formula == RelocationExpression::Absolute {
-            let address = addresses.get(relocation.symbol()).copied().unwrap_or(PlainAddress::UNUSUAL);
-            if let Some(MergedTarget { symbol, pieces, pool }) = strings
-                && symbol == relocation.symbol()
-                && let Some(offset) = pieces.locate_in_turn(relocation.addend() as u64)
-            {
-                store_absolute(&mut applier, relocation, kind.field, pool.wrapping_add(offset.into()));
-                continue;
-            }
-            if let Some(address) = address.get() {
-                store_absolute(&mut applier, relocation, kind.field, address.wrapping_add_signed(relocation.addend()));
-                continue;
-            }
-            if address == PlainAddress::DROPPED {
-                store_tombstone(&mut applier, relocation, kind.field, tombstone);
-                continue;
-            }
-        }
         let Some(target) = scanner.target_of(relocation.symbol()) else {
             applier.fail(relocation, ApplyError::Unsupported);
             continue;
@@ -78,6 +62,7 @@ pub(crate) fn apply_to_unallocated(
         if !is_gone
             && target.section.is_some()
             && plan.sections[target.section].role.contains(SectionRole::MERGED)
+            && !plan.sections[target.section].role.contains(SectionRole::ALLOCATED)
             && scanner.object.symbols.get(relocation.symbol()).is_some_and(is_whole_section)
         {
             let pieces = plan.merged.pieces(target.section.file, plan.sections[target.section].side_index);
@@ -100,26 +85,46 @@ pub(crate) fn apply_to_unallocated(
     }
 }
 
-/// Two comparisons are predicted better than the jump through a table of all fields.
-#[inline(always)]
-fn store_absolute(applier: &mut RelocationApplier<'_, '_, '_>, relocation: &Rela, field: RelocationField, value: u64) {
-    if field == RelocationField::Unsigned32 {
-        applier.store(relocation, RelocationField::Unsigned32, value, 0);
-    } else if field == RelocationField::Word64 {
-        applier.store(relocation, RelocationField::Word64, value, 0);
-    } else {
-        applier.store_rare(relocation, field, value);
-    }
+/// Applies absolute relocations until one needs more than the tables given here, or fails. Gives how many that were.
+#[inline(never)]
+fn apply_plain(
+    target: &Target,
+    relocations: &[Rela],
+    values: &[PlainValue],
+    strings: Option<MergedTarget<'_>>,
+    tombstone: u64,
+    buffer: &mut [u8],
+) -> usize {
+    let mut apply = |index: usize, relocation: &Rela| {
+        prefetch::item(relocations, index + 64);
+        let kind = target.relocation(relocation.kind());
+        if kind.formula != RelocationExpression::Absolute {
+            return None;
+        }
+        let value = match strings {
+            Some(MergedTarget { symbol, pieces, pool }) if symbol == relocation.symbol() => {
+                pool.wrapping_add(pieces.locate_in_turn(relocation.addend() as u64)?.into())
+            }
+            _ => match *values.get(relocation.symbol())? {
+                PlainValue::DROPPED => tombstone,
+                value => value.serving(PlainUses::WORD)?.wrapping_add_signed(relocation.addend()),
+            },
+        };
+        // Two comparisons are predicted better than the jump through a table of all fields.
+        if kind.field == RelocationField::Unsigned32 {
+            RelocationField::Unsigned32.store(buffer, relocation.offset(), value).ok()
+        } else if kind.field == RelocationField::Word64 {
+            RelocationField::Word64.store(buffer, relocation.offset(), value).ok()
+        } else {
+            None
+        }
+    };
+    relocations.iter().enumerate().take_while(|&(index, relocation)| apply(index, relocation).is_some()).count()
 }
 
 /// A tombstone is cut to fit, and is no overflow.
-#[inline(always)]
 fn store_tombstone(applier: &mut RelocationApplier<'_, '_, '_>, relocation: &Rela, field: RelocationField, value: u64) {
-    if field == RelocationField::Word64 {
-        applier.store(relocation, RelocationField::Word64, value, 0);
-    } else {
-        applier.store_rare(relocation, if field.width() == 4 { RelocationField::Low32 } else { field }, value);
-    }
+    applier.store(relocation, if field.width() == 4 { RelocationField::Low32 } else { field }, value, 0);
 }
 
 /// For `-r`, which drops the relocations that lead to a dropped section, so that no later link could mark them.

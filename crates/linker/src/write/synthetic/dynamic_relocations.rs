@@ -3,6 +3,7 @@
 use crate::base::elf::{self, Cursor, RelocationFields};
 use crate::base::ids::SymbolId;
 use crate::layout::Image;
+use crate::sections::PlainUses;
 use crate::synthetic::{DynamicSymbols, GotSlot, RelocationPart, for_each_relative};
 use crate::target::x86_64;
 
@@ -21,9 +22,16 @@ pub(super) fn write(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
                     plan.scanner().prefetch(counts[index..].iter().take(BATCH).map(|count| count.section));
                 }
                 let start = image.layout.section(count.section);
-                for_each_relative(plan.scanner(), count.section, false, |relocation, target| {
+                let values = image.plain_values(count.section.file);
+                let address_of = |symbol: usize| values.get(symbol).and_then(|value| value.serving(PlainUses::WORD));
+                let is_plain = |symbol| address_of(symbol).is_some();
+                for_each_relative(plan.scanner(), count.section, false, is_plain, |relocation, target| {
+                    let value = match target {
+                        Some(target) => image.target_address(target, relocation.addend(), 0),
+                        None => address_of(relocation.symbol()).map(|own| own.wrapping_add_signed(relocation.addend())),
+                    };
                     // What cannot be found is reported when the section itself is written.
-                    let value = image.address_for(count.section.file, relocation, target).unwrap_or(0);
+                    let value = value.unwrap_or(0);
                     writer.put(start.wrapping_add(relocation.offset()), plan.target.relative, None, value);
                 });
             }

@@ -1,38 +1,46 @@
 //! Writes `.dynsym`, `.dynstr` and `.gnu.version`.
 
-use crate::base::elf::{self, Cursor, LE};
+use rayon::prelude::*;
+
+use crate::base::elf::{self, Cursor, LE, Sym};
 use crate::base::ids::SymbolId;
 use crate::base::prefetch;
 use crate::layout::Image;
 
-/// In the order of their hashes, symbols come from all over the inputs. So many are fetched from memory together.
-const BATCH: usize = 32;
+/// How many names ahead are fetched from memory.
+const AHEAD: usize = 12;
 
-pub(super) fn write_symbols(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
-    // Part 0 is the null symbol.
-    let Some(part) = part.checked_sub(1) else { return };
+/// The entries are made in the order of their names, which reads all tables in sequence, and then put in their places.
+pub(super) fn write_symbols(image: &Image<'_, '_>, buffer: &mut [u8]) {
     let symbols = &image.plan.synthetic.dynamic_symbols;
-    let mut cursor = Cursor(buffer);
-    let mut name_offset = (symbols.head.0.len() + symbols.string_starts[part]) as u32;
-    for batch in symbols.part(part).chunks(BATCH) {
-        for entry in batch {
-            image.prefetch(entry.name);
-        }
-        let sections = batch.iter().map(|entry| image.plan.link.bindings.of_name[entry.name].section);
-        let has_output = |section| image.output_of(section).is_some() as u8;
-        prefetch::touch(sections.map(has_output));
-        for entry in batch {
-            let (mut symbol, _) = image.output_symbol(SymbolId::Global(entry.name));
-            symbol.st_name.set(LE, name_offset);
-            if symbol.st_shndx.get(LE) == elf::SHN_ABS
-                && let Some(offset) = symbols.versions.shared_name(image.plan.link, entry)
-            {
-                symbol.st_name.set(LE, offset);
-            }
-            cursor.record(&symbol);
-            name_offset += entry.length + 1;
-        }
+    let parts: Vec<_> =
+        (0..symbols.string_starts.len() - 1).into_par_iter().map(|part| make_part(image, part)).collect();
+    let (places, _) = buffer.as_chunks_mut::<{ size_of::<Sym>() }>();
+    for (entry, symbol) in symbols.unsorted.iter().zip(parts.iter().flatten()) {
+        places[symbols.index_of(entry.name) as usize].copy_from_slice(object::bytes_of(symbol));
     }
+}
+
+fn make_part(image: &Image<'_, '_>, part: usize) -> Vec<Sym> {
+    let symbols = &image.plan.synthetic.dynamic_symbols;
+    let mut name_offset = (symbols.head.0.len() + symbols.string_starts[part]) as u32;
+    let mut made = Vec::with_capacity(symbols.part(part).len());
+    let entries = symbols.part(part);
+    for (index, entry) in entries.iter().enumerate() {
+        if let Some(later) = entries.get(index + AHEAD) {
+            image.prefetch_section_of(SymbolId::Global(later.name));
+        }
+        let (mut symbol, _) = image.output_symbol(SymbolId::Global(entry.name));
+        symbol.st_name.set(LE, name_offset);
+        if symbol.st_shndx.get(LE) == elf::SHN_ABS
+            && let Some(offset) = symbols.versions.shared_name(image.plan.link, entry)
+        {
+            symbol.st_name.set(LE, offset);
+        }
+        made.push(symbol);
+        name_offset += entry.length + 1;
+    }
+    made
 }
 
 pub(super) fn write_strings(image: &Image<'_, '_>, part: usize, buffer: &mut [u8]) {
@@ -41,13 +49,12 @@ pub(super) fn write_strings(image: &Image<'_, '_>, part: usize, buffer: &mut [u8
     if part == 0 {
         return cursor.bytes(&symbols.head.0);
     }
-    for batch in symbols.part(part - 1).chunks(BATCH) {
-        for entry in batch {
-            prefetch::start_of(entry.text(image.plan.link), 2);
+    let entries = symbols.part(part - 1);
+    for (index, entry) in entries.iter().enumerate() {
+        if let Some(later) = entries.get(index + AHEAD) {
+            prefetch::start_of(later.text(image.plan.link), 3);
         }
-        for entry in batch {
-            cursor.string(entry.text(image.plan.link));
-        }
+        cursor.string(entry.text(image.plan.link));
     }
 }
 

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::base::elf::Cursor;
 use crate::base::ids::SectionId;
+use crate::base::prefetch;
 use crate::layout::Image;
 use crate::synthetic::{EhFramePart, PlacedRecord, SyntheticSection, live_fdes};
 use crate::write::outcome::FillOutcome;
@@ -31,16 +32,18 @@ pub(super) fn write(image: &Image<'_, '_>, part: usize, mut buffer: &mut [u8], o
     let Some(part) = image.plan.synthetic.eh_frame.parts.get(part) else { return };
     let scanner = image.plan.scanner().in_file(part.file);
     let start = image.layout.synthetic_address(SyntheticSection::EhFrame);
-    for PlacedRecord { record, offset, cie_offset } in part.records(&scanner, &image.plan.marks) {
+    for PlacedRecord { record, offset, fde } in part.records(&scanner, &image.plan.marks) {
         let Some(bytes) = buffer.split_off_mut(..record.size as usize) else { return };
+        let contents = scanner.object.raw_contents(&scanner.object.headers[record.section as usize]);
+        prefetch::item(contents, record.offset as usize + 1024);
         bytes.copy_from_slice(record.bytes(scanner.object));
-        if let Some(cie_offset) = cie_offset {
+        if let Some((_, cie_offset)) = fde {
             let Ok(distance) = i32::try_from(offset + 4 - cie_offset) else {
                 return outcome.fail_to_reach("an FDE cannot reach its CIE", start + offset, start + cie_offset);
             };
             bytes[4..8].copy_from_slice(&distance.to_le_bytes());
         }
-        relocate::eh_frame_record(image, &scanner, record, cie_offset.is_some(), start + offset, bytes, outcome);
+        relocate::eh_frame_record(image, &scanner, record, fde.map(|(fde, _)| fde), start + offset, bytes, outcome);
     }
 }
 
@@ -83,7 +86,7 @@ fn rows_of(image: &Image<'_, '_>, part: &EhFramePart) -> std::result::Result<Vec
     for fde in live_fdes(&scanner, &image.plan.marks) {
         let function = SectionId { file: part.file, index: fde.function };
         let offset_to = |address| offset_between(header, address).ok_or(FarAddress { function, address });
-        let function_address = relocate::function_of(image, &scanner, &fde.record);
+        let function_address = relocate::function_of(image, &scanner, fde);
         rows.push(SearchTableRow { function: offset_to(function_address)?, fde: offset_to(fde_address)? });
         fde_address += u64::from(fde.record.size);
     }

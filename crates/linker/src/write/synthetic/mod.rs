@@ -15,7 +15,13 @@ use super::outcome::FillOutcome;
 use crate::layout::Image;
 use crate::synthetic::SyntheticSection;
 
-/// Writes one part of a synthetic section into a buffer of zeros.
+/// Whether a part of one of the large sections needs no zeros to start from.
+pub(super) fn sets_every_byte(synthetic: SyntheticSection, part: u32) -> bool {
+    use SyntheticSection::{DynamicRelocations, DynamicStrings, Strings, Symbols};
+    part > 0 && matches!(synthetic, DynamicRelocations | DynamicStrings | Symbols | Strings)
+}
+
+/// Writes one part of a synthetic section into a buffer of zeros, unless it [`sets_every_byte`].
 pub(super) fn write_synthetic(
     image: &Image<'_, '_>,
     synthetic: SyntheticSection,
@@ -28,7 +34,7 @@ pub(super) fn write_synthetic(
         return buffer.copy_from_slice(bytes);
     }
     match synthetic {
-        SyntheticSection::DynamicSymbols => dynamic_symbols::write_symbols(image, part, buffer),
+        SyntheticSection::DynamicSymbols => dynamic_symbols::write_symbols(image, buffer),
         SyntheticSection::DynamicStrings => dynamic_symbols::write_strings(image, part, buffer),
         SyntheticSection::SymbolVersions => dynamic_symbols::write_versions(image, buffer),
         SyntheticSection::GnuHash => hashes::write_gnu(&planned.dynamic_symbols, buffer),

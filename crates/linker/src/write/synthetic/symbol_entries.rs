@@ -2,6 +2,7 @@
 
 use crate::base::elf::{self, LE, Sym, SymbolBind, SymbolFields, SymbolOther, SymbolSection, SymbolType, Visibility};
 use crate::base::ids::{NameId, OutputSectionId, SectionId, SymbolId};
+use crate::base::prefetch;
 use crate::layout::Image;
 use crate::resolve::{LinkerDefined, SymbolFlags, SymbolKind, SymbolUses};
 
@@ -41,6 +42,20 @@ impl Image<'_, '_> {
             symbol.st_shndx.set(LE, SymbolSection::new(index));
         }
         (symbol, index)
+    }
+
+    /// Starts to load what [`output_symbol`](Self::output_symbol) asks of a symbol's section.
+    #[inline]
+    pub(super) fn prefetch_section_of(&self, id: SymbolId) {
+        let link = self.plan.link;
+        let section = match id {
+            SymbolId::Global(name) => link.bindings.of_name[name].section,
+            SymbolId::Local(file, index) => link.section_of_symbol(file, index as usize).unwrap_or_default(),
+        };
+        if section.is_some() {
+            prefetch::item(&self.plan.sections.of_file[section.file].sections, section.index as usize);
+            self.plan.marks.prefetch(section);
+        }
     }
 
     /// Its section index is right only if it has no output section.

@@ -7,6 +7,9 @@ use crate::layout::Image;
 use crate::output_sections::{SymtabEntry, written_name};
 use crate::synthetic::SyntheticSection;
 
+/// How many symbols ahead are fetched from memory.
+const AHEAD: usize = 12;
+
 /// Writes a part of `.symtab`, or of the table of the section indexes that do not fit in it.
 pub(super) fn write_symbols(image: &Image<'_, '_>, synthetic: SyntheticSection, part: usize, buffer: &mut [u8]) {
     let symtab = image.symbols;
@@ -27,7 +30,12 @@ pub(super) fn write_symbols(image: &Image<'_, '_>, synthetic: SyntheticSection, 
         return;
     }
     let mut name_offset = 1 + symtab.string_starts[part - 1] as u32;
-    for entry in &symtab.parts[part - 1] {
+    let entries = &symtab.parts[part - 1];
+    for (index, entry) in entries.iter().enumerate() {
+        prefetch_symbol(image, entries.get(index + 2 * AHEAD));
+        if let Some(later) = entries.get(index + AHEAD) {
+            image.prefetch_section_of(later.symbol);
+        }
         let (mut symbol, section) = image.output_symbol(entry.symbol);
         symbol.st_name.set(LE, name_offset);
         put(&symbol, section);
@@ -50,12 +58,19 @@ pub(super) fn write_strings(image: &Image<'_, '_>, part: usize, buffer: &mut [u8
         };
         &text[..entry.name_length as usize]
     };
-    for batch in image.symbols.parts[part].chunks(32) {
-        for entry in batch {
-            prefetch::start_of(text_of(entry), 3);
+    let entries = &image.symbols.parts[part];
+    for (index, entry) in entries.iter().enumerate() {
+        prefetch_symbol(image, entries.get(index + 2 * AHEAD));
+        if let Some(later) = entries.get(index + AHEAD) {
+            prefetch::start_of(text_of(later), 3);
         }
-        for entry in batch {
-            cursor.string(text_of(entry));
-        }
+        cursor.string(text_of(entry));
+    }
+}
+
+#[inline]
+fn prefetch_symbol(image: &Image<'_, '_>, entry: Option<&SymtabEntry>) {
+    if let Some(&SymtabEntry { symbol: SymbolId::Local(file, index), .. }) = entry {
+        prefetch::item(image.plan.link.files[file].object.symbols, index as usize);
     }
 }
