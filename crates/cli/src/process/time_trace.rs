@@ -1,13 +1,15 @@
 //! Records the `tracing` spans and events of all threads. `--time-trace` writes the spans in Chrome's trace format.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value, json};
+use serde::Serialize;
+use serde_json::{Map, Value};
 use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 use tracing::{Metadata, Subscriber};
@@ -70,6 +72,19 @@ struct Span {
     fields: Map<String, Value>,
 }
 
+/// One entry of Chrome's format, whose names these are.
+#[derive(Serialize)]
+struct TraceEvent<'t> {
+    args: &'t Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dur: Option<u64>,
+    name: &'t str,
+    ph: &'t str,
+    pid: u32,
+    tid: u32,
+    ts: u64,
+}
+
 /// One stay of a thread in a span.
 struct Event {
     span: usize,
@@ -95,10 +110,12 @@ impl TimeTrace {
             let Span { name, fields } = &log.spans[span];
             let end = (start + length).as_micros() as u64;
             let start = start.as_micros() as u64;
-            json!({"ph": "X", "pid": 1, "tid": thread, "ts": start, "dur": end - start, "name": name, "args": fields})
+            TraceEvent { args: fields, dur: Some(end - start), name, ph: "X", pid: 1, tid: thread, ts: start }
         });
-        let title = json!({"ph": "M", "pid": 1, "tid": 0, "ts": 0, "name": "process_name", "args": {"name": "offld"}});
-        json!({"traceEvents": events.chain([title]).collect::<Vec<_>>()}).to_string() + "\n"
+        let args = &Map::from_iter([("name".to_owned(), "offld".into())]);
+        let title = TraceEvent { args, dur: None, name: "process_name", ph: "M", pid: 1, tid: 0, ts: 0 };
+        let trace = BTreeMap::from([("traceEvents", events.chain([title]).collect::<Vec<_>>())]);
+        serde_json::to_string(&trace).expect("all keys are strings") + "\n"
     }
 
     pub(super) fn elapsed(&self) -> Duration {

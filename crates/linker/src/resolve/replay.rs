@@ -14,8 +14,9 @@ use super::redirect::{WrappedName, wrapped_names};
 use super::resolution::{GlobalIndex, LoadedLibrary, Resolution, ResolutionEvent, Symbol, SymbolKind, SymbolUses};
 use crate::base::elf::{self, Sym, SymbolFields, Visibility};
 use crate::base::glob::Glob;
-use crate::base::ids::{FileId, IdVec, NameId};
+use crate::base::ids::{FileId, Id, IdVec, NameId};
 use crate::base::parallel::filled;
+use crate::base::prefetch;
 use crate::input::{FileFormat, GlobalSymbol, InputFile, SymbolClass};
 use crate::options::Options;
 
@@ -77,6 +78,11 @@ fn replay<'r, 'a>(
     }
     // The first file is the internal one.
     for file in files.ids().skip(1) {
+        if let Some((next, names)) = files.get(file.index() + 1).zip(names.of_file.get(file.index() + 1)) {
+            prefetch::all(&next.globals);
+            prefetch::all(&next.signatures);
+            prefetch::all(names);
+        }
         replay.visit(file);
     }
     if when == Extraction::Last {
@@ -223,6 +229,9 @@ impl Replay<'_, '_> {
         self.begin(file);
         let InputFile { globals, signatures, .. } = &self.files[file];
         let names = &self.names.of_file[file];
+        for name in names.iter().take(1024) {
+            prefetch::item(&self.resolution.symbols, name.index());
+        }
         let claim = |&signature: &u32| {
             let uses = &mut self.resolution.symbols[names[signature as usize]].uses;
             let is_first = !uses.contains(SymbolUses::GROUP_CLAIMED);

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::base::elf::{self, Cursor, LE, Sym};
 use crate::base::ids::SymbolId;
+use crate::base::parallel::Traced;
 use crate::base::prefetch;
 use crate::layout::Image;
 
@@ -14,7 +15,7 @@ const AHEAD: usize = 12;
 pub(super) fn write_symbols(image: &Image<'_, '_>, buffer: &mut [u8]) {
     let symbols = &image.plan.synthetic.dynamic_symbols;
     let parts: Vec<_> =
-        (0..symbols.string_starts.len() - 1).into_par_iter().map(|part| make_part(image, part)).collect();
+        (0..symbols.string_starts.len() - 1).into_par_iter().traced().map(|part| make_part(image, part)).collect();
     let (places, _) = buffer.as_chunks_mut::<{ size_of::<Sym>() }>();
     for (entry, symbol) in symbols.unsorted.iter().zip(parts.iter().flatten()) {
         places[symbols.index_of(entry.name) as usize].copy_from_slice(object::bytes_of(symbol));

@@ -4,6 +4,7 @@ use rayon::prelude::*;
 
 use crate::base::elf::Cursor;
 use crate::base::ids::SectionId;
+use crate::base::parallel::Traced;
 use crate::base::prefetch;
 use crate::layout::Image;
 use crate::synthetic::{EhFramePart, PlacedRecord, SyntheticSection, live_fdes};
@@ -51,7 +52,7 @@ pub(super) fn write_header(image: &Image<'_, '_>, buffer: &mut [u8], outcome: &m
     let header = image.layout.synthetic_address(SyntheticSection::EhFrameHeader);
     let start = image.layout.synthetic_address(SyntheticSection::EhFrame);
     let parts = &image.plan.synthetic.eh_frame.parts;
-    let rows_by_part: Vec<_> = parts.par_iter().with_min_len(64).map(|part| rows_of(image, part)).collect();
+    let rows_by_part: Vec<_> = parts.par_iter().with_min_len(64).traced().map(|part| rows_of(image, part)).collect();
     let mut rows = Vec::with_capacity(buffer.len() / size_of::<SearchTableRow>());
     for result in rows_by_part {
         match result {
