@@ -5,6 +5,7 @@
 mod build_id;
 pub(crate) mod compress;
 mod contents;
+mod cuts;
 pub(crate) mod debug_names;
 mod errors;
 mod headers;
@@ -23,8 +24,9 @@ use std::ops::Range;
 use self::build_id::Digest;
 pub(crate) use self::contents::SectionContents;
 use self::errors::report_write_errors;
+use self::mapping::RUN_SIZE;
 use self::outcome::{FillOutcome, MOST_ERRORS};
-use self::queue::{Chunk, WriteQueue};
+use self::queue::{Chunk, Route, WriteQueue};
 use self::sharing::SharedRanges;
 pub use self::sink::Sink;
 use crate::base::diagnostics::{Diagnostics, Result};
@@ -32,10 +34,6 @@ use crate::base::elf::copy_overlap;
 use crate::base::ids::OutputSectionId;
 use crate::base::parallel::{self, in_turn};
 use crate::base::prefetch;
-use crate::output_sections::{MemberSource, SectionMember};
-
-/// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
-const TASK_SIZE: u64 = 512 << 10;
 
 /// The ranges of the file that are written.
 #[derive(Default)]
@@ -129,82 +127,43 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
         }
     }
 
-    /// Each section that overlaps a range of the file, with the part of it that does.
-    fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (OutputSectionId, Range<u64>)> {
-        let extents = &self.contents.image.layout.extents;
-        let first = self.stored.partition_point(|&id| extents[id].offset + extents[id].size <= range.start);
-        let overlapping = self.stored[first..].iter().take_while(move |&&id| extents[id].offset < range.end);
-        overlapping.map(move |&id| {
-            let start = range.start.saturating_sub(extents[id].offset);
-            let end = (range.end - extents[id].offset).min(extents[id].size);
-            (id, start..end)
-        })
-    }
-
-    /// Cuts a range into tasks: at multiples of [`TASK_SIZE`], or as soon after them as a section may be cut.
-    /// A large member that needs no change shares no task with others, so that it is not copied.
-    fn cut(&self, range: Range<u64>) -> Vec<Range<u64>> {
-        let mut tasks = Vec::new();
-        let mut start = range.start;
-        while start < range.end {
-            let wanted = ((start / TASK_SIZE + 1) * TASK_SIZE).min(range.end);
-            let end = match (self.large_verbatim_at(start), self.large_verbatim_at(wanted)) {
-                (Some(member), _) => member.end.min(wanted),
-                (None, Some(member)) => member.start,
-                (None, None) => self.next_cut(wanted),
-            };
-            tasks.push(start..end);
-            start = end;
-        }
-        tasks
-    }
-
-    fn next_cut(&self, offset: u64) -> u64 {
-        let inside = self.overlapping(offset..offset + 1).next();
-        inside.map_or(offset, |(id, part)| offset - part.start + self.contents.next_cut(id, part.start))
-    }
-
-    /// The range in the file of the member at an offset, if that is large and needs no change.
-    fn large_verbatim_at(&self, offset: u64) -> Option<Range<u64>> {
-        let (id, part) = self.overlapping(offset..offset + 1).next()?;
-        let member = self.contents.members_in(id, part.clone()).next().filter(|member| member.size >= TASK_SIZE)?;
-        self.contents.verbatim(id, part.clone())?;
-        let start = offset - part.start + member.offset;
-        Some(start..start + member.size)
-    }
-
-    fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
-        let is_suspect = |member: &SectionMember| matches!(member.source, MemberSource::Synthetic(synthetic, _) if synthetic.may_point_anywhere());
-        task.start < self.contents.image.layout.headers_size()
-            || self.overlapping(task.clone()).any(|(id, part)| self.contents.members_in(id, part).any(is_suspect))
-    }
-
     fn run(&self, tasks: Vec<Range<u64>>, shared: &SharedRanges) -> Result<Vec<WrittenRange>> {
         let _span = tracing::info_span!("write").entered();
-        // Of two threads, one writes while the other fills, and a map gains nothing.
-        let may_map = rayon::current_num_threads() > 2 && !self.contents.image.plan.link.options.no_mapped_output;
+        let threads = rayon::current_num_threads() as u64;
+        let may_map = threads > 1 && !self.contents.image.plan.link.options.no_mapped_output;
         let queue = WriteQueue::new(self.sink, may_map);
-        let perform = |(): &mut (), task: Range<u64>| {
-            let _span = parallel::task();
-            let mut outcome = FillOutcome::default();
-            let digest = self.perform(&task, &shared.gaps(task.clone()), &queue, &mut outcome)?;
-            Ok(WrittenRange { range: task, digest, outcome })
+        // The last tasks go one by one, so that all threads end together.
+        let end_of_runs = tasks.last().map_or(0, |last| last.end.saturating_sub(2 * threads * RUN_SIZE));
+        let share_a_run = |one: &Range<u64>, next: &Range<u64>| {
+            may_map && next.start < end_of_runs && one.start / RUN_SIZE == next.start / RUN_SIZE
         };
-        let results: io::Result<Vec<_>> = in_turn(tasks, || (), perform).into_iter().collect();
-        queue.flush().and(results).map_err(|error| self.failure(&error))
+        let runs = tasks.chunk_by(share_a_run).collect();
+        let perform_run = |(): &mut (), run: &[Range<u64>]| {
+            let _span = parallel::task();
+            let mut route = Route::default();
+            let perform = |task: &Range<u64>| self.perform(task, &shared.gaps(task.clone()), &queue, &mut route);
+            let written: io::Result<Vec<_>> = run.iter().map(perform).collect();
+            route.end(run[0].start..run[run.len() - 1].end);
+            written
+        };
+        let results: io::Result<Vec<_>> = in_turn(runs, || (), perform_run).into_iter().collect();
+        let results = queue.flush().and(results).map_err(|error| self.failure(&error))?;
+        Ok(results.into_iter().flatten().collect())
     }
 
     /// Writes the parts of a task that are `unshared`. The digest is of all of it, whatever the file system.
-    fn perform(
+    fn perform<'q>(
         &self,
         task: &Range<u64>,
         unshared: &[Range<u64>],
-        queue: &WriteQueue<'w>,
-        outcome: &mut FillOutcome,
-    ) -> io::Result<Digest> {
+        queue: &'q WriteQueue<'w>,
+        route: &mut Route<'q>,
+    ) -> io::Result<WrittenRange> {
+        let mut written =
+            WrittenRange { range: task.clone(), digest: Digest::default(), outcome: FillOutcome::default() };
         let options = self.contents.image.plan.link.options;
         if unshared.is_empty() && !build_id::is_computed(options) {
-            return Ok(Digest::default());
+            return Ok(written);
         }
         let chunk = match self.verbatim(task) {
             Some(bytes) => {
@@ -215,21 +174,21 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
             None => {
                 let size = (task.end - task.start) as usize;
                 let mut buffer = queue.buffer(size)?;
-                self.fill(task, &mut buffer[..size], outcome);
+                self.fill(task, &mut buffer[..size], &mut written.outcome);
                 Chunk::Buffer(buffer, size)
             }
         };
-        let digest = build_id::digest(options, chunk.bytes());
+        written.digest = build_id::digest(options, chunk.bytes());
         if unshared.first() == Some(task) {
-            queue.send(task.start, chunk)?;
-            return Ok(digest);
+            queue.send(route, task.start, chunk)?;
+            return Ok(written);
         }
         for part in unshared {
             let inside = (part.start - task.start) as usize..(part.end - task.start) as usize;
             self.sink.write(part.start, &chunk.bytes()[inside])?;
         }
         queue.recycle(chunk);
-        Ok(digest)
+        Ok(written)
     }
 
     /// The bytes of a task that lies within one large table, and so needs no copy.

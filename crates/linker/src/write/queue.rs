@@ -1,9 +1,11 @@
 //! Passes full buffers to the sink.
 //!
 //! The kernel lets one thread write to a file at a time, and makes the others spin. So a thread that finds another
-//! one writing leaves its buffer for that one and takes a fresh one. If that one is behind, it goes round the lock.
+//! one writing leaves its buffer for that one and takes a fresh one. If that one is behind, it goes round the lock,
+//! through a map of the file. A run of neighbouring buffers goes one way, as the two mix badly within a huge page.
 
 use std::io;
+use std::ops::Range;
 use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use crossbeam::queue::SegQueue;
@@ -27,6 +29,24 @@ impl Chunk<'_> {
         match self {
             Self::Buffer(buffer, size) => &buffer[..*size],
             Self::Input(bytes) => bytes,
+        }
+    }
+}
+
+/// The way that a run of buffers takes. Its first one decides.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Route<'q> {
+    #[default]
+    Open,
+    Queued,
+    Mapped(&'q OutputMapping),
+}
+
+impl Route<'_> {
+    /// Ends a run that covers `range` of the file.
+    pub fn end(self, range: Range<u64>) {
+        if let Self::Mapped(mapping) = self {
+            mapping.release(range);
         }
     }
 }
@@ -66,17 +86,23 @@ impl<'s> WriteQueue<'s> {
     }
 
     /// The error may be that of another thread's chunk.
-    pub fn send(&self, offset: u64, chunk: Chunk<'s>) -> io::Result<()> {
+    pub fn send<'q>(&'q self, route: &mut Route<'q>, offset: u64, chunk: Chunk<'s>) -> io::Result<()> {
         let is_behind = self.waiting.len() >= MOST_WAITING;
-        if is_behind && self.write_mapped(offset, chunk.bytes()) {
+        let mapping = if is_behind { self.mapping() } else { None };
+        if matches!(route, Route::Open) {
+            *route = mapping.map_or(Route::Queued, Route::Mapped);
+        }
+        if matches!(route, Route::Mapped(mapping) if mapping.write(offset, chunk.bytes())) {
             self.recycle(chunk);
             return Ok(());
         }
+        // The rest of a run may add to a backlog that new runs go round. Any other must end here.
+        let may_lag = !is_behind || (mapping.is_some() && matches!(route, Route::Queued));
         self.waiting.push((offset, chunk));
         match self.turn.try_lock() {
             Ok(turn) => self.drain(turn),
-            Err(_) if is_behind => self.flush(),
-            Err(_) => Ok(()),
+            Err(_) if may_lag => Ok(()),
+            Err(_) => self.flush(),
         }
     }
 
@@ -86,9 +112,8 @@ impl<'s> WriteQueue<'s> {
         self.drain(turn)
     }
 
-    fn write_mapped(&self, offset: u64, bytes: &[u8]) -> bool {
-        let mapping = self.mapping.get_or_init(|| OutputMapping::new(self.sink.as_file()?));
-        mapping.as_ref().is_some_and(|mapping| mapping.write(offset, bytes))
+    fn mapping(&self) -> Option<&OutputMapping> {
+        self.mapping.get_or_init(|| OutputMapping::new(self.sink.as_file()?)).as_ref()
     }
 
     fn drain(&self, _turn: MutexGuard<'_, ()>) -> io::Result<()> {
@@ -112,10 +137,16 @@ mod tests {
         sink.reserve(0..20 * SIZE as u64).unwrap();
         let queue = WriteQueue::new(&sink, true);
         let turn = lock(&queue.turn);
-        for index in 0..20 {
-            queue.send((index * SIZE) as u64, Chunk::Buffer(vec![index as u8 + 1; SIZE], SIZE)).unwrap();
+        for run in [0..MOST_WAITING + 1, MOST_WAITING + 1..10, 10..20] {
+            let mut route = Route::default();
+            for index in run.clone() {
+                queue
+                    .send(&mut route, (index * SIZE) as u64, Chunk::Buffer(vec![index as u8 + 1; SIZE], SIZE))
+                    .unwrap();
+            }
+            route.end((run.start * SIZE) as u64..(run.end * SIZE) as u64);
         }
-        assert_eq!(queue.waiting.len(), MOST_WAITING);
+        assert_eq!(queue.waiting.len(), MOST_WAITING + 1);
         drop(turn);
         queue.flush().unwrap();
         drop(queue);

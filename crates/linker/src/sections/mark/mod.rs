@@ -5,6 +5,7 @@
 
 mod marker;
 mod marks;
+mod record;
 mod results;
 mod worker;
 
