@@ -78,7 +78,7 @@ extern "C" fn respect_address_limit() {
 static HAS_SUCCEEDED: AtomicBool = AtomicBool::new(false);
 
 /// mimalloc's destructor would give its memory back piece by piece, which the kernel does faster at once.
-/// This runs before that, and after the destructors of any plugin.
+/// This skips it with every `.fini_array`, but runs after a plugin's C++ destructors.
 extern "C" fn exit_early() {
     if HAS_SUCCEEDED.load(Relaxed) {
         // SAFETY: a null stream stands for all of C's, and `_exit` has no preconditions.
@@ -93,6 +93,8 @@ fn main() -> ExitCode {
     // SAFETY: the handler does not unwind, and lives as long as the process.
     unsafe { libc::atexit(exit_early) };
     let code = offld::main(&std::env::args_os().collect::<Vec<_>>());
-    HAS_SUCCEEDED.store(code == ExitCode::SUCCESS, Relaxed);
+    // Profilers write their results at the exit.
+    let is_profiled = ["LLVM_PROFILE_FILE", "LD_PRELOAD"].iter().any(|name| std::env::var_os(name).is_some());
+    HAS_SUCCEEDED.store(code == ExitCode::SUCCESS && !is_profiled, Relaxed);
     code
 }

@@ -187,10 +187,13 @@ impl<'a> Emitted<'a> {
     /// Gives the listings.
     fn write_rest(&mut self, payloads: &[Payload<'_>], diagnostics: &mut Diagnostics) -> Result<Report> {
         if !payloads.is_empty() {
-            self.layout = Layout::new(&self.plan, &mut self.outputs, payloads, diagnostics)?;
-            match self.independent_tail() {
-                Some(_) => self.addresses.follow_tail(&self.plan, &self.layout),
-                None => self.addresses = SymbolAddresses::new(&self.plan, &self.outputs, &self.layout),
+            let layout = Layout::new(&self.plan, &mut self.outputs, payloads, diagnostics)?;
+            let old = mem::replace(&mut self.layout, layout);
+            if self.has_only_tail_moved(&old, payloads) {
+                self.addresses.follow_tail(&self.plan, &self.layout);
+            } else {
+                self.addresses = SymbolAddresses::new(&self.plan, &self.outputs, &self.layout);
+                self.progress = WriteProgress::default();
             }
         }
         let whole = self.make_whole_sections(payloads, diagnostics)?;
@@ -204,6 +207,27 @@ impl<'a> Emitted<'a> {
         let mut report = Report::default();
         listings::list(&image, &mut report).map_err(|error| Diagnostics::error(error.to_string()))?;
         Ok(report)
+    }
+
+    /// Whether what was worked out and written under the `old` layout still holds. A script can put a fat binary anywhere.
+    fn has_only_tail_moved(&self, old: &Layout, payloads: &[Payload<'_>]) -> bool {
+        let Some(first) = self.independent_tail() else { return false };
+        let tail = &self.outputs.tail;
+        let tail_address = old.extents[first].address;
+        let is_as_expected = |id: OutputSectionId| {
+            let (before, now) = (&old.extents[id], &self.layout.extents[id]);
+            if tail.contains(&id) {
+                before.address >= tail_address
+            } else {
+                (before.address, before.size) == (now.address, now.size)
+            }
+        };
+        let is_in_tail = |payload: &Payload<'_>| {
+            self.outputs.of_section(&self.plan, payload.id.0).is_none_or(|id| tail.contains(&id))
+        };
+        self.layout.extents[first].address == tail_address
+            && self.outputs.in_order().all(is_as_expected)
+            && payloads.iter().all(is_in_tail)
     }
 
     /// Makes the sections whose sizes are known only with their contents, and gives them those sizes.

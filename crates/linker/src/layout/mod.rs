@@ -62,6 +62,8 @@ impl Layout {
             ..Self::default()
         };
         resize_members(outputs, payloads);
+        // A second layout takes the same rounds as the first, and so comes to the same size.
+        outputs.resize(SyntheticSection::PackedRelocations, 0);
         let options = plan.link.options;
         let must_load_headers = options.script.segments.iter().any(|description| description.has_headers);
         let loads_headers = page_size(options) > 1 || must_load_headers;

@@ -1,7 +1,7 @@
 //! The few kinds of relocation that make up nearly all of a link, and the symbols for which they need no decision.
 //!
 //! Marking and writing keep a set of these for each symbol, and ask the scanner only about a use outside it.
-//! A debug build checks each value that is written this way against the scanner's.
+//! A debug build checks each value that is written this way to a loaded section against the scanner's.
 
 use bitflags::bitflags;
 

@@ -125,8 +125,12 @@ impl<'w, 'i, 'a> SectionContents<'w, 'i, 'a> {
         };
         prefetch::start_of(contents, 6);
         plan.scanner().prefetch_relocations(section);
-        // Code names most of the symbols of its file.
-        if section.file != *prefetched && plan.sections[section].role.contains(SectionRole::CODE) {
+        // Code names most of the symbols of its file, unless sorting has taken it from the rest of that.
+        let is_in_file = |member: &&SectionMember| matches!(member.source, MemberSource::Section(other) if other.file == section.file);
+        if section.file != *prefetched
+            && coming.get(2 * AHEAD).is_some_and(is_in_file)
+            && plan.sections[section].role.contains(SectionRole::CODE)
+        {
             *prefetched = section.file;
             prefetch::all(self.image.plain_values(section.file));
         }
