@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import random
 import subprocess
 import tempfile
 import time
@@ -94,13 +95,15 @@ def qualify(contender: Contender) -> tuple[float | None, int]:
 
 
 def race(contenders: list[Contender], runs: int) -> list[Result]:
-    """Runs are interleaved, in rotating order, so that a busy machine slows every contender alike."""
+    """Runs are interleaved, so that a busy machine slows every contender alike.
+
+    Each lap has an order of its own, since a short link is slower after one that has emptied the caches.
+    """
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     qualified = [qualify(contender) for contender in contenders]
     times: list[list[tuple[float, float]]] = [[] for _ in contenders]
     for lap in range(runs):
-        for turn in range(len(contenders)):
-            index = (lap + turn) % len(contenders)
+        for index in random.Random(lap).sample(range(len(contenders)), len(contenders)):
             times[index].append(timed(contenders[index], qualified[index][1]))
     return [
         Result(contender.name, median(wall for wall, _ in laps), median(cpu for _, cpu in laps), *facts)
