@@ -2,16 +2,24 @@
 
 use std::ops::Range;
 
-use super::OutputWriter;
+use super::contents::SectionContents;
 use crate::base::ids::OutputSectionId;
 use crate::output_sections::{MemberSource, SectionMember};
 
 /// The size of a task. Its buffer stays in the second-level cache between copying, relocating and hashing.
 const TASK_SIZE: u64 = 512 << 10;
 
-impl OutputWriter<'_, '_, '_> {
+/// What lies where in the file.
+#[derive(Clone, Copy)]
+pub(super) struct FileMap<'m, 'w, 'i, 'a> {
+    pub contents: &'m SectionContents<'w, 'i, 'a>,
+    /// The sections with bytes in the file, by offset.
+    pub stored: &'m [OutputSectionId],
+}
+
+impl FileMap<'_, '_, '_, '_> {
     /// Each section that overlaps a range of the file, with the part of it that does.
-    pub(super) fn overlapping(&self, range: Range<u64>) -> impl Iterator<Item = (OutputSectionId, Range<u64>)> {
+    pub fn overlapping(self, range: Range<u64>) -> impl Iterator<Item = (OutputSectionId, Range<u64>)> {
         let extents = &self.contents.image.layout.extents;
         let first = self.stored.partition_point(|&id| extents[id].offset + extents[id].size <= range.start);
         let overlapping = self.stored[first..].iter().take_while(move |&&id| extents[id].offset < range.end);
@@ -24,7 +32,7 @@ impl OutputWriter<'_, '_, '_> {
 
     /// Cuts a range into tasks: at multiples of [`TASK_SIZE`], or as soon after them as a section may be cut.
     /// A large member that needs no change shares no task with others, so that it is not copied.
-    pub(super) fn cut(&self, range: Range<u64>) -> Vec<Range<u64>> {
+    pub fn cut(&self, range: Range<u64>) -> Vec<Range<u64>> {
         let mut tasks = Vec::new();
         let mut start = range.start;
         while start < range.end {
@@ -54,7 +62,7 @@ impl OutputWriter<'_, '_, '_> {
         Some(start..start + member.size)
     }
 
-    pub(super) fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
+    pub fn may_point_into_tail(&self, task: &Range<u64>) -> bool {
         let is_suspect = |member: &SectionMember| matches!(member.source, MemberSource::Synthetic(synthetic, _) if synthetic.may_point_anywhere());
         task.start < self.contents.image.layout.headers_size()
             || self.overlapping(task.clone()).any(|(id, part)| self.contents.members_in(id, part).any(is_suspect))

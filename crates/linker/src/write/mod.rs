@@ -23,6 +23,7 @@ use std::ops::Range;
 
 use self::build_id::Digest;
 pub(crate) use self::contents::SectionContents;
+use self::cuts::FileMap;
 use self::errors::report_write_errors;
 use self::mapping::RUN_SIZE;
 use self::outcome::{FillOutcome, MOST_ERRORS};
@@ -72,7 +73,7 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
     pub fn write_early(&self) -> Result<WriteProgress> {
         let end = self.tail_offset();
         self.sink.reserve(0..end).map_err(|error| self.failure(&error))?;
-        let tasks = self.cut(0..end).into_iter().filter(|task| !self.may_point_into_tail(task)).collect();
+        let tasks = self.map().cut(0..end).into_iter().filter(|task| !self.map().may_point_into_tail(task)).collect();
         let mut done = self.run(tasks, &SharedRanges::default())?;
         // Errors are left for the second attempt to report.
         done.retain(|written| !written.outcome.is_late && written.outcome.errors.is_empty());
@@ -85,7 +86,8 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
         let WriteProgress { mut done, reserved } = progress;
         let shared = self.reserve_or_share(reserved).map_err(|error| self.failure(&error))?;
         let mut tasks =
-            [self.cut(0..self.tail_offset()), self.cut(self.tail_offset()..image.layout.file_size)].concat();
+            [self.map().cut(0..self.tail_offset()), self.map().cut(self.tail_offset()..image.layout.file_size)]
+                .concat();
         tasks.retain(|task| done.binary_search_by_key(&task.start, |written| written.range.start).is_err());
         done.extend(self.run(tasks, &shared)?);
         let errors = done.iter_mut().flat_map(|written| written.outcome.errors.drain(..));
@@ -113,6 +115,10 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
         }
         self.sink.set_size(image.layout.file_size)?;
         Ok(shared)
+    }
+
+    fn map(&self) -> FileMap<'_, 'w, 'i, 'a> {
+        FileMap { contents: &self.contents, stored: &self.stored }
     }
 
     fn failure(&self, error: &io::Error) -> Diagnostics {
@@ -193,13 +199,13 @@ impl<'w, 'i, 'a> OutputWriter<'w, 'i, 'a> {
 
     /// The bytes of a task that lies within one large table, and so needs no copy.
     fn verbatim(&self, task: &Range<u64>) -> Option<&'a [u8]> {
-        let (id, part) = self.overlapping(task.clone()).next()?;
+        let (id, part) = self.map().overlapping(task.clone()).next()?;
         if part.end - part.start == task.end - task.start { self.contents.verbatim(id, part) } else { None }
     }
 
     fn fill(&self, task: &Range<u64>, buffer: &mut [u8], outcome: &mut FillOutcome) {
         let mut filled = 0;
-        for (id, part) in self.overlapping(task.clone()) {
+        for (id, part) in self.map().overlapping(task.clone()) {
             let start = (self.contents.image.layout.extents[id].offset + part.start - task.start) as usize;
             buffer[filled..start].fill(0);
             filled = start + (part.end - part.start) as usize;
