@@ -19,8 +19,7 @@ use crate::synthetic::{ReservedExtent, SectionAttributes, SyntheticSection};
 /// How many sections ahead headers are fetched from memory.
 const AHEAD: usize = 12;
 
-/// The roles of the sections that are not copied whole.
-const SPECIAL: SectionRole =
+const NOT_COPIED_WHOLE: SectionRole =
     SectionRole::MERGED.union(SectionRole::TAIL).union(SectionRole::EH_FRAME).union(SectionRole::REVERSED);
 
 /// Members of one bin that one task found.
@@ -86,7 +85,9 @@ fn from_objects(plan: &Plan<'_>, positions: Range<usize>) -> Vec<MemberRun> {
         };
         live.iter().take(AHEAD).for_each(prefetch);
         for (turn, &index) in live.iter().enumerate() {
-            live.get(turn + AHEAD).inspect(|later| prefetch(later));
+            if let Some(later) = live.get(turn + AHEAD) {
+                prefetch(later);
+            }
             let index = index as usize;
             let section = &sections[index];
             let Some((member, attributes)) = member(plan, SectionId::new(file, index), section.role) else { continue };
@@ -111,7 +112,7 @@ fn member(plan: &Plan<'_>, id: SectionId, role: SectionRole) -> Option<(SectionM
     let alignment = object.alignment(header);
     let flags = if role.contains(SectionRole::WRITABLE) { header.flags() | elf::SHF_WRITE } else { header.flags() };
     let attributes = SectionAttributes { kind: header.kind(), flags, alignment, entry_size: header.entry_size() };
-    let (source, size) = if !role.intersects(SPECIAL) {
+    let (source, size) = if !role.intersects(NOT_COPIED_WHOLE) {
         (MemberSource::Section(id), size)
     } else if role.contains(SectionRole::MERGED) {
         let number = plan.merged.pieces(id.file, plan.sections[id].side_index).pool;
@@ -132,7 +133,7 @@ fn member(plan: &Plan<'_>, id: SectionId, role: SectionRole) -> Option<(SectionM
         return None;
     };
     let mut member = SectionMember::new(source, size, alignment);
-    if role & (SPECIAL | SectionRole::ALLOCATED) == SectionRole::ALLOCATED
+    if role & (NOT_COPIED_WHOLE | SectionRole::ALLOCATED) == SectionRole::ALLOCATED
         && header.kind() != elf::SHT_NOBITS
         && !header.has(elf::SHF_COMPRESSED)
         && !plan.link.options.is_relocatable()

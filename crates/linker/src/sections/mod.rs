@@ -30,7 +30,5 @@ pub(crate) use self::input_section::{HIP_FAT_BINARY, InputSections, SectionRole,
 pub(crate) use self::mark::{IgnoredRelocations, LiveMarks, RelativeCount, SectionState, SymbolNeeds};
 pub(crate) use self::merge::{MergedSections, SectionPieces};
 pub(crate) use self::plain_uses::{PlainUses, UNUSUAL};
-pub(crate) use self::scanner::{
-    FileScanner, GotRelaxation, RelocationAction, RelocationScanner, RelocationTarget, is_packable,
-};
+pub(crate) use self::scanner::{FileScanner, GotRelaxation, RelocationAction, RelocationScanner, RelocationTarget};
 pub use self::tail::{Payload, TailId, TailSection};

@@ -196,6 +196,14 @@ impl<'r> FileScanner<'r, '_> {
         self.decide_address(&WORD, SymbolFlags::empty(), self.sections.sections[section as usize].role)
     }
 
+    /// Whether a relative relocation goes to `.relr.dyn`, which can hold only even addresses.
+    #[inline(always)]
+    pub fn is_packed(&self, section: u32, relocation: &Rela) -> bool {
+        self.scanner.link.options.dynamic.pack_relative
+            && self.object.alignment(&self.object.headers[section as usize]) >= 2
+            && relocation.offset().is_multiple_of(2)
+    }
+
     /// Decides on one relocation. If its relaxation does away with the next, that is taken from `rest`.
     #[inline(always)]
     pub fn step(
@@ -432,10 +440,4 @@ impl<'r> FileScanner<'r, '_> {
             _ => RelocationAction::Direct,
         }
     }
-}
-
-/// Whether `.relr.dyn` can hold a relative relocation at this offset of a section.
-#[inline]
-pub(crate) fn is_packable(object: &ObjectFile<'_>, section: u32, offset: u64) -> bool {
-    object.alignment(&object.headers[section as usize]) >= 2 && offset.is_multiple_of(2)
 }

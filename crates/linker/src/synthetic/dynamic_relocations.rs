@@ -11,9 +11,7 @@ use crate::base::elf::{Rela, RelocationFields};
 use crate::base::ids::SectionId;
 use crate::base::parallel::{Traced, runs_by_weight};
 use crate::base::prefetch;
-use crate::sections::{
-    LiveMarks, PlainUses, RelativeCount, RelocationAction, RelocationScanner, RelocationTarget, is_packable,
-};
+use crate::sections::{LiveMarks, PlainUses, RelativeCount, RelocationAction, RelocationScanner, RelocationTarget};
 
 #[derive(Default)]
 pub(crate) struct DynamicRelocations {
@@ -107,10 +105,9 @@ pub(crate) fn for_each_relative(
     is_plain: impl Fn(usize) -> bool,
     mut visit: impl FnMut(&Rela, Option<RelocationTarget>),
 ) {
-    let packs = scanner.link.options.dynamic.pack_relative;
     let scanner = scanner.in_file(section.file);
     let mut visit = |relocation: &Rela, target| {
-        if wants_packed == (packs && is_packable(scanner.object, section.index, relocation.offset())) {
+        if wants_packed == scanner.is_packed(section.index, relocation) {
             visit(relocation, target);
         }
     };

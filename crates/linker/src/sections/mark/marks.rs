@@ -70,6 +70,11 @@ impl SharedState {
         SectionState::from_bits_retain(self.0.load(Relaxed))
     }
 
+    #[inline]
+    pub fn is_live(&self) -> bool {
+        self.get().contains(SectionState::LIVE)
+    }
+
     /// Sets a flag, and says whether it was clear. Reading first keeps hot cache lines shared.
     #[inline]
     pub fn claim(&self, flag: SectionState) -> bool {
@@ -85,7 +90,7 @@ impl LiveMarks {
 
     #[inline]
     pub fn is_live(&self, section: SectionId) -> bool {
-        self.state(section).contains(SectionState::LIVE)
+        self.states[section].is_live()
     }
 
     #[inline]
@@ -100,13 +105,13 @@ impl LiveMarks {
     /// By ELF index.
     #[inline]
     pub fn live_in(&self, file: FileId) -> impl Iterator<Item = bool> {
-        self.states.0[file].iter().map(|state| state.get().contains(SectionState::LIVE))
+        self.states.0[file].iter().map(SharedState::is_live)
     }
 
     /// The indexes of the live sections of a file.
     pub fn live_indexes(&self, file: FileId) -> Vec<u32> {
         let states = &self.states.0[file];
-        indexes_where(states.len(), |index| states[index].get().contains(SectionState::LIVE))
+        indexes_where(states.len(), |index| states[index].is_live())
     }
 
     #[inline]
@@ -145,7 +150,7 @@ impl LiveMarks {
             self.states[section].0.fetch_and(!SectionState::LIVE.bits(), Relaxed);
         }
         let Self { states, scan, .. } = self;
-        scan.relative.retain(|count| states[count.section].get().contains(SectionState::LIVE));
-        scan.symbolic.retain(|word| states[word.section].get().contains(SectionState::LIVE));
+        scan.relative.retain(|count| states[count.section].is_live());
+        scan.symbolic.retain(|word| states[word.section].is_live());
     }
 }

@@ -111,8 +111,7 @@ impl<'r, 'a> Marker<'r, 'a> {
                 let members = by_name.get(section).map_or(&[][..], Vec::as_slice);
                 let is_known = section.starts_with(b"__libc_") || memchr::memmem::find(section, b"offload").is_some();
                 let is_strong = link.resolution.symbols[name].uses.contains(SymbolUses::STRONGLY);
-                let is_gone =
-                    is_strong && !members.iter().any(|&member| self.states[member].get().contains(SectionState::LIVE));
+                let is_gone = is_strong && !members.iter().any(|&member| self.states[member].is_live());
                 if link.options.sections.keep_start_stop || is_known || is_gone {
                     for &member in members {
                         has_changed |= self.states[member].claim(SectionState::LIVE);

@@ -10,7 +10,7 @@ use super::worker::MarkWorker;
 use crate::base::elf::{self, Rela, RelocationFields, Sym, SymbolFields};
 use crate::base::ids::{FileId, SectionId, SymbolId};
 use crate::resolve::SymbolFlags;
-use crate::sections::scanner::{FileScanner, RelocationAction, RelocationError, RelocationTarget, is_packable};
+use crate::sections::scanner::{FileScanner, RelocationAction, RelocationError, RelocationTarget};
 use crate::target::RelocationExpression;
 use crate::target::x86_64::relax::Relaxation;
 
@@ -51,8 +51,7 @@ impl MarkWorker<'_, '_, '_, '_> {
 
     #[inline(always)]
     pub(super) fn count_relative(&self, scanner: &FileScanner<'_, '_>, relocation: &Rela, count: &mut RelativeCount) {
-        let packs = self.marker.scanner.link.options.dynamic.pack_relative;
-        if packs && is_packable(scanner.object, count.section.index, relocation.offset()) {
+        if scanner.is_packed(count.section.index, relocation) {
             count.packed += 1;
         } else {
             count.plain += 1;

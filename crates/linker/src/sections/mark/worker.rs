@@ -143,6 +143,7 @@ impl<'s> MarkWorker<'s, '_, '_, '_> {
             prefetch::item(rest.as_slice(), 24);
             let usage = scanner.use_of(relocation) & known;
             if !self.settled(scanner, relocation.symbol()).intersects(usage) {
+                // A copy is lent, so that `rest` can stay in registers.
                 let mut later = rest.clone();
                 self.decide(scanner, relocation, &mut later, &mut relative);
                 rest = later;

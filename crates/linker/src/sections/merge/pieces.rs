@@ -15,7 +15,7 @@ use crate::resolve::Resolved;
 pub(crate) struct SectionPieces<'a> {
     pub section: SectionId,
     pub pool: u32,
-    pub(super) bytes: Cow<'a, [u8]>,
+    bytes: Cow<'a, [u8]>,
     /// They find the piece at an offset without a search.
     blocks: Vec<PieceBlock>,
     /// Where each piece starts, and last where they all end.

@@ -7,7 +7,7 @@ use crate::base::ids::SectionId;
 use crate::base::prefetch;
 use crate::layout::Image;
 use crate::resolve::SymbolFlags;
-use crate::sections::{FileScanner, PlainUses, RelocationAction, RelocationTarget, SymbolNeeds, is_packable};
+use crate::sections::{FileScanner, PlainUses, RelocationAction, RelocationTarget, SymbolNeeds};
 use crate::synthetic::SyntheticSection;
 use crate::target::x86_64::relax::{Relaxation, RelaxedOperand};
 use crate::target::{RelocationExpression, RelocationField, RelocationType};
@@ -225,6 +225,5 @@ fn holds_addends(image: &Image<'_, '_>) -> bool {
 /// The same for a relative relocation, which has no other place for it once it is packed.
 #[inline(always)]
 fn holds_relative_value(image: &Image<'_, '_>, scanner: &FileScanner<'_, '_>, section: u32, relocation: &Rela) -> bool {
-    holds_addends(image)
-        || (image.plan.link.options.dynamic.pack_relative && is_packable(scanner.object, section, relocation.offset()))
+    holds_addends(image) || scanner.is_packed(section, relocation)
 }

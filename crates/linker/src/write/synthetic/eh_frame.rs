@@ -37,7 +37,7 @@ pub(super) fn write(image: &Image<'_, '_>, part: usize, mut buffer: &mut [u8], o
         let Some(bytes) = buffer.split_off_mut(..record.size as usize) else { return };
         let contents = scanner.object.raw_contents(&scanner.object.headers[record.section as usize]);
         prefetch::item(contents, record.offset as usize + 1024);
-        bytes.copy_from_slice(record.bytes(scanner.object));
+        bytes.copy_from_slice(&contents[record.offset as usize..][..bytes.len()]);
         if let Some((_, cie_offset)) = fde {
             let Ok(distance) = i32::try_from(offset + 4 - cie_offset) else {
                 return outcome.fail_to_reach("an FDE cannot reach its CIE", start + offset, start + cie_offset);
